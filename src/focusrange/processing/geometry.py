@@ -1,0 +1,140 @@
+"""From range class, row and column to X, Y and Z."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+FARTHEST_MM = 1e9  # stands for infinity, which files and plots cannot hold
+
+
+class Geometry(msgspec.Struct, frozen=True, kw_only=True):
+    """Plain data, so that a result can store it and processing need not know where it came from.
+
+    Depth is tabulated on the axis along which blur grows evenly: 1/distance for a lens that
+    refocuses (`perspective`), and distance itself for a stage or a rail.
+    """
+
+    shape: tuple[int, int]
+    classes: tuple[float, ...] = ()
+    axis: tuple[float, ...] = ()
+    """1/mm or mm from the lens at each of `classes`. Empty where there is no depth scale."""
+    perspective: bool = False
+    offset_mm: float = 0.0
+    """Depth is the distance from the lens plus this: the lens's place on the user's tape."""
+    field: tuple[float, ...] = ()
+    """Tilt and curvature of the focal surface: `field_terms` times these is added to the axis."""
+    axis_error: tuple[float, ...] = ()
+    """The table's standard uncertainty at each of `classes`, in the axis's unit."""
+    valid_classes: tuple[float, float] | None = None
+    """The span that a calibration covers."""
+    focal_length_mm: float | None = None
+    pixel_pitch_um: float | None = None
+    image_distance_px: float | None = None
+    """From the lens to the sensor in the reference frame. `focused_at` derives it."""
+    pixel_size_um: float | None = None
+    """On the object, for a stage or a rail."""
+    near_first: bool = True
+    """The way that the sweep runs, where there is no table to say it."""
+
+    @classmethod
+    def from_distances(cls, shape: tuple[int, int], distances_mm: Sequence[float]) -> "Geometry":
+        """A lens that refocuses, given each frame's focus distance."""
+        nearness = tuple(1 / min(float(distance), FARTHEST_MM) for distance in distances_mm)
+        classes = tuple(float(frame) for frame in range(len(nearness)))
+        return cls(shape=shape, classes=classes, axis=nearness, perspective=True)
+
+    @classmethod
+    def from_step(cls, shape: tuple[int, int], frames: int, step_mm: float) -> "Geometry":
+        """A stage that moves evenly. The nearest focal plane is zero."""
+        travel = abs(step_mm) * (frames - 1)
+        ends = (0.0, travel) if step_mm > 0 else (travel, 0.0)
+        return cls(shape=shape, classes=(0.0, frames - 1.0), axis=ends)
+
+    def focused_at(self, reference: int) -> "Geometry":
+        """With the image distance that the lens data give for the reference frame."""
+        if self.image_distance_px or not (self.focal_length_mm and self.pixel_pitch_um):
+            return self
+        nearness = float(self.on_axis(reference)) if self.perspective else 0.0
+        image_distance_mm = 1 / (1 / self.focal_length_mm - nearness)
+        pixels = 1000 * image_distance_mm / self.pixel_pitch_um
+        return msgspec.structs.replace(self, image_distance_px=pixels)
+
+    @property
+    def metric(self) -> bool:
+        return bool(self.axis)
+
+    @property
+    def runs_near_to_far(self) -> bool:
+        if not self.metric:
+            return self.near_first
+        return (self.axis[0] > self.axis[-1]) == self.perspective
+
+    @property
+    def depth_unit(self) -> str:
+        return "mm" if self.metric else "frame steps"
+
+    @property
+    def lateral_unit(self) -> str:
+        projects = self.perspective and self.image_distance_px
+        return "mm" if self.pixel_size_um or projects else "px"
+
+    def on_axis(self, range_class: ArrayLike) -> np.ndarray:
+        """The table's value at the centre of the picture."""
+        return np.interp(np.asarray(range_class), self.classes, self.axis)
+
+    def depth(self, range_class: ArrayLike, row: ArrayLike, column: ArrayLike) -> np.ndarray:
+        """Z, growing away from the camera. The arguments broadcast."""
+        range_class = np.asarray(range_class)
+        if not self.metric:
+            return range_class if self.near_first else self.classes[-1] - range_class
+        axis = self.on_axis(range_class)
+        if self.field:
+            terms = field_terms(self.shape, row, column)
+            axis = axis + sum(weight * term for weight, term in zip(self.field, terms, strict=True))
+        distance = 1 / np.maximum(axis, 1 / FARTHEST_MM) if self.perspective else axis
+        return distance + self.offset_mm
+
+    def pixel_size(self, depth: ArrayLike) -> np.ndarray:
+        """The width that one pixel covers at a depth, in the lateral unit."""
+        if self.pixel_size_um:
+            return np.full_like(depth, self.pixel_size_um / 1000, np.float64)
+        if self.perspective and self.image_distance_px:
+            return (np.asarray(depth) - self.offset_mm) / self.image_distance_px
+        return np.ones_like(depth, np.float64)
+
+    def xyz(self, range_class: ArrayLike, row: ArrayLike, column: ArrayLike) -> np.ndarray:
+        """Points with X (right), Y (up) and Z on the last axis (Yim and Bovik, 20-24)."""
+        z = self.depth(range_class, row, column)
+        size = self.pixel_size(z)
+        x = (np.asarray(column) - (self.shape[1] - 1) / 2) * size
+        y = ((self.shape[0] - 1) / 2 - np.asarray(row)) * size
+        return np.stack(np.broadcast_arrays(x, y, z), -1)
+
+    def uncertainty(self, range_class: float, class_error: float) -> float:
+        """The standard uncertainty of Z, from that of the range class and that of the table."""
+        if not self.metric:
+            return class_error
+        below, above = np.clip([range_class - 0.5, range_class + 0.5], *self._span)
+        slope = (self.on_axis(above) - self.on_axis(below)) / (above - below)
+        table = np.interp(range_class, self.classes, self.axis_error) if self.axis_error else 0
+        error = float(np.hypot(slope * class_error, table))
+        return error / float(self.on_axis(range_class)) ** 2 if self.perspective else error
+
+    def in_range(self, range_class: ArrayLike) -> np.ndarray:
+        """Whether a calibration vouches for each depth."""
+        low, high = self.valid_classes or (-np.inf, np.inf)
+        return (low <= np.asarray(range_class)) & (np.asarray(range_class) <= high)
+
+    @property
+    def _span(self) -> tuple[float, float]:
+        return self.classes[0], self.classes[-1]
+
+
+def field_terms(shape: tuple[int, int], row: ArrayLike, column: ArrayLike) -> list[np.ndarray]:
+    """Two tilts and a curvature. All vanish at the centre, and the corners lie at radius 1."""
+    radius = np.hypot(*shape) / 2
+    u = (np.asarray(column) - (shape[1] - 1) / 2) / radius
+    v = (np.asarray(row) - (shape[0] - 1) / 2) / radius
+    return [u, v, u * u + v * v]

@@ -1,0 +1,1 @@
+"""Cameras, focus drives, the simulator, the sweep and the scan on disk."""

@@ -4,10 +4,18 @@ Devices open in their constructor, raise DeviceError, and put a deadline on ever
 at a time uses a device. Drives know nothing of the user's limits: the rig enforces those.
 """
 
+from collections.abc import Callable
 from threading import Event
 from typing import Protocol
 
 import numpy as np
+
+Log = Callable[[str], None]
+"""Takes one line of device traffic, from whichever thread uses the device."""
+
+
+def no_log(line: str) -> None:
+    """The log of a device whose traffic nobody keeps."""
 
 
 class Camera(Protocol):
@@ -17,7 +25,8 @@ class Camera(Protocol):
     """White is 2 ** bit_depth - 1."""
     exposure_ms: float | None
     gain_db: float | None
-    """Reading gives the camera's own value, or None if it has no such control."""
+    """Reading gives the camera's own value, or None if it has no such control. Writing a value
+    that the camera cannot take raises InputError."""
 
     def expose(self) -> None:
         """Return once a frame that began after this call is exposed. The focus may then move."""
@@ -31,9 +40,10 @@ class Camera(Protocol):
 class FocusDrive(Protocol):
     unit: str
     resolution: float
-    """The smallest move, in `unit`. Targets round to it."""
+    """The smallest move, in `unit`. Targets round to the nearest multiple of it."""
     referenced: bool
-    """Whether position 0 is a known place: homed, zeroed, or kept by the device itself."""
+    """Whether position 0 is a known place: homed or zeroed, in this connection or in an earlier
+    one whose count the controller has kept, or absolute. A fault can turn it False."""
 
     def position(self) -> float:
         """Read back from the device."""

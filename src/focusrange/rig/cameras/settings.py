@@ -1,0 +1,50 @@
+"""The [camera] table of a rig file: a struct for each kind of camera."""
+
+from typing import Annotated
+
+import msgspec
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+Offset = Annotated[int, msgspec.Meta(ge=0)]
+Length = Annotated[int, msgspec.Meta(gt=0)]
+
+
+class BaseCameraSettings(
+    msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknown_fields=True
+):
+    """What every camera has. None holds the value that the camera has when it is opened."""
+
+    exposure_ms: Positive | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class GenicamSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="genicam"):
+    producer: str | None = None
+    """A .cti file. None searches the folders in GENICAM_GENTL64_PATH."""
+    serial_number: str | None = None
+    gain_db: Annotated[float, msgspec.Meta(ge=-100, le=100)] | None = None
+    white_balance: tuple[Positive, Positive, Positive] | None = None
+    """The ratios of red, green and blue."""
+    region: tuple[Offset, Offset, Length, Length] | None = None
+    """Left, top, width and height, in pixels."""
+    pixel_format: str | None = None
+    timeout_s: Positive = 5.0
+    """How long a frame may take, beyond its exposure."""
+
+
+class OpencvSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="opencv"):
+    device: Offset | str = 0
+    """The camera's number, or a path such as /dev/v4l/by-id/..."""
+    size: tuple[Length, Length] | None = None
+    """Width and height, in pixels."""
+    pixel_format: Annotated[str, msgspec.Meta(min_length=4, max_length=4)] | None = None
+    """A four-character code, such as YUYV or MJPG."""
+    stale_frames: Offset = 5
+    """How many frames the camera and its driver may hold. They are dropped before each exposure."""
+    timeout_s: Positive = 10.0
+
+
+CameraSettings = GenicamSettings | OpencvSettings

@@ -1,0 +1,1 @@
+"""Results as files: the maps, the table, the 3-D formats and the report."""

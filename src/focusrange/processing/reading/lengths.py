@@ -1,0 +1,84 @@
+"""Lengths as people and spreadsheets write them: `1108.6`, `1.108,6`, `110.86 cm`, `inf`."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from focusrange.errors import InputError
+
+MM_PER_UNIT = {"nm": 1e-6, "um": 1e-3, "μm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+MM_PER_UNIT |= {"micron": 1e-3, "microns": 1e-3, "inch": 25.4, "inches": 25.4, "ft": 304.8}
+
+_LENGTH = re.compile(
+    rf"(?P<number>[-+]?[\d.,' ]*\d[.,]?(e[-+]?\d+)?|\+?inf(inity)?|∞) *"
+    rf"(?P<unit>{'|'.join(MM_PER_UNIT)})?"
+)
+
+
+class Cell(NamedTuple):
+    line: int
+    text: str
+    unit: str = "mm"
+    """Applies where the text names none."""
+
+
+def mm_per(unit: str) -> float | None:
+    return MM_PER_UNIT.get(_plain(unit))
+
+
+def unit_in(heading: str) -> str | None:
+    """The unit that ends a heading such as `Distance (cm)`."""
+    words = re.findall(r"[^\W_]+", _plain(heading))
+    return words[-1] if words and words[-1] in MM_PER_UNIT else None
+
+
+def looks_like_length(text: str) -> bool:
+    return bool(_LENGTH.fullmatch(_plain(text)))
+
+
+def lengths_mm(path: Path, cells: Sequence[Cell]) -> list[float]:
+    """A column of lengths. The column as a whole decides whether a comma is the decimal mark."""
+    numbers, scales = [], []
+    for cell in cells:
+        match = _LENGTH.fullmatch(_plain(cell.text))
+        if not match:
+            raise _refusal(path, cell, "is not a distance")
+        numbers.append(match["number"])
+        scales.append(MM_PER_UNIT[match["unit"] or cell.unit])
+    by_point = [_number(number, decimal=".", group=",") for number in numbers]
+    by_comma = [_number(number, decimal=",", group=".") for number in numbers]
+    readings = [values for values in (by_point, by_comma) if not any(map(math.isnan, values))]
+    if not readings:
+        furthest = max([*map(math.isnan, values)].index(True) for values in (by_point, by_comma))
+        raise _refusal(path, cells[furthest], "is not one number written like the others")
+    if len(readings) == 2:
+        # 1,200 could be either. So could 1.200, but only beside whole numbers that dwarf it.
+        whole = max((float(number) for number in numbers if number.isdigit()), default=0)
+        for cell, number, one, other in zip(cells, numbers, *readings, strict=True):
+            if one != other and ("," in number or whole > 10 * abs(one)):
+                raise _refusal(path, cell, f"could mean {one:g} or {other:g}")
+    return [value * scale for value, scale in zip(readings[0], scales, strict=True)]
+
+
+def _number(text: str, decimal: str, group: str) -> float:
+    """NaN where the text does not fit these marks."""
+    if text.lstrip("+") in ("inf", "infinity", "∞"):
+        return math.inf
+    grouped = rf"[1-9]\d{{0,2}}([{group}' ]\d{{3}})+"
+    if not re.fullmatch(rf"[-+]?({grouped}|\d*)([{decimal}]\d*)?(e[-+]?\d+)?", text):
+        return math.nan
+    return float(re.sub(f"[{group}' ]", "", text).replace(decimal, "."))
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("−", "-").replace("’", "'").strip()
+
+
+def _refusal(path: Path, cell: Cell, cause: str) -> InputError:
+    return InputError(
+        f"{path}, line {cell.line}: {cell.text[:40]!r} {cause}. "
+        "Write one number in mm, such as 1200 or 1200.5."
+    )

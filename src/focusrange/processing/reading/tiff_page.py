@@ -1,0 +1,80 @@
+"""One page of a TIFF."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from tifffile import PHOTOMETRIC, TiffFrame, TiffPage
+
+from focusrange.errors import InputError
+from focusrange.processing.reading.header import Header, damaged
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # we raise where it only logs
+
+
+def read_header(path: Path) -> Header:
+    with tifffile.TiffFile(path) as tiff:
+        pages = len(full_size_pages(tiff)) if tiff.pages.is_multipage else 1
+        return page_header(tiff.pages.first, path, pages)
+
+
+def decode(path: Path) -> np.ndarray:
+    with tifffile.TiffFile(path) as tiff:
+        return page_pixels(tiff.pages.first, path)
+
+
+def full_size_pages(tiff: tifffile.TiffFile) -> list[TiffPage]:
+    """Without the thumbnails that cameras and editors add."""
+    pages = (page.aspage() for page in tiff.pages)
+    return [page for page in pages if not page.is_reduced and not page.is_mask]
+
+
+def page_header(page: TiffPage, source: object, pages: int = 1) -> Header:
+    if page.dtype is None or page.dtype.kind == "c" or page.photometric not in _READABLE:
+        raise InputError(f"{source} is neither grey nor RGB. Save it as one of the two.")
+    channels = 1 if page.samplesperpixel < 3 else min(page.samplesperpixel, 4)
+    pixel_type = "uint8" if page.dtype.kind == "b" else page.dtype.name
+    if (palette := _palette(page)) is not None:
+        channels, pixel_type = 1 if palette.ndim == 1 else 3, "uint8"
+    orientation = int(page.tags.valueof("Orientation", 1))
+    return Header((page.imagelength, page.imagewidth), channels, pixel_type, orientation, pages)
+
+
+def page_pixels(page: TiffPage | TiffFrame, source: object) -> np.ndarray:
+    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
+    if max(ends) > page.parent.filehandle.size:
+        raise damaged(source)
+    return interpreted(page.asarray(maxworkers=1), page.keyframe)
+
+
+def interpreted(stored: np.ndarray, page: TiffPage) -> np.ndarray:
+    """Brightness or colour, with channels last, from the numbers that a page stores."""
+    if page.axes.startswith("S"):
+        stored = np.moveaxis(stored, 0, -1)
+    if (palette := _palette(page)) is not None:
+        return palette.take(stored, 0)
+    # ImageJ marks an inverting look-up table in this way, and leaves the intensities alone.
+    if page.photometric == PHOTOMETRIC.MINISWHITE and not page.parent.is_imagej:
+        return -stored if stored.dtype.kind == "f" else ~stored
+    return stored
+
+
+def _palette(page: TiffPage) -> np.ndarray | None:
+    """None also for microscope files: their palette only tints the intensities on the screen."""
+    tiff = page.parent
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+        return None
+    if tiff.is_imagej or tiff.is_ome or tiff.is_lsm:
+        return None
+    colours = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+    return colours[:, 0] if (colours == colours[:, :1]).all() else colours
+
+
+_READABLE = (
+    PHOTOMETRIC.MINISWHITE,
+    PHOTOMETRIC.MINISBLACK,
+    PHOTOMETRIC.RGB,
+    PHOTOMETRIC.PALETTE,
+    PHOTOMETRIC.YCBCR,
+)

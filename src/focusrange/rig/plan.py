@@ -1,0 +1,27 @@
+"""Where a sweep takes its frames."""
+
+import math
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.rig.lens import Lens
+
+FEWEST_FRAMES = 3
+MOST_FRAMES = 2000
+MOST_AVERAGED = 256
+
+
+def even_positions(start: float, stop: float, frames: int) -> list[float]:
+    """Rising, whichever end comes first, since every position is approached from below."""
+    if not FEWEST_FRAMES <= frames <= MOST_FRAMES:
+        raise InputError(f"A sweep takes {FEWEST_FRAMES} to {MOST_FRAMES} frames, not {frames}.")
+    return np.linspace(min(start, stop), max(start, stop), frames).tolist()
+
+
+def frames_to_cover(near_mm: float, far_mm: float, lens: Lens) -> int | None:
+    """How many frames leave no distance out of focus. None without the lens's data."""
+    if lens.depth_of_field is None:
+        return None
+    # Even a shallow scene needs a few frames on each side of its peak of sharpness.
+    return max(math.ceil(abs(1 / near_mm - 1 / far_mm) / lens.depth_of_field) + 1, 5)

@@ -1,0 +1,211 @@
+"""The scan on disk: a folder of frames, and a manifest that lists only whole ones.
+
+A frame is on the disk before the manifest names it, and each file is replaced in one step, so a
+scan opens whenever its capture was cut short.
+"""
+
+import io
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import tifffile
+
+from focusrange.errors import InputError
+from focusrange.processing.result import Result
+from focusrange.processing.stack import Stack
+from focusrange.rig.lens import Lens
+from focusrange.rig.plan import FEWEST_FRAMES
+
+FORMAT_VERSION = 1
+MANIFEST = "scan.json"
+UNFINISHED_FILE = ".writing"
+
+
+class FrameRecord(msgspec.Struct, kw_only=True):
+    file: Annotated[str, msgspec.Meta(pattern=r"^frames/\w+\.tif$")]
+    order: int
+    """In time, from 0."""
+    position_asked: float
+    position: float
+    exposure_ms: float | None
+    gain_db: float | None
+    time: datetime
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    finished: bool = False
+    stopped_by: str | None = None
+    sample: str = ""
+    notes: str = ""
+    camera: str
+    """Its identity."""
+    bit_depth: int
+    shape: tuple[int, int] | None = None
+    unit: str
+    referenced: bool
+    """Whether position 0 was a known place."""
+    rig: dict[str, Any]
+    """The rig file's settings, as plain data so that a scan outlives any change in them."""
+    plan: list[float]
+    """The positions to take, in order. An adaptive sweep adds to them after its coarse pass."""
+    frames_to_add: int = 0
+    """How many it has still to choose."""
+    adaptive: bool = False
+    average: int = 1
+    left_between: tuple[float, float] | None = None
+    """Where an unfinished scan has left the drive."""
+    warnings: list[str] = []
+    frames: list[FrameRecord] = []
+    """In order of position."""
+
+
+@dataclass
+class Scan:
+    """It can stand wherever the path of its folder can."""
+
+    folder: Path
+    manifest: Manifest
+    result: Result | None = None
+    """Set by a capture that was asked to process."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def lens(self) -> Lens:
+        known = self.manifest.rig.get("lens", {})
+        return msgspec.convert({name: known.get(name) for name in Lens.__struct_fields__}, Lens)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """The operator's own words, for a result to carry."""
+        words = {"sample": self.manifest.sample, "notes": self.manifest.notes}
+        return {name: text for name, text in words.items() if text}
+
+    def stack(self) -> Stack:
+        manifest, frames = self.manifest, list(self.manifest.frames)
+        if len(frames) < FEWEST_FRAMES or manifest.shape is None:
+            raise InputError(
+                f"{self.folder} has too few frames: {len(frames)}, where {FEWEST_FRAMES} are "
+                "needed. Finish it with `focusrange capture --resume`."
+            )
+        warnings = list(manifest.warnings)
+        if not manifest.finished:
+            planned = len(manifest.plan) + manifest.frames_to_add
+            warnings.append(f"The scan is unfinished: it has {len(frames)} of {planned} frames.")
+        return Stack(
+            source=str(self.folder),
+            names=[frame.file for frame in frames],
+            shape=manifest.shape,
+            read=lambda index: self.read(frames[index]),
+            positions=[frame.position for frame in frames],
+            warnings=warnings,
+        )
+
+    def read(self, frame: FrameRecord) -> np.ndarray:
+        from focusrange.processing.reading import read_image
+
+        # The manifest gives the frames their last names just before their files are renamed.
+        unsorted = self.folder / unsorted_name(frame.order)
+        path = unsorted if unsorted.exists() else self.folder / frame.file
+        image = read_image(path)
+        if image.shape[:2] != self.manifest.shape:
+            raise InputError(f"{path} is not of this scan's size. Restore the original frame.")
+        return image
+
+    def add(self, frame: FrameRecord, image: np.ndarray) -> None:
+        encoded = io.BytesIO()
+        tifffile.imwrite(encoded, image, photometric="rgb" if image.ndim == 3 else "minisblack")
+        (self.folder / "frames").mkdir(exist_ok=True)
+        self._write(frame.file, encoded.getbuffer())
+        self.manifest.shape = image.shape[:2]
+        self.manifest.frames = sorted([*self.manifest.frames, frame], key=lambda f: f.position)
+        self.save()
+
+    def finish(self) -> None:
+        """Number the frames of an adaptive sweep by position, and mark the scan as whole."""
+        manifest = self.manifest
+        if manifest.adaptive:
+            for index, frame in enumerate(manifest.frames):
+                frame.file = sorted_name(index, len(manifest.frames))
+            self.save()
+            for frame in manifest.frames:
+                if (unsorted := self.folder / unsorted_name(frame.order)).exists():
+                    unsorted.replace(self.folder / frame.file)
+        manifest.finished, manifest.stopped_by, manifest.left_between = True, None, None
+        self.save()
+
+    def save(self) -> None:
+        self._write(MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+
+    def _write(self, name: str, content: bytes | memoryview) -> None:
+        unfinished = self.folder / UNFINISHED_FILE
+        try:
+            with unfinished.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave an empty file under the name
+            unfinished.replace(self.folder / name)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+def sorted_name(index: int, frames: int) -> str:
+    return f"frames/frame_{index:0{3 if frames <= 1000 else 4}}.tif"
+
+
+def unsorted_name(order: int) -> str:
+    return f"frames/taken_{order:03}.tif"
+
+
+def is_scan(path: str | os.PathLike[str]) -> bool:
+    return (Path(path) / MANIFEST).is_file()
+
+
+def require_vacant(folder: Path) -> None:
+    if is_scan(folder):
+        raise InputError(
+            f"{folder} already holds a scan, which is never overwritten. "
+            "Choose another folder, or pass --resume to finish it."
+        )
+    if folder.is_file() or any(path.name != UNFINISHED_FILE for path in folder.glob("*")):
+        raise InputError(f"{folder} exists and is not an empty folder. Choose another name.")
+
+
+def create_scan(folder: Path, manifest: Manifest) -> Scan:
+    require_vacant(folder)
+    scan = Scan(folder, manifest)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scan.save()
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+    return scan
+
+
+def open_scan(folder: str | os.PathLike[str]) -> Scan:
+    class Header(msgspec.Struct):
+        format_version: int
+
+    path = Path(folder) / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} is not a scan: it has no {MANIFEST}. Check the path.")
+    try:
+        text = path.read_text("utf-8-sig")
+        version = msgspec.json.decode(text, type=Header).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in the newer scan format {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade focusrange."
+            )
+        return Scan(Path(folder), msgspec.json.decode(text, type=Manifest))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is damaged: {error}. Restore it, or process {path.parent / 'frames'} alone."
+        ) from error

@@ -1,0 +1,117 @@
+"""The [simulator] table of a rig file: what stands before the lens, and how the lens errs."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from focusrange.rig.drives.settings import NotNegative, Positive
+
+Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Colour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
+Shape = Literal["backdrop", "rectangle", "disc", "ball", "ring", "triangle", "star"]
+Texture = Literal["noise", "pebbles", "wood", "bricks", "checkerboard"]
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class SceneObject(_Table, frozen=True, kw_only=True):
+    """A textured surface. Its place and size are shares of the picture, so any lens sees it."""
+
+    distance_mm: Positive
+    """At its centre, on the tape."""
+    name: str = ""
+    shape: Shape = "rectangle"
+    centre: tuple[Finite, Finite] = (0.5, 0.5)
+    """From the left and from the top."""
+    size: Annotated[float, Meta(ge=0.001, le=4)] = 0.3
+    """Its height, as a share of the picture's."""
+    aspect: Annotated[float, Meta(ge=0.001, le=1000)] = 1.0
+    """Its width over its height."""
+    turn_deg: Finite = 0.0
+    slant_mm: tuple[Finite, Finite] = (0.0, 0.0)
+    """How much farther the right edge is than the left, and the top than the bottom."""
+    texture: Texture = "noise"
+    colour: Colour = "#a0a0a0"
+    contrast: Annotated[float, Meta(ge=0, le=4)] = 1.0
+    """0 is blank."""
+    brightness: NotNegative = 1.0
+    """0 is black, and 10 is glare."""
+    square_mm: Positive = 20.0
+    """A checkerboard's."""
+
+
+class ScenePicture(_Table, frozen=True, kw_only=True):
+    """The user's own sharp image, with a depth map."""
+
+    image: str
+    depth: str
+    depth_range_mm: tuple[Positive, Positive] | None = None
+    """The distances of the map's lowest and highest values. None: its values are millimetres."""
+
+
+class SimulatorSettings(_Table, frozen=True, kw_only=True):
+    seed: Annotated[int, Meta(ge=0)] = 0
+    objects: tuple[SceneObject, ...] = ()
+    picture: ScenePicture | None = None
+    """With neither objects nor a picture, the scene is `STILL_LIFE`."""
+
+    positions: tuple[Finite, Finite] | None = None
+    distances_mm: tuple[Annotated[float, Meta(gt=0)], Annotated[float, Meta(gt=0)]] | None = None
+    """The lens law: two positions, and how far from the lens each focuses. See `Optics.of`."""
+    nonlinearity: Annotated[float, Meta(gt=-1, lt=1)] = 0.0
+    """The drive's gain is higher by this share at one of `positions`, and lower at the other."""
+    breathing: Annotated[float, Meta(ge=-2, le=4)] = 1.0
+    """1 is a thin lens, and 0 keeps the magnification."""
+    field_curvature: Finite = 0.0
+    field_tilt: tuple[Finite, Finite] = (0.0, 0.0)
+    """How much nearer the lens focuses at the corners, and as far to the right and down as the
+    corners are from the centre. In dioptres, or in mm on a stage."""
+    tape_offset_mm: Finite = 0.0
+    """Where the lens stands on the tape that measures the scene and its truth."""
+    stage_pixel_um: Positive | None = None
+    """Makes it a stage or a rail, whose pixels have this size on the object."""
+
+
+STILL_LIFE = (
+    SceneObject(name="wall", shape="backdrop", distance_mm=850, texture="bricks", colour="#b3a08c"),
+    SceneObject(
+        name="board",
+        distance_mm=620,
+        centre=(0.27, 0.38),
+        size=0.52,
+        turn_deg=-5,
+        slant_mm=(80, 0),
+        texture="wood",
+        colour="#bb7b38",
+    ),
+    SceneObject(
+        name="ring",
+        shape="ring",
+        distance_mm=530,
+        centre=(0.75, 0.32),
+        size=0.46,
+        texture="pebbles",
+        colour="#3f9b5c",
+    ),
+    SceneObject(
+        name="ball",
+        shape="ball",
+        distance_mm=430,
+        centre=(0.62, 0.69),
+        size=0.44,
+        texture="pebbles",
+        colour="#3570bb",
+    ),
+    SceneObject(
+        name="star",
+        shape="star",
+        distance_mm=370,
+        centre=(0.26, 0.72),
+        size=0.5,
+        turn_deg=12,
+        colour="#bb382d",
+    ),
+)

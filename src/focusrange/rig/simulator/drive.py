@@ -1,0 +1,102 @@
+"""A focus drive with the faults of a real one: backlash, ringing and a forgetful controller."""
+
+import math
+import time
+from threading import Event
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from focusrange.errors import DeviceError
+from focusrange.rig.drives.settings import FocusSettings, NotNegative, Positive
+from focusrange.rig.protocols import Log, no_log
+
+FAULTS = {
+    "alarm": "raised an alarm. Clear it and home the drive",
+    "reset": "restarted and has lost its position. Home it",
+    "silent": "does not answer. Check its power and its cable",
+    "unplugged": "was unplugged. Plug it in again",
+}
+
+
+class SimulatedFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="simulator"):
+    limits: tuple[float, float] = (0.0, 10.0)
+    settle_ms: NotNegative = 0.0
+    resolution: Positive = 0.001
+    speed: Positive | None = None
+    """Units a second. None moves at once."""
+    slack: NotNegative = 0.0
+    """The gears' true play, which `backlash` is there to take up."""
+    ringing_ms: NotNegative = 0.0
+    """A move overshoots by half its length, which dies down to 1% in this time."""
+    forgets: bool = False
+    """Like many controllers, it calls 0 wherever it wakes up."""
+    fault: Literal["alarm", "reset", "silent", "unplugged"] | None = None
+    fault_after: Annotated[int, Meta(ge=0)] = 0
+    """How many moves succeed first."""
+
+
+class SimulatedDrive:
+    unit = "mm"
+
+    def __init__(self, settings: SimulatedFocusSettings, log: Log = no_log) -> None:
+        self._settings, self._log = settings, log
+        self.resolution = settings.resolution
+        self.referenced = not settings.forgets
+        low, high = settings.limits
+        self._motor = self._lens = low + (high - low) / 5
+        self._zero = self._motor if settings.forgets else 0.0
+        self._overshoot, self._stopped_at = 0.0, 0.0
+        self._moves = 0
+        self._fault: str | None = None
+
+    def lens_position(self) -> float:
+        """The truth, which no real drive can tell. A rising move leaves the lens at the motor."""
+        if not self._settings.ringing_ms:
+            return self._lens
+        elapsed_ms = 1000 * (time.monotonic() - self._stopped_at)
+        return self._lens + self._overshoot * 0.01 ** (elapsed_ms / self._settings.ringing_ms)
+
+    def position(self) -> float:
+        if self._fault in ("silent", "unplugged"):
+            raise self._error()
+        return round(self._motor - self._zero, 9)
+
+    def move_to(self, position: float, cancel: Event | None = None) -> None:
+        self._log(f"focus > move to {position:g}")
+        self._run_to(round(position / self.resolution) * self.resolution + self._zero, cancel)
+
+    def home(self) -> None:
+        self._log("focus > home")
+        self._run_to(self._settings.limits[0], None)
+        self._zero, self.referenced = 0.0, True
+
+    def zero(self) -> None:
+        self._log("focus > zero")
+        self._zero, self.referenced = self._motor, True
+
+    def stop(self) -> None:
+        self._log("focus > stop")
+
+    def close(self) -> None:
+        self._log("focus > close")
+
+    def _run_to(self, target: float, cancel: Event | None) -> None:
+        self._moves += 1
+        if self._settings.fault and self._moves > self._settings.fault_after:
+            self._fault = self._settings.fault
+            if self._fault == "reset":
+                self._zero, self.referenced = self._motor, False
+            raise self._error()
+        travel = target - self._motor
+        if self._settings.speed:
+            began = time.monotonic()
+            if (cancel or Event()).wait(abs(travel) / self._settings.speed):
+                covered = (time.monotonic() - began) * self._settings.speed
+                travel = math.copysign(min(covered, abs(travel)), travel)
+        self._motor += travel
+        self._lens = min(max(self._lens, self._motor), self._motor + self._settings.slack)
+        self._overshoot, self._stopped_at = travel / 2, time.monotonic()
+
+    def _error(self) -> DeviceError:
+        return DeviceError(f"The simulated drive {FAULTS[str(self._fault)]}.")

@@ -1,0 +1,152 @@
+"""A scene and a focus distance in, the light on the sensor and the truth out. No devices."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from focusrange.rig.simulator.blur import Blurrable
+from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.simulator.surfaces import Surface, build_surfaces
+
+SLICE_PX = 0.6
+"""A surface that is not flat is blurred in slices, whose blur radii differ by this."""
+MOST_SLICES = 48
+SOFTNESS_PX = 0.55
+"""Gaussian σ of the lens at its best focus."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What is really there, on the pixel grid of one frame."""
+
+    depth: np.ndarray
+    """float32, in mm on the tape. Infinite where there is nothing."""
+    labels: np.ndarray
+    """uint16: 1 for the first of `names`, and 0 where there is nothing."""
+    names: list[str]
+    all_in_focus: np.ndarray
+
+
+class Renderer:
+    """Thin-lens blur in linear light.
+
+    Surfaces are laid over each other from the back, each with its blurred outline, so a sharp
+    background shows through the rim of a defocused object as it does in a real lens.
+    """
+
+    def __init__(self, optics: Optics, shape: tuple[int, int]) -> None:
+        self.optics, self.shape = optics, shape
+        surfaces = list(enumerate(build_surfaces(optics, shape), 1))
+        self.names = [surface.name for _, surface in surfaces]
+        self._back_to_front = sorted(surfaces, key=lambda item: np.median(item[1].nearness))
+        self._layers = [_Layer(surface, optics, shape) for _, surface in self._back_to_front]
+
+    def light(self, focus: float, shift_px: tuple[float, float] = (0, 0)) -> np.ndarray:
+        """Linear float32 RGB, with the lens focused at a nearness and the scene shifted."""
+        canvas = np.zeros((*self.shape, 3), np.float32)
+        for layer in self._layers:
+            layer.paint(canvas, focus * self.optics.blur_px)
+        return self._project(cv2.GaussianBlur(canvas, (5, 5), SOFTNESS_PX), focus, shift_px)
+
+    def truth(self, focus: float) -> Truth:
+        """With `all_in_focus` in linear light."""
+        depth = np.full(self.shape, np.inf, np.float32)
+        labels = np.zeros(self.shape, np.uint16)
+        sharp = np.zeros((*self.shape, 3), np.float32)
+        for label, surface in self._back_to_front:
+            sharp[surface.box] += surface.cover[..., None] * (surface.light - sharp[surface.box])
+            cover = np.zeros(self.shape, np.float32)
+            cover[surface.box] = surface.cover
+            seen = self._project(cover, focus) >= 0.5
+            distance = self.optics.distance_mm(surface.nearness).astype(np.float32)
+            distance = np.pad(distance, _margins(surface.box, self.shape), "edge")
+            depth[seen] = self._project(distance, focus, method=cv2.INTER_NEAREST)[seen]
+            labels[seen] = label
+        sharp = self._project(cv2.GaussianBlur(sharp, (5, 5), SOFTNESS_PX), focus)
+        return Truth(depth, labels, self.names, sharp)
+
+    def _project(
+        self,
+        image: np.ndarray,
+        focus: float,
+        shift_px: tuple[float, float] = (0, 0),
+        method: int = cv2.INTER_CUBIC,
+    ) -> np.ndarray:
+        """Breathing: magnify about the centre."""
+        centre = ((self.shape[1] - 1) / 2, (self.shape[0] - 1) / 2)
+        warp = cv2.getRotationMatrix2D(centre, 0, self.optics.magnification(focus))
+        warp[:, 2] += shift_px
+        size = self.shape[::-1]
+        return cv2.warpAffine(image, warp, size, flags=method, borderMode=cv2.BORDER_REFLECT)
+
+
+class _Layer:
+    """One surface, ready to be blurred. Depths here are nearness in pixels of blur radius."""
+
+    def __init__(self, surface: Surface, optics: Optics, shape: tuple[int, int]) -> None:
+        self._surface, self._shape = surface, shape
+        rows, columns = np.ogrid[surface.box]
+        depth = (surface.nearness - optics.field(shape, rows, columns)) * optics.blur_px
+        seen = depth[surface.cover > 0]
+        count = min(int(np.ceil(np.ptp(seen) / SLICE_PX)) + 1, MOST_SLICES)
+        self._depths = np.linspace(seen.min(), seen.max(), count)
+        self._place = np.interp(depth, self._depths, np.arange(count)).astype(np.float32)
+        """Each pixel's fractional slice."""
+        self._margin_px = -1
+
+    def paint(self, canvas: np.ndarray, focus: float) -> None:
+        radii = abs(self._depths - focus)
+        if min(1.4 * radii.max() + 3, max(self._shape)) > self._margin_px:
+            self._cut_slices(int(min(1.4 * radii.max() + 12, max(self._shape))))
+        rgba = self._slices[0][1].blurred(radii[0]) if len(radii) == 1 else self._blend(radii)
+        light, clear = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), 1 - cv2.extractChannel(rgba, 3)
+        canvas[self._box] = cv2.multiply(canvas[self._box], cv2.merge([clear] * 3)) + light
+
+    def _blend(self, radii: np.ndarray) -> np.ndarray:
+        """Each slice replaces its share of what it and the slices behind it would show.
+
+        Nothing is known behind a step within one surface, and the shares make up for that
+        (Ikoma and others, 2021, "Depth from defocus with learned optics").
+        """
+        rgba = np.zeros((*(span.stop - span.start for span in self._box), 4), np.float32)
+        for (box, light, weights), radius in zip(self._slices, radii, strict=True):
+            own, with_behind = cv2.split(weights.blurred(radius))
+            scale = 1 / np.maximum(with_behind, 1e-3)
+            kept = cv2.multiply(rgba[box], cv2.merge([1 - own * scale] * 4))
+            rgba[box] = kept + cv2.multiply(light.blurred(radius), cv2.merge([scale] * 4))
+        return rgba
+
+    def _cut_slices(self, margin_px: int) -> None:
+        """Leave room around each for blur to spread into."""
+        surface, self._margin_px = self._surface, margin_px
+        self._box = _grown(surface.box, margin_px, self._shape)
+        room = [
+            (inner.start - outer.start, outer.stop - inner.stop)
+            for inner, outer in zip(surface.box, self._box, strict=True)
+        ]
+        cover = surface.cover[..., None]
+        rgba = np.pad(np.dstack([surface.light * cover, cover]), [*room, (0, 0)])
+        place = np.pad(self._place, room, "edge")
+        self._slices = []
+        for index in range(len(self._depths)):
+            own = np.maximum(1 - abs(place - index), 0)
+            left, top, width, height = cv2.boundingRect((own > 0).astype(np.uint8))
+            box = _grown(np.s_[top : top + height, left : left + width], margin_px, place.shape)
+            weights = np.dstack([own[box], np.clip(index + 1 - place[box], 0, 1)])
+            self._slices.append(
+                (box, Blurrable(rgba[box] * own[box][..., None]), Blurrable(weights))
+            )
+
+
+def _grown(box: tuple[slice, slice], margin: int, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """It starts on a multiple of 8, so that smaller copies hardly depend on the margin."""
+    rows, columns = box
+    return np.s_[
+        max(rows.start - margin, 0) // 8 * 8 : min(rows.stop + margin, shape[0]),
+        max(columns.start - margin, 0) // 8 * 8 : min(columns.stop + margin, shape[1]),
+    ]
+
+
+def _margins(box: tuple[slice, slice], shape: tuple[int, int]) -> list[tuple[int, int]]:
+    return [(span.start, length - span.stop) for span, length in zip(box, shape, strict=True)]

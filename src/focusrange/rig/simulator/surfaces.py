@@ -1,0 +1,128 @@
+"""From the description of a scene to surfaces on the pixel grid, as a pinhole would see them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.rig.simulator import textures
+from focusrange.rig.simulator.description import STILL_LIFE, SceneObject, ScenePicture
+from focusrange.rig.simulator.optics import Optics
+
+DISPLAY_GAMMA = 2.2
+
+
+@dataclass(frozen=True)
+class Surface:
+    name: str
+    box: tuple[slice, slice]
+    """Where its maps lie in the picture."""
+    light: np.ndarray
+    """Linear RGB, with white at 1."""
+    cover: np.ndarray
+    """The share of each pixel that it hides."""
+    nearness: np.ndarray
+
+
+def build_surfaces(optics: Optics, shape: tuple[int, int]) -> list[Surface]:
+    """In the order of the description."""
+    scene = optics.settings
+    surfaces = [_picture_surface(scene.picture, optics, shape)] if scene.picture else []
+    for number, item in enumerate(scene.objects or (() if scene.picture else STILL_LIFE), 1):
+        surfaces.append(_object_surface(item, number, optics, shape))
+    return surfaces
+
+
+def _object_surface(
+    item: SceneObject, number: int, optics: Optics, shape: tuple[int, int]
+) -> Surface:
+    name = item.name or f"{item.shape} {number}"
+    if item.shape == "backdrop":
+        half_size, centre = np.array(shape[::-1]) / 2, (0.5, 0.5)
+    else:
+        half_size, centre = np.array([item.aspect, 1]) * item.size * shape[0] / 2, item.centre
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    right = (columns + 0.5 - centre[0] * shape[1]).astype(np.float32)
+    up = (centre[1] * shape[0] - rows - 0.5).astype(np.float32)
+    turn = np.radians(item.turn_deg)
+    # The object's own coordinates, from -1 to 1.
+    u = (right * float(np.cos(turn)) + up * float(np.sin(turn))) / float(half_size[0])
+    v = (up * float(np.cos(turn)) - right * float(np.sin(turn))) / float(half_size[1])
+
+    cover = np.clip(0.5 + _inside_px(item.shape, u, v, *half_size.tolist()), 0, 1)
+    left, top, width, height = cv2.boundingRect((cover > 0).astype(np.uint8))
+    if not width:
+        raise InputError(f"The simulated {name} is out of view. Keep its centre between 0 and 1.")
+    box = np.s_[top : top + height, left : left + width]
+    u, v, cover = np.clip(u[box], -1, 1), np.clip(v[box], -1, 1), cover[box]
+
+    rng = np.random.default_rng([optics.settings.seed, number])
+    light = _paint(item, (height, width), optics.pixel_size_mm(item.distance_mm), rng)
+    # A plane is linear in nearness, not in distance.
+    nearness = np.full(cover.shape, optics.nearness(item.distance_mm))
+    for coordinate, slant in zip((u, v), item.slant_mm, strict=True):
+        near, far = optics.nearness([item.distance_mm - slant / 2, item.distance_mm + slant / 2])
+        nearness += coordinate * (far - near) / 2
+    if item.shape == "ball":
+        bulge = np.sqrt(np.clip(1 - u * u - v * v, 0, 1))
+        radius_mm = half_size.min() * optics.pixel_size_mm(item.distance_mm)
+        nearness = optics.nearness(optics.distance_mm(nearness) + radius_mm * (1 - bulge))
+        light *= (0.3 + np.clip(0.72 * bulge - 0.42 * u + 0.55 * v, 0, 1))[..., None]
+    return Surface(name, box, light, cover, nearness)
+
+
+def _inside_px(shape: str, u: np.ndarray, v: np.ndarray, width: float, height: float) -> np.ndarray:
+    """Roughly how far inside the outline each pixel is. It is negative outside."""
+    radius, scale = np.hypot(u, v), min(width, height)
+    match shape:
+        case "backdrop":
+            return np.ones_like(radius)
+        case "rectangle":
+            return np.minimum((1 - abs(u)) * width, (1 - abs(v)) * height)
+        case "ring":
+            return np.minimum(1 - radius, radius - 0.45) * scale
+        case "triangle":
+            return np.minimum(v + 1, (1 - v - 2 * abs(u)) / 5**0.5) * scale
+        case "star":
+            from_point = abs((np.arctan2(u, v) + np.pi / 5) % (2 * np.pi / 5) - np.pi / 5)
+            return (0.5 - radius * np.sin(from_point + np.pi / 6)) * scale
+    return (1 - radius) * scale
+
+
+def _paint(
+    item: SceneObject, size: tuple[int, int], pixel_mm: float, rng: np.random.Generator
+) -> np.ndarray:
+    colour = np.frombuffer(bytes.fromhex(item.colour[1:]), np.uint8) / 255
+    if item.texture == "checkerboard":
+        squares = textures.checkerboard(size, item.square_mm / pixel_mm)
+        pattern = np.maximum(1 + 0.9 * item.contrast * squares, 0)
+    else:
+        pattern = np.exp(item.contrast * textures.RANDOM_TEXTURES[item.texture](size, rng))
+        pattern = 2.2 * np.tanh(pattern / 2.2)  # paint reflects only so much
+    return pattern * (item.brightness * colour**DISPLAY_GAMMA).astype(np.float32)
+
+
+def _picture_surface(picture: ScenePicture, optics: Optics, shape: tuple[int, int]) -> Surface:
+    from focusrange.processing.reading import read_image
+
+    image, depth = read_image(picture.image), read_image(picture.depth)
+    white = np.iinfo(image.dtype).max if image.dtype.kind in "iu" else 1
+    image = np.atleast_3d(image)
+    image = image[..., :3] if image.shape[2] >= 3 else image[..., [0, 0, 0]]
+    light = np.maximum(image.astype(np.float32) / white, 0) ** DISPLAY_GAMMA
+    depth = np.atleast_3d(depth)[..., 0].astype(float)
+    if not np.isfinite(depth).all() or (depth.min() <= 0 and not picture.depth_range_mm):
+        raise InputError(
+            f"{picture.depth} holds values that are no distances in mm. "
+            "Fill its holes, or set depth_range_mm to stretch its values between two distances."
+        )
+    if picture.depth_range_mm:
+        depth = np.interp(depth, (depth.min(), depth.max()), picture.depth_range_mm)
+    return Surface(
+        "picture",
+        np.s_[0 : shape[0], 0 : shape[1]],
+        cv2.resize(light, shape[::-1], interpolation=cv2.INTER_AREA),
+        np.ones(shape, np.float32),
+        optics.nearness(cv2.resize(depth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)),
+    )

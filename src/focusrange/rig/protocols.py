@@ -23,10 +23,20 @@ class Camera(Protocol):
     """Maker, model and serial number: a calibration holds for one camera."""
     bit_depth: int
     """White is 2 ** bit_depth - 1."""
-    exposure_ms: float | None
-    gain_db: float | None
-    """Reading gives the camera's own value, or None if it has no such control. Writing a value
-    that the camera cannot take raises InputError."""
+
+    @property
+    def exposure_ms(self) -> float | None:
+        """The camera's own value, or None if it has no such control."""
+
+    @exposure_ms.setter
+    def exposure_ms(self, value: float) -> None:
+        """Raises InputError if the camera cannot take it."""
+
+    @property
+    def gain_db(self) -> float | None: ...
+
+    @gain_db.setter
+    def gain_db(self, value: float) -> None: ...
 
     def expose(self) -> None:
         """Return once a frame that began after this call is exposed. The focus may then move."""
@@ -39,11 +49,13 @@ class Camera(Protocol):
 
 class FocusDrive(Protocol):
     unit: str
-    resolution: float
-    """The smallest move, in `unit`. Targets round to the nearest multiple of it."""
     referenced: bool
     """Whether position 0 is a known place: homed or zeroed, in this connection or in an earlier
     one whose count the controller has kept, or absolute. A fault can turn it False."""
+
+    @property
+    def resolution(self) -> float:
+        """The smallest move, in `unit`. Targets round to the nearest multiple of it."""
 
     def position(self) -> float:
         """Read back from the device."""

@@ -26,6 +26,9 @@ class GenicamSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="genica
     """A .cti file. None searches the folders in GENICAM_GENTL64_PATH."""
     serial_number: str | None = None
     gain_db: Annotated[float, msgspec.Meta(ge=-100, le=100)] | None = None
+    exposure_raw: Offset | None = None
+    gain_raw: Offset | None = None
+    """For older cameras, which count exposure and gain in units of their own."""
     white_balance: tuple[Positive, Positive, Positive] | None = None
     """The ratios of red, green and blue."""
     region: tuple[Offset, Offset, Length, Length] | None = None

@@ -50,6 +50,8 @@ class CountingSettings(SerialSettings, frozen=True, kw_only=True):
 class GrblSettings(CountingSettings, frozen=True, kw_only=True, tag="grbl"):
     axis: Literal["X", "Y", "Z", "A"] = "Z"
     feed_mm_per_min: Positive = 120.0
+    home_one_axis: bool = False
+    """Home with $HZ or its like, which not every build has. Plain $H homes every axis."""
 
 
 class MarlinSettings(CountingSettings, frozen=True, kw_only=True, tag="marlin"):
@@ -75,6 +77,8 @@ class OptotuneSettings(SerialSettings, frozen=True, kw_only=True, tag="optotune"
 class BirgerSettings(CountingSettings, frozen=True, kw_only=True, tag="birger"):
     reply_timeout_s: Positive = 5.0  # these adapters are slow to echo
     move_timeout_s: Positive = 60.0
+    tolerance_counts: Annotated[int, msgspec.Meta(ge=0)] = 3
+    """How far from its target the lens may come to rest."""
 
 
 class MoonliteSettings(CountingSettings, frozen=True, kw_only=True, tag="moonlite"):

@@ -1,0 +1,45 @@
+"""Where a counting drive was left, kept on disk from one command to the next."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+import msgspec
+import platformdirs
+
+
+class Bookmark(msgspec.Struct):
+    steps: int | None = None
+    """The controller's count. While it moves, the count at which it will stop."""
+    origin_steps: int = 0
+    """The count at position 0."""
+    referenced: bool = False
+    parked: bool = False
+    """The connection ended in good order, with the motor at rest."""
+    format_version: Literal[1] = 1
+
+
+def bookmark_path(drive_name: str) -> Path:
+    return platformdirs.user_state_path("focusrange") / f"{quote(drive_name, safe='')}.json"
+
+
+def load_bookmark(path: Path) -> Bookmark:
+    """A bookmark that is missing or unreadable vouches for nothing."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Bookmark)
+    except (OSError, msgspec.DecodeError):
+        return Bookmark()
+
+
+def save_bookmark(bookmark: Bookmark, path: Path) -> None:
+    """Raises OSError, and then leaves no stale bookmark behind."""
+    draft = path.with_suffix(".part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(msgspec.json.encode(bookmark))
+        draft.replace(path)
+    except OSError:
+        with suppress(OSError):
+            path.unlink()
+        raise

@@ -1,0 +1,123 @@
+"""The position reference of a controller that counts from wherever it was switched on.
+
+Such a controller cannot say whether its count means anything. So the host keeps a bookmark, and a
+reference outlives the connection only if the count is later found where the bookmark says.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from focusrange.errors import DeviceError, InputError
+from focusrange.rig.drives.base import Motion, SerialDrive
+from focusrange.rig.drives.bookmark import Bookmark, bookmark_path, load_bookmark, save_bookmark
+from focusrange.rig.drives.settings import CountingSettings
+
+
+class CountingDrive(SerialDrive):
+    settings: CountingSettings
+    BANNER: ClassVar[str | None] = None
+    """What the firmware prints when it restarts."""
+    restarts_on_open = False
+    """Whether opening the port rebooted the controller. `_connect` finds out."""
+    _expected: Sequence[int] = ()
+    """The count last read and, until the next reading, the target of a move."""
+    _saved: Bookmark | None = None
+    _lost = False
+
+    def home(self) -> None:
+        with self._exchange():
+            homing = self._home()
+            self.referenced, self._expected, self._origin_steps = False, (), 0
+            self._note(None)
+            self._run(homing)
+            self.referenced, self._lost = True, False
+            self._locate()
+
+    def zero(self) -> None:
+        with self._exchange():
+            self._unlock()
+            self._origin_steps = self._read_steps()
+            self._expected = [self._origin_steps]
+            self.referenced, self._lost = True, False
+        try:
+            self._save(self._origin_steps)
+        except OSError as error:
+            raise DeviceError(
+                f"The zero will not outlast this connection: cannot write {self._bookmark_path} "
+                f"({error.strerror}). Make that folder writable."
+            ) from error
+
+    def close(self) -> None:
+        if len(self._expected) == 1:
+            self._note(self._expected[0], parked=True)
+        self._expected = ()
+        super().close()
+
+    def _home(self) -> Motion:
+        raise InputError(
+            f"{self._name} has no safe way to home. "
+            "Move it to a mark and call that place 0 with `focusrange focus --zero`."
+        )
+
+    def _unlock(self) -> None:
+        """Leave any state in which the controller will not move until it is homed."""
+
+    def _open(self) -> None:
+        axis = getattr(self.settings, "axis", "")
+        self._bookmark_path = bookmark_path(f"{self.settings.kind}{axis}-{self.settings.port}")
+        super()._open()
+        left, found = load_bookmark(self._bookmark_path), self._read_steps()
+        kept_count = not self.restarts_on_open and self._same(found, left.steps)
+        restarted = not kept_count and (self.restarts_on_open or self._same(found, 0))
+        if restarted and self.settings.stays_put and left.parked and left.steps is not None:
+            self._origin_steps, kept_count = left.origin_steps + found - left.steps, True
+        elif not restarted:  # moved by its knob, perhaps: the limits had best stay where they were
+            self._origin_steps = left.origin_steps
+        self.referenced = self.referenced and left.referenced and kept_count
+        self._expected = [found]
+        self._note(found)
+
+    def _locate(self) -> int:
+        steps = self._read_steps()
+        # Controllers without a banner give a restart away only by a count that jumps to 0.
+        expected, self._expected = self._expected, [steps]
+        if steps == 0 and expected and not any(self._same(0, count) for count in expected):
+            raise self._lose("restarted or had its counter cleared")
+        self._note(steps)
+        return steps
+
+    def _before_move(self, target: int) -> None:
+        super()._before_move(target)
+        if self._lost:
+            raise self._lose("had a fault")
+        self._expected = [self._locate(), target]
+        self._note(target)
+
+    def _drain(self) -> None:
+        stray = self._link.drain()
+        if self.BANNER and self.BANNER.encode() in stray:
+            raise self._lose("restarted")
+
+    def _lose(self, cause: str) -> DeviceError:
+        """Refuse moves from now on: the limits no longer lie where they did."""
+        self.referenced, self._lost = False, True
+        self._note(None)
+        return DeviceError(
+            f"{self._name} {cause}, and its position is lost. "
+            "Set it again with `focusrange focus --home` or `--zero`."
+        )
+
+    def _same(self, steps: int, other: int | None) -> bool:
+        return other is not None and abs(steps - other) <= self._tolerance_steps
+
+    def _note(self, steps: int | None, parked: bool = False) -> None:
+        with suppress(OSError):  # the next connection is then unreferenced, which is safe
+            self._save(steps, parked)
+
+    def _save(self, steps: int | None, parked: bool = False) -> None:
+        bookmark = Bookmark(steps, self._origin_steps, self.referenced, parked)
+        if bookmark != self._saved:
+            self._saved = None
+            save_bookmark(bookmark, self._bookmark_path)
+            self._saved = bookmark

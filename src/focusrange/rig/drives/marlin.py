@@ -1,0 +1,110 @@
+"""Marlin 2. The position is the stepper's count: the coordinate that it prints is only a plan."""
+
+from time import monotonic
+
+from focusrange.errors import DeviceError
+from focusrange.rig.drives.base import Motion
+from focusrange.rig.drives.counting import CountingDrive
+from focusrange.rig.drives.settings import MarlinSettings
+
+_QUICK_STOP_S = 1.0  # M410 takes this long, so a shorter move is left to finish
+_KEEPALIVE_S = 2.0
+
+
+class Drive(CountingDrive):
+    LABEL = "Marlin controller"
+    BANNER = "start\n"
+    settings: MarlinSettings
+    unit = "mm"
+    _ends_at: float | None = None
+
+    def _connect(self) -> Motion:
+        self._persist(self._greet, attempts=4)
+        self._link.drain()
+        for command in ("G21", "G90", "M18 S0"):  # the last keeps the motor holding when idle
+            self._command(command)
+        yield from self._wait("M400")
+        axis = self.settings.axis
+        steps_per_mm = self._link.match(rf"M92.* {axis}(\d+\.?\d*)", self._command("M92"))[1]
+        self._step = 1 / float(steps_per_mm)
+        self._min_steps = self.settings.min_steps
+        self._tolerance_steps = self._min_steps - 1
+        self._align_coordinate()
+
+    def _greet(self, attempt: int) -> None:
+        self._link.write("M115\n")
+        for line in self._link.lines():
+            self.restarts_on_open |= line.endswith(
+                "start"
+            )  # a bootloader may leave noise before it
+            if "FIRMWARE_NAME" in line:
+                break
+        next(line for line in self._link.lines() if line.startswith("ok"))
+
+    def _align_coordinate(self) -> None:
+        """Moves are given as coordinates, so undo any offset between those and the count."""
+        axis, counted_mm = self.settings.axis, self._read_steps() * self._step
+        planned_mm = float(self._link.match(rf"{axis}: ?(-?\d+\.\d+)", self._command("M114"))[1])
+        if abs(planned_mm - counted_mm) > 0.005 + self.resolution:
+            self._command(f"G92 {axis}{counted_mm:.5f}")
+
+    def _read_steps(self) -> int:
+        pattern = rf"Count.* {self.settings.axis}: ?(-?\d+)"
+        return int(self._link.match(pattern, self._command("M114"))[1])
+
+    def _move(self, steps: int) -> Motion:
+        axis, feed = self.settings.axis, self.settings.feed_mm_per_min
+        travel_s = abs(steps - self._expected[0]) * self._step / feed * 60
+        self._ends_at = monotonic() + travel_s
+        self._command(f"G1 {axis}{steps * self._step:.5f} F{feed:.3f}")
+        # Not every build says that it is busy, and the firmware may cap the feed rate.
+        yield from self._wait("M400", 10 * travel_s + 2 * self._link.timeout_s + _KEEPALIVE_S)
+
+    def _home(self) -> Motion:
+        self._ends_at = None
+        yield from self._wait(f"G28 {self.settings.axis}")
+        self._align_coordinate()
+
+    def _halt(self) -> Motion:
+        if self._lost:
+            return
+        if self._ends_at is None or self._ends_at > monotonic() + _QUICK_STOP_S:
+            self._link.write("M410\n")
+            self.referenced = False  # it stops dead, and may lose steps
+        # How many oks are owed is not known, so wait for a reply that is not an ok.
+        self._link.write("M400\nM115\n")
+        silence_s = 2 * self._link.timeout_s + _KEEPALIVE_S
+        yield from self._listen_for("FIRMWARE_NAME", silence_s)
+        yield from self._listen_for("ok", silence_s)
+
+    def _wait(self, command: str, silence_s: float | None = None) -> Motion:
+        self._link.write(f"{command}\n")
+        yield from self._listen_for("ok", silence_s or self._move_timeout_s)
+
+    def _listen_for(self, reply: str, silence_s: float) -> Motion:
+        heard_at = monotonic()
+        while not (line := self._hear(self._link.poll_line() or "")).startswith(reply):
+            if line:
+                heard_at = monotonic()
+            elif monotonic() > heard_at + silence_s:
+                raise DeviceError(f"{self._name} fell silent. Check its power and cable.")
+            yield
+
+    def _command(self, command: str) -> str:
+        self._link.write(f"{command}\n")
+        reply = ""
+        for line in self._link.lines():
+            if self._hear(line).startswith("ok"):
+                break
+            reply += f"{line}\n"
+        return reply
+
+    def _hear(self, line: str) -> str:
+        """Act on what may arrive at any time."""
+        if line == "start":
+            raise self._lose("restarted")
+        if line.startswith("Error:") or "endstops hit" in line:
+            raise self._lose(f"reported {line!r}")
+        if "Unknown command" in line:  # an ok follows all the same
+            raise self._refusal(line, "this build of the firmware lacks that command")
+        return line

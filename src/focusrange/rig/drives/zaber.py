@@ -1,0 +1,74 @@
+"""Zaber's ASCII protocol. The device itself says whether it has a reference."""
+
+from typing import NamedTuple
+
+from focusrange.rig.drives.base import Motion, SerialDrive
+from focusrange.rig.drives.settings import ZaberSettings
+
+_MEANINGS = {
+    "BADDATA": "the target is out of its range. Check limits in [focus]",
+    "BADAXIS": "it has no such axis. Check axis in [focus]",
+    "PARKED": "it is parked. Run `focusrange focus --home`",
+    "DRIVERDISABLED": "its motor driver is off. Check its power supply",
+    "WR": "it has no reference. Run `focusrange focus --home`",
+    "FS": "the motor stalled. Clear the way, then run `focusrange focus --home`",
+    "FD": "its motor driver is off. Check its power supply",
+    "FE": "a limit sensor failed. Run `focusrange focus --home`",
+    "FQ": "its encoder failed. Run `focusrange focus --home`",
+}
+
+
+class _Reply(NamedTuple):
+    busy: bool
+    flag: str
+    data: str
+
+
+class Drive(SerialDrive):
+    LABEL = "Zaber stage"
+    settings: ZaberSettings
+
+    def _connect(self) -> Motion:
+        microstep_um = self.settings.microstep_um
+        self.unit, self._step = ("mm", microstep_um / 1000) if microstep_um else ("microsteps", 1)
+        while self._ask("").busy:
+            yield
+
+    def _read_steps(self) -> int:
+        return int(self._link.match(r"^-?\d+$", self._ask("get pos").data)[0])
+
+    def _move(self, steps: int) -> Motion:
+        return self._perform(f"move abs {steps}")
+
+    def _home(self) -> Motion:
+        self._ask("warnings clear")
+        yield from self._perform("home")
+
+    def _halt(self) -> Motion:
+        self._link.write(self._frame("stop"))
+        self._drain()
+        while self._ask("").busy:
+            yield
+
+    def _perform(self, command: str) -> Motion:
+        self._ask(command)
+        while (reply := self._ask("")).busy:
+            yield
+        if reply.flag.startswith("F") or reply.flag == "WR":
+            raise self._refusal(reply.flag, _MEANINGS.get(reply.flag))
+
+    def _frame(self, command: str) -> str:
+        return f"/{self.settings.device} {self.settings.axis} {command}".rstrip() + "\n"
+
+    def _ask(self, command: str) -> _Reply:
+        self._link.write(self._frame(command))
+        address = f"@{self.settings.device:02} "  # alerts and the chain's other devices are skipped
+        line = next(line for line in self._link.lines() if line.startswith(address))
+        pattern = r"^@(\d+ \d (OK|RJ) (IDLE|BUSY) (\S\S) ([^:]+))(?::([0-9A-F]{2}))?$"
+        body, verdict, state, flag, data, checksum = self._link.match(pattern, line).groups()
+        if checksum and (sum(body.encode()) + int(checksum, 16)) % 256:
+            raise self._link.garbled(line)
+        self.referenced = flag[0] not in "FW"  # only the worst flag shows, and it may hide WR
+        if verdict == "RJ":
+            raise self._refusal(data, _MEANINGS.get(flag) or _MEANINGS.get(data))
+        return _Reply(state == "BUSY", flag, data)

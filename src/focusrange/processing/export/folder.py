@@ -50,9 +50,11 @@ def check_output(folder: str | Path, names: Iterable[str] = ()) -> None:
         raise InputError(f"No permission to write in {nearest}. Name another output folder.")
     ours = written_files(folder)
     for name in names:
-        if name not in ours and os.path.lexists(folder / name):
+        path = folder / name
+        shared_folder = path.is_dir() and not path.suffix
+        if os.path.lexists(path) and not shared_folder and (name not in ours or path.is_dir()):
             raise InputError(
-                f"{folder / name} was not written by focusrange, and is in the way. "
+                f"{path} was not written by focusrange, and is in the way. "
                 "Move it, or name another output folder."
             )
 

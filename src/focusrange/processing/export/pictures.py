@@ -33,15 +33,22 @@ def even_indices(length: int, count: int) -> np.ndarray:
     return ((np.arange(count) + 0.5) * length / count).astype(np.intp)
 
 
-def to_display(image: np.ndarray) -> np.ndarray:
-    """Any frame as 8-bit RGB. Deeper pixels are scaled to the range that they use."""
+def to_display(image: np.ndarray, levels: tuple[float, float] | None = None) -> np.ndarray:
+    """Any frame as 8-bit RGB. Deeper pixels are scaled to `levels`, or to the range they use."""
     if image.ndim == 3:
         image = np.dstack([image, image[..., 0] * 0]) if image.shape[2] == 2 else image[..., :3]
     if image.dtype != np.uint8:
-        few = sample(image, 256)
-        black, white = min(float(few.min()), 0.0), float(np.percentile(few, 99.9))
-        image = _to_bytes(image, black, white)
+        image = _to_bytes(image, *(levels or display_range(image)))
     return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
+
+
+def display_range(image: np.ndarray) -> tuple[float, float]:
+    """The values to show as black and as white."""
+    if image.dtype == np.uint8:
+        return 0, 255
+    few = sample(image, 200)
+    few = np.sort(few[..., :3] if few.ndim == 3 else few, axis=None)
+    return min(float(few[0]), 0.0), float(few[-1 - len(few) // 1000])
 
 
 def colour_map(

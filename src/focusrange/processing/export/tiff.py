@@ -30,3 +30,10 @@ def write_tiff(
         resolutionunit="NONE",
         software="focusrange",
     )
+
+
+def read_tiff(path: Path) -> np.ndarray:
+    """What `write_tiff` wrote."""
+    with tifffile.TiffFile(path) as tiff:
+        image = tiff.asarray()
+        return np.dstack(image) if len(tiff.pages) == 2 else image

@@ -68,7 +68,8 @@ def _one_format(files: list[Path]) -> list[Path]:
 
 
 def _in_order(folder: Path, files: list[Path]) -> Series:
-    slots = zip(_words(files[0]), zip(*(_parts(file)[1::2] for file in files)), strict=False)
+    numbers = (_parts(file)[1::2] for file in files)
+    slots = zip(_words(files[0]), zip(*numbers, strict=True), strict=False)
     varying = [(word, _values(texts)) for word, texts in slots if len(set(texts)) > 1]
     for word, values in varying:
         if len(varying) > 1 and _CHANNEL.search(word) and len(set(values)) < len(values):

@@ -1,0 +1,165 @@
+"""From the options and what a stack says of itself to its Geometry."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from focusrange.errors import InputError
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.settings import Direction
+from focusrange.processing.stack import Stack
+
+if TYPE_CHECKING:
+    from focusrange.calibration.table import Calibration
+    from focusrange.rig.scan import Scan
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleOptions:
+    calibration: "PathLike | Calibration | None" = None
+    distances: PathLike | Sequence[float] | None = None
+    step_mm: float | None = None
+    focal_length_mm: float | None = None
+    pixel_pitch_um: float | None = None
+    pixel_size_um: float | None = None
+
+    def __post_init__(self) -> None:
+        if sum(one is not None for one in (self.calibration, self.distances, self.step_mm)) > 1:
+            raise InputError("Give only one of --calibration, --distances and --step.")
+        if self.step_mm is not None and not 0 < abs(self.step_mm) < math.inf:
+            raise InputError(f"--step cannot be {self.step_mm:g}. Give the mm from frame to frame.")
+        for option, size in (
+            ("--focal-length", self.focal_length_mm),
+            ("--pixel-pitch", self.pixel_pitch_um),
+            ("--pixel-size", self.pixel_size_um),
+        ):
+            if size is not None and not 0 < size < math.inf:
+                raise InputError(f"{option} cannot be {size:g}. Give a number above 0.")
+        if self.pixel_size_um and (self.focal_length_mm or self.pixel_pitch_um):
+            raise InputError("Give --pixel-size, or --focal-length and --pixel-pitch, not both.")
+
+    @property
+    def sets_depth(self) -> bool:
+        return any(one is not None for one in (self.calibration, self.distances, self.step_mm))
+
+    def described(self) -> dict[str, str | float]:
+        """Those that were given, for a result to record."""
+
+        def describe(value: object) -> str | float:
+            if isinstance(value, str | os.PathLike):
+                return os.fspath(value)
+            return float(value) if isinstance(value, Real) else "given in Python"
+
+        return {name: describe(value) for name, value in vars(self).items() if value is not None}
+
+
+def choose_geometry(
+    stack: Stack,
+    scan: "Scan | None",
+    options: ScaleOptions,
+    reference: int,
+    direction: Direction | None,
+) -> tuple[Geometry, list[str]]:
+    """With any warnings. An option beats a calibration, which beats what the stack says."""
+    has_lens = options.focal_length_mm or options.pixel_pitch_um
+    pixel_size_um = options.pixel_size_um or (None if has_lens else stack.pixel_size_um)
+    warnings: list[str] = []
+    if options.calibration is not None:
+        geometry, warnings = _calibrated(options.calibration, stack, scan, reference)
+    elif options.distances is not None:
+        geometry = _from_distances(stack, options.distances, on_stage=bool(pixel_size_um))
+    elif step_mm := options.step_mm or stack.step_mm:
+        geometry = _from_step(stack, -abs(step_mm) if direction == "far-to-near" else step_mm)
+    else:
+        geometry = Geometry(shape=stack.shape)
+    if geometry.metric and direction and geometry.runs_near_to_far != (direction == "near-to-far"):
+        raise InputError(f"The depth scale contradicts --direction {direction}. Leave that out.")
+
+    focal_length_mm = options.focal_length_mm or geometry.focal_length_mm
+    pixel_pitch_um = options.pixel_pitch_um or geometry.pixel_pitch_um
+    geometry = replace(
+        geometry,
+        focal_length_mm=focal_length_mm or (scan and scan.lens.focal_length_mm),
+        pixel_pitch_um=pixel_pitch_um or (scan and scan.lens.pixel_pitch_um),
+        image_distance_px=None if has_lens else geometry.image_distance_px,
+        pixel_size_um=options.pixel_size_um or geometry.pixel_size_um or pixel_size_um,
+    )
+    if has_lens and not (geometry.focal_length_mm and geometry.pixel_pitch_um):
+        raise InputError("--focal-length and --pixel-pitch go together. Give both.")
+    if has_lens and not geometry.perspective:
+        warnings.append(
+            "X and Y are in pixels: lens data give mm only with --distances or a calibration. "
+            "For a stage or a rail, give --pixel-size."
+        )
+    if geometry.perspective and (geometry.focal_length_mm or 0) * max(geometry.axis) >= 1:
+        raise InputError(
+            f"A {geometry.focal_length_mm:g} mm lens cannot focus at {1 / max(geometry.axis):g} mm."
+            " Check that the distances and the focal length are in mm."
+        )
+    return geometry, warnings
+
+
+def _calibrated(
+    calibration: "PathLike | Calibration", stack: Stack, scan: "Scan | None", reference: int
+) -> tuple[Geometry, list[str]]:
+    from focusrange.api.calibrate import load_calibration
+
+    if isinstance(calibration, str | os.PathLike):
+        calibration = load_calibration(calibration)
+    return calibration.geometry(stack, reference), []
+
+
+def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: bool) -> Geometry:
+    """A fixed pixel size means that the whole optic moves, so depth is linear in the frames."""
+    if isinstance(given, str | os.PathLike):
+        from focusrange.processing.reading.text import read_distances
+
+        name, distances = os.fspath(given), np.array(read_distances(given))
+    else:
+        name, distances = "The list of distances", np.array(given, float).ravel()
+    if len(distances) != len(stack):
+        raise InputError(
+            f"{name} has {len(distances)} distances, but {stack.source} has {len(stack)} frames. "
+            "Give one for each frame, in their order."
+        )
+    valid = np.isfinite(distances) if on_stage else distances > 0
+    if not valid.all():
+        rule = "With a pixel size, each must be finite" if on_stage else "Each must be above 0"
+        raise InputError(f"{name} holds {distances[~valid][0]:g}. {rule}.")
+    rising, falling = distances[1:] > distances[:-1], distances[1:] < distances[:-1]
+    if rising.any() == falling.any():
+        turn = min(rising, falling, key=np.sum).argmax()
+        raise InputError(
+            f"{name} must rise or fall throughout, but {distances[turn + 1]:g} follows "
+            f"{distances[turn]:g}. Correct it, or put the frames in order of focus."
+        )
+    if on_stage:
+        return _on_stage(stack, distances)
+    return Geometry.from_distances(stack.shape, distances.tolist())
+
+
+def _from_step(stack: Stack, step_mm: float) -> Geometry:
+    if stack.positions is not None:
+        steps = np.diff(stack.positions)
+        if np.ptp(steps) > 0.5 * steps.mean():
+            raise InputError(
+                f"The frames of {stack.source} are not evenly spaced, so --step does not fit. "
+                "Give --distances or a calibration."
+            )
+    if planes := getattr(stack, "planes", None):
+        depths = step_mm * np.array(planes)
+        return _on_stage(stack, depths - depths.min())
+    return Geometry.from_step(stack.shape, len(stack), step_mm)
+
+
+def _on_stage(stack: Stack, depths_mm: np.ndarray) -> Geometry:
+    classes = tuple(map(float, range(len(stack))))
+    return Geometry(shape=stack.shape, classes=classes, axis=tuple(depths_mm.tolist()))

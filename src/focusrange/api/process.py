@@ -1,0 +1,101 @@
+"""From a focal stack to depth, objects and an all-in-focus picture."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from focusrange.api.depth_scale import PathLike
+from focusrange.api.job import Job, Source, open_source
+from focusrange.processing.result import Result
+from focusrange.processing.settings import Direction, Method, Settings
+from focusrange.processing.stack import Stack
+from focusrange.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from focusrange.calibration.table import Calibration
+    from focusrange.processing.first_pass import FirstPass
+
+_DEFAULT = Settings()
+
+
+def process(
+    stack: Source,
+    output: PathLike | None = None,
+    *,
+    calibration: "PathLike | Calibration | None" = None,
+    distances: PathLike | Sequence[float] | None = None,
+    step_mm: float | None = None,
+    focal_length_mm: float | None = None,
+    pixel_pitch_um: float | None = None,
+    pixel_size_um: float | None = None,
+    reference: int | None = None,
+    align: bool = _DEFAULT.align,
+    method: Method = _DEFAULT.method,
+    direction: Direction | None = None,
+    focus_measure: Literal["ssag", "tenengrad"] = _DEFAULT.focus_measure,
+    solver: Literal["annealing", "graph-cut"] = _DEFAULT.solver,
+    export: Collection[str] = (),
+    progress: Progress = silent,
+    first_pass: "FirstPass | None" = None,
+) -> Result:
+    """Find depth, segments and an all-in-focus picture, and save them if `output` names a folder.
+
+    Args:
+        stack: A scan, a folder of images, a multi-page TIFF, a video, a Stack, or grey or RGB
+            arrays in order of focus.
+        calibration, distances, step_mm: At most one, to give depth in mm: a calibration or its
+            file; each frame's focus distance, or a file of them; or the even step of a stage,
+            negative if later frames focus nearer.
+        focal_length_mm, pixel_pitch_um: The lens and the sensor, to give X and Y in mm.
+        pixel_size_um: In their place, for a stage or a rail: a pixel's width on the object.
+        reference: The frame whose pixel grid the maps share. The middle one by default.
+        align: Whether to register the frames first.
+        method: "paper" is that of Yim and Bovik (1998), with its `focus_measure` and `solver`.
+        direction: Which way the sweep runs, where nothing else says it.
+        export: Further files for `output`, of "mesh", "objects" and "x3p".
+        progress: Called with a stage's name, the steps done and the steps in all.
+        first_pass: The work that was done on these frames while they were captured.
+
+    Raises:
+        InputError: A file or an option is wrong. Nothing was written.
+
+    Example:
+        >>> result = process("frames", "result", step_mm=0.05, pixel_size_um=2.4)
+        >>> nearest = result.objects[0]
+        >>> nearest.depth, nearest.plus_minus, result.depth.shape
+    """
+    job = Job.of(
+        calibration=calibration,
+        distances=distances,
+        step_mm=step_mm,
+        focal_length_mm=focal_length_mm,
+        pixel_pitch_um=pixel_pitch_um,
+        pixel_size_um=pixel_size_um,
+        reference=reference,
+        align=align,
+        method=method,
+        direction=direction,
+        focus_measure=focus_measure,
+        solver=solver,
+        export=export,
+    )
+    return job.run(stack, None if output is None else Path(output), progress, first_pass)
+
+
+def open_stack(stack: Source) -> Stack:
+    """The frames of anything that `process` takes. `read(index)` decodes one."""
+    return open_source(stack)[0]
+
+
+def save_result(result: Result, output: PathLike, export: Collection[str] = ()) -> None:
+    """Write a result's folder, whole or not at all. It replaces an earlier result there."""
+    from focusrange.processing.export.store import write_result
+
+    write_result(result, Path(output), [export] if isinstance(export, str) else export)
+
+
+def load_result(folder: PathLike) -> Result:
+    """Read back what `process` or `save_result` wrote."""
+    from focusrange.processing.export.store import read_result
+
+    return read_result(Path(folder))

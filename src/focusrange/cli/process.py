@@ -1,0 +1,138 @@
+"""`focusrange process`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from focusrange.api.batch import Outcome
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command("process")
+@click.argument("stacks", metavar="STACK...", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", metavar="DIR", required=True, type=PATH, help="The result folder.")
+@click.option("--calibration", metavar="FILE", type=PATH, help="Depth in mm from a calibration.")
+@click.option(
+    "--distances",
+    metavar="FILE",
+    type=PATH,
+    help="Depth from each frame's focus distance, in mm, one a line.",
+)
+@click.option(
+    "--step",
+    "step_mm",
+    metavar="MM",
+    type=float,
+    help="Depth from the even step of a stage or rail. Negative if later frames focus nearer.",
+)
+@click.option(
+    "--focal-length", "focal_length_mm", metavar="MM", type=float, help="For X and Y in mm, with:"
+)
+@click.option(
+    "--pixel-pitch",
+    "pixel_pitch_um",
+    metavar="UM",
+    type=float,
+    help="A pixel's size on the sensor.",
+)
+@click.option(
+    "--pixel-size",
+    "pixel_size_um",
+    metavar="UM",
+    type=float,
+    help="For X and Y on a stage or rail: a pixel's size on the object.",
+)
+@click.option(
+    "--direction",
+    type=click.Choice(["near-to-far", "far-to-near"]),
+    help="Which way the sweep runs, where nothing else says it.",
+)
+@click.option(
+    "--reference",
+    metavar="K",
+    type=int,
+    help="The frame, from 0, whose pixel grid the maps share. The middle one by default.",
+)
+@click.option("--no-align", "align", flag_value=False, default=None, help="Skip registration.")
+@click.option(
+    "--method", type=click.Choice(["default", "paper"]), help="paper: Yim and Bovik (1998)."
+)
+@click.option("--focus-measure", type=click.Choice(["ssag", "tenengrad"]), help="For the paper.")
+@click.option("--solver", type=click.Choice(["annealing", "graph-cut"]), help="For the paper.")
+@click.option(
+    "--export",
+    type=click.Choice(["mesh", "objects", "x3p"]),
+    multiple=True,
+    help="Also write a textured mesh, a mask and a cloud an object, or an X3P surface. Repeatable.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster with shared storage.")
+@click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
+def command(
+    stacks: tuple[Path, ...], output: Path, scheduler: str | None, quiet: bool, **given: Any
+) -> int:
+    """Find depth, objects and an all-in-focus picture.
+
+    STACK is a scan, a folder of images, a multi-page TIFF or a video. Several stacks go to
+    DIR/<name>/, and those already done are skipped.
+    """
+    options = {name: value for name, value in given.items() if value is not None}
+    if len(stacks) == 1 and not scheduler:
+        return _process_one(stacks[0], output, quiet, options)
+    return _process_many(stacks, output, scheduler, quiet, options)
+
+
+def _process_one(stack: Path, output: Path, quiet: bool, options: dict[str, Any]) -> int:
+    from focusrange.api.process import process
+    from focusrange.cli.progress_bar import progress_bar
+
+    with progress_bar(quiet) as progress:
+        result = process(stack, output, progress=progress, **options)
+    for warning in result.warnings:
+        click.echo(f"warning: {warning}", err=True)
+    if not quiet:
+        from focusrange.processing.export.report import summary
+
+        click.echo(f"{summary(result)}\nSee {click.format_filename(output / 'report.html')}")
+    return 0
+
+
+def _process_many(
+    stacks: tuple[Path, ...],
+    output: Path,
+    scheduler: str | None,
+    quiet: bool,
+    options: dict[str, Any],
+) -> int:
+    from focusrange.api.batch import process_many, run_all
+    from focusrange.api.job import Job
+    from focusrange.cli.progress_bar import progress_bar
+
+    with progress_bar(quiet) as progress:
+        if len(stacks) == 1:
+            outcomes = run_all(Job.of(**options), [(stacks[0], output)], scheduler, progress)
+        else:
+            outcomes = process_many(
+                stacks, output, scheduler=scheduler, progress=progress, **options
+            )
+    for outcome in outcomes:
+        for warning in outcome.warnings:
+            click.echo(f"warning: {outcome.stack}: {warning}", err=True)
+        if outcome.error:
+            click.echo(f"focusrange: {outcome.error}", err=True)
+    if not quiet:
+        click.echo(_table(outcomes))
+    statuses = {outcome.status for outcome in outcomes}
+    return 1 if "failed" in statuses else 2 if "refused" in statuses else 0
+
+
+def _table(outcomes: "list[Outcome]") -> str:
+    rows = [["Stack", "Status", "Frames", "Segments", "Warnings", "Seconds", "Result"]]
+    for one in outcomes:
+        stack, output = click.format_filename(one.stack), click.format_filename(one.output)
+        counts = [str(one.frames), str(one.segments), str(len(one.warnings)), f"{one.seconds:.1f}"]
+        rows.append([stack, one.status, *([""] * 5 if one.error else [*counts, output])])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

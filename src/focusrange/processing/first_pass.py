@@ -1,0 +1,95 @@
+"""The work done on each frame as it arrives, from a camera or a disk alike."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+import cv2
+import numpy as np
+
+from focusrange.processing.grids import pick, shrink
+from focusrange.processing.registration import Link, Pyramid, pyramid, register
+
+WORKING_PIXELS = (
+    1_400_000  # larger frames are reduced for finding depth: lenses seldom resolve more
+)
+WORKING_VOXELS = 80_000_000  # and further in a long stack, so that any length fits in memory
+PREVIEW_PIXELS = 80_000
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What is kept of a frame."""
+
+    grey: np.ndarray
+    """float32, at the working size."""
+    pyramid: Pyramid
+
+    @cached_property
+    def thumbnails(self) -> tuple[np.ndarray, np.ndarray]:
+        """The picture and its focus measure, at the preview's size."""
+        factor = math.ceil(math.sqrt(self.grey.size / PREVIEW_PIXELS))
+        detail = cv2.Laplacian(cv2.GaussianBlur(self.grey, (0, 0), 1), -1)
+        return shrink(self.grey, factor), cv2.GaussianBlur(shrink(detail**2, factor), (0, 0), 2)
+
+
+class FirstPass:
+    """Reduces each frame and registers it to its neighbours. Frames may come in any order."""
+
+    def __init__(self, align: bool = True, frames: int = 1) -> None:
+        """`frames` is about how many will come."""
+        self.align = align
+        self.factor = 0
+        """Frame pixels to a working pixel, set by the first frame."""
+        self.glances: dict[float, Glance] = {}
+        self._most_pixels = min(WORKING_PIXELS, WORKING_VOXELS / frames)
+        self._links: dict[tuple[float, float], Link] = {}
+        self._lock = Lock()
+
+    def add(self, position: float, frame: np.ndarray) -> None:
+        self.admit(position, self.glance_at(frame))
+
+    def glance_at(self, frame: np.ndarray) -> Glance:
+        self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
+        grey = shrink(_grey(frame), self.factor)
+        return Glance(grey, pyramid(grey))
+
+    def admit(self, position: float, glance: Glance) -> None:
+        with self._lock:
+            self.glances[position] = glance
+            before = max((other for other in self.glances if other < position), default=None)
+            after = min((other for other in self.glances if other > position), default=None)
+        if before is not None:
+            self.link(before, position)
+        if after is not None:
+            self.link(position, after)
+
+    def link(self, first: float, second: float) -> Link:
+        """How the frames at two positions relate, in working pixels."""
+        if (first, second) not in self._links:
+            pyramids = self.glances[first].pyramid, self.glances[second].pyramid
+            self._links[first, second] = register(*pyramids, align=self.align)
+        return self._links[first, second]
+
+    def preview(self) -> tuple[np.ndarray, np.ndarray]:
+        """Small, provisional pictures: the range class so far, and an 8-bit grey fusion."""
+        with self._lock:
+            glances = [self.glances[position] for position in sorted(self.glances)]
+        pictures, measures = map(np.stack, zip(*(g.thumbnails for g in glances), strict=True))
+        sharpest = measures.argmax(0)
+        picture = cv2.normalize(pick(pictures, sharpest), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        return sharpest.astype(np.float32), picture
+
+
+def _grey(frame: np.ndarray) -> np.ndarray:
+    """Brightness as float32, with black at zero."""
+    if frame.ndim == 3 and frame.shape[2] < 3:
+        frame = frame[..., 0]
+    if frame.dtype.kind == "f":
+        frame = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
+    elif frame.dtype not in (np.uint8, np.uint16):
+        frame = frame.astype(np.float32)
+    if frame.ndim == 3:
+        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    return frame.astype(np.float32, copy=False)

@@ -1,0 +1,43 @@
+"""Moving maps between a grid and one that is coarser by a whole factor."""
+
+import cv2
+import numpy as np
+
+
+def shrink(image: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of each block. Blocks that overhang the edge repeat its pixels."""
+    if factor == 1:
+        return image
+    below, beside = -image.shape[0] % factor, -image.shape[1] % factor
+    if below or beside:
+        image = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    size = image.shape[1] // factor, image.shape[0] // factor
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def enlarge(
+    image: np.ndarray, factor: int, shape: tuple[int, ...], *, smooth: bool = False
+) -> np.ndarray:
+    """The way back from `shrink`, to a grid of the given shape."""
+    if factor == 1:
+        return image
+    how = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
+    large = cv2.resize(image, None, fx=factor, fy=factor, interpolation=how)
+    return np.ascontiguousarray(large[: shape[0], : shape[1]])
+
+
+def pick(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """At each place, the value in that place's layer."""
+    return np.take_along_axis(volume, layer[None], 0)[0]
+
+
+def neighbour_pairs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of every link between four-neighbours: those down, then those across."""
+    return (
+        np.concatenate([image[:-1].ravel(), image[:, :-1].ravel()]),
+        np.concatenate([image[1:].ravel(), image[:, 1:].ravel()]),
+    )
+
+
+def square(radius: int) -> np.ndarray:
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)

@@ -1,0 +1,40 @@
+"""What a method is: a choice for each of four stages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from focusrange.processing.layers import Layers
+
+
+class FocusEvidence(Protocol):
+    @property
+    def focus_curves(self) -> np.ndarray:
+        """The focus measure (layers, rows, columns) on the sites that are classified."""
+
+
+Evidence = TypeVar("Evidence", bound=FocusEvidence)
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """The scene at the working size."""
+
+    depth: np.ndarray
+    """float32, on the scale of `Layers.focus`."""
+    segments: np.ndarray
+    levels: dict[int, np.ndarray]
+    """The segments after each level of 3-D MRS. A site of level l is 2 ** l pixels wide."""
+
+
+@dataclass(frozen=True)
+class Method(Generic[Evidence]):
+    measure_focus: Callable[[Layers], Evidence]
+    classify: Callable[[Layers, Evidence], np.ndarray]
+    """Gives each site's layer."""
+    merge: Callable[[Layers, Evidence, np.ndarray], np.ndarray]
+    """Takes those classes, and gives each site's segment."""
+    refine: Callable[[Layers, Evidence, np.ndarray, np.ndarray], Surfaces]
+    """3-D multiresolution range segmentation, from the classes and the segments."""

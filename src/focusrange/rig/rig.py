@@ -1,8 +1,8 @@
 """A camera and a focus drive, with the rules that hold whatever their kind."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from threading import Event
 from typing import Self
 
@@ -70,20 +70,14 @@ class Rig:
             self._risen_to = None  # someone has turned the knob
         return position
 
-    def within_limits(self, position: float) -> bool:
-        low, high = self.settings.focus.limits
-        return low <= position <= high
-
     def reachable(self, position: float) -> float:
         """The nearest place at which the drive can stop. Outside the limits it is an InputError."""
+        self.settings.require_within_limits(position)
         low, high = self.settings.focus.limits
         step = self.drive.resolution
         lowest, highest = math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6)
-        if not self.within_limits(position) or lowest > highest:
-            raise InputError(
-                f"Position {position:g} is outside the focus limits, {low:g} to {high:g} "
-                f"{self.drive.unit}. Stay within them, or widen `limits` in the rig file."
-            )
+        if lowest > highest:
+            raise InputError(f"The drive moves in steps of {step:g}. Widen its `limits`.")
         steps = min(max(round(position / step), lowest), highest)
         return min(max(float(f"{steps * step:.12g}"), low), high)
 
@@ -101,6 +95,11 @@ class Rig:
             self._risen_to = target
         return self.drive.position()
 
+    def return_to(self, origin: float, cancel: Event | None = None) -> None:
+        """Go back to where the drive was found, unless that was outside the limits."""
+        if self.settings.within_limits(origin) and not (cancel and cancel.is_set()):
+            self.move_to(origin, cancel)
+
     def home(self) -> None:
         self._risen_to = None
         self.drive.home()
@@ -115,18 +114,17 @@ class Rig:
         with suppress(DeviceError):
             self.drive.stop()
 
-    def grab(self) -> np.ndarray:
-        """A frame that is exposed after this call."""
-        self.camera.expose()
-        return self.camera.read_out()
+    def grab(self, average: int = 1, when_exposed: Callable[[], None] | None = None) -> np.ndarray:
+        """The mean of frames that are exposed after this call.
 
-    @contextmanager
-    def returning(self, cancel: Event | None = None) -> Iterator[None]:
-        """Put the focus back afterwards. After a fault or a cancel, nothing moves again."""
-        origin = self.position()
-        yield
-        if self.within_limits(origin) and not (cancel and cancel.is_set()):
-            self.move_to(origin, cancel)
+        `when_exposed` is called before the last is read out, and may start the next move.
+        """
+        total = sum(self.grab().astype(np.uint32) for _ in range(average - 1))
+        self.camera.expose()
+        if when_exposed:
+            when_exposed()
+        image = self.camera.read_out()
+        return np.rint((total + image) / average).astype(image.dtype) if average > 1 else image
 
     def close(self) -> None:
         if self._open:

@@ -15,7 +15,7 @@ from focusrange.processing.reading.text import read_text
 from focusrange.rig.cameras.settings import CameraSettings
 from focusrange.rig.drives.settings import DriveSettings
 from focusrange.rig.lens import Lens
-from focusrange.rig.plan import FEWEST_FRAMES, MOST_AVERAGED, MOST_FRAMES
+from focusrange.rig.plan import FEWEST_FRAMES, MOST_AVERAGED, MOST_FRAMES, even_positions
 from focusrange.rig.simulator.camera import SimulatedCameraSettings
 from focusrange.rig.simulator.description import Finite, SimulatorSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
@@ -37,6 +37,29 @@ class RigSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     sweep: SweepSettings = SweepSettings()
     lens: Lens = Lens()
     simulator: SimulatorSettings = SimulatorSettings()
+
+    def within_limits(self, position: float) -> bool:
+        return self.focus.limits[0] <= position <= self.focus.limits[1]
+
+    def require_within_limits(self, position: float) -> None:
+        if not self.within_limits(position):
+            low, high = self.focus.limits
+            raise InputError(
+                f"Position {position:g} is outside the focus limits, {low:g} to {high:g}. "
+                "Stay within them, or widen `limits` in the rig file."
+            )
+
+    def even_sweep(
+        self, start: float | None = None, stop: float | None = None, frames: int | None = None
+    ) -> list[float]:
+        """Its positions. What is not given comes from [sweep]."""
+        start = self.sweep.start if start is None else start
+        stop = self.sweep.stop if stop is None else stop
+        if start is None or stop is None:
+            raise InputError("The sweep has no ends. Set start and stop in the rig file's [sweep].")
+        self.require_within_limits(start)
+        self.require_within_limits(stop)
+        return even_positions(start, stop, self.sweep.frames if frames is None else frames)
 
 
 def shipped_rigs() -> dict[str, Path]:

@@ -58,8 +58,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     """How many it has still to choose."""
     adaptive: bool = False
     average: int = 1
-    left_between: tuple[float, float] | None = None
-    """Where an unfinished scan has left the drive."""
+    left_at: float | None = None
+    """Where an unfinished scan has left the drive, if it could tell."""
     warnings: list[str] = []
     frames: list[FrameRecord] = []
     """In order of position."""
@@ -76,6 +76,10 @@ class Scan:
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    @property
+    def planned(self) -> int:
+        return len(self.manifest.plan) + self.manifest.frames_to_add
 
     @property
     def lens(self) -> Lens:
@@ -97,8 +101,7 @@ class Scan:
             )
         warnings = list(manifest.warnings)
         if not manifest.finished:
-            planned = len(manifest.plan) + manifest.frames_to_add
-            warnings.append(f"The scan is unfinished: it has {len(frames)} of {planned} frames.")
+            warnings.append(f"The scan is unfinished, with {len(frames)} of {self.planned} frames.")
         return Stack(
             source=str(self.folder),
             names=[frame.file for frame in frames],
@@ -112,14 +115,25 @@ class Scan:
         from focusrange.processing.reading import read_image
 
         # The manifest gives the frames their last names just before their files are renamed.
-        unsorted = self.folder / unsorted_name(frame.order)
+        unsorted = self.folder / _unsorted_name(frame.order)
         path = unsorted if unsorted.exists() else self.folder / frame.file
         image = read_image(path)
         if image.shape[:2] != self.manifest.shape:
             raise InputError(f"{path} is not of this scan's size. Restore the original frame.")
         return image
 
+    def state(self) -> str:
+        """For the operator, when a capture has stopped early."""
+        kept = f"{len(self.manifest.frames)} of {self.planned} frames are kept"
+        return f"{kept} in {self.folder}: add --resume to finish the scan."
+
+    def name_for(self, order: int) -> str:
+        """An adaptive sweep cannot number its frames by position until it has them all."""
+        return _unsorted_name(order) if self.manifest.adaptive else self._sorted_name(order)
+
     def add(self, frame: FrameRecord, image: np.ndarray) -> None:
+        if frame.order != len(self.manifest.frames):
+            return  # an earlier frame could not be written, and a resumed scan goes on from there
         encoded = io.BytesIO()
         tifffile.imwrite(encoded, image, photometric="rgb" if image.ndim == 3 else "minisblack")
         (self.folder / "frames").mkdir(exist_ok=True)
@@ -133,16 +147,19 @@ class Scan:
         manifest = self.manifest
         if manifest.adaptive:
             for index, frame in enumerate(manifest.frames):
-                frame.file = sorted_name(index, len(manifest.frames))
+                frame.file = self._sorted_name(index)
             self.save()
             for frame in manifest.frames:
-                if (unsorted := self.folder / unsorted_name(frame.order)).exists():
+                if (unsorted := self.folder / _unsorted_name(frame.order)).exists():
                     unsorted.replace(self.folder / frame.file)
-        manifest.finished, manifest.stopped_by, manifest.left_between = True, None, None
+        manifest.finished, manifest.stopped_by, manifest.left_at = True, None, None
         self.save()
 
     def save(self) -> None:
         self._write(MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+
+    def _sorted_name(self, index: int) -> str:
+        return f"frames/frame_{index:0{3 if self.planned <= 1000 else 4}}.tif"
 
     def _write(self, name: str, content: bytes | memoryview) -> None:
         unfinished = self.folder / UNFINISHED_FILE
@@ -156,11 +173,7 @@ class Scan:
             unfinished.unlink(missing_ok=True)
 
 
-def sorted_name(index: int, frames: int) -> str:
-    return f"frames/frame_{index:0{3 if frames <= 1000 else 4}}.tif"
-
-
-def unsorted_name(order: int) -> str:
+def _unsorted_name(order: int) -> str:
     return f"frames/taken_{order:03}.tif"
 
 

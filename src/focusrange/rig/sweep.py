@@ -1,7 +1,6 @@
 """The sweep: move, settle, expose, and read the frame out while the next move runs."""
 
 from collections.abc import Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,7 @@ import numpy as np
 from focusrange.errors import DeviceError, InputError
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
-from focusrange.rig.plan import even_positions
+from focusrange.rig.mover import Mover
 from focusrange.rig.rig import Rig
 
 
@@ -31,18 +30,12 @@ def plan_sweep(
     rig: Rig, start: float | None = None, stop: float | None = None, frames: int | None = None
 ) -> list[float]:
     """Even positions that the drive can reach. What is not given comes from the rig file."""
-    defaults = rig.settings.sweep
-    start = defaults.start if start is None else start
-    stop = defaults.stop if stop is None else stop
-    if start is None or stop is None:
-        raise InputError("The sweep has no ends. Set start and stop under [sweep] in the rig file.")
-    frames = defaults.frames if frames is None else frames
-    ends = rig.reachable(start), rig.reachable(stop)
-    positions = [rig.reachable(position) for position in even_positions(*ends, frames)]
-    if len(set(positions)) < frames:
+    even = rig.settings.even_sweep(start, stop, frames)
+    positions = [rig.reachable(position) for position in even]
+    if len(set(positions)) < len(even):
         raise InputError(
-            f"From {start:g} to {stop:g} the drive has only {len(set(positions))} positions, "
-            f"not {frames}. Take fewer frames, or widen the sweep."
+            f"From {even[0]:g} to {even[-1]:g} the drive has only {len(set(positions))} positions, "
+            f"not {len(even)}. Take fewer frames, or widen the sweep."
         )
     return positions
 
@@ -56,30 +49,22 @@ def sweep(
     """
     targets = [rig.reachable(position) for position in positions]
     camera, was_referenced = rig.camera, rig.referenced
-    halt = Event()
-    with ThreadPoolExecutor(1, "focus") as mover:
-        moves = (mover.submit(rig.move_to, target, halt) for target in targets)
-        move = None if cancel and cancel.is_set() else next(moves, None)
-        try:
-            for target in targets:
-                if move is None or not _arrives(move, cancel):
-                    return
-                position = move.result()
-                if was_referenced and not rig.referenced:
-                    raise DeviceError("The drive lost its position during the sweep. Home it.")
-                exposure = camera.exposure_ms, camera.gain_db, datetime.now().astimezone()
-                total = sum(rig.grab().astype(np.uint32) for _ in range(average - 1))
-                camera.expose()
-                move = next(moves, None)
-                image = camera.read_out()
-                if average > 1:
-                    image = np.rint((total + image) / average).astype(image.dtype)
-                yield Shot(image, target, position, *exposure)
-        finally:
-            if move is not None:
-                halt.set()
-                # The drive is never used by two threads, and a second Ctrl-C cannot skip this.
-                mover.submit(rig.stop)
+    with Mover(rig, cancel) as mover:
+        upcoming = iter(targets)
+
+        def move_on() -> None:
+            if (target := next(upcoming, None)) is not None:
+                mover.start(rig.move_to, target)
+
+        move_on()
+        for target in targets:
+            position = mover.arrive()
+            if position is None:
+                return
+            if was_referenced and not rig.referenced:
+                raise DeviceError("The drive lost its position during the sweep. Home it.")
+            exposure = camera.exposure_ms, camera.gain_db, datetime.now().astimezone()
+            yield Shot(rig.grab(average, when_exposed=move_on), target, position, *exposure)
 
 
 def sweep_in_memory(
@@ -90,13 +75,14 @@ def sweep_in_memory(
 ) -> Stack | None:
     """A sweep that is not stored, after which the focus returns. None if it was cancelled."""
     shots: list[Shot] = []
-    average = rig.settings.sweep.average
-    with rig.returning(cancel), closing(sweep(rig, sorted(positions), average, cancel)) as taken:
+    origin, average = rig.position(), rig.settings.sweep.average
+    with closing(sweep(rig, sorted(positions), average, cancel)) as taken:
         for shot in taken:
             shots.append(shot)
             progress("Sweeping", len(shots), len(positions))
     if len(shots) < len(positions):
         return None
+    rig.return_to(origin, cancel)
     return Stack(
         source=rig.camera.identity,
         names=[f"position {shot.position:g}" for shot in shots],
@@ -104,11 +90,3 @@ def sweep_in_memory(
         read=lambda index: shots[index].image,
         positions=[shot.position for shot in shots],
     )
-
-
-def _arrives(move: Future[float], cancel: Event | None) -> bool:
-    """Short waits let Ctrl-C through on Windows. The deadline is the drive's own."""
-    while not (cancel and cancel.is_set()):
-        if wait([move], timeout=0.02).done:
-            return True
-    return False

@@ -1,0 +1,62 @@
+"""`focusrange focus`"""
+
+import click
+
+from focusrange.cli.rig_option import rig_option, stop_on_terminate
+
+
+@click.command("focus")
+@rig_option
+@click.option("--home", is_flag=True, help="Find the drive's reference.")
+@click.option("--move", type=float, metavar="POSITION", help="Go there, in the drive's unit.")
+@click.option("--auto", is_flag=True, help="Go to where the picture's middle is sharpest.")
+@click.option(
+    "--region",
+    type=int,
+    nargs=4,
+    metavar="LEFT TOP WIDTH HEIGHT",
+    help="What --auto focuses on instead, in pixels.",
+)
+@click.option("--zero", is_flag=True, help="Call this place 0.")
+def command(
+    rig: str,
+    home: bool,
+    move: float | None,
+    auto: bool,
+    region: tuple[int, int, int, int] | None,
+    zero: bool,
+) -> None:
+    """Print the drive's position, or home, move or zero it.
+
+    Several options act in the order in which they are listed here.
+    """
+    if region and not auto:
+        raise click.UsageError("--region needs --auto.")
+    if auto and move is not None:
+        raise click.UsageError("Give either --move or --auto.")
+
+    from focusrange.api.capture import autofocus, open_rig
+    from focusrange.cli.progress_bar import progress_bar
+
+    stop_on_terminate()
+    with open_rig(rig, camera=auto, home=not home) as opened:
+        if move is not None:
+            opened.reachable(move)
+        if home:
+            opened.home()
+        if move is not None:
+            opened.move_to(move)
+        if auto:
+            with progress_bar() as progress:
+                autofocus(opened, region, progress=progress)
+        if zero:
+            opened.zero()
+        click.echo(f"{opened.position():.10g} {opened.drive.unit}")
+        if not opened.referenced:
+            click.echo("The position is not referenced. Use --home or --zero.", err=True)
+        elif (home or zero) and getattr(opened.drive, "restarts_on_open", False):
+            click.echo(
+                "This controller restarts when its port opens, and will lose this reference. "
+                "Set home_on_connect or stays_put in the rig file.",
+                err=True,
+            )

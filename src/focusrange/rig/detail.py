@@ -1,0 +1,48 @@
+"""A quick, coarse measure of focus, by which the rig steers: where is each block sharpest?"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+PROMINENT = 2.5
+"""A peak counts if it has this many times the energy of the most blurred frame."""
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image).astype("f4")
+
+
+def detail(image: np.ndarray, blocks: int) -> np.ndarray:
+    """Band-pass energy as (octave, block), with `blocks` across and down. The finest is first.
+
+    The coarse octaves still see a peak that falls between two distant frames.
+    """
+    level = grey(image)
+    level /= max(cv2.mean(level)[0], 1e-6)
+    octaves: list[np.ndarray] = []
+    while not octaves or min(level.shape) >= 4 * max(blocks, 4):
+        band = cv2.Laplacian(cv2.GaussianBlur(level, (5, 5), 0.9), -1)
+        octaves.append(cv2.resize(band * band, (blocks, blocks), interpolation=cv2.INTER_AREA))
+        level = cv2.pyrDown(level)
+    return np.reshape(octaves, (len(octaves), -1)) + 1e-12
+
+
+def sharpest_positions(positions: Sequence[float], details: Sequence[np.ndarray]) -> np.ndarray:
+    """For each block, or NaN where it has no peak. The frames may come in any order."""
+    order = np.argsort(positions)
+    x, energy = np.take(positions, order), np.take(details, order, axis=0)
+    ranked = np.sort(energy, axis=0)
+    peaked = ranked[-1] > PROMINENT * ranked[0]
+    # Prefer the finest octave in which the peak's neighbours stand above the noise too.
+    octave = np.argmax(peaked * (1 + (ranked[-3] > 1.5 * ranked[0])), axis=0)
+    block = np.arange(energy.shape[2])
+    # For natural textures this power of the energy is nearly a parabola in defocus.
+    curve = energy[:, octave, block] ** -0.5
+    best = np.argmin(curve, axis=0)
+    three = np.clip(best, 1, len(x) - 2) + np.array([[-1], [0], [1]])
+    before, after = np.diff(curve[three, block], axis=0) / np.diff(x[three], axis=0)
+    left, right = (x[three[:-1]] + x[three[1:]]) / 2
+    vertex = left - before * (right - left) / np.maximum(after - before, 1e-30)
+    vertex = np.clip(vertex, x[np.maximum(best - 1, 0)], x[np.minimum(best + 1, len(x) - 1)])
+    return np.where(peaked.any(axis=0), vertex, np.nan)

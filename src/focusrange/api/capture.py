@@ -15,7 +15,7 @@ from focusrange.progress import Progress, silent
 from focusrange.rig.autofocus import Region, find_focus
 from focusrange.rig.mover import Mover
 from focusrange.rig.plan import MOST_AVERAGED, frames_to_cover
-from focusrange.rig.recording import Recorder, Watcher, begin_scan
+from focusrange.rig.recording import Recorder, begin_scan
 from focusrange.rig.resume import prepare_to_resume
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import RigSettings, load_rig_file
@@ -23,7 +23,7 @@ from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
 from focusrange.rig.sweep import Shot, plan_sweep
 
 if TYPE_CHECKING:
-    from focusrange.calibration.model import Calibration
+    from focusrange.calibration.table import Calibration
     from focusrange.processing.first_pass import FirstPass
 
 RigSource = str | os.PathLike[str] | RigSettings
@@ -115,7 +115,6 @@ def capture(
         frames = frames_to_cover(near_mm, far_mm, settings.lens) if frames is None else frames
     if scan is None:
         settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
-    live = _LivePass(on_preview) if process or on_preview else None
 
     with _connected(rig) as opened, ExitStack() as logging:
         if calibration:
@@ -134,8 +133,8 @@ def capture(
         logging.enter_context(opened.log.appended_to(folder / "traffic.log"))
         if resume and not scan.manifest.finished:
             prepare_to_resume(opened, scan, cancel)
-        watchers: list[Watcher] = [live.add] if live else []
-        recorder = Recorder(opened, scan, watchers)
+        live = _LivePass(scan.planned, on_preview) if process or on_preview else None
+        recorder = Recorder(opened, scan, [live.add] if live else [])
         recorder.run(progress, on_frame, cancel)
         if scan.manifest.finished:
             with Mover(opened, cancel) as mover:
@@ -150,10 +149,10 @@ def capture(
 class _LivePass:
     """The first pass of processing, run on frames as they arrive."""
 
-    def __init__(self, on_preview: OnPreview | None) -> None:
+    def __init__(self, frames: int, on_preview: OnPreview | None) -> None:
         from focusrange.processing.first_pass import FirstPass
 
-        self.first_pass, self._on_preview = FirstPass(), on_preview
+        self.first_pass, self._on_preview = FirstPass(frames=frames), on_preview
 
     def add(self, position: float, image: np.ndarray) -> None:
         self.first_pass.add(position, image)
@@ -164,10 +163,15 @@ class _LivePass:
 def _process(
     scan: Scan, calibration: "Calibration | None", first_pass: "FirstPass", progress: Progress
 ) -> None:
-    from focusrange.api.process import process, save_result
+    from focusrange.api.process import process
 
-    scan.result = process(scan, calibration=calibration, first_pass=first_pass, progress=progress)
-    save_result(scan.result, scan.folder / "result")
+    scan.result = process(
+        scan,
+        scan.folder / "result",
+        calibration=calibration,
+        first_pass=first_pass,
+        progress=progress,
+    )
 
 
 def _check_distances(

@@ -49,7 +49,7 @@ def disc(radius_px: float) -> np.ndarray:
     """
     index = np.arange(512) + 0.5
     points = radius_px * np.sqrt(index / 512) * np.exp(2.399963j * index)  # a sunflower spiral
-    reach = int(radius_px + 1.5)
+    reach = int(radius_px + 2)
     taps = np.arange(-reach, reach + 1)
     kernel = _cubic(taps - points.imag[:, None]).T @ _cubic(taps - points.real[:, None])
     kernel += kernel[::-1, ::-1].copy()

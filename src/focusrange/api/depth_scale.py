@@ -122,7 +122,7 @@ def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: b
     if isinstance(given, str | os.PathLike):
         from focusrange.processing.reading.text import read_distances
 
-        name, distances = os.fspath(given), np.array(read_distances(given))
+        name, distances = os.fspath(given), np.array(read_distances(os.fspath(given)))
     else:
         name, distances = "The list of distances", np.array(given, float).ravel()
     if len(distances) != len(stack):

@@ -26,7 +26,7 @@ def write(path: Path, result: Result) -> None:
     sides = (even_indices(side, max(2, int(side * kept))) for side in (height, width))
     row, column = (axis.ravel() for axis in np.meshgrid(*sides, indexing="ij"))
     xyz = geometry.xyz(result.range_class[row, column], row, column)
-    faces = _grid_faces(len(row), np.count_nonzero(row == row[0]))
+    faces = _grid_faces(len(row), int(np.sum(row == row[0])))
     largest_step = max(1.0, STEP_SHARE * len(result.frame_names))
     faces = faces[
         (np.ptp(result.segments[row, column][faces], axis=1) == 0)

@@ -36,4 +36,4 @@ def read_tiff(path: Path) -> np.ndarray:
     """What `write_tiff` wrote."""
     with tifffile.TiffFile(path) as tiff:
         image = tiff.asarray()
-        return np.dstack(image) if len(tiff.pages) == 2 else image
+        return np.dstack(list(image)) if len(tiff.pages) == 2 else image

@@ -15,8 +15,6 @@ from focusrange.processing.reading.header import Header, damaged
 Image.MAX_IMAGE_PIXELS = None  # our own limit is higher, and is checked before decoding
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # remarks on colour profiles
 
-_LOST_JPEG_DATA = re.compile("premature end|bad (huffman|arithmetic) code|instead of RST", re.I)
-
 
 def read_header(path: Path) -> Header:
     with Image.open(path) as image:
@@ -35,7 +33,7 @@ def decode(path: Path) -> np.ndarray:
             grey = simplejpeg.decode_jpeg_header(data)[2] == "Gray"
             return simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB")
         except ValueError as complaint:  # OpenCV forgives the harmless quirks of cameras
-            if _LOST_JPEG_DATA.search(str(complaint)):
+            if _lost_data(str(complaint), data):
                 raise
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
@@ -43,6 +41,14 @@ def decode(path: Path) -> np.ndarray:
     if pixels.ndim == 2:
         return pixels
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+
+
+def _lost_data(complaint: str, jpeg: bytes) -> bool:
+    """Whether libjpeg's complaint means that part of the picture is wrong."""
+    if left_over := re.search(r"(\d+) extraneous bytes before marker 0xd9", complaint):
+        # Cameras pad the end. Anything longer is picture data, left over after losing step.
+        return int(left_over[1]) > 64 and bytes(32) + b"\xff\xd9" not in jpeg
+    return bool(re.search("(?i)premature end|bad (huffman|arithmetic)|instead of RST", complaint))
 
 
 def _channels(image: ImageFile.ImageFile) -> int:

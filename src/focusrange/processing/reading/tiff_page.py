@@ -45,7 +45,7 @@ def page_pixels(page: TiffPage | TiffFrame, source: object) -> np.ndarray:
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
     if max(ends) > page.parent.filehandle.size:
         raise damaged(source)
-    return interpreted(page.asarray(maxworkers=1), page.keyframe)
+    return interpreted(page.asarray(maxworkers=1), page.keyframe or page.aspage())
 
 
 def interpreted(stored: np.ndarray, page: TiffPage) -> np.ndarray:

@@ -75,7 +75,7 @@ def _check_whole(path: Path, tiff: TiffFile) -> None:
     """tifffile reads what is left of a file that is cut short, as if it were a shorter stack."""
     if tiff.is_micromanager:  # these find their pages by an index, which _series_reader checks
         return
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     (next_page,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
     stated = (tiff.imagej_metadata or {}).get("images", 1)
     if next_page or stated * tiff.pages.first.size > sum(series.size for series in tiff.series):
@@ -112,7 +112,7 @@ def _plane_table(path: Path, tiff: TiffFile) -> np.ndarray:
 def _series_reader(path: Path, series: TiffPageSeries) -> PlaneReader:
     key = series.keyframe
     if series.is_truncated and series.dataoffset:  # over 4 GB, ImageJ writes one page header only
-        stored_type = np.dtype(series.parent.byteorder + series.dtype.char)
+        stored_type = np.dtype(key.parent.byteorder + series.dtype.char)
         start = series.dataoffset
 
         def read_in_place(index: int) -> np.ndarray:

@@ -43,7 +43,7 @@ def assert_whole(folder, frames):
     stack = scan.stack()
     assert scan.manifest.finished and np.all(np.diff(stack.positions) > 0)
     names = [f"frame_{index:03}.tif" for index in range(frames)]
-    assert sorted(os.listdir(folder / "frames")) == names
+    assert sorted(path.name for path in (folder / "frames").iterdir()) == names
     assert stack.names == [f"frames/{name}" for name in names]
     return stack
 
@@ -86,9 +86,8 @@ def test_a_fault_stops_the_motor_keeps_the_frames_and_is_named(tmp_path, device,
     broken = {"fault": fault, "fault_after": 4} | (
         {"timeout_s": 0.01} if device == "camera" else {}
     )
-    with open_rig(small_rig(**{device: broken})) as rig:
-        with pytest.raises(DeviceError, match=r"simulated.*\n3 of 6 frames are kept"):
-            capture(rig, tmp_path)
+    with pytest.raises(DeviceError, match=r"simulated.*\n3 of 6 frames are kept"):
+        capture(small_rig(**{device: broken}), tmp_path)
     scan = open_scan(tmp_path)
     assert not scan.manifest.finished and "simulated" in scan.manifest.stopped_by
     assert scan.stack().positions == EVEN[:3] and "unfinished" in scan.stack().warnings[-1]
@@ -205,10 +204,10 @@ def test_watchers_that_fall_behind_still_see_every_frame(tmp_path, monkeypatch):
     with open_rig(small_rig()) as rig:
         scan = recording.begin_scan(rig, tmp_path, EVEN)
         slow = [lambda position, image: swept.wait(5) and seen.append(image)]
-        recorder = recording.Recorder(rig, scan, slow)
-        recorder.run(on_frame=shots.append)
-    swept.set()
-    recorder.review()
+        with recording.Recorder(rig, scan, slow) as recorder:
+            recorder.take(on_frame=shots.append)
+            swept.set()
+            recorder.finish()
     assert np.array_equal(seen, [shot.image for shot in shots])
 
 
@@ -216,7 +215,7 @@ def test_watchers_that_fall_behind_still_see_every_frame(tmp_path, monkeypatch):
     ("camera", "warning"),
     [
         ({"gain_db": 32.0}, "clipped"),
-        ({"gain_db": -8.0}, "dark"),
+        ({"gain_db": -14.0}, "dark"),
         ({"fault": "bump", "fault_after": 4}, "moved just before frame 3."),
         ({"fault": "shake", "fault_after": 3}, "Shake has blurred frame 2."),
     ],

@@ -24,7 +24,6 @@ from focusrange.rig.sweep import Shot, plan_sweep
 
 if TYPE_CHECKING:
     from focusrange.calibration.table import Calibration
-    from focusrange.processing.first_pass import FirstPass
 
 RigSource = str | os.PathLike[str] | RigSettings
 OnPreview = Callable[[np.ndarray, np.ndarray], None]
@@ -134,14 +133,19 @@ def capture(
         if resume and not scan.manifest.finished:
             prepare_to_resume(opened, scan, cancel)
         live = _LivePass(scan.planned, on_preview) if process or on_preview else None
-        recorder = Recorder(opened, scan, [live.add] if live else [])
-        recorder.run(progress, on_frame, cancel)
-        if scan.manifest.finished:
-            with Mover(opened, cancel) as mover:
+        with (
+            Recorder(opened, scan, [live.add] if live else []) as recorder,
+            Mover(opened, cancel) as mover,
+        ):
+            if recorder.take(progress, on_frame, cancel):
                 mover.start(opened.return_to, origin)
-                recorder.review()
-                if process and live:
-                    _process(scan, calibration, live.first_pass, progress)
+                recorder.finish()
+                try:
+                    if process and live:
+                        live.process(scan, calibration, progress)
+                except Exception:
+                    mover.arrive()  # the rig is sound, so the focus still goes back
+                    raise
                 mover.arrive()
     return scan
 
@@ -152,26 +156,23 @@ class _LivePass:
     def __init__(self, frames: int, on_preview: OnPreview | None) -> None:
         from focusrange.processing.first_pass import FirstPass
 
-        self.first_pass, self._on_preview = FirstPass(frames=frames), on_preview
+        self._first_pass, self._on_preview = FirstPass(frames=frames), on_preview
 
     def add(self, position: float, image: np.ndarray) -> None:
-        self.first_pass.add(position, image)
+        self._first_pass.add(position, image)
         if self._on_preview:
-            self._on_preview(*self.first_pass.preview())
+            self._on_preview(*self._first_pass.preview())
 
+    def process(self, scan: Scan, calibration: "Calibration | None", progress: Progress) -> None:
+        from focusrange.api.process import process
 
-def _process(
-    scan: Scan, calibration: "Calibration | None", first_pass: "FirstPass", progress: Progress
-) -> None:
-    from focusrange.api.process import process
-
-    scan.result = process(
-        scan,
-        scan.folder / "result",
-        calibration=calibration,
-        first_pass=first_pass,
-        progress=progress,
-    )
+        scan.result = process(
+            scan,
+            scan.folder / "result",
+            calibration=calibration,
+            first_pass=self._first_pass,
+            progress=progress,
+        )
 
 
 def _check_distances(

@@ -7,11 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
+from typing import Self
 
 import msgspec
 import numpy as np
 
-from focusrange.errors import DeviceError, FocusrangeError
+from focusrange.errors import FocusrangeError
 from focusrange.progress import Progress, silent
 from focusrange.rig.adaptive import CANDIDATES_PER_FRAME, Survey, choose_positions, coarse_count
 from focusrange.rig.checks import FrameChecks
@@ -73,65 +74,58 @@ def require_room(folder: Path, image: np.ndarray, frames: int) -> None:
 class Recorder:
     """Takes the frames that a scan still lacks. Whatever ends it, every frame so far is kept.
 
-    The watchers run on a thread of their own, and see every frame, the earlier ones included.
+    Use it in a `with` block. The watchers run on a thread of their own, and see every frame,
+    the earlier ones included.
     """
 
     def __init__(self, rig: Rig, scan: Scan, watchers: Sequence[Watcher] = ()) -> None:
         self._rig, self._scan = rig, scan
         self._checks, self._survey = FrameChecks(scan.manifest.bit_depth), Survey()
-        self._watchers = [*watchers, self._checks.add]
+        self._watchers = [self._checks.add, *watchers]
         self._writer, self._looker = ThreadPoolExecutor(1, "store"), ThreadPoolExecutor(1, "watch")
         self._writes: deque[Future[None]] = deque()
         self._looks: list[Future[None]] = []
         self._taken = len(scan.manifest.frames)
 
-    def run(
+    def take(
         self,
         progress: Progress = silent,
         on_frame: Callable[[Shot], None] | None = None,
         cancel: Event | None = None,
-    ) -> None:
+    ) -> bool:
+        """False if it was cancelled. After True the rig is free, and `finish` is to be called."""
         scan, manifest = self._scan, self._scan.manifest
-        try:
-            for frame in manifest.frames:
-                self._looks.append(self._looker.submit(self._look, frame, None))
-                if manifest.frames_to_add:
-                    self._survey.add(frame.position, scan.read(frame))
+        for frame in manifest.frames:
+            self._looks.append(self._looker.submit(self._look, frame, None))
+            if manifest.frames_to_add:
+                self._survey.add(frame.position, scan.read(frame))
+        self._take_planned(progress, on_frame, cancel)
+        if manifest.frames_to_add and self._taken == len(manifest.plan):
+            self._await_writes(0)
+            self._extend_plan()
             self._take_planned(progress, on_frame, cancel)
-            if manifest.frames_to_add and self._taken == len(manifest.plan):
-                self._extend_plan()
-                self._take_planned(progress, on_frame, cancel)
-            if self._taken < len(manifest.plan):
-                self._break_off("Cancelled.")
-                return
-            if manifest.adaptive:
-                wait(self._looks)  # they may be reading files that are about to be renamed
-            scan.finish()
-        except OSError as error:
-            self._break_off(f"Cannot write: {error.strerror}.")
-            raise FocusrangeError(
-                f"Cannot write to {scan.folder}: {error.strerror}. Make room on the disk.\n"
-                f"{scan.state()}"
-            ) from error
-        except DeviceError as error:
-            self._break_off(str(error))
-            raise DeviceError(f"{error}\n{scan.state()}") from error
-        except BaseException as error:
-            self._break_off(str(error) or "Interrupted.")
-            raise
-        finally:
-            self._writer.shutdown()
-            self._looker.shutdown(wait=False)
+        return self._taken == len(manifest.plan)
 
-    def review(self) -> None:
-        """Wait for the watchers, and store the warnings about a finished scan."""
-        try:
-            for look in self._looks:
-                look.result()
-        finally:
-            self._looker.shutdown(cancel_futures=True)
+    def finish(self) -> None:
+        """Wait for the disk and the watchers, and mark the scan as whole, with its warnings."""
+        self._await_writes(0)
+        wait(self._looks)
         self._scan.manifest.warnings = self._drive_warnings() + self._checks.warnings()
-        self._scan.save()
+        self._scan.finish()
+        for look in self._looks:
+            look.result()  # a watcher's failure is reported, but costs the scan nothing
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self._looker.shutdown(wait=False, cancel_futures=True)
+        self._writer.shutdown()
+        if not self._scan.manifest.finished:
+            self._note_stop("Cancelled." if error is None else str(error) or "Interrupted.")
+            if isinstance(error, FocusrangeError):
+                error.args = (f"{error}\n{self._scan.state()}",)
+        self._looker.shutdown()
 
     def _take_planned(
         self, progress: Progress, on_frame: Callable[[Shot], None] | None, cancel: Event | None
@@ -148,7 +142,6 @@ class Recorder:
                 if on_frame:
                     on_frame(shot)
                 progress("Capturing", self._taken, total)
-        self._await_writes(0)
 
     def _store(self, shot: Shot) -> None:
         frame = FrameRecord(
@@ -196,19 +189,15 @@ class Recorder:
         manifest.frames_to_add = 0
         self._scan.save()
 
-    def _break_off(self, cause: str) -> None:
-        self._looker.shutdown(wait=False, cancel_futures=True)
-        self._writer.shutdown()
+    def _note_stop(self, cause: str) -> None:
         manifest = self._scan.manifest
         manifest.stopped_by = cause
         self._rig.log(f"stopped: {cause}")
         # The disk or the drive may be the very thing that failed.
-        with suppress(OSError):
+        with suppress(FocusrangeError):
             self._scan.save()
-            with suppress(DeviceError):
-                manifest.left_at = self._rig.position()
-                self._scan.save()
-        self._looker.shutdown()
+            manifest.left_at = self._rig.position()
+            self._scan.save()
 
     def _drive_warnings(self) -> list[str]:
         manifest, focus = self._scan.manifest, self._rig.settings.focus

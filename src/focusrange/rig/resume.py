@@ -44,7 +44,7 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     if last.gain_db is not None and last.gain_db != camera.gain_db:
         camera.gain_db = last.gain_db
     stored = scan.read(last)
-    # Until `record` has stopped again, the drive is no longer where the scan left it.
+    # From here on, the drive is no longer where the scan left it.
     manifest.left_at = None
     scan.save()
     rig.move_to(last.position_asked, cancel)

@@ -6,6 +6,7 @@ scan opens whenever its capture was cut short.
 
 import io
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ import msgspec
 import numpy as np
 import tifffile
 
-from focusrange.errors import InputError
+from focusrange.errors import FocusrangeError, InputError
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
@@ -136,7 +137,6 @@ class Scan:
             return  # an earlier frame could not be written, and a resumed scan goes on from there
         encoded = io.BytesIO()
         tifffile.imwrite(encoded, image, photometric="rgb" if image.ndim == 3 else "minisblack")
-        (self.folder / "frames").mkdir(exist_ok=True)
         self._write(frame.file, encoded.getbuffer())
         self.manifest.shape = image.shape[:2]
         self.manifest.frames = sorted([*self.manifest.frames, frame], key=lambda f: f.position)
@@ -164,13 +164,18 @@ class Scan:
     def _write(self, name: str, content: bytes | memoryview) -> None:
         unfinished = self.folder / UNFINISHED_FILE
         try:
+            (self.folder / name).parent.mkdir(exist_ok=True)
             with unfinished.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave an empty file under the name
             unfinished.replace(self.folder / name)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        except OSError as error:
+            with suppress(OSError):
+                unfinished.unlink()
+            raise FocusrangeError(
+                f"Cannot write to {self.folder}: {error.strerror}. Check its disk, and make room."
+            ) from error
 
 
 def _unsorted_name(order: int) -> str:
@@ -193,12 +198,12 @@ def require_vacant(folder: Path) -> None:
 
 def create_scan(folder: Path, manifest: Manifest) -> Scan:
     require_vacant(folder)
-    scan = Scan(folder, manifest)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        scan.save()
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+    except OSError as error:
+        raise InputError(f"Cannot create {folder}: {error.strerror}. Choose another.") from error
+    scan = Scan(folder, manifest)
+    scan.save()
     return scan
 
 

@@ -1,0 +1,43 @@
+"""From the sweep to its result."""
+
+import numpy as np
+from capture.rigs import small_rig, wall
+
+from focusrange import capture, process
+
+SPARSE = {
+    "objects": [
+        wall(800),
+        {"distance_mm": 290, "centre": [0.3, 0.45], "size": 0.45},
+        {"distance_mm": 180, "centre": [0.72, 0.55], "size": 0.45, "shape": "disc"},
+    ]
+}
+
+
+def test_processing_while_capturing_gives_what_processing_the_scan_gives(tmp_path):
+    previews = []
+    scan = capture(
+        small_rig(),
+        tmp_path,
+        sample="Weld",
+        process=True,
+        on_preview=lambda classes, picture: previews.append(classes.max()),
+    )
+    assert previews == [0, 1, 2, 3, 4, 5]
+    assert (tmp_path / "result" / "report.html").is_file() and scan.result.notes["sample"] == "Weld"
+    assert np.allclose(process(tmp_path).range_class, scan.result.range_class, atol=1e-3)
+
+
+def test_an_adaptive_sweep_puts_its_frames_where_the_surfaces_are(tmp_path):
+    settings = small_rig(simulator=SPARSE, sweep={"start": 0.3, "stop": 6.7, "frames": 16})
+    positions = np.array(capture(settings, tmp_path, adaptive=True).stack().positions)
+    assert len(positions) == 16
+    for item in SPARSE["objects"]:
+        closest = np.sort(abs(positions - 1000 / item["distance_mm"]))
+        assert closest[0] < 0.15 and closest[2] < 0.4  # even steps are 0.43
+
+
+def test_an_adaptive_sweep_of_a_blank_scene_fills_the_gaps(tmp_path):
+    settings = small_rig(simulator={"objects": [wall(500, contrast=0)]})
+    positions = capture(settings, tmp_path, frames=13, adaptive=True).stack().positions
+    assert len(positions) == 13 and np.diff(positions).max() < 0.25

@@ -15,7 +15,7 @@ def command(rig: str | None) -> None:
         click.echo(finding.topic)
         for line in finding.details:
             click.echo(f"    {line}")
-        if finding.problem:
-            click.echo(f"  ! {finding.problem}")
+        if finding.problem:  # a rig's problems are errors, and are spelt out as such below
+            click.echo(f"  ! {finding.problem if rig is None else 'Failed.'}")
     if rig is not None and (failed := [finding for finding in findings if finding.problem]):
         raise DeviceError("\n".join(f"{finding.topic}: {finding.problem}" for finding in failed))

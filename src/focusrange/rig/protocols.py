@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 Log = Callable[[str], None]
-"""Takes one line of device traffic, from whichever thread uses the device."""
+"""Takes one line of device traffic, from whichever thread uses the device. It never raises."""
 
 
 def no_log(line: str) -> None:

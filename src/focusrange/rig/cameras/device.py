@@ -178,8 +178,7 @@ class GenicamDevice:
         return RawFrame(data, pixel_format, width, height, padding)
 
     def _record(self, line: str) -> None:
-        with suppress(OSError):  # a full disk must not keep the camera from closing
-            self._log(f"camera {line}")
+        self._log(f"camera {line}")
 
     @contextmanager
     def _nodes(self) -> Iterator[Any]:

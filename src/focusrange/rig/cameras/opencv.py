@@ -21,6 +21,16 @@ _V4L2_MANUAL = 1
 _WARM_UP_FRAMES = 20  # the automatic modes get these to settle before they are switched off
 
 
+def open_capture(device: int | str) -> Any:
+    """Without the warning that each of OpenCV's back ends prints for a missing camera."""
+    level = cv2.utils.logging.getLogLevel()
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        return cv2.VideoCapture(device)
+    finally:
+        cv2.utils.logging.setLogLevel(level)
+
+
 class OpencvCamera:
     bit_depth = 8
 
@@ -90,7 +100,7 @@ class OpencvCamera:
             self._calls.put(None)
 
     def _open(self) -> None:
-        self._capture = cv2.VideoCapture(self._settings.device)
+        self._capture = open_capture(self._settings.device)
         if not self._capture.isOpened():
             raise DeviceError(
                 f"Cannot open {self._name}. Close any program that uses it, "
@@ -140,8 +150,7 @@ class OpencvCamera:
         return accepted
 
     def _record(self, line: str) -> None:
-        with suppress(OSError):
-            self._log(f"camera {line}")
+        self._log(f"camera {line}")
 
     def _call(self, action: Callable[[], T]) -> T:
         """OpenCV's calls can block for ever, so they run on a thread that can be left behind."""

@@ -3,8 +3,7 @@
 import sys
 from pathlib import Path
 
-import cv2
-
+from focusrange.rig.cameras.opencv import open_capture
 from focusrange.rig.cameras.producers import describe, load_producer
 
 _LINUX_CAMERAS = Path("/sys/class/video4linux")
@@ -27,7 +26,7 @@ def usb_cameras() -> list[str]:
 
 
 def _opens(number: int) -> bool:
-    capture = cv2.VideoCapture(number)
+    capture = open_capture(number)
     try:
         return capture.isOpened()
     finally:

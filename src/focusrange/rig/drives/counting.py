@@ -82,8 +82,10 @@ class CountingDrive(SerialDrive):
         steps = self._read_steps()
         # Controllers without a banner give a restart away only by a count that jumps to 0.
         expected, self._expected = self._expected, [steps]
-        if steps == 0 and expected and not any(self._same(0, count) for count in expected):
-            raise self._lose("restarted or had its counter cleared")
+        if steps == 0 and expected and not self._same(0, expected[-1]):
+            self.referenced = False
+            if not self._same(0, expected[0]):  # or else the move may just not have begun
+                raise self._lose("restarted or had its counter cleared")
         self._note(steps)
         return steps
 
@@ -92,7 +94,7 @@ class CountingDrive(SerialDrive):
         if self._lost:
             raise self._lose("had a fault")
         self._expected = [self._locate(), target]
-        self._note(target)
+        self._note(None if self._same(0, target) else target)  # a power cut also ends at 0
 
     def _drain(self) -> None:
         stray = self._link.drain()

@@ -128,8 +128,7 @@ class SerialLink:
         return data
 
     def _record(self, direction: str, data: bytes) -> None:
-        with suppress(OSError):  # a full disk must not keep a stop command from the motor
-            self._log(f"focus {direction} {repr(data)[2:-1]}")
+        self._log(f"focus {direction} {repr(data)[2:-1]}")
 
     def _no_reply(self) -> NoReply:
         fragment = f", beyond {bytes(self._received[:20])!r}" if self._received else ""

@@ -1,0 +1,111 @@
+"""`focusrange devices`, the shipped examples, and a reference from one command to the next."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+from typing import get_args
+
+import genicam
+import pytest
+
+from focusrange.cli import run
+from focusrange.rig.drives import DriveSettings
+from focusrange.rig.rig_file import parse_rig, shipped_rigs
+
+VIKY = Path(genicam.__file__).with_name("viky.cti")
+VIKY_TABLE = f"kind = 'genicam'\nproducer = '{VIKY}'\nserial_number = '1'"
+
+
+@pytest.fixture
+def rig_file(tmp_path):
+    def write(device, camera=VIKY_TABLE, focus=""):
+        path = tmp_path / "rig.toml"
+        path.write_text(
+            f"[camera]\n{camera}\n[sweep]\nstart = 1\nstop = 2\nframes = 3\n"
+            f"[focus]\nkind = 'grbl'\nport = '{device.port}'\nlimits = [0, 10]\n"
+            f"settle_ms = 0\nreply_timeout_s = 0.4\n{focus}"
+        )
+        return str(path)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "kind", [struct.__struct_config__.tag for struct in get_args(DriveSettings)]
+)
+def test_every_kind_has_an_example_whose_commented_keys_are_real(kind):
+    path = shipped_rigs()[kind]
+    text = path.read_text(encoding="utf-8")
+    lines = [
+        line.removeprefix("# ") if " = " in line or "[lens]" in line else line
+        for line in text.splitlines()
+    ]
+    for settings in (parse_rig(text, path), parse_rig("\n".join(lines), path)):
+        low, high = settings.focus.limits
+        assert settings.focus.kind == kind
+        assert low <= settings.sweep.start < settings.sweep.stop <= high
+
+
+def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsys):
+    (tmp_path / "broken.cti").touch()
+    monkeypatch.setattr("focusrange.rig.cameras.survey.usb_cameras", list)
+    monkeypatch.setattr("focusrange.api.devices.comports", list)
+    for folder, expected in [
+        (VIKY.parent, "Viky, serial number 2"),
+        (tmp_path, "broken.cti does not load"),
+        ("", "No GenTL producer"),
+    ]:
+        monkeypatch.setenv("GENICAM_GENTL64_PATH", str(folder))
+        assert run(["devices"]) == 0
+        output = capsys.readouterr().out
+        assert expected in output
+        assert "USB driver" in output
+
+
+def test_it_names_a_port_that_cannot_be_used(monkeypatch, tmp_path, capsys):
+    port = SimpleNamespace(device=str(tmp_path / "ttyUSB0"), description="FT232R")
+    monkeypatch.delenv("GENICAM_GENTL64_PATH", raising=False)
+    monkeypatch.setattr("focusrange.rig.cameras.survey.usb_cameras", list)
+    monkeypatch.setattr("focusrange.api.devices.comports", lambda: [port])
+    run(["devices"])
+    assert "ttyUSB0: FT232R\n  ! No permission" in capsys.readouterr().out
+
+
+def test_trying_a_rig_never_homes(emulate, rig_file, capsys):
+    device = emulate("grbl")
+    device.motor.place(800)
+    assert run(["devices", "--rig", rig_file(device, focus="home_on_connect = true")]) == 0
+    output = capsys.readouterr().out
+    assert "400 × 400, colour, 8 bits" in output
+    assert "At 2 mm" in output
+    assert device.commands == ["$$"]
+
+
+def test_a_failed_drive_shows_its_traffic_and_the_camera_is_still_tried(emulate, rig_file, capsys):
+    assert run(["devices", "--rig", rig_file(emulate("grbl", silent=True))]) == 1
+    output = capsys.readouterr()
+    assert "Viky" in output.out
+    assert "focus > ?" in output.out
+    assert "did not answer" in output.err
+
+
+@pytest.mark.parametrize(
+    ("reboots", "focus", "referenced"),
+    [
+        (False, "", True),
+        (True, "", False),
+        (True, "stays_put = true", True),
+        (True, "home_on_connect = true", True),
+    ],
+)
+def test_a_scan_says_truly_whether_an_earlier_zero_held(
+    reboots, focus, referenced, emulate, rig_file, tmp_path
+):
+    device = emulate("grbl")
+    device.motor.place(800)
+    rig = rig_file(device, focus=focus)
+    assert run(["focus", "--rig", rig, "--zero"]) == 0
+    if reboots:
+        device.restart_on_next_open()
+    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == 0
+    assert json.loads((tmp_path / "scan" / "scan.json").read_text())["referenced"] == referenced

@@ -159,3 +159,21 @@ def test_camera_raw_is_developed_alike_in_every_frame(tmp_path, orientation):
 def test_bad_arrays_are_refused(arrays, cause):
     with pytest.raises(InputError, match=cause):
         open_stack(arrays)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": "lzw", "predictor": True, "byteorder": ">"},
+        {"compression": "zlib", "tile": (16, 16), "bigtiff": True},
+        {"compression": "lzw", "planarconfig": "separate"},
+    ],
+)
+def test_a_compressed_tiff_is_read_only_when_whole(tmp_path, options):
+    image, path = noise_frames(1, (3,), np.uint16, 65535)[0], tmp_path / "a.tif"
+    stored = np.moveaxis(image, 2, 0) if "planarconfig" in options else image
+    tifffile.imwrite(path, stored, photometric="rgb", **options)
+    assert np.array_equal(read_image(path), image)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)

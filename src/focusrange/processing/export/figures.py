@@ -121,7 +121,7 @@ def _number_places(segments: np.ndarray) -> list[tuple[int, float, float]]:
     areas = np.bincount(small.ravel())
     areas[0] = 0
     places = []
-    for label in np.argsort(-areas)[: min(MOST_NUMBERS, np.count_nonzero(areas))]:
+    for label in np.argsort(-areas)[: min(MOST_NUMBERS, int(np.sum(areas >= 12)))]:
         row, column = np.unravel_index(np.argmax(clearance * (small == label)), small.shape)
         left, top = (column - 0.5) / (small.shape[1] - 2), (row - 0.5) / (small.shape[0] - 2)
         places.append((int(label), round(100 * float(left), 1), round(100 * float(top), 1)))

@@ -4,8 +4,9 @@ import base64
 
 import cv2
 import numpy as np
+import simplejpeg
 
-REPORT_SIDE = 1200
+REPORT_SIDE = 1024
 
 
 def shrink(image: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
@@ -25,6 +26,8 @@ def sample(values: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
 
 def stretch(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A map on another grid, with no values blended."""
+    if values.dtype in (np.uint8, np.uint16, np.float32):
+        return cv2.resize(values, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
     rows, columns = map(even_indices, values.shape[:2], shape[:2])
     return values.take(rows, 0).take(columns, 1)
 
@@ -90,10 +93,11 @@ def painted(picture: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int])
 
 def encode(picture: np.ndarray, suffix: str) -> bytes:
     """A grey or RGB picture as the bytes of a `.png` or `.jpg` file."""
+    if suffix == ".jpg":
+        return simplejpeg.encode_jpeg(np.ascontiguousarray(to_display(picture)), 88, "RGB", "420")
     if picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    options = [cv2.IMWRITE_JPEG_QUALITY, 90] if suffix == ".jpg" else []
-    return cv2.imencode(suffix, picture, options)[1].tobytes()
+    return cv2.imencode(suffix, picture)[1].tobytes()
 
 
 def data_url(picture: np.ndarray, lossless: bool = False) -> str:

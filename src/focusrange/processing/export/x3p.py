@@ -32,6 +32,7 @@ def write(path: Path, result: Result) -> None:
         x_scale=spacing_mm / 1000,
         y_scale=spacing_mm / 1000,
         metadata=metadata,
+        revision=x3pio.Revision.ISO5436_2000,  # the one that every reader accepts
     )
 
 

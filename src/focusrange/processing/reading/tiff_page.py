@@ -3,9 +3,10 @@
 import logging
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import tifffile
-from tifffile import PHOTOMETRIC, TiffFrame, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFrame, TiffPage
 
 from focusrange.errors import InputError
 from focusrange.processing.reading.header import Header, damaged
@@ -21,7 +22,12 @@ def read_header(path: Path) -> Header:
 
 def decode(path: Path) -> np.ndarray:
     with tifffile.TiffFile(path) as tiff:
-        return page_pixels(tiff.pages.first, path)
+        page = tiff.pages.first
+        plain = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK)
+        if plain and page.compression in _LOSSLESS and page.bitspersample in (8, 16):
+            # libtiff is twice as fast on the many short strips that photo editors write.
+            return interpreted(imagecodecs.tiff_decode(path.read_bytes()), page)
+        return page_pixels(page, path)
 
 
 def full_size_pages(tiff: tifffile.TiffFile) -> list[TiffPage]:
@@ -71,6 +77,7 @@ def _palette(page: TiffPage) -> np.ndarray | None:
     return colours[:, 0] if (colours == colours[:, :1]).all() else colours
 
 
+_LOSSLESS = (COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.PACKBITS)
 _READABLE = (
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,

@@ -33,6 +33,12 @@ def test_a_users_file_in_the_way_stops_the_run(tmp_path):
     assert contents(tmp_path) == {"a": "old", "b": "mine"}
 
 
+def test_one_command_does_not_replace_the_output_of_another(tmp_path):
+    write(tmp_path, **{"result.json": "depth"})
+    with pytest.raises(InputError, match="another command"):
+        write(tmp_path, sigma="blur")
+
+
 def test_a_file_that_the_user_saved_over_is_kept(tmp_path):
     write(tmp_path, a="old")
     (tmp_path / "a").write_text("with my notes")

@@ -22,6 +22,10 @@ def test_text_is_the_same_however_it_was_saved(saved, encoding, end, words):
     assert read_text(saved(f"{words}{end}7", encoding)) == f"{words}\n7\n"
 
 
+def test_utf_8_is_never_taken_for_another_encoding(saved):
+    assert read_text(saved("0,700\n3,笆呆缸践\n")) == "0,700\n3,笆呆缸践\n"
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -36,6 +40,7 @@ def test_text_is_the_same_however_it_was_saved(saved, encoding, end, words):
         "# near first\n700 # the coin\n1108.5\ninf",
         "700 mm\n110.85cm\ninf",
         "focus [m]\n0.7\n1.1085\ninf",
+        "frame,distance\n,cm\n0,70\n1,110.85\n2,inf",
         "sep=;\nframe;distance_mm\n0;700\n1;1108,5\n2;inf",
         "Frame\tDistance (cm)\tNote\n0\t70\n1\t110.85\tok\n2\tinf",
     ],

@@ -37,7 +37,7 @@ def run_on_cluster(
             client.submit(run_one, job, stack.absolute(), out.absolute(), pure=False): (stack, out)
             for stack, out in tasks
         }
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=client.loop):
             stack, output = futures[future]
             try:
                 outcome = replace(future.result(), stack=stack, output=output)

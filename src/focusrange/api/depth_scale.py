@@ -16,7 +16,7 @@ from focusrange.processing.settings import Direction
 from focusrange.processing.stack import Stack
 
 if TYPE_CHECKING:
-    from focusrange.calibration.table import Calibration
+    from focusrange.calibration.model import Calibration
     from focusrange.rig.scan import Scan
 
 PathLike = str | os.PathLike[str]
@@ -50,6 +50,13 @@ class ScaleOptions:
     def sets_depth(self) -> bool:
         return any(one is not None for one in (self.calibration, self.distances, self.step_mm))
 
+    def load_calibration(self) -> "Calibration | None":
+        if not isinstance(self.calibration, str | os.PathLike):
+            return self.calibration
+        from focusrange.api.calibrate import load_calibration
+
+        return load_calibration(self.calibration)
+
     def described(self) -> dict[str, str | float]:
         """Those that were given, for a result to record."""
 
@@ -65,6 +72,7 @@ def choose_geometry(
     stack: Stack,
     scan: "Scan | None",
     options: ScaleOptions,
+    calibration: "Calibration | None",
     reference: int,
     direction: Direction | None,
 ) -> tuple[Geometry, list[str]]:
@@ -72,8 +80,9 @@ def choose_geometry(
     has_lens = options.focal_length_mm or options.pixel_pitch_um
     pixel_size_um = options.pixel_size_um or (None if has_lens else stack.pixel_size_um)
     warnings: list[str] = []
-    if options.calibration is not None:
-        geometry, warnings = _calibrated(options.calibration, stack, scan, reference)
+    if calibration:
+        geometry = calibration.geometry(stack, reference, scan)
+        warnings += calibration.warnings
     elif options.distances is not None:
         geometry = _from_distances(stack, options.distances, on_stage=bool(pixel_size_um))
     elif step_mm := options.step_mm or stack.step_mm:
@@ -105,16 +114,6 @@ def choose_geometry(
             " Check that the distances and the focal length are in mm."
         )
     return geometry, warnings
-
-
-def _calibrated(
-    calibration: "PathLike | Calibration", stack: Stack, scan: "Scan | None", reference: int
-) -> tuple[Geometry, list[str]]:
-    from focusrange.api.calibrate import load_calibration
-
-    if isinstance(calibration, str | os.PathLike):
-        calibration = load_calibration(calibration)
-    return calibration.geometry(stack, reference), []
 
 
 def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: bool) -> Geometry:

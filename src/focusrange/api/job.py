@@ -81,8 +81,10 @@ class Job:
                 f"{stack.source} has no frame {reference}. "
                 f"Give a --reference from 0 to {len(stack) - 1}."
             )
-        direction = self.settings.direction
-        geometry, warnings = choose_geometry(stack, scan, self.scale, reference, direction)
+        direction, calibration = self.settings.direction, self.scale.load_calibration()
+        geometry, warnings = choose_geometry(
+            stack, scan, self.scale, calibration, reference, direction
+        )
         check_extras(self.extras, geometry.focused_at(reference))
         if output:
             names = [name for name in RESULT_FILES if geometry.metric or name != "depth.tif"]
@@ -94,6 +96,8 @@ class Job:
 
         stack_told = replace(stack, warnings=stack.warnings + warnings)
         result = reconstruct(stack_told, geometry, self.settings, progress, first_pass)
+        if calibration:
+            calibration.check_result(result, stack)
         if scan:
             result.notes = scan.notes | result.notes
         if geometry.metric and not (self.scale.sets_depth or direction):

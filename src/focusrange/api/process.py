@@ -12,7 +12,7 @@ from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from focusrange.calibration.table import Calibration
+    from focusrange.calibration.model import Calibration
     from focusrange.processing.first_pass import FirstPass
 
 _DEFAULT = Settings()
@@ -87,11 +87,15 @@ def open_stack(stack: Source) -> Stack:
     return open_source(stack)[0]
 
 
-def save_result(result: Result, output: PathLike, export: Collection[str] = ()) -> None:
+def save_result(
+    result: Result, output: PathLike, export: Collection[str] = (), progress: Progress = silent
+) -> None:
     """Write a result's folder, whole or not at all. It replaces an earlier result there."""
     from focusrange.processing.export.store import write_result
 
-    write_result(result, Path(output), [export] if isinstance(export, str) else export)
+    write_result(
+        result, Path(output), [export] if isinstance(export, str) else export, progress=progress
+    )
 
 
 def load_result(folder: PathLike) -> Result:

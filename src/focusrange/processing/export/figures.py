@@ -29,20 +29,26 @@ class Figure:
 
 def main_figures(result: Result) -> list[Figure]:
     picture = pictures.to_display(pictures.shrink(result.all_in_focus))
-    segments, confidence = pictures.sample(result.segments), pictures.sample(result.confidence)
+    segments = pictures.sample(result.segments)
+    depth, depth_ticks, keys = depth_picture(result)
+    confidence = pictures.sample(result.confidence, pictures.REPORT_SIDE // 2)
     return [
         Figure("All in focus.", pictures.data_url(picture)),
-        _depth_figure(result, confidence < MEASURED),
+        Figure(
+            f"Depth in {result.geometry.depth_unit}, from near to far.",
+            pictures.data_url(depth),
+            _near_to_far_bar(),
+            depth_ticks,
+            keys,
+        ),
         Figure(
             "Outlines of the segments, numbered as in the table.",
             pictures.data_url(pictures.with_outlines(picture, segments)),
-            numbers=_number_places(segments),
+            numbers=number_places(segments),
         ),
         Figure(
             f"Confidence. Pixels below {MEASURED} were filled in from their surroundings.",
-            pictures.data_url(
-                pictures.colour_map(pictures.sample(confidence, 600), 0, 1, cv2.COLORMAP_VIRIDIS)
-            ),
+            pictures.data_url(pictures.colour_map(confidence, 0, 1, cv2.COLORMAP_VIRIDIS)),
             bar=pictures.data_url(pictures.colour_bar(cv2.COLORMAP_VIRIDIS), lossless=True),
             ticks=[f"{tick:g}" for tick in np.linspace(0, 1, TICKS)],
         ),
@@ -50,16 +56,18 @@ def main_figures(result: Result) -> list[Figure]:
 
 
 def stage_figure(stage: Stage, result: Result) -> Figure:
-    image = pictures.sample(stage.image, 320)
+    picture, ticks = stage_picture(stage, result, 320)
+    bar = _near_to_far_bar() if ticks else ""
+    return Figure(stage.name, pictures.data_url(picture, lossless=True), bar, ticks)
+
+
+def stage_picture(stage: Stage, result: Result, side: int) -> tuple[np.ndarray, list[str]]:
+    """With the ticks of its colour bar from near to far, if it has one."""
+    image = pictures.sample(stage.image, side)
     if stage.kind == "segments":
-        return Figure(stage.name, pictures.data_url(pictures.label_colours(image), lossless=True))
-    ends = [0, len(result.frame_names) - 1][:: 1 if result.geometry.runs_near_to_far else -1]
-    return Figure(
-        stage.name,
-        pictures.data_url(pictures.colour_map(image, *ends[::-1]), lossless=True),
-        bar=_near_to_far_bar(),
-        ticks=[f"frame {end}" for end in ends],
-    )
+        return pictures.label_colours(image), []
+    near, far = [0, len(result.frame_names) - 1][:: 1 if result.geometry.runs_near_to_far else -1]
+    return pictures.colour_map(image, far, near), [f"frame {near}", f"frame {far}"]
 
 
 def rounded(value: float, resolution: float) -> str:
@@ -70,11 +78,17 @@ def rounded(value: float, resolution: float) -> str:
     return f"{value:z.{np.clip(digits, 0, 9)}f}"
 
 
-def _depth_figure(result: Result, unmeasured: np.ndarray) -> Figure:
-    """Colour follows the axis along which blur grows evenly, so a far wall does not take it all."""
-    geometry, range_class = result.geometry, pictures.sample(result.range_class)
+def depth_picture(
+    result: Result, side: int = pictures.REPORT_SIDE, hatched: bool = True
+) -> tuple[np.ndarray, list[str], dict[str, tuple[int, int, int]]]:
+    """With the ticks of its colour bar from near to far, and what each hatching means.
+
+    Colour follows the axis along which blur grows evenly, so a far wall does not take it all.
+    """
+    geometry, range_class = result.geometry, pictures.sample(result.range_class, side)
+    unmeasured = pictures.sample(result.confidence, side) < MEASURED
     depth = geometry.depth(range_class, 0, 0) if result.depth is None else result.depth
-    level = _evenly(geometry, pictures.sample(depth))
+    level = _evenly(geometry, pictures.sample(depth, side))
     few = np.sort(level[::5, ::5], axis=None)
     low, high = float(few[len(few) // 500]), float(few[-1 - len(few) // 500])
     picture = pictures.colour_map(level, high, low)
@@ -84,18 +98,12 @@ def _depth_figure(result: Result, unmeasured: np.ndarray) -> Figure:
     }
     keys = {}
     for meaning, (mask, colour, slant) in marks.items():
-        if mask.any():
+        if hatched and mask.any():
             picture = pictures.painted(picture, mask & _hatching(mask.shape)[::slant], colour)
             keys[meaning] = colour
     ticks = np.linspace(low, high, TICKS)
     ticks = geometry.offset_mm - 1 / ticks if geometry.perspective else ticks
-    return Figure(
-        f"Depth in {geometry.depth_unit}, from near to far.",
-        pictures.data_url(picture),
-        bar=_near_to_far_bar(),
-        ticks=[rounded(tick, float(np.diff(ticks).min())) for tick in ticks],
-        keys=keys,
-    )
+    return picture, [rounded(tick, float(np.diff(ticks).min())) for tick in ticks], keys
 
 
 def _evenly(geometry: Geometry, depth: np.ndarray) -> np.ndarray:
@@ -112,7 +120,7 @@ def _hatching(shape: tuple[int, ...]) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(stripes, shape[1])
 
 
-def _number_places(segments: np.ndarray) -> list[tuple[int, float, float]]:
+def number_places(segments: np.ndarray) -> list[tuple[int, float, float]]:
     """The point deepest inside each of the largest segments. A centroid may lie outside."""
     small = np.pad(pictures.sample(segments, 200), 1)
     kernel = np.ones((3, 3), np.uint8)

@@ -6,7 +6,7 @@ sizes tells the next run which files it may replace.
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -40,7 +40,7 @@ def output_folder(folder: str | Path) -> Iterator[Path]:
                 shutil.rmtree(leftover.rename(work))
 
 
-def check_output(folder: str | Path, names: Iterable[str] = ()) -> None:
+def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
     """Refuse a folder where `names` cannot be written. Call it before long work, too."""
     folder = Path(folder).resolve()
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
@@ -49,6 +49,8 @@ def check_output(folder: str | Path, names: Iterable[str] = ()) -> None:
     if not os.access(nearest, os.W_OK):
         raise InputError(f"No permission to write in {nearest}. Name another output folder.")
     ours = written_files(folder)
+    if names and (LAST in names) != (LAST in ours) and is_intact(folder):
+        raise InputError(f"{folder} holds the output of another command. Name another folder.")
     for name in names:
         path = folder / name
         shared_folder = path.is_dir() and not path.suffix

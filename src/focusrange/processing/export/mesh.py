@@ -21,32 +21,35 @@ _FLOAT, _UINT, _VERTICES, _INDICES, _CLAMP = 5126, 5125, 34962, 34963, 33071  # 
 def write(path: Path, result: Result) -> None:
     """glTF is in metres, and its camera looks along -Z."""
     geometry = result.geometry
-    height, width = geometry.shape
-    kept = min(1.0, (MOST_VERTICES / (height * width)) ** 0.5)
-    sides = (even_indices(side, max(2, int(side * kept))) for side in (height, width))
-    row, column = (axis.ravel() for axis in np.meshgrid(*sides, indexing="ij"))
-    xyz = geometry.xyz(result.range_class[row, column], row, column)
-    faces = _grid_faces(len(row), int(np.sum(row == row[0])))
-    largest_step = max(1.0, STEP_SHARE * len(result.frame_names))
-    faces = faces[
-        (np.ptp(result.segments[row, column][faces], axis=1) == 0)
-        & (np.ptp(result.range_class[row, column][faces], axis=1) < largest_step)
-        & (xyz[faces, 2].max(axis=1) < FARTHEST_MM / 2)
-    ]
-    used, faces = np.unique(faces, return_inverse=True)
+    row, column, xyz, faces = surface(result)
     in_metres = geometry.metric and geometry.lateral_unit == "mm"
+    points = xyz * (1, 1, -1) / (1000 if in_metres else 1)
+    uv = (np.column_stack([column, row]) + 0.5) / geometry.shape[::-1]
+    texture = encode(to_display(shrink(result.all_in_focus, TEXTURE_SIDE)), ".jpg")
     units = f"X and Y in {geometry.lateral_unit}, Z in {geometry.depth_unit}"
-    path.write_bytes(
-        _glb(
-            (xyz[used] * (1, 1, -1) / (1000 if in_metres else 1)).astype("<f4"),
-            (np.column_stack([column[used] + 0.5, row[used] + 0.5]) / (width, height)).astype(
-                "<f4"
-            ),
-            faces.astype("<u4").ravel(),
-            encode(to_display(shrink(result.all_in_focus, TEXTURE_SIDE)), ".jpg"),
-            "metres" if in_metres else units,
-        )
+    arrays = points.astype("<f4"), uv.astype("<f4"), faces.astype("<u4").ravel()
+    path.write_bytes(_glb(*arrays, texture, "metres" if in_metres else units))
+
+
+def surface(
+    result: Result, most_vertices: int = MOST_VERTICES
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each vertex's row, column and X, Y, Z, and then the triangles."""
+    height, width = result.geometry.shape
+    kept = min(1.0, (most_vertices / (height * width)) ** 0.5)
+    rows, columns = (even_indices(side, max(2, int(side * kept))) for side in (height, width))
+    row, column = (axis.ravel() for axis in np.meshgrid(rows, columns, indexing="ij"))
+    xyz = result.geometry.xyz(result.range_class[row, column], row, column)
+    corners = _grid_faces(len(row), len(columns)).T.copy()  # NumPy reduces short rows slowly
+    largest_step = max(1.0, STEP_SHARE * len(result.frame_names))
+    whole = (
+        (np.ptp(result.segments[row, column][corners], axis=0) == 0)
+        & (np.ptp(result.range_class[row, column][corners], axis=0) < largest_step)
+        & (xyz[corners, 2].max(axis=0) < FARTHEST_MM / 2)
     )
+    faces = corners.T[whole]
+    used = np.bincount(faces.ravel(), minlength=len(row)) > 0
+    return row[used], column[used], xyz[used], (np.cumsum(used) - 1)[faces]
 
 
 def _grid_faces(vertices: int, columns: int) -> np.ndarray:

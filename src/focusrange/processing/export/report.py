@@ -24,7 +24,7 @@ def write_report(path: Path, result: Result, options: dict[str, Any]) -> None:
         summary=summary(result),
         figures=main_figures(result),
         stages=[stage_figure(stage, result) for stage in result.stages],
-        rows=[(s, _cells(s, result)) for s in sorted(largest, key=lambda segment: segment.label)],
+        rows=[(s, cells(s, result)) for s in sorted(largest, key=lambda segment: segment.label)],
         facts=_facts(result, options),
     )
 
@@ -40,7 +40,8 @@ def summary(result: Result) -> str:
     )
 
 
-def _cells(segment: Segment, result: Result) -> list[str]:
+def cells(segment: Segment, result: Result) -> list[str]:
+    """Depth, ±, near, far, X, Y, width, height, area and confidence, rounded for people."""
     along = (segment.depth, segment.plus_minus, segment.near, segment.far)
     across = (segment.x, segment.y, segment.width, segment.height)
     pixel = float(result.geometry.pixel_size(segment.depth))

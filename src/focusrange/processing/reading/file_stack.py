@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from focusrange.errors import InputError
 from focusrange.processing.reading.header import Header
@@ -12,7 +11,6 @@ from focusrange.processing.stack import Stack
 
 @dataclass(frozen=True)
 class FileStack(Stack):
-    files: Sequence[Path] = ()
     planes: Sequence[float] | None = None
     """Each frame's place in steps from the first, where frames are missing or unevenly spaced."""
     two_channels: bool = False

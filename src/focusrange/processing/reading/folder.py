@@ -37,7 +37,6 @@ def open_frames(folder: Path, series: Series) -> FileStack:
         step_mm=scale.step_mm,
         pixel_size_um=scale.pixel_size_um,
         warnings=series.warnings + scale.warnings,
-        files=files,
         planes=scale.planes or series.planes,
     )
 

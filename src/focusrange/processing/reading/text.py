@@ -9,7 +9,13 @@ from pathlib import Path
 import charset_normalizer
 
 from focusrange.errors import InputError
-from focusrange.processing.reading.lengths import Cell, lengths_mm, looks_like_length, unit_in
+from focusrange.processing.reading.lengths import (
+    Cell,
+    lengths_mm,
+    looks_like_length,
+    mm_per,
+    unit_in,
+)
 
 MAX_TEXT_BYTES = 4_000_000
 DELIMITERS = ",;\t|"
@@ -24,9 +30,10 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB. Is it the right file?")
-    text = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not plain text. Save it as UTF-8 text or CSV.")
     return "\n".join(str(text).splitlines()) + "\n"
@@ -67,6 +74,8 @@ def read_distances(path: str | Path) -> list[float]:
         text = line.partition("#")[0].strip(f"{DELIMITERS} \"'\xa0")
         if cells or looks_like_length(text) or text[:1].isdigit():
             cells.append(Cell(number, text, unit))
+        elif _key(text) in ("frame", "index"):
+            raise InputError(f"{path} lists frames but no distances. Add a column distance_mm.")
         else:  # a title or a heading
             unit = unit_in(text) or unit
     if not cells:
@@ -103,10 +112,14 @@ def _read_rows(
     places: dict[str, int],
 ) -> Table:
     cells: dict[str, list[Cell]] = {column: [] for column in places}
+    units = [unit_in(heading) or "mm" for heading in headings]
     named = max(place for place, heading in enumerate(headings) if heading) + 1
     for number, line in lines:
         row = _split(line, delimiter)
         if row == headings or (line.startswith("#") and len(row) < named):
+            continue
+        if all(mm_per(cell.strip("()[]")) for cell in row if cell):  # units under the headings
+            units = [unit_in(cell) or "mm" for cell in row] + units[len(row) :]
             continue
         if any(row[len(headings) :]):
             raise InputError(
@@ -116,7 +129,7 @@ def _read_rows(
         for column, place in places.items():
             if place >= len(row) or not row[place]:
                 raise InputError(f"{path}, line {number}: no {column}. Fill or delete the row.")
-            cells[column].append(Cell(number, row[place], unit_in(headings[place]) or "mm"))
+            cells[column].append(Cell(number, row[place], units[place]))
     return Table(path, cells)
 
 

@@ -65,7 +65,6 @@ def _open(path: Path, tiff: TiffFile) -> FileStack:
         step_mm=scale.step_mm,
         pixel_size_um=scale.pixel_size_um,
         warnings=scale.warnings,
-        files=[path],
         planes=scale.planes,
         two_channels=used == 2,
     )

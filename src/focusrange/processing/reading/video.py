@@ -50,7 +50,7 @@ def open_video(path: Path) -> FileStack:
     frames = _decode_into(spool, video, path, shape)
     check_stack(path, frames)
     names = [f"frame {index}" for index in range(frames)]
-    return FileStack(source=str(path), names=names, shape=shape, read=read, files=[path])
+    return FileStack(source=str(path), names=names, shape=shape, read=read)
 
 
 def _capture(path: Path) -> "cv2.VideoCapture":

@@ -36,25 +36,31 @@ def test_a_file_from_a_windows_editor_reads_the_same(tmp_path, encoding):
     ("right", "wrong", "message"),
     [
         ("exposure_ms", "exposure_sm", r"\[camera\] has no key 'exposure_sm'.*'exposure_ms'"),
-        ("[focus]", "[Focus]", "no table 'Focus'.*'focus'"),
+        ("[focus]", "[focs]", "no table 'focs'.*'focus'"),
         ("limits", "limit", "'limit'.*'limits'"),
         ("distance_mm", "distance", "'distance'.*'distance_mm'"),
         ('"grbl"', '"grlb"', "'grlb'.*'grbl'"),
         ('"disc"', '"cube"', "'cube'.*rectangle"),
         ('kind = "grbl"', 'knid = "grbl"', "needs the key kind.*knid"),
-        ("limits = [0, 10]", "", "missing.*limits"),
+        ("limits = [0, 10]", "", "limits is missing"),
         ("[0, 10]", "[10, 0]", "lower one first"),
         ("[0, 10]", "[0, inf]", "finite"),
         ("= 10\n", "= -1\n", "camera.exposure_ms"),
         ("= 10\n", "= nan\n", "camera.exposure_ms"),
-        ("= 10\n", "= 10,5\n", "line 4.*decimals"),
-        ('"COM3"', '"\\\\.\\COM13"', "Windows paths"),
+        ("= 10\n", "= 10,5\n", r"line 4.*10,5.\nWrite decimals"),
+        ('"COM3"', '"\\\\.\\COM13"', r"\n.*Windows paths"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, right, wrong, message):
     (tmp_path / "rig.toml").write_text(GOOD.replace(right, wrong))
     with pytest.raises(InputError, match=f"rig.toml.*{message}"):
         load_rig_file(tmp_path / "rig.toml")
+
+
+def test_letter_case_is_free_in_keys_and_choices(tmp_path):
+    (tmp_path / "a.toml").write_text(GOOD)
+    (tmp_path / "b.toml").write_text(GOOD.upper())
+    assert load_rig_file(tmp_path / "b.toml") == load_rig_file(tmp_path / "a.toml")
 
 
 def test_an_unknown_rig_lists_the_shipped_ones():

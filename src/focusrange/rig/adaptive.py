@@ -7,13 +7,18 @@ import numpy as np
 from focusrange.rig.detail import detail, sharpest_positions
 
 BLOCKS = 16
+COARSE_SHARE = 0.45
 FEWEST_COARSE = 5
+SPREAD = 0.25
+"""How far around a surface frames are wanted, in steps of the coarse pass."""
+UNSEEN = 0.05
+"""The share of the picture that is assumed to lie anywhere. It draws frames to the widest gaps."""
 CANDIDATES_PER_FRAME = 3
 """How finely frames may be placed, against an even sweep of the same count."""
 
 
 def coarse_count(frames: int) -> int:
-    return min(max(round(0.45 * frames), FEWEST_COARSE), frames)
+    return min(max(round(COARSE_SHARE * frames), FEWEST_COARSE), frames)
 
 
 class Survey:
@@ -35,24 +40,17 @@ def choose_positions(
     taken: Sequence[float], surfaces: np.ndarray, candidates: Sequence[float], count: int
 ) -> list[float]:
     """The candidates that best surround the surfaces, rising."""
-    # A thin spread of imagined surfaces fills the widest gaps once the real ones are served.
-    spread = np.linspace(min(taken), max(taken), 101)[1:-1]
-    places = np.concatenate([surfaces, spread])
-    weights = np.concatenate([np.ones(len(surfaces)), np.full(99, (len(surfaces) + 1) / 2000)])
-    free = np.setdiff1d(candidates, taken)
-    chosen: list[float] = []
-    for _ in range(min(count, len(free))):
-        best = np.argmin(_cost_with_each(free, [*taken, *chosen], places) @ weights)
-        chosen.append(float(free[best]))
-        free = np.delete(free, best)
-    return sorted(chosen)
-
-
-def _cost_with_each(candidates: np.ndarray, frames: list[float], places: np.ndarray) -> np.ndarray:
-    """(candidate, place): how far the place's three closest frames would be, squared and summed.
-
-    Three frames fix a peak, and its error grows with their distance from it.
-    """
-    closest = np.sort(np.subtract.outer(frames, places) ** 2, axis=0)[:3]
-    added = np.subtract.outer(candidates, places) ** 2
-    return np.sqrt(closest[0] + closest[1] + np.minimum(closest[2], added))
+    places = np.union1d(taken, candidates)
+    reach = SPREAD * np.ptp(places) / (len(taken) - 1)
+    # The share of the picture that is sharpest below each place.
+    below = np.tanh(np.subtract.outer(places, surfaces) / reach).sum(axis=1) / 2
+    below = below / max(len(surfaces), 1) + UNSEEN * places / np.ptp(places)
+    frames = np.searchsorted(places, sorted(taken))
+    for _ in range(min(count, len(places) - len(taken))):
+        gap = np.clip(np.searchsorted(frames, np.arange(len(places))), 1, len(frames) - 1)
+        low, high = frames[gap - 1], frames[gap]
+        # A surface's error is taken to be the width of its gap, which a new frame narrows.
+        gain = (below - below[low]) * (places[high] - places)
+        gain += (below[high] - below) * (places - places[low])
+        frames = np.union1d(frames, [np.argmax(gain)])
+    return np.setdiff1d(places[frames], taken).tolist()

@@ -7,6 +7,8 @@ import numpy as np
 
 PROMINENT = 2.5
 """A peak counts if it has this many times the energy of the most blurred frame."""
+POOL_PX = 15
+"""Over fewer pixels than this each way, noise alone makes peaks."""
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -21,11 +23,12 @@ def detail(image: np.ndarray, blocks: int) -> np.ndarray:
     level = grey(image)
     level /= max(cv2.mean(level)[0], 1e-6)
     octaves: list[np.ndarray] = []
-    while not octaves or min(level.shape) >= 4 * max(blocks, 4):
+    while not octaves or min(level.shape) >= max(2 * blocks, POOL_PX):
         band = cv2.Laplacian(cv2.GaussianBlur(level, (5, 5), 0.9), -1)
-        octaves.append(cv2.resize(band * band, (blocks, blocks), interpolation=cv2.INTER_AREA))
+        energy = cv2.blur(band * band, (POOL_PX, POOL_PX))
+        octaves.append(cv2.resize(energy, (blocks, blocks), interpolation=cv2.INTER_AREA))
         level = cv2.pyrDown(level)
-    return np.reshape(octaves, (len(octaves), -1)) + 1e-12
+    return np.maximum(np.reshape(octaves, (len(octaves), -1)), 1e-12)
 
 
 def sharpest_positions(positions: Sequence[float], details: Sequence[np.ndarray]) -> np.ndarray:

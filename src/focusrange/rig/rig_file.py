@@ -81,13 +81,14 @@ def parse_rig(text: str, path: Path) -> RigSettings:
     try:
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
         raise InputError(
-            f"{path} is not valid TOML: {error}. Write decimals with a point, text in straight "
-            "quotes, and Windows paths in 'single' ones."
+            f"{path} is not valid TOML: {error}: {line[:60]!a}\n"
+            "Write decimals with a point, text in straight quotes, and Windows paths in single ones."
         ) from error
     try:
-        _check_names(tables, inspect.type_info(RigSettings), "")
-        settings = msgspec.convert(tables, RigSettings)
+        settings = msgspec.convert(_spelt(tables, inspect.type_info(RigSettings)), RigSettings)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {_in_toml_terms(str(error))}") from error
     if picture := settings.simulator.picture:
@@ -100,39 +101,53 @@ def parse_rig(text: str, path: Path) -> RigSettings:
     return settings
 
 
-def _check_names(value: Any, expected: inspect.Type, table: str) -> None:
-    """Refuse a misspelt key or choice as msgspec would, but say what may have been meant."""
+def _spelt(value: Any, expected: inspect.Type, table: str = "") -> Any:
+    """With each key and choice in its proper case. An unknown one is refused with a hint."""
     options = expected.types if isinstance(expected, inspect.UnionType) else (expected,)
     structs = {option.tag: option for option in options if isinstance(option, inspect.StructType)}
     if isinstance(options[0], inspect.LiteralType) and isinstance(value, str):
-        _require_known(value, options[0].values, f"{table} cannot be")
-    elif isinstance(expected, inspect.VarTupleType) and isinstance(value, list):
-        for item in value:
-            _check_names(item, expected.item_type, table)
-    elif structs and isinstance(value, dict):
-        if None not in structs:
-            if "kind" not in value:
-                found = ", ".join(value) or "nothing"
-                raise msgspec.ValidationError(f"[{table}] needs the key kind, but has {found}.")
-            _require_known(value["kind"], tuple(structs), f"{table}.kind cannot be")
-        struct = structs.get(None) or structs[value["kind"]]
-        fields = {field.name: field.type for field in struct.fields}
-        for key in value:
-            if key != struct.tag_field:
-                complaint = f"[{table}] has no key" if table else "a rig file has no table"
-                _require_known(key, tuple(fields), complaint)
-                _check_names(value[key], fields[key], f"{table}.{key}".lstrip("."))
+        return _known(value, options[0].values, f"{table} cannot be")
+    if isinstance(expected, inspect.VarTupleType) and isinstance(value, list):
+        return [_spelt(item, expected.item_type, table) for item in value]
+    if not (structs and isinstance(value, dict)):
+        return value
+    spelt = {}
+    if None not in structs:
+        kinds = [kind for key, kind in value.items() if key.lower() == "kind"]
+        if len(kinds) != 1:
+            found = ", ".join(value) or "nothing"
+            raise msgspec.ValidationError(f"[{table}] needs the key kind once, but has {found}.")
+        spelt["kind"] = _known(kinds[0], tuple(structs), f"{table}.kind cannot be")
+    struct = structs[spelt.get("kind")]
+    fields = {field.name: field.type for field in struct.fields}
+    complaint = f"[{table}] has no key" if table else "a rig file has no table"
+    for key, item in value.items():
+        if key.lower() != struct.tag_field:
+            name = _known(key, tuple(fields), complaint)
+            if name in spelt:
+                raise msgspec.ValidationError(f"{name} is given twice. Keep one.")
+            spelt[name] = _spelt(item, fields[name], f"{table}.{name}".lstrip("."))
+    return spelt
 
 
-def _require_known(word: Any, known: tuple[Any, ...], complaint: str) -> None:
-    if word not in known:
-        close = difflib.get_close_matches(str(word).lower(), known, 1)
-        remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
-        raise msgspec.ValidationError(f"{complaint} {word!r}. {remedy}")
+def _known(word: object, known: tuple[Any, ...], complaint: str) -> str:
+    by_lower_case, typed = {name.lower(): name for name in known}, str(word).strip().lower()
+    if typed in by_lower_case:
+        return by_lower_case[typed]
+    close = difflib.get_close_matches(typed, known, 1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+    raise msgspec.ValidationError(f"{complaint} {word!r}. {remedy}")
 
 
 def _in_toml_terms(message: str) -> str:
-    message = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1.", message)
-    for theirs, ours in [("Object missing required field", "missing"), (" | null", "")]:
-        message = message.replace(theirs, ours)
-    return message.replace("`str`", "text in quotes").replace("`object`", "a table")
+    for theirs, ours in [
+        (r"(.*) - at `\$\.(.*)`", r"\2: \1."),
+        (r"Object missing required field `(.*)`\.?", r"\1 is missing. Add it."),
+        (r" \| null", ""),
+        ("`str`", "text in quotes"),
+        ("`float`", "a number"),
+        ("`int`", "a whole number"),
+        ("`object`", "a [table]"),
+    ]:
+        message = re.sub(theirs, ours, message)
+    return message

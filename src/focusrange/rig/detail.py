@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-PROMINENT = 2.5
+PROMINENT = 3.0
 """A peak counts if it has this many times the energy of the most blurred frame."""
 POOL_PX = 15
 """Over fewer pixels than this each way, noise alone makes peaks."""
@@ -24,7 +24,7 @@ def detail(image: np.ndarray, blocks: int) -> np.ndarray:
     level /= max(cv2.mean(level)[0], 1e-6)
     octaves: list[np.ndarray] = []
     while not octaves or min(level.shape) >= max(2 * blocks, POOL_PX):
-        band = cv2.Laplacian(cv2.GaussianBlur(level, (5, 5), 0.9), -1)
+        band = cv2.Laplacian(cv2.GaussianBlur(level, (5, 5), 0.9), -1)[2:-2, 2:-2]  # rims are noisy
         energy = cv2.blur(band * band, (POOL_PX, POOL_PX))
         octaves.append(cv2.resize(energy, (blocks, blocks), interpolation=cv2.INTER_AREA))
         level = cv2.pyrDown(level)

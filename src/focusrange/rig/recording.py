@@ -50,7 +50,7 @@ def begin_scan(
         bit_depth=rig.camera.bit_depth,
         unit=rig.drive.unit,
         referenced=rig.referenced,
-        rig=msgspec.to_builtins(rig.settings),
+        rig=msgspec.to_builtins(rig.settings, enc_hook=np.generic.item),
         plan=plan_sweep(rig, positions[0], positions[-1], count) if adaptive else list(positions),
         frames_to_add=len(positions) - count,
         adaptive=adaptive,

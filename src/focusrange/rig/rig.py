@@ -104,9 +104,10 @@ class Rig:
         self._risen_to = None
         self.drive.home()
 
-    def zero(self) -> None:
+    def zero(self, position: float = 0.0) -> None:
+        """Call this place `position`."""
         self._risen_to = None
-        self.drive.zero()
+        self.drive.zero(position)
 
     def stop(self) -> None:
         """Halt the motor if the drive still listens. What made us stop is the error to report."""

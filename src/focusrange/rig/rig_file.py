@@ -85,7 +85,7 @@ def parse_rig(text: str, path: Path) -> RigSettings:
         line = text.split("\n")[int(number[1]) - 1] if number else ""
         raise InputError(
             f"{path} is not valid TOML: {error}: {line[:60]!a}\n"
-            "Write decimals with a point, text in straight quotes, and Windows paths in single ones."
+            "Write decimals with a point, text in plain quotes, and Windows paths in single ones."
         ) from error
     try:
         settings = msgspec.convert(_spelt(tables, inspect.type_info(RigSettings)), RigSettings)

@@ -156,7 +156,8 @@ class Scan:
         self.save()
 
     def save(self) -> None:
-        self._write(MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+        text = msgspec.json.encode(self.manifest, enc_hook=np.generic.item)
+        self._write(MANIFEST, msgspec.json.format(text) + b"\n")
 
     def _sorted_name(self, index: int) -> str:
         return f"frames/frame_{index:0{3 if self.planned <= 1000 else 4}}.tif"

@@ -71,9 +71,9 @@ class SimulatedDrive:
         self._run_to(self._settings.limits[0], None)
         self._zero, self.referenced = 0.0, True
 
-    def zero(self) -> None:
-        self._log("focus > zero")
-        self._zero, self.referenced = self._motor, True
+    def zero(self, position: float = 0.0) -> None:
+        self._log(f"focus > call this {position:g}")
+        self._zero, self.referenced = self._motor - position, True
 
     def stop(self) -> None:
         self._log("focus > stop")

@@ -57,7 +57,7 @@ def autofocus(
 
     The region is left, top, width and height in pixels, and by default the picture's middle.
     """
-    with _connected(rig) as opened:
+    with connected(rig) as opened:
         return find_focus(opened, region, progress, cancel)
 
 
@@ -115,7 +115,7 @@ def capture(
     if scan is None:
         settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 
-    with _connected(rig) as opened, ExitStack() as logging:
+    with connected(rig) as opened, ExitStack() as logging:
         if calibration:
             calibration.check_rig(opened)
         origin = opened.position()
@@ -195,7 +195,7 @@ def _settings_of(rig: Rig | RigSource) -> RigSettings:
 
 
 @contextmanager
-def _connected(rig: Rig | RigSource) -> Iterator[Rig]:
+def connected(rig: Rig | RigSource) -> Iterator[Rig]:
     """A rig that the caller opened stays open."""
     if isinstance(rig, Rig):
         yield rig

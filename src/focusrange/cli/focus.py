@@ -39,10 +39,10 @@ def command(
     from focusrange.cli.progress_bar import progress_bar
 
     stop_on_terminate()
-    with open_rig(rig, camera=auto, home=not home) as opened:
+    with open_rig(rig, camera=auto, home=False) as opened:
         if move is not None:
             opened.reachable(move)
-        if home:
+        if home or opened.settings.focus.home_on_connect:
             opened.home()
         if move is not None:
             opened.move_to(move)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-PROMINENT = 3.0
+PROMINENT = 4.0
 """A peak counts if it has this many times the energy of the most blurred frame."""
 POOL_PX = 15
 """Over fewer pixels than this each way, noise alone makes peaks."""

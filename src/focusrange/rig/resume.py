@@ -6,6 +6,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.rig.detail import detail
+from focusrange.rig.recording import require_room
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Manifest, Scan
 
@@ -44,6 +45,7 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     if last.gain_db is not None and last.gain_db != camera.gain_db:
         camera.gain_db = last.gain_db
     stored = scan.read(last)
+    require_room(scan.folder, stored, scan.planned - len(manifest.frames))
     # From here on, the drive is no longer where the scan left it.
     manifest.left_at = None
     scan.save()

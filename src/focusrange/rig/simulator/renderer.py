@@ -39,12 +39,15 @@ class Renderer:
         self.optics, self.shape = optics, shape
         surfaces = list(enumerate(build_surfaces(optics, shape), 1))
         self.names = [surface.name for _, surface in surfaces]
-        self._back_to_front = sorted(surfaces, key=lambda item: np.median(item[1].nearness))
+        self._back_to_front = sorted(surfaces, key=lambda item: _paint_order(item[1], shape))
         self._layers = [_Layer(surface, optics, shape) for _, surface in self._back_to_front]
+        self._hidden = np.zeros((*shape, 3), np.float32)
+        if optics.settings.picture:
+            self._hidden = _behind_steps(surfaces[0][1], optics)
 
     def light(self, focus: float, shift_px: tuple[float, float] = (0, 0)) -> np.ndarray:
         """Linear float32 RGB, with the lens focused at a nearness and the scene shifted."""
-        canvas = np.zeros((*self.shape, 3), np.float32)
+        canvas = self._hidden.copy()
         for layer in self._layers:
             layer.paint(canvas, focus * self.optics.blur_px)
         return self._project(cv2.GaussianBlur(canvas, (5, 5), SOFTNESS_PX), focus, shift_px)
@@ -106,13 +109,12 @@ class _Layer:
     def _blend(self, radii: np.ndarray) -> np.ndarray:
         """Each slice replaces its share of what it and the slices behind it would show.
 
-        Nothing is known behind a step within one surface, and the shares make up for that
-        (Ikoma and others, 2021, "Depth from defocus with learned optics").
+        So the seams between slices stay opaque, and only a defocused step opens a rim.
         """
         rgba = np.zeros((*(span.stop - span.start for span in self._box), 4), np.float32)
         for (box, light, weights), radius in zip(self._slices, radii, strict=True):
             own, with_behind = cv2.split(weights.blurred(radius))
-            scale = 1 / np.maximum(with_behind, 1e-3)
+            scale = np.maximum(with_behind, 0) / (with_behind * with_behind + 2e-5)  # a safe 1/x
             kept = cv2.multiply(rgba[box], cv2.merge([1 - own * scale] * 4))
             rgba[box] = kept + cv2.multiply(light.blurred(radius), cv2.merge([scale] * 4))
         return rgba
@@ -137,6 +139,21 @@ class _Layer:
             self._slices.append(
                 (box, Blurrable(rgba[box] * own[box][..., None]), Blurrable(weights))
             )
+
+
+def _paint_order(surface: Surface, shape: tuple[int, int]) -> tuple[bool, float]:
+    """What fills the view comes first, so that things can stand on a receding floor."""
+    fills_view = surface.cover.shape == shape and surface.cover.min() == 1
+    return not fills_view, float(np.median(surface.nearness))
+
+
+def _behind_steps(picture: Surface, optics: Optics) -> np.ndarray:
+    """A picture does not show what its near parts hide: guess the colour of the far ones nearby."""
+    depth = (picture.nearness * optics.blur_px).astype(np.float32)
+    step = depth - cv2.erode(depth, np.ones((33, 33), np.uint8))
+    weight = 1 / (1 + step[..., None] ** 4)
+    total = cv2.GaussianBlur(np.dstack([picture.light * weight, weight]), (0, 0), 6)
+    return total[..., :3] / total[..., 3:]
 
 
 def _grown(box: tuple[slice, slice], margin: int, shape: tuple[int, ...]) -> tuple[slice, slice]:

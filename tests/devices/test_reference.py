@@ -125,6 +125,14 @@ def test_a_restart_on_the_way_from_count_0_ends_the_reference(zeroed):
     assert not drive.referenced
 
 
+def test_a_place_can_be_given_any_position(zeroed, connect):
+    device, drive = zeroed("prior", 0)
+    drive.zero(25)
+    drive.close()
+    connect(device).move_to(20)
+    assert device.motor.physical == MARK - 50
+
+
 def test_a_count_that_changed_unseen_is_not_trusted_but_the_limits_stay(zeroed, connect):
     device, drive = zeroed("asi")
     drive.close()
@@ -202,6 +210,7 @@ def test_zaber_says_itself_whether_it_is_referenced(emulate, connect):
     with pytest.raises(DeviceError, match="--home"):
         drive.move_to(100)
     assert not drive.referenced
+    assert not any("move" in command for command in device.commands)
     drive.home()
     assert drive.referenced
 

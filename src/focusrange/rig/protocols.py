@@ -66,8 +66,8 @@ class FocusDrive(Protocol):
     def home(self) -> None:
         """Find the reference. Raises InputError on a drive that has no homing."""
 
-    def zero(self) -> None:
-        """Call this place 0. Raises InputError on a drive whose scale is absolute."""
+    def zero(self, position: float = 0.0) -> None:
+        """Call this place `position`. Raises InputError on a drive whose scale is absolute."""
 
     def stop(self) -> None:
         """Halt any motion, keeping the position where the device can."""

@@ -43,9 +43,10 @@ class Zaber(Emulator):
                 self.motor.go(0)
             case ["stop"]:
                 self.motor.halt()
-            case ["warnings", *_]:
-                self.flag = self.flag if self.flag == "WR" else "--"
-                return "00" if self.flag == "--" else "01 WR"
+            case ["warnings", *clear]:
+                listing = "00" if self.flag == "--" else f"01 {self.flag}"
+                self.flag = "--" if clear and self.flag != "WR" else self.flag
+                return listing
             case ["get", name]:
                 values = {"pos": self.motor.count, "limit.min": 0, "limit.max": self.limit}
                 values |= {"system.axiscount": 1, "resolution": 64, "comm.packet.size.max": 80}
@@ -78,6 +79,8 @@ class Asi(Emulator):
             reply = ":N-21\r\n" if self.motor.moving else ":A \r\n"
             self.motor.halt()
             return reply
+        if name == "INFO":
+            return f"{'Axis Name ChX: Z':33}Limits Status: f\r\n" * (axis == "Z")
         if name not in ("M", "MOVE", "W", "WHERE", "RS", "RDSTAT"):
             return ":N-1\r\n"
         if axis != "Z":

@@ -131,7 +131,7 @@ class OpencvCamera:
         }
         for mode, off in modes.items():
             before = self._capture.get(mode)
-            if self._set(mode, off):
+            if self._set(mode, off) and before >= 0:  # -1 is a mode that cannot be read
                 self._borrowed[mode] = before
 
     def _release(self) -> None:

@@ -79,7 +79,7 @@ class BaseDrive(ABC):
         with self._exchange():
             self._run(self._home())
 
-    def zero(self) -> None:
+    def zero(self, position: float = 0.0) -> None:
         raise InputError(f"{self._name} has an absolute scale, so its zero cannot be moved.")
 
     def stop(self) -> None:

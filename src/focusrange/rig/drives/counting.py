@@ -34,14 +34,14 @@ class CountingDrive(SerialDrive):
             self.referenced, self._lost = True, False
             self._locate()
 
-    def zero(self) -> None:
+    def zero(self, position: float = 0.0) -> None:
         with self._exchange():
             self._unlock()
-            self._origin_steps = self._read_steps()
-            self._expected = [self._origin_steps]
+            steps = self._read_steps()
+            self._expected, self._origin_steps = [steps], steps - round(position / self._step)
             self.referenced, self._lost = True, False
         try:
-            self._save(self._origin_steps)
+            self._save(steps)
         except OSError as error:
             raise DeviceError(
                 f"The zero will not outlast this connection: cannot write {self._bookmark_path} "

@@ -68,7 +68,7 @@ class Drive(CountingDrive):
                 return self._to_count(report["MPos"])
             if "WPos" in report and self._work_offset:
                 return self._to_count(report["WPos"], self._work_offset)
-        raise self._link.garbled(str(report))
+        raise DeviceError(f"{self._name} reports no position. It needs GRBL 1.1.")
 
     def _to_count(self, *coordinates: str) -> int:
         pattern = rf"^(?:[^,]+,){{{self._axis}}}(-?\d+\.\d+)(,|$)"

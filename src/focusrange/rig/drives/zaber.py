@@ -38,7 +38,8 @@ class Drive(SerialDrive):
         return int(self._link.match(r"^-?\d+$", self._ask("get pos").data)[0])
 
     def _move(self, steps: int) -> Motion:
-        return self._perform(f"move abs {steps}")
+        self._require_sound(self._ask(""))  # some models would move from an unknown zero
+        yield from self._perform(f"move abs {steps}")
 
     def _home(self) -> Motion:
         self._ask("warnings clear")
@@ -54,6 +55,9 @@ class Drive(SerialDrive):
         self._ask(command)
         while (reply := self._ask("")).busy:
             yield
+        self._require_sound(reply)
+
+    def _require_sound(self, reply: _Reply) -> None:
         if reply.flag.startswith("F") or reply.flag == "WR":
             raise self._refusal(reply.flag, _MEANINGS.get(reply.flag))
 

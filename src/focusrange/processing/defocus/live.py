@@ -1,44 +1,103 @@
 """Readings that are quick enough for every frame of a live view.
 
-Frames are grey, RGB or RGBA, of any type. No reading depends on brightness or on bit depth.
+Frames are grey, RGB or RGBA, of any type.
 """
+
+import math
 
 import cv2
 import numpy as np
 
+from focusrange.processing.defocus.bands import SMALLEST_SIDE_PX, brightness, measure_bands, shrink
+from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
+
+BEST_SHARE = 0.04
+"""Sharpness is read in this share of the frame: the cells with the most fine detail."""
+PEAKING_PIXELS = 2_500_000
+"""Larger frames are halved first, since their best edges are wider."""
+PEAKING_RATIO = 2.0
+"""A re-blur of 2 px makes an edge this many times less steep, if its own sigma is under 0.9."""
+SHAKE = 0.3
+"""The logarithm of how much more detail one direction may lose than another."""
+
 
 def sharpness(frame: np.ndarray) -> float | None:
-    """From 0 (blurred) to 1 (sharp). None if the frame holds nothing to measure."""
-    fine, coarse = _slopes(frame)
-    contrast = cv2.norm(coarse)
-    return min(cv2.norm(fine) / contrast / 3, 1.0) if contrast > 1e-6 else None
+    """0.3 / sigma of the frame's most detailed parts: near 1 at best, and halved by twice the blur.
+
+    It compares across scenes and exposures. None if the frame holds nothing to measure.
+    """
+    if min(frame.shape[:2]) < SMALLEST_SIDE_PX:
+        return None
+    bands = measure_bands(frame, cells=1000)
+    rows, columns = np.nonzero(bands.structured)
+    if not rows.size:
+        return None
+    count = max(8, int(BEST_SHARE * bands.structured.size))
+    best = np.argsort(bands.energy[2, rows, columns])[-count:]
+    pairs = bands.pooled()[..., rows[best], columns[best]]
+    cost = np.array([misfit(pairs, bands.noise, shape).mean(axis=0) for shape in SHAPES])
+    # A weighted mean of the candidates, unlike the best one, moves smoothly with the focus.
+    belief = np.exp((cost.min() - cost) / 0.3).sum(axis=(0, 1))
+    log_sigma = np.average(np.log(candidates(bands.levels)), weights=belief)
+    return float(PIXEL_SIGMA_PX / np.exp(log_sigma))
 
 
 def focus_peaking(frame: np.ndarray) -> np.ndarray:
     """A boolean mask of the edges that are in focus."""
-    fine, coarse = _slopes(frame)
-    return (fine > 2 * coarse) & (coarse > 2 * cv2.mean(coarse)[0])
+    plane = brightness(frame)
+    while plane.size > PEAKING_PIXELS:
+        plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    steep = _steepness(plane)
+    reblurred = cv2.dilate(_steepness(cv2.GaussianBlur(plane, (9, 9), 2)), None)
+    # Noise is steep too. Its level shows in the quietest parts of the frame.
+    noise = np.quantile(shrink(steep, (24, 24)), 0.1)
+    floor = min(max(5 * noise, 0.05 * reblurred.max()), 2 * reblurred.max()) if noise else 0
+    edges = cv2.compare(steep, cv2.max(reblurred * PEAKING_RATIO, float(floor)), cv2.CMP_GT)
+    return cv2.resize(edges, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
+def _steepness(plane: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(cv2.Sobel(plane, -1, 1, 0), cv2.Sobel(plane, -1, 0, 1))
 
 
 def blurred_by_shake(frame: np.ndarray) -> bool:
     """Whether the whole frame is smeared along one direction, which defocus does not do."""
-    grey = _grey(frame)
-    smooth = cv2.GaussianBlur(grey, (0, 0), 2)
-    kept = [
-        cv2.norm(cv2.Sobel(grey, -1, *axis)) / (cv2.norm(cv2.Sobel(smooth, -1, *axis)) + 1e-6)
-        for axis in ((1, 0), (0, 1))
-    ]
-    return bool(max(kept) > 1.6 * min(kept))
+    return smear(frame) > SHAKE
 
 
-def _grey(frame: np.ndarray) -> np.ndarray:
-    frame = frame.astype(np.float32)
-    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
+def smear(frame: np.ndarray) -> float:
+    """How much more fine detail one direction has lost than the one across it, as a logarithm."""
+    plane = brightness(frame)
+    levels: list[np.ndarray] = []
+    while len(levels) < 5 and min(plane.shape) >= 16:
+        levels.append(_curvatures(plane))
+        plane = cv2.pyrDown(plane)
+    smears = [0.0]
+    for level, (fine, coarse) in enumerate(zip(levels, levels[2:], strict=False)):
+        noise = np.quantile(levels[0], 0.1, axis=-1).min() * 0.15**level
+        smears.append(math.hypot(*map(_imbalance, fine, coarse, (noise, noise))))
+    return max(smears)
 
 
-def _slopes(frame: np.ndarray) -> list[np.ndarray]:
-    grey = _grey(frame)
-    return [
-        cv2.magnitude(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1))
-        for image in (grey, cv2.GaussianBlur(grey, (0, 0), 2))
-    ]
+def _curvatures(plane: np.ndarray) -> np.ndarray:
+    """(2, 2, tiles): mean squared second differences along the two axes and the two diagonals."""
+    smooth = cv2.GaussianBlur(plane, (3, 3), 0)
+    energies = []
+    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        kernel = np.zeros((3, 3), np.float32)
+        kernel[1 + down, 1 + right] = kernel[1 - down, 1 - right] = 1
+        kernel[1, 1] = -2
+        bend = cv2.filter2D(smooth, -1, kernel)
+        energies.append(shrink(cv2.multiply(bend, bend, dst=bend)[2:-2, 2:-2], (8, 6)))
+    return np.reshape(energies, (2, 2, -1)) + 1e-20
+
+
+def _imbalance(fine: np.ndarray, coarse: np.ndarray, noise: float) -> float:
+    """The difference between two directions at right angles that three tiles in four agree on."""
+    usable = (coarse.min(axis=0) > coarse.max(axis=0) / 30) & (fine.max(axis=0) > 5 * noise)
+    if usable.sum() < 6:
+        return 0.0
+    in_fine, in_coarse = (np.log(energy[0] / energy[1])[usable] for energy in (fine, coarse))
+    # Stripes are one-sided at both scales, and lines of text at the coarse one alone.
+    one_sided = np.median([in_fine, in_fine - in_coarse, np.zeros_like(in_fine)], axis=0)
+    return float(np.median([*np.quantile(one_sided, (0.25, 0.75)), 0]))

@@ -1,0 +1,153 @@
+"""A local power spectrum: the energy of an image in half-octave bands, on a coarse grid of cells.
+
+Energies are scaled so that white noise gives its variance in every band. Their unit is a squared
+grey level of an 8-bit picture that uses its whole range, whatever the image's own type.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+SMALLEST_SIDE_PX = 32
+BANDS_PER_LEVEL = 2
+NOISE_QUANTILE = 0.2
+COLOURED_NOISE = 15.0
+"""Demosaicing and JPEG leave up to this much more noise in the coarser bands than in the finest."""
+ARTEFACTS = 2.0
+"""Rounding and compression add about this much energy here and there."""
+LOUDEST_NOISE = 0.08
+"""Grain stronger than this share of the type's range is the subject's own texture."""
+
+_BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
+_RIM_PX = 3  # how far the filters feel the mirrored border
+
+
+@dataclass(frozen=True)
+class Bands:
+    energy: np.ndarray
+    """(bands, rows, columns), the finest band first."""
+    noise: np.ndarray
+    """(bands,)"""
+    cell_px: float
+    grey_level: float
+    """One grey level, in the image's own values."""
+
+    @property
+    def levels(self) -> int:
+        return len(self.energy) // BANDS_PER_LEVEL
+
+    @cached_property
+    def structured(self) -> np.ndarray:
+        """The cells with more than noise and hot pixels, both of which have a flat spectrum."""
+        spikes = np.maximum(self.energy[0] - np.median(self.energy[0]), 0)
+        floor = 8 * (self.noise + ARTEFACTS)[:, None, None] + 3 * spikes
+        return np.any(self.energy[1:] > floor[1:], axis=0)
+
+    def pooled(self) -> np.ndarray:
+        """The energies over windows wide enough for each band, as pairs (finer, coarser).
+
+        Both bands of a pair share one window, so that an edge counts equally in both.
+        """
+        pairs = []
+        for band in range(1, len(self.energy)):
+            reach = max(1, round(1.5 * 2 ** (band // BANDS_PER_LEVEL) / self.cell_px))
+            window = (2 * reach + 1, 2 * reach + 1)
+            pairs.append([cv2.blur(energy, window) for energy in self.energy[band - 1 : band + 1]])
+        return np.array(pairs)
+
+
+def measure_bands(image: np.ndarray, cells: int) -> Bands:
+    """The spectrum of a grey, RGB or RGBA image in about `cells` cells."""
+    plane = brightness(image)
+    rows, columns = plane.shape
+    cell_px = max(4, round((rows * columns / cells) ** 0.5))
+    grid = (max(columns // cell_px, 1), max(rows // cell_px, 1))
+    # Large pictures hold large blurs, so they get more levels.
+    levels = max(4, round(np.log2((rows * columns) ** 0.5 / 32)))
+    levels = min(levels, int(np.log2(min(rows, columns) / 4)))
+
+    energies = []
+    for _ in range(levels):
+        detail = _high_pass(_high_pass(plane))
+        energies += [_cell_means(band, grid) for band in (detail, _smooth(detail))]
+        plane = cv2.pyrDown(plane)
+
+    whole_numbers = image.dtype.kind in "iu"
+    grey_level = max(float(np.ptp(plane)) / 255, 1.0 if whole_numbers else 1e-12)
+    unit = (_white_response(levels) * grey_level**2).astype(np.float32)
+    energy = np.array(energies) / unit[:, None, None]
+    noise = _noise(energy)
+    if whole_numbers:
+        noise = np.minimum(noise, (LOUDEST_NOISE * np.iinfo(image.dtype).max / grey_level) ** 2)
+    return Bands(energy, noise, cell_px, grey_level)
+
+
+def brightness(image: np.ndarray) -> np.ndarray:
+    """float32 luma, in the image's own values."""
+    if image.ndim == 3 and image.shape[2] < 3:
+        return image.mean(axis=2, dtype=np.float32)
+    if image.ndim == 3:
+        native = image.dtype in (np.uint8, np.uint16)
+        image = cv2.cvtColor(image if native else image.astype(np.float32), cv2.COLOR_RGB2GRAY)
+    return image.astype(np.float32)
+
+
+@cache
+def band_responses(levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Radial frequencies, in cycles a pixel, and the weight of each in each band's energy."""
+    radius, power = _filters(levels)
+    return radius, power / power.sum(axis=1, keepdims=True)
+
+
+def _white_response(levels: int) -> np.ndarray:
+    return _filters(levels)[1].sum(axis=1)
+
+
+@cache
+def _filters(levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The filters of `measure_bands` over one quadrant of frequencies, sampled densely near 0."""
+    edges = 0.5 * np.linspace(0, 1, 65) ** 3
+    fx, fy = (axis.ravel() for axis in np.meshgrid(*[(edges[1:] + edges[:-1]) / 2] * 2))
+    passed = 4 * np.outer(np.diff(edges), np.diff(edges)).ravel()
+    power = []
+    for level in range(levels):
+        smooth = (np.cos(np.pi * fx * 2**level) * np.cos(np.pi * fy * 2**level)) ** 2
+        detail = passed * (1 - smooth) ** 4
+        power += [detail, detail * smooth**2]
+        passed = passed * smooth**4
+    return np.hypot(fx, fy), np.array(power)
+
+
+def _smooth(plane: np.ndarray) -> np.ndarray:
+    return cv2.sepFilter2D(plane, -1, _BINOMIAL, _BINOMIAL)
+
+
+def _high_pass(plane: np.ndarray) -> np.ndarray:
+    smooth = _smooth(plane)
+    return cv2.subtract(plane, smooth, dst=smooth)
+
+
+def _cell_means(band: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    """Mean squares. The band is overwritten."""
+    power = cv2.multiply(band, band, dst=band)
+    # A mirrored slope is a crease, which would pass for detail.
+    for view in (power, power.T):
+        view[:_RIM_PX], view[-_RIM_PX:] = view[_RIM_PX], view[-_RIM_PX - 1]
+    return shrink(power, grid)
+
+
+def shrink(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    """Means over the cells of a grid, given as (columns, rows)."""
+    return cv2.resize(image, grid, interpolation=cv2.INTER_AREA)
+
+
+def _noise(energy: np.ndarray) -> np.ndarray:
+    """What the emptiest parts of the picture hold, leaving out those that are clipped flat."""
+    unclipped = energy[0] > 1e-3
+    if not unclipped.any():
+        return np.zeros(len(energy), np.float32)
+    pooled = [cv2.blur(band, (5, 5))[unclipped] for band in energy]
+    quietest = np.quantile(pooled, NOISE_QUANTILE, axis=1)
+    return np.minimum(quietest, quietest[0] + COLOURED_NOISE).astype(np.float32)

@@ -1,0 +1,115 @@
+"""Undo a blur that varies over the picture.
+
+Each tile is deconvolved with the few blurs that it holds, and the results are blended by the map.
+Wiener steps alternate with an edge-preserving filter, which takes out their noise and ringing
+(half-quadratic splitting).
+"""
+
+from itertools import product
+
+import cv2
+import numpy as np
+
+from focusrange.processing.defocus.bands import measure_bands
+from focusrange.processing.defocus.spectrum import Shape, transfer
+from focusrange.processing.parallel import threaded
+from focusrange.progress import Progress, silent
+
+NATIVE_SIGMA_PX = 0.4
+"""A sharp photograph has this much blur, so it is not taken away."""
+RESTORED_SIGMA_PX = (0.6, 0.8, 5.0, 6.5)
+"""Restoring fades in and out between these. Less is sharp, and more lies under the noise."""
+LAYER_STEP_PX = 0.4
+MAP_ERROR = 0.15
+"""Relative. Allowing for it keeps edges from ringing."""
+SCENE_VARIANCE = 100.0
+"""In squared grey levels: how far a sharp pixel may lie from the filtered estimate."""
+ROUNDS = 3
+
+_TILE_PX, _MARGIN_PX = 256, 24
+_CORE_PX = _TILE_PX - 2 * _MARGIN_PX
+
+
+def deblur(
+    image: np.ndarray, sigma: np.ndarray, shape: Shape, progress: Progress = silent
+) -> np.ndarray:
+    """The image with its own channels and type. Alpha and sharp parts keep their values."""
+    sigma = cv2.erode(sigma, np.ones((13, 13), np.uint8))  # an outline is as sharp as its best side
+    result = image.copy()
+    channels = np.moveaxis(np.atleast_3d(result)[..., :3], -1, 0)
+    for done, channel in enumerate(channels):
+        progress("Deblurring", done, len(channels))
+        _deblur_in_place(channel, sigma, shape)
+    return result
+
+
+def _deblur_in_place(channel: np.ndarray, sigma: np.ndarray, shape: Shape) -> None:
+    bands = measure_bands(channel, cells=2000)
+    noise = max(float(bands.noise[:2].max()), 0.5)
+    filters = _filters(shape, noise)
+    padding = [(_MARGIN_PX, _MARGIN_PX + -side % _CORE_PX) for side in sigma.shape]
+    seen, sigma = np.pad(channel, padding, "reflect"), np.pad(sigma, padding, "reflect")
+
+    def restore(corner: tuple[int, ...]) -> None:
+        top, left = corner
+        tile = np.s_[top : top + _TILE_PX, left : left + _TILE_PX]
+        levels = ((seen[tile] - seen[tile].mean()) / bands.grey_level).astype(np.float32)
+        change = _change(levels, sigma[tile], filters, noise)[_MARGIN_PX:, _MARGIN_PX:]
+        core = channel[top : top + _CORE_PX, left : left + _CORE_PX]
+        total = core + bands.grey_level * change[: core.shape[0], : core.shape[1]]
+        if core.dtype.kind in "iu":
+            total = np.rint(total).clip(np.iinfo(core.dtype).min, np.iinfo(core.dtype).max)
+        core[:] = total
+
+    list(threaded(restore, product(*(range(0, side, _CORE_PX) for side in channel.shape))))
+
+
+def _filters(shape: Shape, noise: float) -> np.ndarray:
+    """(3, layers, rows, columns) over a tile's cosine transform: the blur and two inverses.
+
+    The first inverse expects small gradients, and the second a small change to the estimate.
+    """
+    axis = np.arange(_TILE_PX) / (2 * _TILE_PX)
+    frequency = np.hypot(axis[:, None], axis).astype(np.float32)
+    slope = 4 * np.sin(np.pi * axis) ** 2
+    gradient = slope[:, None] + slope
+    filters = []
+    for sigma in np.arange(0, RESTORED_SIGMA_PX[-1] + LAYER_STEP_PX, LAYER_STEP_PX).tolist():
+        kept = [transfer(shape, sigma * (1 + MAP_ERROR * side), frequency) for side in (-1, 0, 1)]
+        blur, power = np.mean(kept, axis=0), np.mean(np.square(kept), axis=0)
+        # The wider a real lens's blur, the less it resembles either shape.
+        caution = noise / SCENE_VARIANCE * max(sigma / 2.2, 1) ** 6
+        filters.append([blur, blur / (power + caution * gradient), blur / (power + caution)])
+    return np.array(filters, np.float32).swapaxes(0, 1)
+
+
+def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: float) -> np.ndarray:
+    """What to add to a tile. Only the misfit is inverted, so sharp parts send out no ripples."""
+    strength = np.interp(sigma, RESTORED_SIGMA_PX, (0, 1, 1, 0)).astype(np.float32)
+    if not strength.any():
+        return strength
+    excess = np.sqrt(np.maximum(sigma**2 - NATIVE_SIGMA_PX**2, 0))
+    layer = np.minimum(excess, RESTORED_SIGMA_PX[-1]) / LAYER_STEP_PX
+    layers = range(int(layer.min()), int(np.ceil(layer.max())) + 1)
+    weights = {index: np.maximum(1 - abs(layer - index), 0) for index in layers}
+
+    def filtered(plane: np.ndarray, bank: np.ndarray) -> np.ndarray:
+        spectrum, total = cv2.dct(plane), np.zeros_like(plane)
+        for index, weight in weights.items():
+            cv2.accumulateProduct(weight, cv2.idct(spectrum * bank[index]), total)
+        return total
+
+    blur, first, later = filters
+    sharp = tile.copy()
+    for inverse in [first] + [later] * ROUNDS:
+        sharp += strength * (_flatten(sharp, SCENE_VARIANCE * noise) - sharp)
+        sharp += strength * filtered(tile - filtered(sharp, blur), inverse)
+    return sharp - tile
+
+
+def _flatten(tile: np.ndarray, variance: float) -> np.ndarray:
+    """Smooth away ripples of less than this variance, and keep edges: a self-guided filter."""
+    mean = cv2.blur(tile, (3, 3))
+    local = np.maximum(cv2.blur(tile * tile, (3, 3)) - mean * mean, 0)
+    kept = local / (local + variance)
+    return cv2.blur(kept, (3, 3)) * tile + cv2.blur(mean - kept * mean, (3, 3))

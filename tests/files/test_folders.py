@@ -21,6 +21,7 @@ FRAMES = noise_frames()
         ["f0_pos3.5.png", "f1_pos3.png", "f2_pos2.5.png", "f3_pos2.png"],
         ["10-15-00.png", "10-15-30.png", "10-16-00.png", "10-16-30.png"],
         ["DSC_9998.png", "DSC_9999.png", "DSC_0001.png", "DSC_0002.png"],
+        ["8_a3f.png", "9_b1c.png", "10_b2c.png", "11 table.png"],
         ["f_0.png", "f_5.png", "f_10.png", "f_15.png"],
     ],
 )

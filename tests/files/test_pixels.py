@@ -30,7 +30,7 @@ def test_deep_colour_keeps_its_values_and_its_order(tmp_path, suffix, top):
     assert np.array_equal(found, image)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp", ".gif"])
 @pytest.mark.parametrize("pixels", [GREY, COLOUR // 64 * 64], ids=["grey", "colour"])
 def test_a_palette_gives_its_colours(tmp_path, suffix, pixels):
     colours = np.unique(pixels.reshape(GREY.size, -1), axis=0)[::-1]

@@ -81,6 +81,25 @@ def test_ome_scale_with_uneven_planes(path):
     assert np.array(stack.planes) * stack.step_mm == pytest.approx([0, 0.001, 0.002, 0.004, 0.008])
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_ome_stack_spread_over_files_opens_by_any_file_or_the_folder(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in range(5)
+    )
+    for z, frame in enumerate(FRAMES):
+        xml = (
+            f'<OME UUID="urn:uuid:{z}"><Image><Pixels DimensionOrder="XYZCT" Type="uint16" '
+            'SizeX="56" SizeY="40" SizeZ="5" SizeC="1" SizeT="1" PhysicalSizeZ="2">'
+            f"{planes}</Pixels></Image></OME>"
+        )
+        tifffile.imwrite(tmp_path / f"z{z}.ome.tif", frame, description=xml, metadata=None)
+    for stack in (open_stack(tmp_path), open_stack(tmp_path / "z2.ome.tif")):
+        assert np.array_equal(list(threaded(stack.read, range(5))), FRAMES)
+        assert stack.step_mm == 0.002
+
+
 @pytest.mark.parametrize(("axes", "order"), [("ZCYX", (0, 3, 1, 2)), ("CZYX", (3, 0, 1, 2))])
 def test_channels_are_not_frames(path, axes, order):
     tifffile.imwrite(path, COLOUR.transpose(order), ome=True, metadata={"axes": axes})

@@ -102,7 +102,9 @@ def unique_names(paths: Sequence[PathLike]) -> list[Path]:
     A file loses its suffix, unless only that tells it apart.
     """
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - links keep their names
-    bare = [path.with_suffix("") if path.is_file() else path for path in whole]
+    bare = [
+        path.with_name(path.stem.removesuffix(".ome")) if path.is_file() else path for path in whole
+    ]
     shared = Counter(str(path).casefold() for path in bare)
     kept = [b if shared[str(b).casefold()] == 1 else w for b, w in zip(bare, whole, strict=True)]
     parts = [[path.drive.strip("\\:"), *path.parts[1:]] for path in kept]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+NEAREST_LIKELY_MM = 10  # for a lens that refocuses; anything nearer suggests a list in metres
+
 
 @dataclass(frozen=True, kw_only=True)
 class ScaleOptions:
@@ -85,6 +87,10 @@ def choose_geometry(
         warnings += calibration.warnings
     elif options.distances is not None:
         geometry = _from_distances(stack, options.distances, on_stage=bool(pixel_size_um))
+        if geometry.perspective and max(geometry.axis) > 1 / NEAREST_LIKELY_MM:
+            warnings.append(
+                f"The nearest distance is {1 / max(geometry.axis):g} mm. Are they in mm?"
+            )
     elif step_mm := options.step_mm or stack.step_mm:
         geometry = _from_step(stack, -abs(step_mm) if direction == "far-to-near" else step_mm)
     else:

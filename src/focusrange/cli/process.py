@@ -29,7 +29,11 @@ PATH = click.Path(path_type=Path, readable=False)
     help="Depth from the even step of a stage or rail. Negative if later frames focus nearer.",
 )
 @click.option(
-    "--focal-length", "focal_length_mm", metavar="MM", type=float, help="For X and Y in mm, with:"
+    "--focal-length",
+    "focal_length_mm",
+    metavar="MM",
+    type=float,
+    help="For X and Y in mm, with --pixel-pitch.",
 )
 @click.option(
     "--pixel-pitch",
@@ -60,8 +64,12 @@ PATH = click.Path(path_type=Path, readable=False)
 @click.option(
     "--method", type=click.Choice(["default", "paper"]), help="paper: Yim and Bovik (1998)."
 )
-@click.option("--focus-measure", type=click.Choice(["ssag", "tenengrad"]), help="For the paper.")
-@click.option("--solver", type=click.Choice(["annealing", "graph-cut"]), help="For the paper.")
+@click.option(
+    "--focus-measure", type=click.Choice(["ssag", "tenengrad"]), help="With --method paper."
+)
+@click.option(
+    "--solver", type=click.Choice(["annealing", "graph-cut"]), help="With --method paper."
+)
 @click.option(
     "--export",
     type=click.Choice(["mesh", "objects", "x3p"]),

@@ -43,7 +43,7 @@ def main_figures(result: Result) -> list[Figure]:
         ),
         Figure(
             "Outlines of the segments, numbered as in the table.",
-            pictures.data_url(pictures.with_outlines(picture, segments)),
+            pictures.data_url(_outlined(picture, segments)),
             numbers=number_places(segments),
         ),
         Figure(
@@ -104,6 +104,13 @@ def depth_picture(
     ticks = np.linspace(low, high, TICKS)
     ticks = geometry.offset_mm - 1 / ticks if geometry.perspective else ticks
     return picture, [rounded(tick, float(np.diff(ticks).min())) for tick in ticks], keys
+
+
+def _outlined(picture: np.ndarray, segments: np.ndarray) -> np.ndarray:
+    """A small picture is enlarged first, so that the lines stay thin."""
+    zoom = max(1, 640 // max(segments.shape))
+    picture = cv2.resize(picture, None, fx=zoom, fy=zoom)
+    return pictures.with_outlines(picture, pictures.stretch(segments, picture.shape))
 
 
 def _evenly(geometry: Geometry, depth: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from focusrange.processing.reading.header import Header, as_shown, decoding
 from focusrange.processing.reading.limits import check_size
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk")
-PHOTO_SUFFIXES = (".png", ".bmp", ".pgm", ".ppm", ".pnm", ".jp2", ".webp", ".jpg", ".jpeg")
+PHOTO_SUFFIXES = (".png", ".bmp", ".pgm", ".ppm", ".pnm", ".jp2", ".webp", ".gif", ".jpg", ".jpeg")
 RAW_SUFFIXES = (
     *(".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf"),
     *(".rw2", ".raf", ".pef", ".srw", ".rwl", ".3fr", ".iiq"),

@@ -32,13 +32,17 @@ def find_series(folder: Path, images: list[Path]) -> Series:
     for image in images:
         groups[_words(image)].append(image)
     first, *others = sorted(map(_one_format, groups.values()), key=len, reverse=True)
-    if len(first) == 1:
+    if captioned := _captioned(first, images):
+        series = Series([file for _, file in captioned])
+        _follow_counter(series, [number for number, _ in captioned])
+    elif len(first) == 1:
         files = sorted(_one_format(images), key=_stem)
         note = f"The names have no numbering, so the frames are in this order: {_listed(files)}."
         return Series(files, [note])
-    if others and len(others[0]) >= max(MIN_FRAMES, 0.75 * len(first)):
+    elif others and len(others[0]) >= max(MIN_FRAMES, 0.75 * len(first)):
         raise _several_series(folder, first[0], others[0][0])
-    series = _in_order(folder, first)
+    else:
+        series = _in_order(folder, first)
     if skipped := sorted(set(images) - set(series.files)):
         series.warnings.insert(0, f"Skipped, as not part of the series: {_listed(skipped)}.")
     return series
@@ -65,6 +69,15 @@ def _one_format(files: list[Path]) -> list[Path]:
         return counts[file.suffix.lower()], -IMAGE_SUFFIXES.index(file.suffix.lower())
 
     return sorted({_stem(file): file for file in sorted(files, key=merit)}.values())
+
+
+def _captioned(group: list[Path], images: list[Path]) -> list[tuple[int, Path]]:
+    """A wider series, where a counter is followed by free text: 1_coin, 2_edge, 3_table."""
+    start = _words(group[0])[0]
+    files = [file for file in _one_format(images) if _words(file)[0] == start and _parts(file)[1:]]
+    numbered = {int(re.findall(r"\d+", _stem(file))[0]): file for file in files}
+    is_wider = len(group) < 0.75 * len(files) and len(numbered) == len(files)
+    return sorted(numbered.items()) if is_wider else []
 
 
 def _in_order(folder: Path, files: list[Path]) -> Series:

@@ -4,8 +4,9 @@ import math
 import struct
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 from tifffile import TiffFile, TiffPageSeries
@@ -13,7 +14,7 @@ from tifffile import TiffFile, TiffPageSeries
 from focusrange.errors import InputError
 from focusrange.processing.reading.file_stack import FileStack, check_alike
 from focusrange.processing.reading.header import as_shown, damaged, decoding
-from focusrange.processing.reading.limits import check_size, check_stack
+from focusrange.processing.reading.limits import MAX_FRAMES, check_size, check_stack
 from focusrange.processing.reading.microscope import scale_of
 from focusrange.processing.reading.tiff_page import (
     full_size_pages,
@@ -36,6 +37,7 @@ def open_tiff(path: Path) -> FileStack:
 def _open(path: Path, tiff: TiffFile) -> FileStack:
     header = page_header(tiff.pages.first, path)
     check_size(path, header.shape)
+    _check_length(path, tiff)
     _check_whole(path, tiff)
     series = tiff.series[0]
     if series.kind in ("generic", "uniform") or set(series.axes) <= set("YXS"):
@@ -68,6 +70,16 @@ def _open(path: Path, tiff: TiffFile) -> FileStack:
         planes=scale.planes,
         two_channels=used == 2,
     )
+
+
+def _check_length(path: Path, tiff: TiffFile) -> None:
+    """Before the pages are parsed, which is slow for very many."""
+    if tiff.is_imagej:
+        frames = (tiff.imagej_metadata or {}).get("slices", 0)
+    else:
+        frames = 0 if tiff.is_ome or tiff.is_lsm else len(tiff.pages)
+    if frames > MAX_FRAMES:
+        check_stack(path, frames)
 
 
 def _check_whole(path: Path, tiff: TiffFile) -> None:
@@ -124,4 +136,14 @@ def _series_reader(path: Path, series: TiffPageSeries) -> PlaneReader:
         raise InputError(
             f"{path} lacks some of its planes. Copy it again, with any files that belong to it."
         )
-    return lambda index: page_pixels(pages[index], f"{path}, page {index + 1},")
+    one_at_a_time = Lock()
+
+    def read_page(index: int) -> np.ndarray:
+        page, name = pages[index], f"{path}, page {index + 1},"
+        if page.parent is series.parent:
+            return page_pixels(page, name)
+        with one_at_a_time, closing(page.parent.filehandle) as other_file:  # of a multi-file OME
+            other_file.open()
+            return page_pixels(page, name)
+
+    return read_page

@@ -16,10 +16,10 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.reading.file_stack import FileStack
-from focusrange.processing.reading.limits import MAX_FRAMES, MIN_FRAMES, check_size, check_stack
+from focusrange.processing.reading.limits import MAX_FRAMES, check_size, check_stack
 
-_COUNTED = (".mp4", ".m4v", ".mov", ".avi")  # other containers only estimate their frame count
-VIDEO_SUFFIXES = (*_COUNTED, ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
+_COUNTED = (".mp4", ".m4v", ".mov")  # other containers only estimate their frame count
+VIDEO_SUFFIXES = (*_COUNTED, ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
 
 
 def open_video(path: Path) -> FileStack:
@@ -27,14 +27,15 @@ def open_video(path: Path) -> FileStack:
     video = _capture(path)
     shape = int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(video.get(cv2.CAP_PROP_FRAME_WIDTH))
     check_size(path, shape)
-    stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-    check_stack(path, max(stated, MIN_FRAMES), shape)
-    if _packets(path) < (1 if path.suffix.lower() in _COUNTED else 0.9) * stated:
+    stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT)) if path.suffix.lower() in _COUNTED else 0
+    packets = stated if stated > MAX_FRAMES else _packets(path)
+    if packets < stated or path.stat().st_size < _stated_bytes(path):
         raise _unreadable(path)
+    check_stack(path, packets, shape)
     frame_bytes = 3 * shape[0] * shape[1]
-    if shutil.disk_usage(tempfile.gettempdir()).free < stated * frame_bytes:
+    if shutil.disk_usage(tempfile.gettempdir()).free < packets * frame_bytes:
         raise InputError(
-            f"Decoding {path} needs {stated * frame_bytes / 1e9:.1f} GB in "
+            f"Decoding {path} needs {packets * frame_bytes / 1e9:.1f} GB in "
             f"{tempfile.gettempdir()}. Trim the video, or set TMPDIR to a larger disk."
         )
     spool, lock = tempfile.TemporaryFile(), Lock()  # noqa: SIM115
@@ -69,11 +70,22 @@ def _packets(path: Path) -> int:
     return sum(1 for _ in iter(video.grab, False))
 
 
+def _stated_bytes(path: Path) -> int:
+    """The length that an AVI or a Matroska file gives in its header, or else 0."""
+    with path.open("rb") as file:
+        head = file.read(128)
+    if head.startswith(b"RIFF"):
+        size, unknown = int.from_bytes(head[4:8], "little"), 2**32 - 1
+    else:  # the segment's identifier, then a size of seven bytes
+        size, unknown = int.from_bytes(head.partition(b"\x18\x53\x80\x67\x01")[2][:7]), 2**56 - 1
+    return 0 if size == unknown else size
+
+
 def _decode_into(
     spool: BinaryIO, video: "cv2.VideoCapture", path: Path, shape: tuple[int, int]
 ) -> int:
     frames = 0
-    while frames <= MAX_FRAMES and video.grab():
+    while video.grab():
         decoded, frame = video.retrieve()
         if not decoded or frame.shape != (*shape, 3):
             raise _unreadable(path)

@@ -1,0 +1,170 @@
+"""Make, load and check a calibration."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from focusrange.calibration.model import Calibration
+from focusrange.calibration.point import Choices
+from focusrange.calibration.store import earlier_calibration, read_calibration, write_calibration
+from focusrange.errors import InputError
+from focusrange.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from focusrange.api.capture import RigSource
+    from focusrange.calibration.check import Check
+    from focusrange.calibration.session import Session
+    from focusrange.rig.rig import Rig
+
+PathLike = str | os.PathLike[str]
+
+
+def load_calibration(path: PathLike) -> Calibration:
+    """Raises InputError if the file is damaged, or its session has too few good points."""
+    calibration = read_calibration(Path(path))
+    if calibration.fit is None:
+        raise InputError(f"{path} is unfinished. {calibration.problem}")
+    return calibration
+
+
+def calibrate(
+    targets: PathLike,
+    output: PathLike | None = None,
+    *,
+    progress: Progress = silent,
+    **choices: Any,
+) -> Calibration:
+    """Calibrate from stored stacks of a flat target.
+
+    Args:
+        targets: A CSV file with the columns `stack`, relative to the file, and `distance_mm`.
+        output: The calibration's file. Its report and its table go beside it.
+        choices: `focal_length_mm` and `pixel_pitch_um`, or `pixel_size_um` for a stage, or the
+            `square_mm` of a checkerboard on the targets, to give X and Y in mm; `optics`, "lens"
+            or "stage", which the points decide by default; `table="paper"` to join the points.
+
+    Returns:
+        The calibration. Its `warnings` name any distance that was left out as mistyped.
+    """
+    from focusrange.api.job import open_source
+    from focusrange.calibration.report import publish
+    from focusrange.calibration.stored import calibrate_from, open_targets
+
+    chosen = _choices(choices)
+    earlier = earlier_calibration(Path(output)) if output else None
+    if earlier and (earlier.zeros or not all(point.source for point in earlier.points)):
+        raise InputError(f"{output} holds work done on the rig, which would be lost. Name another.")
+    calibration = calibrate_from(open_targets(Path(targets), open_source), chosen, progress)
+    if calibration.fit is None:
+        raise InputError(f"{targets}: {calibration.problem}")
+    if output:
+        publish(calibration, Path(output))
+    return calibration
+
+
+@contextmanager
+def calibration_session(
+    rig: "Rig | RigSource",
+    path: PathLike,
+    *,
+    points: int = 10,
+    start: float | None = None,
+    stop: float | None = None,
+    frames: int | None = None,
+    **choices: Any,
+) -> "Iterator[Session]":
+    """A guided session that aims at `points` targets, with the `choices` of `calibrate`.
+
+    It goes on from the file's points, if it has any. A rig that the caller opened stays open.
+
+    Example:
+        >>> with calibration_session("simulator", "lens.json") as session:
+        ...     while (advice := session.advice()).position is not None:
+        ...         session.take(advice.distance_mm)
+        ...     calibration = session.finish()
+    """
+    from focusrange.api.capture import connected
+    from focusrange.calibration.bench import Bench
+    from focusrange.calibration.session import Session
+
+    chosen = _choices(choices)
+    with connected(rig) as opened:
+        yield Session(Bench(opened, start, stop, frames), Path(path), chosen, points)
+
+
+def check_calibration(
+    rig: "Rig | RigSource",
+    path: PathLike,
+    distance_mm: float | None = None,
+    *,
+    restore_zero: bool = False,
+    start: float | None = None,
+    stop: float | None = None,
+    frames: int | None = None,
+    progress: Progress = silent,
+    cancel: Event | None = None,
+) -> "Check | None":
+    """Sweep one target at a measured distance, and say whether the calibration still holds.
+
+    `restore_zero` makes it hold again after the drive has lost its zero or the lens has slipped.
+    The simulator needs no distance. Returns None if cancelled.
+    """
+    from focusrange.api.capture import connected
+    from focusrange.calibration import check
+    from focusrange.calibration.bench import Bench
+
+    calibration = load_calibration(path)
+    with connected(rig) as opened:
+        (calibration.check_equipment if restore_zero else calibration.check_rig)(opened)
+        bench, (near, far) = Bench(opened, start, stop, frames), calibration.range_mm
+        if distance_mm is None and opened.simulator:
+            middle = bench.simulated_distance((bench.sweep.first + bench.sweep.last) / 2)
+            distance_mm = min(max(middle, near), far)
+        if distance_mm is None:
+            raise InputError(
+                f"Place a target between {near:g} and {far:g} mm, and give --distance."
+            )
+        check.require_calibrated(calibration, distance_mm)
+        taken = bench.measure(distance_mm, None, progress, cancel)
+        if taken is None:
+            return None
+        calibration.equipment.require_same(taken[1], "the rig", "Set the camera as it was.")
+        outcome = check.compare(calibration, taken[0])
+        if not restore_zero or (outcome.holds and opened.referenced):
+            return outcome
+        write_calibration(check.restore_zero(calibration, outcome, opened), Path(path))
+        return replace(outcome, restored=True)
+
+
+def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
+    """The same check for each stack of a CSV file."""
+    from focusrange.api.job import open_source
+    from focusrange.calibration.check import compare, require_calibrated
+    from focusrange.calibration.stored import open_targets
+
+    calibration, stored = load_calibration(path), open_targets(Path(targets), open_source)
+    for target in stored:
+        calibration.check_stack(target.stack, target.scan)
+        require_calibrated(calibration, target.distance_mm)
+    return [compare(calibration, target.measure(), target.scan) for target in stored]
+
+
+def write_target(path: PathLike) -> None:
+    """Write a target to print, as a PDF file."""
+    from focusrange.calibration import printable
+
+    printable.write_target(Path(path))
+
+
+def _choices(given: dict[str, Any]) -> Choices:
+    try:
+        plain = msgspec.to_builtins(Choices(**given), enc_hook=float)
+        return msgspec.convert(plain, Choices)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}. See the options of calibrate.") from None

@@ -1,0 +1,171 @@
+"""A calibration, and what it gives to capture and to processing."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from focusrange.calibration.curve import Curve
+from focusrange.calibration.equipment import Equipment, require_scan_zero, require_zero
+from focusrange.calibration.fit import Fit, fit_points
+from focusrange.calibration.point import MOST_POINTS, Choices, Point
+from focusrange.calibration.target import frame_positions, growth_across
+from focusrange.errors import InputError
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.result import Result
+from focusrange.processing.stack import Stack
+from focusrange.rig.rig import Rig
+from focusrange.rig.scan import Scan
+
+FORMAT_VERSION = 1
+ROWS_PER_CLASS = 10
+CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
+
+
+class Zero(msgspec.Struct, frozen=True):
+    """From a time on, the drive counts `shift` higher than the curve's positions."""
+
+    since: Annotated[datetime, msgspec.Meta(tz=True)]
+    shift: float
+    error: float
+
+
+class Calibration(msgspec.Struct, frozen=True, kw_only=True):
+    """It never changes, so any thread may read it."""
+
+    format_version: int = FORMAT_VERSION
+    equipment: Equipment
+    choices: Choices = Choices()
+    points: tuple[Point, ...] = ()
+    """In the order taken."""
+    zeros: tuple[Zero, ...] = ()
+    problem: str = ""
+    """Why there is no fit."""
+    fit: Fit | None = None
+
+    def with_points(self, points: Iterable[Point]) -> "Calibration":
+        """Fitted anew."""
+        points = tuple(points)
+        if len(points) > MOST_POINTS:
+            raise InputError(f"A calibration holds at most {MOST_POINTS} points. Drop some.")
+        try:
+            return replace(self, points=points, fit=fit_points(points, self.choices), problem="")
+        except InputError as error:
+            return replace(self, points=points, fit=None, problem=str(error))
+
+    @property
+    def fitted(self) -> Fit:
+        if self.fit is None:
+            raise InputError(self.problem or "The calibration has no points. Add some.")
+        return self.fit
+
+    @property
+    def curve(self) -> Curve:
+        return self.fitted.curve
+
+    @property
+    def perspective(self) -> bool:
+        """False for a stage or a rail."""
+        return self.curve.perspective
+
+    @property
+    def range_mm(self) -> tuple[float, float]:
+        """From the nearest target to the farthest."""
+        distances = [residual.distance_mm for residual in self.fitted.residuals if residual.used]
+        return min(distances), max(distances)
+
+    @property
+    def warnings(self) -> list[str]:
+        fit = self.fitted
+        mistakes = [
+            f"Calibration point {number}{f' ({point.source})' if point.source else ''} says "
+            f"{point.distance_mm:g} mm, but focuses as if at "
+            f"{point.distance_mm + residual.error_mm:.5g} mm, and is left out. Correct or redo it."
+            for number, (point, residual) in enumerate(
+                zip(self.points, fit.residuals, strict=True), 1
+            )
+            if not residual.used
+        ]
+        return [*mistakes, *fit.optics.warnings]
+
+    def zero_at(self, scan: Scan | None = None) -> Zero:
+        """The one in force when a scan was taken, or now."""
+        taken = scan.manifest.frames[0].time.astimezone() if scan else None
+        earlier = [zero for zero in self.zeros if taken is None or zero.since <= taken]
+        return earlier[-1] if earlier else Zero(datetime.now().astimezone(), 0.0, 0.0)
+
+    def distance_at(self, position: float) -> float:
+        """What is sharp in the picture's centre, in mm on the tape."""
+        return float(self.curve.distance_at(position - self.zero_at().shift))
+
+    def position_at(self, distance_mm: float) -> float:
+        """Where the drive focuses on a distance, which may be infinite."""
+        self.equipment.require_same(Equipment(), "a rig", CALIBRATE_ANEW)
+        position = self.curve.position_at(distance_mm)
+        if math.isnan(position):
+            near, far = self.range_mm
+            raise InputError(
+                f"This rig cannot focus at {distance_mm:g} mm. "
+                f"It is calibrated from {near:g} to {far:g} mm."
+            )
+        return position + self.zero_at().shift
+
+    def check_equipment(self, rig: Rig) -> None:
+        self.equipment.require_same(Equipment.of_rig(rig), "the rig", CALIBRATE_ANEW)
+
+    def check_rig(self, rig: Rig) -> None:
+        """Raises InputError unless the calibration fits the rig as it is now. Moves nothing."""
+        self.check_equipment(rig)
+        require_zero(rig, "Home it, or use `focusrange calibrate --check --restore-zero`.")
+
+    def check_stack(self, stack: Stack, scan: Scan | None = None) -> None:
+        self.equipment.require_same(Equipment.of_stack(stack, scan), stack.source, CALIBRATE_ANEW)
+        require_scan_zero(scan)
+
+    def check_growth(self, growth: float, first: float, last: float, name: str) -> None:
+        """Frames say nothing of their lens, but how the picture grows with focus gives it away."""
+        sizes = self.fitted.optics.breathing.magnification(self.curve.axis_at([first, last]))
+        expected, seen = np.log(sizes[1] / sizes[0]), np.log(growth)
+        if abs(seen - expected) > 0.01 + 0.5 * max(abs(seen), abs(expected)):
+            raise InputError(
+                f"The calibration is for another lens or sweep: the picture should grow by "
+                f"{expected:+.1%} over the frames, and in {name} it grows by {seen:+.1%}. "
+                "Check the lens and the order of the frames."
+            )
+
+    def check_result(self, result: Result, stack: Stack) -> None:
+        positions = frame_positions(stack)
+        growth = growth_across(result.warps, positions)
+        if growth != 1:  # frames that were registered beforehand, or not at all, cannot tell
+            first, last = positions[[0, -1]] - self.zero_at().shift
+            self.check_growth(growth, first, last, stack.source)
+
+    def geometry(self, stack: Stack, reference: int, scan: Scan | None = None) -> Geometry:
+        """Raises InputError if the calibration does not fit the stack."""
+        self.check_stack(stack, scan)
+        fit, curve, zero = self.fitted, self.curve, self.zero_at(scan)
+        frames, at_frames = np.arange(len(stack)), frame_positions(stack) - zero.shift
+        classes = np.arange((len(stack) - 1) * ROWS_PER_CLASS + 1) / ROWS_PER_CLASS
+        positions = np.interp(classes, frames, at_frames)
+        errors = np.hypot(curve.error_at(positions), zero.error * curve.slope_at(positions))
+        low, high = np.interp(fit.valid_positions, at_frames, frames, -1, len(stack)).tolist()
+        optics = fit.optics
+        grown = float(optics.breathing.magnification(curve.axis_at(at_frames[reference])))
+        return Geometry(
+            shape=stack.shape,
+            classes=tuple(classes.tolist()),
+            axis=tuple(curve.axis_at(positions).tolist()),
+            perspective=curve.perspective,
+            offset_mm=curve.offset_mm,
+            field=optics.field if optics.field and any(optics.field) else (),
+            axis_error=tuple(errors.tolist()),
+            valid_classes=(low, high),
+            focal_length_mm=self.choices.focal_length_mm,
+            pixel_pitch_um=self.choices.pixel_pitch_um,
+            image_distance_px=optics.image_distance_px and optics.image_distance_px * grown,
+            pixel_size_um=optics.pixel_size_um,
+        )

@@ -1,0 +1,133 @@
+"""What targets reveal besides depth: the focal surface, breathing, and the lateral scale."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from focusrange.calibration.curve import Curve
+from focusrange.calibration.law import Law
+from focusrange.calibration.point import Choices, Point, Positive
+from focusrange.errors import InputError
+
+SIGNIFICANT = 3.0
+"""Standard errors."""
+SCALES_AGREE = 0.05
+
+
+class Breathing(msgspec.Struct, frozen=True):
+    """As for a thin lens, the magnification's reciprocal is linear on the curve's axis."""
+
+    rate: float
+    """The relative change in magnification for each unit of the axis, at `middle`."""
+    middle: float
+
+    def magnification(self, axis: ArrayLike) -> np.ndarray:
+        return 1 / np.maximum(1 - self.rate * (np.asarray(axis) - self.middle), 0.1)
+
+
+class Optics(msgspec.Struct, frozen=True, kw_only=True):
+    breathing: Breathing
+    field: tuple[float, float, float] | None = None
+    """Weights of `field_terms`, on the curve's axis. Two targets must fill the view."""
+    image_distance_px: Positive | None = None
+    """Of a lens, at `breathing.middle`."""
+    pixel_size_um: Positive | None = None
+    """Of a stage."""
+    scale_source: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def lens_place(points: Sequence[Point], choices: Choices, curve: Curve, law: Law) -> float:
+    """Where the centre of perspective is on the tape. Only X and Y depend on it."""
+    distances, sizes = _board_pixel_sizes(points, choices, curve, _breathing(points, curve))
+    if len(sizes) and sizes.max() > 1.3 * sizes.min():
+        place = float(
+            np.polyfit(sizes, distances, 1, w=1 / sizes)[1]
+        )  # where a pixel covers nothing
+        if place < 0.9 * law.nearest_mm:
+            return place
+    # A bent drive or a short range hides the law's offset. The tape then likely starts at the lens.
+    obeyed = law.form.degree == 1 and law.scatter < 2
+    found = obeyed and abs(law.offset_mm) > SIGNIFICANT * law.offset_error_mm
+    return law.offset_mm if found or law.nearest_mm <= 0 else 0.0
+
+
+def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve) -> Optics:
+    breathing = _breathing(points, curve)
+    if curve.perspective:
+        distances, sizes = _board_pixel_sizes(points, choices, curve, breathing)
+        by_board = (distances - curve.offset_mm) / sizes
+        given = _image_distance_px(points, choices, curve, breathing)
+    else:
+        by_board = 1000 * _board_pixel_sizes(points, choices, curve, Breathing(0, 0))[1]
+        given = choices.pixel_size_um
+    scale, source, warnings = given, "the lens data" if curve.perspective else "the pixel size", []
+    if len(by_board):
+        scale, source = float(np.median(by_board)), "the checkerboard"
+        if given and abs(scale / given - 1) > SCALES_AGREE:
+            warnings.append(
+                f"The checkerboard's scale is {abs(scale / given - 1):.0%} from the stated one, "
+                "and is used. Check --square and the lens data."
+            )
+    elif choices.square_mm:
+        warnings.append("No checkerboard was found on any target. Show at least 4 × 4 squares.")
+    return Optics(
+        breathing=breathing,
+        field=_focal_surface(points, curve),
+        image_distance_px=scale if curve.perspective else None,
+        pixel_size_um=None if curve.perspective else scale,
+        scale_source=source if scale else "",
+        warnings=tuple(warnings),
+    )
+
+
+def _focal_surface(points: Sequence[Point], curve: Curve) -> tuple[float, float, float] | None:
+    """A target that leans looks like a tilted field, so only what the targets share is kept."""
+    # Where the target is sharp at a later position, the focus lags behind the centre's.
+    seen = np.array([-curve.slope_at(p.position) * np.array(p.field) for p in points if p.field])
+    if len(seen) < 2:
+        return None
+    ranked = np.sort(seen, 0)
+    trim = len(seen) // 5
+    typical = ranked[trim : len(seen) - trim].mean(0)
+    spread = np.clip(seen, ranked[trim], ranked[-1 - trim]).std(0, ddof=1)
+    error = spread * np.sqrt(len(seen)) / (len(seen) - 2 * trim)  # of a trimmed mean (Tukey)
+    across, down, outward = np.where(np.abs(typical) > SIGNIFICANT * error, typical, 0.0).tolist()
+    return across, down, outward
+
+
+def _breathing(points: Sequence[Point], curve: Curve) -> Breathing:
+    middle = float(curve.axis_at(np.mean([point.position for point in points])))
+    rates = []
+    for point in points:
+        first, last = curve.axis_at([point.sweep.first, point.sweep.last]) - middle
+        rates.append((point.growth - 1) / (point.growth * last - first))
+    return Breathing(float(np.median(rates)), middle)
+
+
+def _image_distance_px(
+    points: Sequence[Point], choices: Choices, curve: Curve, breathing: Breathing
+) -> float | None:
+    """From the lens data: at infinity it is the focal length."""
+    if not (choices.focal_length_mm and choices.pixel_pitch_um):
+        return None
+    nearest_mm = min(point.distance_mm for point in points) - curve.offset_mm
+    if nearest_mm <= choices.focal_length_mm:
+        raise InputError(
+            f"A {choices.focal_length_mm:g} mm lens cannot focus at {nearest_mm:g} mm. "
+            "Check that the distances and the focal length are in mm."
+        )
+    at_infinity = 1000 * choices.focal_length_mm / choices.pixel_pitch_um
+    return at_infinity / float(breathing.magnification(0))
+
+
+def _board_pixel_sizes(
+    points: Sequence[Point], choices: Choices, curve: Curve, breathing: Breathing
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each checkerboard's distance, and the mm that a pixel covers there, breathing taken out."""
+    square_mm = choices.square_mm or 0.0
+    boards = [(p.distance_mm, p.position, p.square_px) for p in points if p.square_px and square_mm]
+    distances, positions, squares_px = np.array(boards, float).reshape(-1, 3).T
+    return distances, square_mm * breathing.magnification(curve.axis_at(positions)) / squares_px

@@ -1,0 +1,103 @@
+"""What a calibration is made of: measured targets, and the user's choices."""
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from focusrange.errors import InputError
+from focusrange.rig.lens import Lens
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+MOST_POINTS = 100
+
+
+class Sweep(msgspec.Struct, frozen=True):
+    """In drive positions or, for a plain folder, in frame indices."""
+
+    first: float
+    last: float
+    frames: Annotated[int, msgspec.Meta(ge=2, le=100_000)]
+
+    @property
+    def step(self) -> float:
+        return (self.last - self.first) / (self.frames - 1)
+
+    def positions(self, per_step: int = 1) -> np.ndarray:
+        return np.linspace(self.first, self.last, (self.frames - 1) * per_step + 1)
+
+
+class Point(msgspec.Struct, frozen=True, kw_only=True):
+    """One flat target."""
+
+    distance_mm: float
+    """As it was typed."""
+    position: float
+    """Where the picture's centre is sharpest."""
+    error: Positive
+    """The standard uncertainty of `position`."""
+    sweep: Sweep
+    coverage: float = 0.0
+    """The share of the picture in which the target was measured."""
+    field: tuple[float, float, float] | None = None
+    """How the sharpest position varies with `field_terms`. Known if the target fills the view."""
+    growth: Positive = 1.0
+    """The magnification at the sweep's last position over that at its first."""
+    square_px: Positive | None = None
+    """The side of a checkerboard's square, at `position`."""
+    source: str = ""
+    """The stored stack, if there was one."""
+
+    def shifted(self, shift: float) -> "Point":
+        """As a drive that counts `shift` higher would have it."""
+        sweep = Sweep(self.sweep.first + shift, self.sweep.last + shift, self.sweep.frames)
+        return replace(self, position=self.position + shift, sweep=sweep)
+
+
+class Choices(msgspec.Struct, frozen=True, kw_only=True):
+    optics: Literal["lens", "stage"] | None = None
+    """A lens that refocuses, or a stage or rail that moves. None lets the points decide."""
+    table: Literal["fitted", "paper"] | None = None
+    """The paper's joins the points with straight lines. None is the fitted one."""
+    focal_length_mm: float | None = None
+    pixel_pitch_um: float | None = None
+    pixel_size_um: float | None = None
+    square_mm: float | None = None
+    """The side of a square, if the targets carry a checkerboard."""
+
+    def __post_init__(self) -> None:
+        for option, size in (
+            ("--focal-length", self.focal_length_mm),
+            ("--pixel-pitch", self.pixel_pitch_um),
+            ("--pixel-size", self.pixel_size_um),
+            ("--square", self.square_mm),
+        ):
+            if size is not None and not 0 < size < math.inf:
+                raise InputError(f"{option} cannot be {size:g}. Give a number above 0.")
+        if self.pixel_size_um and (self.optics == "lens" or self.focal_length_mm):
+            raise InputError(
+                "--pixel-size is for a stage or a rail. For a lens, give --focal-length and "
+                "--pixel-pitch in its place."
+            )
+
+    def updated(self, newer: "Choices") -> "Choices":
+        """With whatever `newer` says."""
+        said = {name: value for name, value in asdict(newer).items() if value is not None}
+        if newer.pixel_size_um:
+            said = {"focal_length_mm": None, "pixel_pitch_um": None} | said
+        return replace(self, **said)
+
+    def with_lens(self, lens: Lens) -> "Choices":
+        """A rig file's lens data stand where none were given."""
+        if self.pixel_size_um:
+            return self
+        known = Choices(focal_length_mm=lens.focal_length_mm, pixel_pitch_um=lens.pixel_pitch_um)
+        return known.updated(self)
+
+
+def require_distance(distance_mm: float) -> float:
+    if not abs(distance_mm) < 1e8:
+        raise InputError(f"A target cannot be at {distance_mm:g} mm. Give its measured distance.")
+    return float(distance_mm)

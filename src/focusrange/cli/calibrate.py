@@ -1,0 +1,133 @@
+"""`focusrange calibrate`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from focusrange.cli.rig_option import stop_on_terminate
+from focusrange.errors import FocusrangeError, InputError
+
+if TYPE_CHECKING:
+    from focusrange.calibration.model import Calibration
+
+PATH = click.Path(path_type=Path, readable=False)
+SWEEP = {"start", "stop", "frames"}
+CHOICES = {"optics", "table", "focal_length_mm", "pixel_pitch_um", "pixel_size_um", "square_mm"}
+
+
+@click.command("calibrate")
+@click.option("--rig", metavar="RIG", help="A guided session on this rig.")
+@click.option("--targets", metavar="CSV", type=PATH, help="Stored stacks: stack, distance_mm.")
+@click.option(
+    "-o", "--output", metavar="FILE", type=PATH, help="The calibration to make or extend."
+)
+@click.option("--points", type=int, metavar="N", help="How many targets to ask for. 10 by default.")
+@click.option("--ask", is_flag=True, help="Ask for each distance on the simulator too.")
+@click.option("--frames", type=int, metavar="N", help="In each sweep.")
+@click.option("--start", type=float, metavar="POSITION", help="One end of each sweep.")
+@click.option("--stop", type=float, metavar="POSITION", help="The other end.")
+@click.option(
+    "--optics",
+    type=click.Choice(["lens", "stage"]),
+    help="A lens that refocuses, or a stage or rail. The points decide by default.",
+)
+@click.option(
+    "--table",
+    type=click.Choice(["fitted", "paper"]),
+    help="The lens law, by default, or straight lines between the points.",
+)
+@click.option(
+    "--focal-length", "focal_length_mm", metavar="MM", type=float, help="For X and Y in mm, with:"
+)
+@click.option(
+    "--pixel-pitch", "pixel_pitch_um", metavar="UM", type=float, help="A pixel on the sensor."
+)
+@click.option(
+    "--pixel-size", "pixel_size_um", metavar="UM", type=float, help="A stage's, on the object."
+)
+@click.option(
+    "--square",
+    "square_mm",
+    metavar="MM",
+    type=float,
+    help="Or a square of the targets' checkerboard.",
+)
+@click.option("--check", metavar="FILE", type=PATH, help="Say if this calibration still holds.")
+@click.option("--distance", "distance_mm", metavar="MM", type=float, help="The check's target.")
+@click.option("--restore-zero", is_flag=True, help="Let the check restore a lost or slipped zero.")
+@click.option("--print-target", metavar="PDF", type=PATH, help="Write a target to print.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+def command(quiet: bool, **options: Any) -> None:
+    """Make the table from focus position to millimetres, or check it.
+
+    The report and the table as CSV are written beside FILE.
+    """
+    from focusrange.api import calibrate as api
+    from focusrange.cli.progress_bar import progress_bar
+
+    given = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
+    stop_on_terminate()
+    if "print_target" in given:
+        _allow(given, "--print-target", {"print_target"})
+        api.write_target(given["print_target"])
+        click.echo(f"Print {given['print_target']}, and mount it flat.")
+    elif ("rig" in given) == ("targets" in given):
+        raise click.UsageError("Give either --rig or --targets.")
+    elif "check" in given:
+        _check(given, quiet)
+    elif "output" not in given:
+        raise click.UsageError("Name the calibration's file with -o.")
+    elif "rig" in given:
+        from focusrange.cli.dialogue import guide
+
+        _allow(given, "a session", {"rig", "output", "points", "ask", *SWEEP, *CHOICES})
+        path, ask = given.pop("output"), given.pop("ask", False)
+        with api.calibration_session(path=path, **given) as session:
+            guide(session, ask, quiet)
+            _summarise(session.finish(), path)
+    else:
+        _allow(given, "--targets", {"targets", "output", *CHOICES})
+        with progress_bar(quiet) as progress:
+            calibration = api.calibrate(progress=progress, **given)
+        _summarise(calibration, given["output"])
+
+
+def _allow(given: dict[str, Any], job: str, names: set[str]) -> None:
+    for option in command.params:
+        if option.name in given and option.name not in names:
+            raise InputError(f"{option.opts[-1]} does not go with {job}. Leave it out.")
+
+
+def _check(given: dict[str, Any], quiet: bool) -> None:
+    from focusrange.api.calibrate import check_calibration, check_stored_targets
+    from focusrange.cli.progress_bar import progress_bar
+
+    path = given.pop("check")
+    if "targets" in given:
+        _allow(given, "--check --targets", {"targets"})
+        checks = check_stored_targets(given["targets"], path)
+    else:
+        _allow(given, "--check", {"rig", "distance_mm", "restore_zero", *SWEEP})
+        with progress_bar(quiet) as progress:
+            checks = [*filter(None, [check_calibration(path=path, progress=progress, **given)])]
+    for check in checks:
+        click.echo(str(check))
+    if not all(check.holds or check.restored for check in checks):
+        raise FocusrangeError(
+            f"{path} no longer holds. If the distance is right, use --rig with --restore-zero and "
+            "check at another distance, or calibrate again."
+        )
+
+
+def _summarise(calibration: "Calibration", path: Path) -> None:
+    from focusrange.calibration.report import report_path, table_path
+    from focusrange.calibration.wording import summary
+
+    for warning in calibration.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    files = [("Calibration", path), ("Report", report_path(path)), ("CSV", table_path(path))]
+    for name, text in [*summary(calibration), *files]:
+        click.echo(f"{name + ':':<21}{text}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from files.samples import save_frames, two_plane_frames
 
-from focusrange import load_result, process_many
+from focusrange import InputError, load_result, process_many
 from focusrange.api.batch import unique_names
 from focusrange.cli import run
 
@@ -45,6 +45,12 @@ def test_only_what_has_changed_is_done_again(tmp_path):
     distances.write_text("100\n110\n120\n130\n150")
     assert statuses(stacks[:1], out, distances=distances) == ["done"]
     assert statuses(stacks[:1], out, distances=distances, align=False) == ["done"]
+
+
+def test_a_scheduler_needs_an_address(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="no address"):
+        process_many([tmp_path], tmp_path, scheduler="127.0.0.1")
 
 
 def test_a_cluster_finishes_after_a_worker_is_killed_midway(tmp_path):

@@ -51,6 +51,7 @@ def run_on_cluster(
 
 def _connect(address: str) -> "distributed.Client":
     try:
+        distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except ValueError:
         raise InputError(f"{address} is no address. Give one like tcp://host:8786.") from None

@@ -9,6 +9,7 @@ import numpy as np
 
 from focusrange import __version__
 from focusrange.errors import InputError
+from focusrange.processing.export.versioned import read_versioned
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result, Segment
 from focusrange.processing.settings import Direction, Settings
@@ -52,6 +53,9 @@ class Record(msgspec.Struct, kw_only=True):
     stages: list[StageRecord]
     objects: list[dict[str, int | float | bool | None]]
 
+    def __post_init__(self) -> None:
+        self.segments()  # so that a bad row fails while the file is read
+
     def segments(self) -> list[Segment]:
         """JSON holds null for a number that is not finite."""
         rows = [{k: math.nan if v is None else v for k, v in row.items()} for row in self.objects]
@@ -78,9 +82,9 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         timings={stage: round(seconds, 4) for stage, seconds in timings.items()},
         geometry=geometry,
         stages=[StageRecord(stage.name, stage.kind) for stage in result.stages],
-        objects=[msgspec.structs.asdict(segment) for segment in result.objects],
+        objects=msgspec.to_builtins(result.objects, enc_hook=_as_python),
     )
-    encoded = msgspec.json.encode(record, enc_hook=lambda number: number.tolist())
+    encoded = msgspec.json.encode(record, enc_hook=_as_python)
     path.write_bytes(msgspec.json.format(encoded) + b"\n")
 
 
@@ -90,25 +94,13 @@ def write_arrays(path: Path, result: Result) -> None:
 
 
 def read_record(folder: Path) -> Record:
-    class Versioned(msgspec.Struct):
-        format_version: int
-
-    path = folder / RECORD
-    if not path.is_file():
+    if not (folder / RECORD).is_file():
         raise InputError(f"{folder} is not a result: it has no {RECORD}. Check the path.")
-    try:
-        text = path.read_text("utf-8-sig")
-        version = msgspec.json.decode(text, type=Versioned).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} is in the newer result format {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade focusrange."
-            )
-        record = msgspec.json.decode(text, type=Record)
-        record.segments()
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is damaged: {error}. Process the stack again.") from None
-    return record
+    return read_versioned(folder / RECORD, Record, "result", FORMAT_VERSION, "Process it again.")
+
+
+def _as_python(value: np.generic | np.ndarray) -> Any:
+    return value.tolist()
 
 
 def _valid(text: str) -> str:

@@ -19,7 +19,7 @@ def write_report(path: Path, result: Result, options: dict[str, Any]) -> None:
     write_page(
         path,
         TEMPLATES / "report.html",
-        title=result.notes.get("sample") or "/".join(Path(result.source).parts[-2:]),
+        title=result.notes.get("sample") or "/".join(Path(result.source).parts[-2:]) or "Result",
         result=result,
         summary=summary(result),
         figures=main_figures(result),

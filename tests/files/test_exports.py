@@ -47,7 +47,7 @@ def assert_same(found, expected):
 )
 def test_a_saved_result_loads_whole(tmp_path, channels, dtype):
     picture = np.random.default_rng(0).integers(0, 100, (*SHAPE, *channels)).astype(dtype)
-    result = box_result(LENS, all_in_focus=picture, warnings=["ü"], notes={"sample": "試料"})
+    result = box_result(LENS, all_in_focus=picture, warnings=["ü\u2028"], notes={"sample": "試料"})
     save_result(result, tmp_path)
     assert_same(load_result(tmp_path), result)
     assert load_result(tmp_path).all_in_focus.dtype == picture.dtype

@@ -9,6 +9,8 @@ from focusrange.errors import InputError
 
 Stored = TypeVar("Stored")
 
+MOST_BYTES = 64_000_000  # room for a result with every label in use
+
 
 class _Versioned(msgspec.Struct):
     format_version: int
@@ -16,8 +18,10 @@ class _Versioned(msgspec.Struct):
 
 def read_versioned(path: Path, layout: type[Stored], kind: str, newest: int, remedy: str) -> Stored:
     """The version is read first, since a newer file may have any layout."""
+    from focusrange.processing.reading.text import read_text
+
+    text = read_text(path, MOST_BYTES)
     try:
-        text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Versioned).format_version
         if version > newest:
             raise InputError(
@@ -25,7 +29,5 @@ def read_versioned(path: Path, layout: type[Stored], kind: str, newest: int, rem
                 f"{newest}. Upgrade focusrange."
             )
         return msgspec.json.decode(text, type=layout)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except msgspec.DecodeError as error:
         raise InputError(f"{path} is damaged, or is no {kind}: {error}. {remedy}") from None

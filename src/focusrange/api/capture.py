@@ -23,7 +23,7 @@ from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
 from focusrange.rig.sweep import Shot, plan_sweep
 
 if TYPE_CHECKING:
-    from focusrange.calibration.table import Calibration
+    from focusrange.calibration.model import Calibration
 
 RigSource = str | os.PathLike[str] | RigSettings
 OnPreview = Callable[[np.ndarray, np.ndarray], None]
@@ -111,7 +111,9 @@ def capture(
     settings = _settings_of(rig)
     if calibration and near_mm and far_mm:
         start, stop = calibration.position_at(near_mm), calibration.position_at(far_mm)
-        frames = frames_to_cover(near_mm, far_mm, settings.lens) if frames is None else frames
+        if frames is None and calibration.curve.perspective:
+            lens_mm = calibration.curve.offset_mm
+            frames = frames_to_cover(near_mm - lens_mm, far_mm - lens_mm, settings.lens)
     if scan is None:
         settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 

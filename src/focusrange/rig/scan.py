@@ -17,6 +17,7 @@ import numpy as np
 import tifffile
 
 from focusrange.errors import FocusrangeError, InputError
+from focusrange.processing.export.versioned import read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
@@ -209,22 +210,8 @@ def create_scan(folder: Path, manifest: Manifest) -> Scan:
 
 
 def open_scan(folder: str | os.PathLike[str]) -> Scan:
-    class Header(msgspec.Struct):
-        format_version: int
-
-    path = Path(folder) / MANIFEST
-    if not path.is_file():
+    folder = Path(folder)
+    if not is_scan(folder):
         raise InputError(f"{folder} is not a scan: it has no {MANIFEST}. Check the path.")
-    try:
-        text = path.read_text("utf-8-sig")
-        version = msgspec.json.decode(text, type=Header).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} is in the newer scan format {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade focusrange."
-            )
-        return Scan(Path(folder), msgspec.json.decode(text, type=Manifest))
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path} is damaged: {error}. Restore it, or process {path.parent / 'frames'} alone."
-        ) from error
+    remedy = f"Restore it, or process {folder / 'frames'} alone."
+    return Scan(folder, read_versioned(folder / MANIFEST, Manifest, "scan", FORMAT_VERSION, remedy))

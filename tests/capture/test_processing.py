@@ -1,9 +1,12 @@
 """From the sweep to its result."""
 
 import numpy as np
+import pytest
 from capture.rigs import small_rig, wall
 
 from focusrange import capture, process
+from focusrange.api.calibrate import calibration_session
+from focusrange.errors import InputError
 
 SPARSE = {
     "objects": [
@@ -26,6 +29,22 @@ def test_processing_while_capturing_gives_what_processing_the_scan_gives(tmp_pat
     assert previews == [0, 1, 2, 3, 4, 5]
     assert (tmp_path / "result" / "report.html").is_file() and scan.result.notes["sample"] == "Weld"
     assert np.allclose(process(tmp_path).range_class, scan.result.range_class, atol=1e-3)
+
+
+def test_a_calibration_plans_a_sweep_between_two_distances(tmp_path):
+    settings = small_rig(sweep={"start": 0.5, "stop": 4.5, "frames": 12})
+    with calibration_session(settings, tmp_path / "lens.json", points=5) as session:
+        while (advice := session.advice()).position is not None:
+            session.take(advice.distance_mm)
+        calibration = session.finish()
+    scan = capture(settings, tmp_path / "scan", calibration=calibration, near_mm=250, far_mm=1000)
+    # Two pixels of blur allow steps of 0.625.
+    assert scan.stack().positions == pytest.approx(np.linspace(1, 4, 6), abs=0.1)
+    with pytest.raises(InputError, match=r"60 mm.*outside the focus limits"):
+        capture(settings, tmp_path / "other", calibration=calibration, near_mm=60, far_mm=1000)
+    with pytest.raises(InputError, match="another camera"):
+        other = small_rig(camera={"serial_number": "2"})
+        capture(other, tmp_path / "other", calibration=calibration)
 
 
 def test_an_adaptive_sweep_puts_its_frames_where_the_surfaces_are(tmp_path):

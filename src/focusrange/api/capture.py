@@ -110,10 +110,7 @@ def capture(
         calibration = load_calibration(calibration)
     settings = _settings_of(rig)
     if calibration and near_mm and far_mm:
-        start, stop = calibration.position_at(near_mm), calibration.position_at(far_mm)
-        if frames is None and calibration.curve.perspective:
-            lens_mm = calibration.curve.offset_mm
-            frames = frames_to_cover(near_mm - lens_mm, far_mm - lens_mm, settings.lens)
+        start, stop, frames = _sweep_between(near_mm, far_mm, frames, calibration, settings)
     if scan is None:
         settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 
@@ -188,6 +185,22 @@ def _check_distances(
         raise InputError(
             f"--near must be above 0 and less than --far, not {near_mm:g} and {far_mm:g} mm."
         )
+
+
+def _sweep_between(
+    near_mm: float, far_mm: float, frames: int | None, calibration: "Calibration", rig: RigSettings
+) -> tuple[float, float, int | None]:
+    start, stop = calibration.position_at(near_mm), calibration.position_at(far_mm)
+    for distance_mm, position in (near_mm, start), (far_mm, stop):
+        if not rig.within_limits(position):
+            raise InputError(
+                f"{distance_mm:g} mm is in focus at position {position:.5g}, which is outside the "
+                "focus limits. Bring --near and --far closer together."
+            )
+    if frames is None and calibration.curve.perspective:
+        lens_mm = calibration.curve.offset_mm
+        frames = frames_to_cover(near_mm - lens_mm, far_mm - lens_mm, rig.lens)
+    return start, stop, frames
 
 
 def _settings_of(rig: Rig | RigSource) -> RigSettings:

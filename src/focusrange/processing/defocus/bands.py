@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 SMALLEST_SIDE_PX = 32
+SMALLEST_CELL_PX = 4
 BANDS_PER_LEVEL = 2
 NOISE_QUANTILE = 0.2
 COLOURED_NOISE = 15.0
@@ -20,8 +21,7 @@ ARTEFACTS = 2.0
 LOUDEST_NOISE = 0.08
 """Grain stronger than this share of the type's range is the subject's own texture."""
 
-_BINOMIAL = np.array([0.25, 0.5, 0.25], np.float32)
-_RIM_PX = 3  # how far the filters feel the mirrored border
+_RIM_PX = 4  # how far the filters feel the mirrored border
 
 
 @dataclass(frozen=True)
@@ -41,32 +41,47 @@ class Bands:
     @cached_property
     def structured(self) -> np.ndarray:
         """The cells with more than noise and hot pixels, both of which have a flat spectrum."""
-        spikes = np.maximum(self.energy[0] - np.median(self.energy[0]), 0)
-        floor = 8 * (self.noise + ARTEFACTS)[:, None, None] + 3 * spikes
+        floor = 8 * (self.noise + ARTEFACTS)[:, None, None] + 3 * self._spikes
         return np.any(self.energy[1:] > floor[1:], axis=0)
 
-    def pooled(self) -> np.ndarray:
-        """The energies over windows wide enough for each band, as pairs (finer, coarser).
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """(pairs, 2, rows, columns): each band and the next coarser one, averaged over a window.
 
-        Both bands of a pair share one window, so that an edge counts equally in both.
+        Both share the coarser one's window, so that an edge counts equally in both.
         """
-        pairs = []
-        for band in range(1, len(self.energy)):
-            reach = max(1, round(1.5 * 2 ** (band // BANDS_PER_LEVEL) / self.cell_px))
-            window = (2 * reach + 1, 2 * reach + 1)
-            pairs.append([cv2.blur(energy, window) for energy in self.energy[band - 1 : band + 1]])
-        return np.array(pairs)
+        coarser = range(1, len(self.energy))
+        return np.array([[self._pooled(self.energy[b + d], b) for d in (-1, 0)] for b in coarser])
+
+    @property
+    def blank(self) -> bool:
+        """Whether even the fullest window of every band could be noise and hot pixels."""
+        spikes = self._spikes
+        for band, energy in enumerate(self.pairs[:, 1], 1):
+            scatter = 5 * (1 + band // BANDS_PER_LEVEL)  # coarse windows hold few samples
+            chance = scatter * (self.noise[band] + ARTEFACTS) + 3 * self._pooled(spikes, band).max()
+            if energy.max() > chance:
+                return not self.structured.any()
+        return True
+
+    @property
+    def _spikes(self) -> np.ndarray:
+        return np.maximum(self.energy[0] - np.median(self.energy[0]), 0)
+
+    def _pooled(self, cells: np.ndarray, band: int) -> np.ndarray:
+        reach = max(1, round(1.5 * 2 ** (band // BANDS_PER_LEVEL) / self.cell_px))
+        return cv2.blur(cells, (2 * reach + 1, 2 * reach + 1))
 
 
 def measure_bands(image: np.ndarray, cells: int) -> Bands:
     """The spectrum of a grey, RGB or RGBA image in about `cells` cells."""
     plane = brightness(image)
     rows, columns = plane.shape
-    cell_px = max(4, round((rows * columns / cells) ** 0.5))
+    cell_px = max(SMALLEST_CELL_PX, round((rows * columns / cells) ** 0.5))
     grid = (max(columns // cell_px, 1), max(rows // cell_px, 1))
     # Large pictures hold large blurs, so they get more levels.
     levels = max(4, round(np.log2((rows * columns) ** 0.5 / 32)))
-    levels = min(levels, int(np.log2(min(rows, columns) / 4)))
+    levels = min(levels, int(np.log2(min(rows, columns) / 8)))
 
     energies = []
     for _ in range(levels):
@@ -75,9 +90,10 @@ def measure_bands(image: np.ndarray, cells: int) -> Bands:
         plane = cv2.pyrDown(plane)
 
     whole_numbers = image.dtype.kind in "iu"
-    grey_level = max(float(np.ptp(plane)) / 255, 1.0 if whole_numbers else 1e-12)
-    unit = (_white_response(levels) * grey_level**2).astype(np.float32)
-    energy = np.array(energies) / unit[:, None, None]
+    resolution = 1.0 if whole_numbers else 1e-5 * float(abs(plane).max()) or 1.0
+    grey_level = max(float(np.ptp(plane)) / 255, resolution)
+    unit = _filters(levels)[1].sum(axis=1) * grey_level**2
+    energy = (np.array(energies) / unit[:, None, None]).astype(np.float32)
     noise = _noise(energy)
     if whole_numbers:
         noise = np.minimum(noise, (LOUDEST_NOISE * np.iinfo(image.dtype).max / grey_level) ** 2)
@@ -101,10 +117,6 @@ def band_responses(levels: int) -> tuple[np.ndarray, np.ndarray]:
     return radius, power / power.sum(axis=1, keepdims=True)
 
 
-def _white_response(levels: int) -> np.ndarray:
-    return _filters(levels)[1].sum(axis=1)
-
-
 @cache
 def _filters(levels: int) -> tuple[np.ndarray, np.ndarray]:
     """The filters of `measure_bands` over one quadrant of frequencies, sampled densely near 0."""
@@ -121,7 +133,7 @@ def _filters(levels: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _smooth(plane: np.ndarray) -> np.ndarray:
-    return cv2.sepFilter2D(plane, -1, _BINOMIAL, _BINOMIAL)
+    return cv2.GaussianBlur(plane, (3, 3), 0)  # the binomial 1 2 1
 
 
 def _high_pass(plane: np.ndarray) -> np.ndarray:

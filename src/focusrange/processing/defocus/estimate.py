@@ -3,7 +3,13 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.defocus.bands import ARTEFACTS, BANDS_PER_LEVEL, Bands, measure_bands
+from focusrange.processing.defocus.bands import (
+    ARTEFACTS,
+    BANDS_PER_LEVEL,
+    SMALLEST_CELL_PX,
+    Bands,
+    measure_bands,
+)
 from focusrange.processing.defocus.propagation import (
     cell_colours,
     enlarge,
@@ -17,6 +23,8 @@ from focusrange.processing.defocus.spectrum import Shape, best_sigma, misfit
 CELLS = 20_000
 CRISP_SIGMA_PX = 0.5
 """What a good lens gives. A picture whose best parts are softer is judged at their scale."""
+SOFTEST_FOCUS_PX = 1.2
+"""If the best parts of a small picture are softer than this, nothing is in focus."""
 THRESHOLD = 1.5
 """Focus ends where sigma is this many times that of the best parts."""
 BLURRED_SHARE = 0.25
@@ -28,26 +36,21 @@ OUTLINE_CONTRAST = 200
 def defocus_map(image: np.ndarray) -> DefocusMap | None:
     """None for a blank image."""
     bands = measure_bands(image, CELLS)
-    if not bands.structured.any():
+    if bands.blank:
         return None
     colours = cell_colours(image, bands.structured.shape[::-1])
-    pairs = bands.pooled()
+    pairs = bands.pairs
     trust = np.log1p(pairs[2, 0] / (bands.noise[2] + ARTEFACTS))  # strong edges over shading
     shape = _blur_shape(pairs, bands.noise, trust, colours)
     cost = misfit(pairs, bands.noise, shape)
     local_sigma = best_sigma(spread(cost, colours, reach=10, contrast=20), bands.levels)
-    in_focus = _in_focus(bands, local_sigma, colours, _softest_focus_px(image))
+    in_focus = _in_focus(bands, local_sigma, colours)
 
     trust[_grown(in_focus) & ~in_focus] *= 1e-3  # a sharp outline says nothing of what lies behind
     guide = np.dstack([colours, in_focus * np.float32(OUTLINE_CONTRAST)])
     cost = spread(cost * trust[..., None, None], guide, reach=25, contrast=60)
     sigma = enlarge(best_sigma(cost, bands.levels), image)
     return DefocusMap(sigma, enlarge_along_edges(in_focus, image) > 0.5, shape)
-
-
-def _softest_focus_px(image: np.ndarray) -> float:
-    """The largest sigma that can count as focus: about a pixel, and more in a large picture."""
-    return max(1.15, float(np.hypot(*image.shape[:2])) / 2000)
 
 
 def _blur_shape(
@@ -67,14 +70,17 @@ def _blur_shape(
     return "gaussian" if total_misfit("gaussian") < 0.97 * total_misfit("disc") else "disc"
 
 
-def _in_focus(bands: Bands, sigma: np.ndarray, colours: np.ndarray, limit_px: float) -> np.ndarray:
+def _in_focus(bands: Bands, sigma: np.ndarray, colours: np.ndarray) -> np.ndarray:
     structured = bands.structured
     best_px = float(np.quantile(sigma[structured], 0.01))
+    # The more pixels a picture has, the less of them a lens resolves or a viewer sees.
+    crisp_px = CRISP_SIGMA_PX * (bands.cell_px / SMALLEST_CELL_PX) ** 0.5
+    limit_px = max(SOFTEST_FOCUS_PX, 1.2 * THRESHOLD * crisp_px)
     if best_px > limit_px:
         return np.zeros(sigma.shape, bool)
-    scale = max(best_px / CRISP_SIGMA_PX, 1)
+    scale = max(best_px, crisp_px) / CRISP_SIGMA_PX
     softness = sigma / (THRESHOLD * CRISP_SIGMA_PX * scale)
-    band = 1 + int(BANDS_PER_LEVEL * np.log2(scale))
+    band = min(1 + int(BANDS_PER_LEVEL * np.log2(scale)), len(bands.energy) - 1)
     detail = np.log(bands.energy[band] + (bands.noise[band] + ARTEFACTS) / 2)
     detail -= 0.3 * np.log(colours[..., 0] + 8)  # dark parts have weaker detail at the same focus
     in_focus = split_by_focus(softness, detail, colours)
@@ -83,6 +89,10 @@ def _in_focus(bands: Bands, sigma: np.ndarray, colours: np.ndarray, limit_px: fl
     blurred = np.count_nonzero(softness[rest] > THRESHOLD)
     if blurred < max(BLURRED_SHARE * rest.sum(), 0.02 * structured.sum()):
         in_focus[:] = True
+    # The best of a blurred picture is not in focus for being its best.
+    judged = sigma[in_focus & structured]
+    if not judged.size or np.median(judged) > limit_px:
+        in_focus[:] = False
     return in_focus
 
 

@@ -8,16 +8,25 @@ import math
 import cv2
 import numpy as np
 
-from focusrange.processing.defocus.bands import SMALLEST_SIDE_PX, brightness, measure_bands, shrink
+from focusrange.processing.defocus.bands import (
+    ARTEFACTS,
+    SMALLEST_SIDE_PX,
+    brightness,
+    measure_bands,
+    shrink,
+)
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
+from focusrange.processing.export import pictures
 
 BEST_SHARE = 0.04
 """Sharpness is read in this share of the frame: the cells with the most fine detail."""
-PEAKING_PIXELS = 2_500_000
-"""Larger frames are halved first, since their best edges are wider."""
+WINDOW_PX = 1024
+"""A frame with more than a window and a half of pixels is read in its most detailed window."""
+MOST_PIXELS = 3_300_000
+"""For peaking and shake, larger frames are halved first: their best edges are wider."""
 PEAKING_RATIO = 2.0
 """A re-blur of 2 px makes an edge this many times less steep, if its own sigma is under 0.9."""
-SHAKE = 0.3
+SHAKE = 0.25
 """The logarithm of how much more detail one direction may lose than another."""
 
 
@@ -28,13 +37,13 @@ def sharpness(frame: np.ndarray) -> float | None:
     """
     if min(frame.shape[:2]) < SMALLEST_SIDE_PX:
         return None
-    bands = measure_bands(frame, cells=1000)
-    rows, columns = np.nonzero(bands.structured)
-    if not rows.size:
+    bands = measure_bands(_most_detailed_window(frame), cells=1000)
+    if bands.blank:
         return None
+    rows, columns = np.nonzero(bands.structured)
     count = max(8, int(BEST_SHARE * bands.structured.size))
     best = np.argsort(bands.energy[2, rows, columns])[-count:]
-    pairs = bands.pooled()[..., rows[best], columns[best]]
+    pairs = bands.pairs[..., rows[best], columns[best]]
     cost = np.array([misfit(pairs, bands.noise, shape).mean(axis=0) for shape in SHAPES])
     # A weighted mean of the candidates, unlike the best one, moves smoothly with the focus.
     belief = np.exp((cost.min() - cost) / 0.3).sum(axis=(0, 1))
@@ -42,18 +51,43 @@ def sharpness(frame: np.ndarray) -> float | None:
     return float(PIXEL_SIGMA_PX / np.exp(log_sigma))
 
 
+def _most_detailed_window(frame: np.ndarray) -> np.ndarray:
+    shape = np.array(frame.shape[:2])
+    if shape.prod() <= 1.5 * WINDOW_PX**2:
+        return frame
+    detail = cv2.Laplacian(_reduced(frame, WINDOW_PX**2), -1, ksize=3)
+    cells = shrink(cv2.absdiff(detail, 0), (32, 32))
+    best = np.unravel_index(cv2.blur(cells, (3, 3)).argmax(), cells.shape)
+    corner = (np.add(best, 0.5) / cells.shape * shape - WINDOW_PX / 2).astype(int)
+    top, left = np.minimum(corner, shape - WINDOW_PX).clip(0)
+    return frame[top : top + WINDOW_PX, left : left + WINDOW_PX]
+
+
+def _reduced(frame: np.ndarray, most_pixels: int) -> np.ndarray:
+    """The brightness, halved until it has no more than so many pixels."""
+    halvings = math.ceil(math.log(frame.shape[0] * frame.shape[1] / most_pixels, 4))
+    if halvings > 0:
+        frame = pictures.shrink(frame, max(frame.shape[:2]) >> halvings)
+    return brightness(frame)
+
+
 def focus_peaking(frame: np.ndarray) -> np.ndarray:
     """A boolean mask of the edges that are in focus."""
-    plane = brightness(frame)
-    while plane.size > PEAKING_PIXELS:
-        plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if min(frame.shape[:2]) < SMALLEST_SIDE_PX:
+        return np.zeros(frame.shape[:2], bool)
+    plane = _reduced(frame, MOST_PIXELS)
     steep = _steepness(plane)
     reblurred = cv2.dilate(_steepness(cv2.GaussianBlur(plane, (9, 9), 2)), None)
-    # Noise is steep too. Its level shows in the quietest parts of the frame.
-    noise = np.quantile(shrink(steep, (24, 24)), 0.1)
-    floor = min(max(5 * noise, 0.05 * reblurred.max()), 2 * reblurred.max()) if noise else 0
-    edges = cv2.compare(steep, cv2.max(reblurred * PEAKING_RATIO, float(floor)), cv2.CMP_GT)
+    floor = cv2.max(reblurred * PEAKING_RATIO, reblurred + _steepest_noise(plane))
+    edges = cv2.compare(steep, floor, cv2.CMP_GT)
     return cv2.resize(edges, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
+def _steepest_noise(plane: np.ndarray) -> float:
+    """Five standard deviations of `_steepness`, from the noise in a strip across the middle."""
+    top = max(len(plane) // 2 - 96, 0)
+    bands = measure_bands(plane[top : top + 192], cells=1000)
+    return 5 * math.sqrt(12 * (bands.noise[1] + ARTEFACTS)) * bands.grey_level
 
 
 def _steepness(plane: np.ndarray) -> np.ndarray:
@@ -67,7 +101,7 @@ def blurred_by_shake(frame: np.ndarray) -> bool:
 
 def smear(frame: np.ndarray) -> float:
     """How much more fine detail one direction has lost than the one across it, as a logarithm."""
-    plane = brightness(frame)
+    plane = _reduced(frame, MOST_PIXELS)
     levels: list[np.ndarray] = []
     while len(levels) < 5 and min(plane.shape) >= 16:
         levels.append(_curvatures(plane))

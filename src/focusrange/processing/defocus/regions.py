@@ -9,8 +9,8 @@ from focusrange.processing.defocus.propagation import spread
 DETAIL_WEIGHT = 0.35
 COLOUR_WEIGHT = 0.8
 """The votes of fine detail and of colour. Sigma's vote is its logarithm below the threshold."""
-OUTLINE_COST = 8.0
-"""The votes that a cell's length of outline costs, where it follows no edge."""
+OUTLINE_COST = 12.0
+"""The votes that a cell's length of outline costs, where it follows no step in colour or detail."""
 COLOUR_BIN = (12, 8, 8)
 """In Lab."""
 
@@ -38,7 +38,7 @@ def split_by_focus(softness: np.ndarray, detail: np.ndarray, colours: np.ndarray
         colour_vote = np.mean([_colour_vote(palette, belief) for palette in palettes], axis=0)
         vote = focus_vote + COLOUR_WEIGHT * colour_vote
         belief = (1 + np.tanh(3 * spread(vote, colours, reach=15, contrast=20))) / 2
-    return _cut(vote.clip(-1, 1), colours)
+    return _cut(vote.clip(-1, 1), colours, cv2.blur(detail, (3, 3)) / half_gap)
 
 
 def _otsu(values: np.ndarray) -> float:
@@ -62,13 +62,15 @@ def _colour_vote(bins: np.ndarray, belief: np.ndarray) -> np.ndarray:
     return ((inside - outside) / (inside + outside + 1e-4))[bins]
 
 
-def _cut(vote: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def _cut(vote: np.ndarray, colours: np.ndarray, detail: np.ndarray) -> np.ndarray:
     """The region with the most votes, less the cost of its outline."""
     graph = maxflow.GraphFloat()
     nodes = graph.add_grid_nodes(vote.shape)
     for down, right in _NEIGHBOURS:
-        step = np.linalg.norm(colours - np.roll(colours, (-down, -right), (0, 1)), axis=-1)
-        cost = OUTLINE_COST * np.exp(-step / (step.mean() + 1e-6)) / np.hypot(down, right)
+        colour_step = np.linalg.norm(colours - np.roll(colours, (-down, -right), (0, 1)), axis=-1)
+        step = colour_step / (colour_step.mean() + 1e-6)
+        step += abs(detail - np.roll(detail, (-down, -right), (0, 1)))
+        cost = OUTLINE_COST * np.exp(-step) / np.hypot(down, right)
         link = np.zeros((3, 3))
         link[1 + down, 1 + right] = 1
         graph.add_grid_edges(nodes, cost, link, symmetric=True)

@@ -42,7 +42,7 @@ def transfer(shape: Shape, sigma_px: float, frequency: np.ndarray) -> np.ndarray
 
 
 def misfit(pairs: np.ndarray, noise: np.ndarray, shape: Shape) -> np.ndarray:
-    """The cost of each slope and candidate, on two new last axes, for `Bands.pooled` energies."""
+    """The cost of each slope and candidate, on two new last axes, for `Bands.pairs`."""
     falls = _falls(len(noise) // 2, shape)
     doubt = noise + np.float32(ARTEFACTS)
     cost = np.zeros((*pairs.shape[2:], *falls.shape[1:]), np.float32)

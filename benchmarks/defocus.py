@@ -1,0 +1,126 @@
+"""Accuracy and speed of single-image defocus, on sharp photographs given a known blur.
+
+python benchmarks/defocus.py PHOTO...
+"""
+
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from focusrange import defocus, rank, sharpness
+from focusrange.processing.defocus import live
+from focusrange.processing.defocus.bands import brightness
+from focusrange.processing.defocus.contrast import local_contrast
+from focusrange.processing.defocus.deblur import deblur
+from focusrange.processing.defocus.estimate import defocus_map
+from focusrange.processing.reading import read_image
+
+RAMP = np.linspace(0.8, 2.5, 32)
+RANKED = (0.3, 1.0, 1.5, 2.2, 3.2, 4.5)
+
+
+def gaussian(photo: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(photo, (0, 0), sigma)
+
+
+def disc(photo: np.ndarray, sigma: float) -> np.ndarray:
+    fine = cv2.circle(np.zeros((21 * 15, 21 * 15)), (157, 157), round(15 * sigma / 0.54), 1, -1)
+    kernel = cv2.resize(fine, (21, 21), interpolation=cv2.INTER_AREA)
+    return cv2.filter2D(photo, -1, kernel / kernel.sum())
+
+
+def taken(scene: np.ndarray, quality: int | None = None) -> np.ndarray:
+    """With a grey level of noise, in 8 bits, and as a JPEG if it has a quality."""
+    noisy = np.rint(scene + np.random.default_rng(0).normal(0, 1, scene.shape))
+    image = noisy.clip(0, 255).astype(np.uint8)
+    if quality is None:
+        return image
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
+
+
+def table(header: list[str], rows: list[list[str]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(row)} |")
+    print()
+
+
+def contrast_prior(photos: list[np.ndarray]) -> None:
+    bins = np.arange(0.025, 1.45, 0.05)
+    rows = []
+    for sigma in (0, 0.5, 1, 2, 4):
+        measured = [local_contrast(taken(gaussian(p, sigma) if sigma else p)) for p in photos]
+        row = [f"{sigma:g}"]
+        for sets in ([one.everywhere for one in measured], [one.on_edges for one in measured]):
+            shares = sum(np.histogram(v, bins)[0] / len(v) for v in sets if len(v))
+            row += [f"{bins[np.argmax(shares)] + 0.025:.2f}", f"{np.concatenate(sets).mean():.2f}"]
+        rows.append(row)
+    table(["Added σ (px)", "Peak, all pixels", "Mean", "Peak, edges", "Mean"], rows)
+
+
+def accuracy(photos: list[np.ndarray]) -> None:
+    rows = []
+    for name, blur, quality in [
+        ("Gaussian", gaussian, None),
+        ("Disc", disc, None),
+        ("Disc, JPEG 90", disc, 90),
+    ]:
+        for method in ("default", "paper"):
+            errors, gains, scores = [], [], []
+            for photo in photos:
+                strip = np.arange(photo.shape[1]) * len(RAMP) // photo.shape[1]
+                ramp = np.hstack([blur(photo, s)[:, strip == n] for n, s in enumerate(RAMP)])
+                result = defocus(taken(ramp, quality), method=method)
+                errors.append(abs(result.sigma - RAMP[strip]).mean())
+                before, after = (
+                    np.mean((x - photo) ** 2) for x in (result.image, result.deblurred)
+                )
+                gains.append(10 * np.log10(before / after))
+                scores += [sharpness(taken(blur(photo, s), quality), method=method) for s in RANKED]
+            order = np.argsort(np.argsort([-(score or 0) for score in scores]))
+            spearman = np.corrcoef(order, np.arange(len(scores)) % len(RANKED))[0, 1]
+            figures = f"{np.mean(errors):.2f}", f"{np.mean(gains):.1f}", f"{spearman:.3f}"
+            rows.append([name, method, *figures])
+    table(["Blur", "Method", "σ error (px)", "Gain (dB)", "Rank correlation"], rows)
+
+
+def speed(photo: np.ndarray) -> None:
+    def seconds(job: Callable[..., object], *arguments: object, repeat: int = 5) -> float:
+        return min(timeit.repeat(lambda: job(*arguments), number=1, repeat=repeat))
+
+    columns = []
+    for rows, width in ((864, 1152), (3000, 4000)):
+        scene = np.pad(photo, ((0, rows), (0, width)), "reflect")[:rows, :width]
+        scene[:, width // 2 :] = disc(scene[:, width // 2 :], 2)
+        image = taken(np.dstack([scene] * 3))
+        sigma, _, shape = defocus_map(image)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "photo.jpg"
+            cv2.imwrite(str(path), image)
+            columns.append(
+                {
+                    "Live sharpness": seconds(live.sharpness, image, repeat=20),
+                    "Focus peaking": seconds(live.focus_peaking, image),
+                    "Shake test": seconds(live.blurred_by_shake, image),
+                    "Map and mask": seconds(defocus_map, image, repeat=3),
+                    "Deblurring, RGB": seconds(deblur, image, sigma, shape, repeat=1),
+                    "Decoding a JPEG": seconds(read_image, path),
+                    "Ranking, for each of 8 JPEGs": seconds(rank, [path] * 8, repeat=2) / 8,
+                }
+            )
+    times = [[job, *(f"{1000 * column[job]:.1f}" for column in columns)] for job in columns[0]]
+    table(["Milliseconds", "1 MP", "12 MP"], times)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    photos = [brightness(read_image(path)) for path in sys.argv[1:]]
+    contrast_prior(photos)
+    accuracy(photos)
+    speed(photos[0])

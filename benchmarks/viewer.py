@@ -1,0 +1,190 @@
+"""How the viewer keeps up: the preview's rate, the event loop's stalls, and memory over many scans.
+
+python benchmarks/viewer.py [preview] [stalls] [memory]
+
+Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.py
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
+
+from focusrange.gui import station
+from focusrange.gui.launch import start_application
+from focusrange.gui.memory import remember
+from focusrange.gui.window import MainWindow
+from focusrange.rig.rig import Rig
+from focusrange.rig.rig_file import load_rig_file
+
+SIMULATOR = load_rig_file("simulator")
+POSITIONS = np.array(SIMULATOR.even_sweep())
+
+
+class ReplayingCamera:
+    """Gives copies of frames that were rendered beforehand. Each takes 10 ms to expose."""
+
+    identity, bit_depth, exposure_ms, gain_db = "replaying camera", 8, 10.0, None
+
+    def __init__(self, size):
+        with Rig(SIMULATOR) as rig:
+            rendered = map(rig.simulator.render, POSITIONS)
+            self.frames = [cv2.resize(one, size, interpolation=cv2.INTER_CUBIC) for one in rendered]
+
+    def rig(self, settings):
+        rig = Rig(settings, camera=self)
+        self.drive = rig.drive
+        return rig
+
+    def expose(self):
+        self.index = np.abs(POSITIONS - self.drive.position()).argmin()
+        time.sleep(self.exposure_ms / 1000)
+
+    def read_out(self):
+        return self.frames[self.index].copy()
+
+    def close(self):
+        pass
+
+
+def wait(condition):
+    loop = QEventLoop()
+    timer = QTimer(interval=20, timeout=lambda: condition() and loop.quit())
+    timer.start()
+    loop.exec()
+    timer.stop()
+
+
+def pause(seconds):
+    end = time.monotonic() + seconds
+    wait(lambda: time.monotonic() > end)
+
+
+def settle(window):
+    workers = window.station.worker, window.explore.worker, window.explore.painter
+    wait(lambda: not any(worker.tasks for worker in workers))
+    assert not window.banner.isVisible(), window.banner.message.text()
+
+
+def window_on(size):
+    station.open_rig = ReplayingCamera(size).rig
+    window = MainWindow()
+    window.setGeometry(0, 0, 1366, 700)
+    window.show()
+    window.begin(rig="simulator")
+    wait(lambda: window.live.view.picture)
+    return window
+
+
+def preview(scans):
+    """Frames count once they are painted. Their age runs from the read-out to the painting."""
+    window = window_on((1152, 864))
+    view, previewer, taken, ages = window.live.view, window.station.previewer, {}, {}
+    offer, prepare = previewer.offer, previewer._preview_of
+
+    def stamp(frame, bit_depth):
+        taken[id(frame)] = time.perf_counter()
+        offer(frame, bit_depth)
+
+    def prepare_stamped(frame, white):
+        read_at, made = taken[id(frame)], prepare(frame, white)
+        made.picture.read_at = read_at
+        return made
+
+    def painted(*_):
+        ages.setdefault(view.picture.read_at, time.perf_counter() - view.picture.read_at)
+
+    window.station.set_previewing(False)
+    pause(0.5)
+    previewer.offer, previewer._preview_of = stamp, prepare_stamped
+    window.station.set_previewing(True)
+    pause(0.5)
+    view.overlay = painted
+    for peaking in (False, True):
+        window.live.sharpness.peaking.setChecked(peaking)
+        ages.clear()
+        pause(5)
+        rate, age_ms = len(ages) / 5, 1000 * max(ages.values())
+        name = f"Preview at 1 MP{', with peaking' * peaking}"
+        yield name, f"{rate:.1f} frames/s, at most {age_ms:.0f} ms old", "25 frames/s"
+    window.close()
+
+
+def stalls(scans):
+    """The longest gap between the ticks of a 5 ms timer."""
+    window, ticks = window_on((4096, 3072)), []
+    timer = QTimer(interval=5, timerType=Qt.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    page = window.explore.result
+
+    def browse():
+        for name in ("Confidence", "Segments", "Frames", "Depth"):
+            page.panes.all[1].choice.choose(name)
+            settle(window)
+
+    def reprocess(method):
+        page.options.method.choose(method)
+        page.reprocess()
+
+    for name, action in {
+        "scanning and processing": window.live.scan.start,
+        "changing views of": browse,
+        "reprocessing": partial(reprocess, "default"),
+        "the paper's method on": partial(reprocess, "paper"),
+    }.items():
+        ticks[:] = [time.perf_counter()]
+        action()
+        settle(window)
+        pause(0.1)
+        yield (
+            f"Longest stall in {name} 16 × 12.6 MP",
+            f"{1000 * np.diff(ticks).max():.0f} ms",
+            "100 ms",
+        )
+    timer.stop()
+    window.close()
+
+
+def memory(scans):
+    window, resident = window_on((640, 480)), []
+
+    def note(document):
+        resident.append(psutil.Process().memory_info().rss / 2**20)
+        for earlier in sorted(scans.iterdir())[:-3]:
+            shutil.rmtree(earlier)
+
+    panel = window.live.scan
+    panel.repeat.setChecked(True)
+    panel.interval.setValue(0)
+    panel.count.setValue(100)
+    window.scanner.finished.connect(note)
+    panel.start()
+    wait(lambda: not window.scanner.active)
+    early, late = np.median(resident[10:20]), np.median(resident[90:100])
+    yield "Memory after scans 11-20 and 91-100", f"{early:.0f} MB and {late:.0f} MB", "flat"
+    window.close()
+
+
+def main():
+    application = start_application()
+    application.setQuitOnLastWindowClosed(False)
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (preview, stalls, memory)}
+    print("| Measure | Reached | Target |\n|---|---|---|")
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as folder:
+            QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, folder)
+            remember("folders/scans", str(scans := Path(folder, "scans")))
+            for cells in benchmarks[name](scans):
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""The wizard's first step: set up a new calibration, or check the one in use."""
+
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PyQt5.QtWidgets import QLineEdit, QWidget
+
+from focusrange.api.calibrate import check_calibration, write_target
+from focusrange.calibration.check import Check
+from focusrange.calibration.point import MOST_POINTS
+from focusrange.calibration.session import USUAL_POINTS
+from focusrange.errors import InputError
+from focusrange.gui.banner import Banner
+from focusrange.gui.calibrate.guide import Guide
+from focusrange.gui.live.sweep_panel import SweepPanel
+from focusrange.gui.memory import ask_to_save, recall, remember, scans_folder
+from focusrange.gui.station import Station
+from focusrange.gui.widgets import (
+    Choice,
+    Elided,
+    Number,
+    PathButton,
+    Section,
+    button,
+    column,
+    label,
+)
+from focusrange.gui.workers import Task
+from focusrange.processing.reading.lengths import Cell, lengths_mm
+from focusrange.rig.rig import Rig
+
+INTRODUCTION = (
+    "You will place a flat, textured target at several distances, and type each one. "
+    "The sweep is the one that is set on the Live page."
+)
+
+
+class DistanceField(QLineEdit):
+    def __init__(self, banner: Banner) -> None:
+        super().__init__(placeholderText="mm, or with a unit")
+        self.setToolTip("From the same mark on the rig each time, such as 850 or 1.2 m")
+        self._banner = banner
+
+    def millimetres(self) -> float | None:
+        """None, with a message, if the text is no length."""
+        try:
+            return lengths_mm(Path("Distance"), [Cell(1, self.text())])[0]
+        except InputError:
+            self._banner.tell("Type the measured distance, such as 850 or 1.25 m.", "warning")
+            return None
+
+
+class PrepareStep(QWidget):
+    def __init__(self, station: Station, guide: Guide, sweep: SweepPanel, banner: Banner) -> None:
+        super().__init__()
+        self._station, self._guide, self._sweep, self._banner = station, guide, sweep, banner
+        self.file = PathButton("An existing calibration is continued", self._choose_file)
+        self.points = Number("How many distances to aim at", 4, MOST_POINTS)
+        self.points.setValue(USUAL_POINTS)
+        self.square = Number("The side of the target's squares. It gives X and Y", 0, 1000, 3, "mm")
+        self.square.setSpecialValueText("Not used")
+        self.table = Choice(
+            "How the points are joined", {"Fitted": "fitted", "The paper's": "paper"}
+        )
+        new = Section("New calibration")
+        new.add_whole(label(INTRODUCTION, "muted", wrap=True))
+        new.add("File", self.file)
+        new.add("Points", self.points)
+        new.add("Squares", self.square)
+        new.add("Table", self.table)
+        new.add(" ", button("Target to print…", "Save it as a PDF file", self._save_target))
+
+        self.in_use, self.distance = Elided(), DistanceField(banner)
+        self.check = button(
+            "Check", "Sweep one target, and say whether it still holds", self._check
+        )
+        self.restore = button(
+            "Restore zero",
+            "Make it hold again, after the drive has lost its zero or the lens has slipped",
+            lambda: self._check(restore_zero=True),
+        )
+        self._checking = Section("Calibration in use")
+        self._checking.add("File", self.in_use)
+        self._checking.add("Target at", self.distance)
+        self._checking.add(" ", self.check, self.restore)
+        self.setLayout(column(new, self._checking, None))
+        station.chosen.connect(self.suggest_file)
+        station.changed.connect(self._refresh)
+
+    def begin(self) -> None:
+        assert self.file.path
+        remember(f"unfinished/{self._station.name}", str(self.file.path))
+        choices = {"table": self.table.currentData(), "square_mm": self.square.entered() or None}
+        options = self._sweep.extent() | choices | {"points": int(self.points.entered())}
+        self._guide.begin(self.file.path, options)
+
+    def suggest_file(self) -> None:
+        """That of a session that was left unfinished, or else a new one."""
+        name = f"{Path(self._station.name).stem}_{datetime.now():%Y-%m-%d_%H%M%S}.json"
+        unfinished = Path(recall(f"unfinished/{self._station.name}"))
+        self.file.show_path(unfinished if unfinished.is_file() else scans_folder() / name)
+
+    def _choose_file(self) -> None:
+        if path := ask_to_save(self, "Name the calibration", str(self.file.path), confirm=False):
+            self.file.show_path(path)
+
+    def _save_target(self) -> None:
+        if path := ask_to_save(self, "Save the target", "target.pdf", confirm=False):
+            told = partial(
+                self._banner.tell, f"Print {path} at its actual size, and mount it flat."
+            )
+            self._station.worker.run("Writing", lambda _: write_target(path), lambda _: told())
+
+    def _check(self, restore_zero: bool = False) -> None:
+        path, distance_mm, extent = self._station.calibration, None, self._sweep.extent()
+        typed = self.distance.text() or not self._station.simulated
+        if path is None or (typed and (distance_mm := self.distance.millimetres()) is None):
+            return
+
+        def work(rig: Rig, task: Task) -> Check | None:
+            return check_calibration(
+                rig,
+                path,
+                distance_mm,
+                restore_zero=restore_zero,
+                progress=task.report,
+                cancel=task.cancel,
+                **extent,
+            )
+
+        self._station.run("Checking", work, done=self._give_verdict)
+
+    def _give_verdict(self, check: Check | None) -> None:
+        if check:
+            self._banner.tell(str(check), "note" if check.holds or check.restored else "warning")
+
+    def _refresh(self) -> None:
+        calibration = self._station.calibration
+        self._checking.setVisible(calibration is not None)
+        self.in_use.setText(calibration.name if calibration else "")

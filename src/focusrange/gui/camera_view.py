@@ -1,0 +1,30 @@
+"""The camera's live picture, or what to do to get one."""
+
+from focusrange.gui.picture_view import PictureView
+from focusrange.gui.preview import Preview
+from focusrange.gui.station import Station
+
+
+class CameraView(PictureView):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station = station
+        station.previewer.arrived.connect(self._show)
+        station.changed.connect(self._refresh)
+
+    def _show(self, preview: Preview) -> None:
+        if self._station.connected:
+            self.viewport.cover(preview.picture.shape)
+            self.display(preview.picture)
+
+    def _refresh(self) -> None:
+        station = self._station
+        if station.connected:
+            return
+        if station.busy:
+            self.placeholder = "Connecting…"
+        elif station.settings:
+            self.placeholder = "Press Connect to see the camera's picture."
+        else:
+            self.placeholder = "Edit this rig file, or choose another rig."
+        self.display(None)

@@ -1,0 +1,109 @@
+"""The options of `process`, as a form."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PyQt5.QtWidgets import QCheckBox
+
+from focusrange.errors import InputError
+from focusrange.gui.memory import ask_to_open
+from focusrange.gui.widgets import Choice, Number, PathButton, Section, button
+from focusrange.processing.result import Result
+
+METHODS = {"Default": "default", "The paper's": "paper"}
+SCALES = {
+    "Only the stack's": None,
+    "Calibration": "calibration",
+    "Focus distances": "distances",
+    "Stage step": "step_mm",
+}
+DIRECTIONS = {"Automatic": None, "Near to far": "near-to-far", "Far to near": "far-to-near"}
+SIZES = {
+    "focal_length_mm": ("Lens", "mm", "The focal length. With the pitch, it gives X and Y in mm"),
+    "pixel_pitch_um": ("Pixel pitch", "µm", "On the sensor"),
+    "pixel_size_um": ("Pixel size", "µm", "On the object, for a stage. It gives X and Y in mm"),
+}
+
+
+class OptionsPanel(Section):
+    def __init__(self, reprocess: Callable[[], object]) -> None:
+        super().__init__("Processing")
+        self.method = Choice("The paper's is that of Yim and Bovik (1998)", METHODS)
+        self.focus_measure = Choice("The focus measure", {"SSAG": "ssag", "Tenengrad": "tenengrad"})
+        self.solver = Choice("The MRS solver", {"Annealing": "annealing", "Graph cut": "graph-cut"})
+        self.scale = Choice("What gives depth in mm. Without any, it is in frame steps", SCALES)
+        self.file = PathButton(
+            "A calibration, or a list of each frame's distance", self._choose_file
+        )
+        self.step = Number("Negative if later frames focus nearer", -1000, 1000, 6, "mm")
+        self.direction = Choice("Which way the sweep runs", DIRECTIONS)
+        self.sizes = {key: Number(tip, 0, 10_000, 4, unit) for key, (_, unit, tip) in SIZES.items()}
+        self.reference = Number("The frame whose pixel grid the maps share", -1, 0)
+        self.reference.setSpecialValueText("Middle frame")
+        self.align = QCheckBox("Align the frames", toolTip="Undo breathing and drift")
+        self.reprocess = button("Reprocess", "With these settings (Ctrl+R)", reprocess)
+
+        self.add("Method", self.method)
+        self._paper = self.add("Measure", self.focus_measure), self.add("Solver", self.solver)
+        self.add("Scale", self.scale)
+        self._lines = {
+            self.add("File", self.file): ("calibration", "distances"),
+            self.add("Step", self.step): ("step_mm",),
+            self.add("Direction", self.direction): (None,),
+        }
+        for key, box in self.sizes.items():
+            box.setSpecialValueText("Not given")
+            scales = (None, "step_mm") if key == "pixel_size_um" else ()
+            self._lines[self.add(SIZES[key][0], box)] = ("distances", *scales)
+        self.add("Reference", self.reference)
+        self.add(" ", self.align)
+        self.add(" ", self.reprocess)
+        self.method.currentIndexChanged.connect(self._show_what_applies)
+        self.scale.currentIndexChanged.connect(self._show_what_applies)
+        self.scale.activated.connect(lambda: self.file.show_path(None))
+
+    def display(self, result: Result) -> None:
+        """As that result was made, so that no stack inherits the scale of another."""
+        settings, given = result.settings, getattr(result, "scale_options", {})
+        for name in ("method", "focus_measure", "solver", "direction"):
+            getattr(self, name).choose(getattr(settings, name))
+        self.align.setChecked(settings.align)
+        self.reference.setMaximum(len(result.frame_names) - 1)
+        self.reference.setValue(-1 if settings.reference is None else settings.reference)
+        self.scale.choose(next((key for key in SCALES.values() if key in given), None))
+        file = Path(str(given.get("calibration") or given.get("distances") or ""))
+        self.file.show_path(file if file.is_file() else None)
+        for key, box in (self.sizes | {"step_mm": self.step}).items():
+            box.setValue(float(given.get(key, 0)))
+        self._show_what_applies()
+
+    def options(self) -> dict[str, Any]:
+        """Only those in sight count."""
+        scale, reference = self.scale.currentData(), int(self.reference.entered())
+        options = {"method": self.method.currentData(), "align": self.align.isChecked()}
+        options["reference"] = None if reference < 0 else reference
+        for name in ("focus_measure", "solver", "direction"):
+            if (choice := getattr(self, name)).isVisibleTo(self):
+                options[name] = choice.currentData()
+        for key, box in self.sizes.items():
+            if box.isVisibleTo(self):
+                options[key] = box.entered() or None
+        if scale == "step_mm":
+            options[scale] = self.step.entered()
+        elif scale:
+            options[scale] = self.file.path
+        if scale and not options[scale]:
+            wanted = "Type the step" if scale == "step_mm" else "Choose the file"
+            raise InputError(f"{wanted} that gives the scale, or choose another scale.")
+        return options
+
+    def _choose_file(self) -> None:
+        if path := ask_to_open(self, f"Choose the {self.scale.currentText().lower()}"):
+            self.file.show_path(path)
+
+    def _show_what_applies(self) -> None:
+        for line in self._paper:
+            line.setVisible(self.method.currentData() == "paper")
+        for line, scales in self._lines.items():
+            line.setVisible(self.scale.currentData() in scales)

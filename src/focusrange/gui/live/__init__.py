@@ -1,0 +1,1 @@
+"""The page on which the operator frames, focuses and scans."""

@@ -1,0 +1,86 @@
+"""Exposure and gain, with the histogram that they are set by."""
+
+import numpy as np
+from PyQt5.QtCore import QPointF, QRectF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPolygonF
+from PyQt5.QtWidgets import QWidget
+
+from focusrange.gui import theme
+from focusrange.gui.preview import Preview
+from focusrange.gui.station import Station
+from focusrange.gui.widgets import Number, Section, label, set_role
+from focusrange.rig.checks import CLIPPED_SHARE
+
+CHANNEL_COLOURS = {1: ["#6f7884"], 3: ["#7c221e", "#145a24", "#10286c"]}
+
+
+class Histogram(QWidget):
+    def __init__(self) -> None:
+        super().__init__(toolTip="Brightness from black to white. Keep it off the right edge.")
+        self.setFixedHeight(76)
+        self._counts: np.ndarray | None = None
+        self._clipped = False
+
+    def display(self, counts: np.ndarray | None, clipped: bool) -> None:
+        self._counts, self._clipped = counts, clipped
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter, width, height = QPainter(self), self.width(), self.height()
+        painter.fillRect(self.rect(), QColor(theme.CANVAS))
+        if self._counts is None:
+            return
+        if self._clipped:
+            painter.fillRect(QRectF(width - 4, 0, 4, height), QColor(theme.WARNING))
+        painter.setRenderHint(QPainter.Antialiasing)
+        painter.setCompositionMode(QPainter.CompositionMode_Plus)
+        painter.setPen(Qt.NoPen)
+        across = np.linspace(0, width, self._counts.shape[1]).tolist()
+        tops = height - (height - 4) * np.sqrt(self._counts / self._counts.max())
+        for top, colour in zip(tops.tolist(), CHANNEL_COLOURS[len(tops)], strict=True):
+            outline = [QPointF(0, height), *map(QPointF, across, top), QPointF(width, height)]
+            painter.setBrush(QColor(colour))
+            painter.drawPolygon(QPolygonF(outline))
+
+
+class CameraPanel(Section):
+    def __init__(self, station: Station) -> None:
+        super().__init__("Camera")
+        self._station = station
+        self.histogram, self.clipping = Histogram(), label(" ", "muted")
+        self.exposure = Number("The exposure time of each frame", 0.001, 60_000, 3, "ms")
+        self.exposure.setStepType(Number.AdaptiveDecimalStepType)
+        self.gain = Number("Gain adds noise: prefer a longer exposure", -100, 100, 1, "dB")
+        self.exposure.valueChanged.connect(lambda value: self._set("exposure_ms", value))
+        self.gain.valueChanged.connect(lambda value: self._set("gain_db", value))
+        self.add_whole(self.histogram)
+        self.add_whole(self.clipping)
+        self.add("Exposure", self.exposure)
+        self.add("Gain", self.gain)
+        station.changed.connect(self._refresh)
+        station.previewer.arrived.connect(self._show)
+
+    def _set(self, control: str, value: float) -> None:
+        self._station.run("Setting the camera", lambda rig, _: setattr(rig.camera, control, value))
+
+    def _show(self, preview: Preview) -> None:
+        clipped = preview.clipped > CLIPPED_SHARE
+        self.histogram.display(preview.histogram, clipped)
+        warning = f"{preview.clipped:.0%} is clipped: shorten the exposure"
+        self.clipping.setText(warning if clipped else f"{preview.clipped:.1%} clipped")
+        set_role(self.clipping, "warning" if clipped else "muted")
+
+    def _refresh(self) -> None:
+        readings = self._station.readings
+        for box, value in [
+            (self.exposure, readings.exposure_ms if readings else None),
+            (self.gain, readings.gain_db if readings else None),
+        ]:
+            box.setEnabled(value is not None)
+            if value is None:
+                box.clear()
+            elif not self._station.busy:
+                box.show_value(value)
+        if not readings:
+            self.histogram.display(None, False)
+            self.clipping.setText(" ")

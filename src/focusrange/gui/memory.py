@@ -1,0 +1,63 @@
+"""What the viewer remembers from day to day, and the file dialogs that draw on it."""
+
+from pathlib import Path
+from typing import Any
+
+from PyQt5.QtCore import QSettings, QStandardPaths, QUrl
+from PyQt5.QtGui import QDesktopServices
+from PyQt5.QtWidgets import QFileDialog, QWidget
+
+
+def recall(key: str, default: Any = "") -> Any:
+    """A value of the default's type."""
+    try:
+        return _settings().value(key, default, type(default))
+    except TypeError:  # someone has edited the file
+        return default
+
+
+def remember(key: str, value: Any) -> None:
+    _settings().setValue(key, value)
+
+
+def scans_folder() -> Path:
+    documents = QStandardPaths.writableLocation(QStandardPaths.DocumentsLocation)
+    return Path(recall("folders/scans", str(Path(documents, "focusrange"))))
+
+
+def ask_to_open(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    return _chosen(QFileDialog.getOpenFileName(parent, title, recall("folders/last"), kinds)[0])
+
+
+def ask_for_folder(parent: QWidget, title: str, start: Path | None = None) -> Path | None:
+    folder = str(start or recall("folders/last"))
+    return _chosen(QFileDialog.getExistingDirectory(parent, title, folder))
+
+
+def ask_to_save(parent: QWidget, title: str, name: str, confirm: bool = True) -> Path | None:
+    """`name` is the suggestion, whose suffix a name typed without one gets."""
+    suffix = Path(name).suffix
+    dialog = QFileDialog(parent, title, recall("folders/last"), f"*{suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptSave)
+    dialog.setOption(QFileDialog.DontConfirmOverwrite, not confirm)
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(name)
+    chosen = dialog.selectedFiles()[0] if dialog.exec() else ""
+    dialog.deleteLater()
+    return _chosen(chosen)
+
+
+def open_outside(path: Path) -> None:
+    """In the browser or the file manager."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+
+
+def _chosen(name: str) -> Path | None:
+    if not name:
+        return None
+    remember("folders/last", str(Path(name).parent))
+    return Path(name)
+
+
+def _settings() -> QSettings:
+    return QSettings(QSettings.IniFormat, QSettings.UserScope, "focusrange", "viewer")

@@ -1,0 +1,172 @@
+"""The rig as the window sees it. One thread owns the devices, and previews between tasks."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PyQt5.QtCore import QObject, pyqtSignal
+
+from focusrange.api.capture import open_rig
+from focusrange.errors import DeviceError, InputError
+from focusrange.gui.memory import recall, remember
+from focusrange.gui.preview import Previewer
+from focusrange.gui.workers import Task, Worker
+from focusrange.rig.rig import Rig
+from focusrange.rig.rig_file import RigSettings, load_rig_file, shipped_rigs
+
+MOST_FRAMES_PER_S = 30
+POLL_S = 1.0
+"""How often the drive is asked where it is, in case someone turns the knob or pulls the plug."""
+
+
+@dataclass(frozen=True)
+class Readings:
+    camera: str
+    unit: str
+    resolution: float
+    position: float
+    referenced: bool
+    exposure_ms: float | None
+    gain_db: float | None
+
+
+class Station(QObject):
+    chosen = pyqtSignal()
+    """Another rig file, or an edited one."""
+    changed = pyqtSignal()
+    """The readings, the tasks or the calibration."""
+    failed = pyqtSignal(Exception)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = ""
+        self.settings: RigSettings | None = None
+        self.readings: Readings | None = None
+        """None while no rig is connected."""
+        self.previewer = Previewer()
+        self._rig: Rig | None = None
+        self._previewing, self._polled_at = False, 0.0
+        self.worker = Worker("rig", self._preview)
+        self.worker.changed.connect(self.changed)
+        self.worker.failed.connect(self.failed)
+
+    @property
+    def connected(self) -> bool:
+        return self.readings is not None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.worker.tasks)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether connecting touches no hardware."""
+        settings = self.settings
+        return bool(settings and settings.camera.kind == settings.focus.kind == "simulator")
+
+    @property
+    def calibration(self) -> Path | None:
+        """The file that gives this rig's scans their scale."""
+        path = recall(f"calibrations/{self.name}")
+        return Path(path) if path else None
+
+    def use_calibration(self, path: Path | None) -> None:
+        remember(f"calibrations/{self.name}", str(path.resolve()) if path else "")
+        self.changed.emit()
+
+    def choose(self, rig: str) -> None:
+        """A rig file, or the name of a shipped one. Real devices wait for `connect`."""
+        self.disconnect_rig()
+        self.readings = None
+        is_shipped = rig in shipped_rigs() and not Path(rig).is_file()
+        self.name, self.settings = rig if is_shipped else str(Path(rig).resolve()), None
+        try:
+            self.settings = load_rig_file(rig)
+        except (InputError, OSError) as error:
+            self.failed.emit(error)
+        self.chosen.emit()
+        self.changed.emit()
+
+    def connect_rig(self) -> None:
+        self.run("Connecting", lambda rig, task: None)
+
+    def disconnect_rig(self) -> None:
+        if self.connected or self.busy:
+            self.worker.cancel_all()
+            self.worker.run("Disconnecting", lambda task: self._close_rig(), cancellable=False)
+
+    def run(self, title: str, work: Callable[[Rig, Task], Any], **callbacks: Any) -> Task:
+        """Work on the rig, connecting first if need be. The callbacks are those of `Worker.run`."""
+        assert self.settings
+        return self.worker.run(title, partial(self._on_rig, self.settings, work), **callbacks)
+
+    def set_previewing(self, wanted: bool) -> None:
+        self._previewing = wanted
+        self.worker.wake()
+
+    def close(self) -> None:
+        """Return once the motor has stopped and the devices are closed."""
+        self.disconnect_rig()
+        self.worker.close()
+        self.previewer.close()
+
+    # The rest runs on the rig's thread.
+
+    def _on_rig(self, settings: RigSettings, work: Callable[[Rig, Task], Any], task: Task) -> Any:
+        try:
+            if self._rig is None:
+                task.report("Connecting", 0, 0)
+                self._rig = open_rig(settings)
+                task.report(task.title, 0, 0)
+                self._take_readings(self._rig)
+            value = work(self._rig, task)
+            self._take_readings(self._rig)
+        except DeviceError:
+            self._close_rig()
+            raise
+        return value
+
+    def _preview(self) -> float | None:
+        if self._rig is None:
+            return None
+        began = time.monotonic()
+        try:
+            if began >= self._polled_at + POLL_S:
+                self._take_readings(self._rig)
+            if not self._previewing:
+                return POLL_S
+            self.previewer.offer(self._rig.grab(), self._rig.camera.bit_depth)
+        except Exception as error:
+            self._close_rig()
+            self.worker.post(self.failed.emit, error)
+        return began + 1 / MOST_FRAMES_PER_S - time.monotonic()
+
+    def _take_readings(self, rig: Rig) -> None:
+        readings = Readings(
+            camera=rig.camera.identity,
+            unit=rig.drive.unit,
+            resolution=rig.drive.resolution,
+            position=rig.position(),
+            referenced=rig.referenced,
+            exposure_ms=rig.camera.exposure_ms,
+            gain_db=rig.camera.gain_db,
+        )
+        self._polled_at = time.monotonic()
+        self.worker.post(self._publish, readings, rig.settings)
+
+    def _close_rig(self) -> None:
+        rig, self._rig = self._rig, None
+        if rig:
+            with suppress(DeviceError):  # a device that has failed may fail to close, too
+                rig.close()
+        self.worker.post(self._publish, None)
+
+    def _publish(self, readings: Readings | None, settings: RigSettings | None = None) -> None:
+        of_an_earlier_rig = readings and settings is not self.settings
+        if readings != self.readings and not of_an_earlier_rig:
+            self.readings = readings
+            self.changed.emit()

@@ -1,0 +1,43 @@
+"""pytest-qt's own plugin would stop every test where Qt cannot load, so its parts are used here."""
+
+import gc
+import os
+
+import pytest
+from gui.needs import PLATFORM, require_qt
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    require_qt()
+    os.environ["QT_QPA_PLATFORM"] = PLATFORM
+    from PyQt5.QtWidgets import QApplication
+    from pytestqt.qt_compat import qt_api
+
+    from focusrange.gui import theme
+
+    qt_api.set_qt_api("pyqt5")
+    application = QApplication.instance() or QApplication(["tests"])
+    theme.apply(application)
+    return application
+
+
+@pytest.fixture
+def operator(qapp, request, tmp_path):
+    """Someone at a window of their own, whose settings and scans stay in `tmp_path`."""
+    from gui.driving import Operator
+    from PyQt5.QtCore import QSettings
+    from pytestqt.exceptions import capture_exceptions
+    from pytestqt.qtbot import QtBot
+
+    from focusrange.gui.memory import remember
+
+    QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(tmp_path / "settings"))
+    remember("folders/scans", str(tmp_path / "scans"))
+    gc.disable()  # as in the viewer: no Qt object may be collected on a worker's thread
+    with capture_exceptions() as errors_in_slots:
+        someone = Operator(QtBot(request), tmp_path)
+        yield someone
+        someone.leave()
+    gc.enable()
+    assert not errors_in_slots

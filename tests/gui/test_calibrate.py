@@ -1,0 +1,47 @@
+import pytest
+from gui.driving import DISC_MM, ON_DISC
+
+from focusrange import load_calibration
+
+
+def test_the_wizard_from_the_first_point_to_a_scan_in_mm(operator):
+    window = operator.connect()
+    window.tabs.setCurrentIndex(2)
+    page = window.calibrate
+    operator.type(page.prepare.points, "6")
+    operator.press(page.next)
+    operator.press(page.measure.take)
+    assert len(page.charts.points.getData()[0]) == 1 and not page.next.isEnabled()
+
+    for text, complaint in (("1,200", "Type the measured"), ("0.35 m", "outside the sweep")):
+        operator.type(page.measure.distance, text)
+        assert complaint in operator.message and page.table.rowCount() == 1
+
+    window = operator.start()  # an interrupted session goes on
+    window.tabs.setCurrentIndex(2)
+    page = window.calibrate
+    operator.type(page.prepare.points, "6")
+    operator.press(page.next)
+    assert page.table.rowCount() == 1
+    operator.press(page.measure.take_all)
+    assert len(page.charts.misses.getData()[0]) == 6
+
+    right = page.table.item(0, 1).text()
+    for typed, verdict in ((f"{float(right) + 150}", "Mistyped?"), (right, "")):
+        page.table.selectRow(0)
+        page.measure.distance.setText(typed)
+        operator.press(page.measure.correct)
+        assert page.table.item(0, 5).text() == verdict
+
+    operator.press(page.next)
+    calibration = load_calibration(window.station.calibration)
+    assert calibration.distance_at(1.6) == pytest.approx(625, rel=0.02)
+    operator.press(page.next)
+    operator.press(page.prepare.check)
+    assert "calibration holds" in operator.message
+
+    window.tabs.setCurrentIndex(0)
+    operator.press(window.live.scan.scan)
+    result = window.explore.result.document.result
+    assert "calibration" in result.scale_options
+    assert result.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.03)

@@ -1,0 +1,204 @@
+import shutil
+
+import numpy as np
+import pytest
+import tifffile
+from gui.driving import DISC_MM, ON_DISC, ON_WALL, RIG, WALL_MM, QApplication, Qt, number_in
+from gui.needs import needs_x11
+
+from focusrange import capture, load_result, process
+
+PIXELS_PER_RADIAN = 16 / 0.0075
+
+
+@pytest.fixture(scope="module")
+def scan(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explore")
+    (folder / "rig.toml").write_text(RIG.format(camera="", focus=""))
+    taken = capture(folder / "rig.toml", folder / "scan")
+    np.savetxt(folder / "mm.txt", [1000 / frame.position for frame in taken.manifest.frames])
+    process(taken, taken.folder / "result", distances=folder / "mm.txt")
+    return taken.folder
+
+
+def tool(page, name):
+    return next(button for key, button in page.tools.buttons.items() if key.name == name)
+
+
+def drop(window, path):
+    from PyQt5.QtCore import QMimeData, QPoint, QUrl
+    from PyQt5.QtGui import QDragEnterEvent, QDropEvent
+
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPoint(600, 300), Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier)
+        QApplication.sendEvent(window, event)
+
+
+def test_hover_table_and_linked_views(operator, scan):
+    page = operator.start(scan).explore.result
+    left, right = (pane.view for pane in page.panes.visible)
+    operator.point(right, ON_WALL)
+    assert number_in(page.point.depth.text()) == pytest.approx(WALL_MM, rel=0.03)
+    frames, curve = page.curves.focus_curve.getData()
+    assert frames[curve.argmax()] in (1, 2)  # position 1.25 lies between them
+
+    operator.click(left, ON_DISC)
+    (picked,) = page.table.selectionModel().selectedRows(1)
+    assert float(picked.data()) == pytest.approx(DISC_MM, rel=0.03)
+    operator.qtbot.keyClick(page.table, Qt.Key_C, Qt.ControlModifier)
+    assert QApplication.clipboard().text().splitlines()[1].split("\t")[1] == picked.data()
+
+    before = right.screen_place(ON_WALL)
+    left.magnify(3)
+    operator.drag(left, ON_DISC, (96, 150))
+    assert right.screen_place(ON_WALL) != before
+    assert (right.screen_place(ON_WALL) - left.screen_place(ON_WALL)).manhattanLength() < 6
+
+
+def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
+    page = operator.start(scan / "result" / "result.json").explore.result
+    pane = page.panes.all[1]
+    names = [pane.choice.itemText(index) for index in range(pane.choice.count())]
+    stages = [f"Stage: {stage.name}" for stage in load_result(scan / "result").stages]
+    assert names == ["All in focus", "Depth", "Confidence", "Segments", "3-D", "Frames", *stages]
+    for name in [*names, "Frames"]:
+        operator.choose(pane.choice, name)
+        assert not pane.grab().isNull() and not operator.message
+    pane.slider.setValue(0)
+    operator.settle()
+    assert pane.caption.text() == "frame_000.tif at 1000 mm"
+
+    page.panes.split(4)
+    shown = [pane.shown for pane in operator.start(scan).explore.result.panes.visible]
+    assert shown == ["All in focus", "Frames", "Segments", "Confidence"]
+
+
+def test_profile_distance_level_and_step(operator, scan, monkeypatch):
+    page = operator.start(scan).explore.result
+    view, values = page.panes.all[0].view, page.measurements.values
+    operator.press(tool(page, "DISTANCE"))
+    operator.click(view, (20, 28))
+    operator.click(view, (20, 228))
+    expected_mm = 200 * WALL_MM / PIXELS_PER_RADIAN
+    assert number_in(values["Distance"].text()) == pytest.approx(expected_mm, rel=0.1)
+
+    operator.press(tool(page, "LEVEL"))
+    operator.drag(view, (10, 10), (180, 50))
+    operator.drag(view, (10, 205), (180, 245))
+    assert page.panes.visible[1].shown == "Height"
+    operator.shortcut(Qt.Key_S)
+    operator.wait(tool(page, "STEP").isChecked)
+    operator.drag(view, (60, 15), (130, 45))
+    operator.drag(view, (80, 110), (112, 146))
+    assert number_in(values["Step"].text()) == pytest.approx(WALL_MM - DISC_MM, rel=0.08)
+
+    operator.press(tool(page, "PROFILE"))
+    operator.drag(view, (96, 20), (96, 235))
+    assert page.curves.profile.isVisible()
+    saved = operator.folder / "profile.csv"
+    monkeypatch.setattr("focusrange.gui.explore.result_page.ask_to_save", lambda *_: saved)
+    operator.press(page.measurements.save)
+    heights = np.genfromtxt(saved, delimiter=",", names=True)["height_mm"]
+    assert heights[[5, 108]] == pytest.approx([0, WALL_MM - DISC_MM], abs=25)
+
+    operator.press(page.measurements.clear)
+    assert page.panes.visible[1].shown == "Depth" and not page.measurements.isVisible()
+
+
+def test_reprocess_keeps_the_scale_and_export_writes_it(operator, scan):
+    page = operator.start(scan).explore.result
+    operator.choose(page.options.method, "The paper's")
+    operator.press(page.options.reprocess)
+    dialog = page.ask_to_export()
+    dialog.folder.setText(str(operator.folder / "out"))
+    dialog.extras["mesh"].setChecked(True)
+    operator.press(dialog.export)
+
+    exported = load_result(operator.folder / "out")
+    assert exported.settings.method == "paper" and (operator.folder / "out" / "mesh.glb").is_file()
+    assert exported.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.05)
+    assert load_result(scan / "result").settings.method == "default"
+
+
+def test_a_dropped_folder_does_not_inherit_the_last_scale(operator, scan):
+    window = operator.start(scan)
+    page = window.explore.result
+    drop(window, shutil.copytree(scan / "frames", operator.folder / "frames"))
+    operator.settle()
+    operator.point(page.panes.all[0].view, ON_DISC)
+    assert page.point.depth.text().endswith("frame steps")
+
+    operator.choose(page.options.scale, "Stage step")
+    operator.press(page.options.reprocess)
+    assert "Type the step" in operator.message
+    operator.type(page.options.step, "-0,5")
+    operator.press(page.options.reprocess)
+    depth = page.document.result.depth
+    assert depth[ON_WALL] - depth[ON_DISC] == pytest.approx(0.5 * 0.75 / 0.175, abs=0.2)
+
+
+def test_a_result_whose_frames_are_gone_can_still_be_measured(operator, scan):
+    frames = shutil.copytree(scan / "frames", operator.folder / "frames")
+    process(frames, operator.folder / "result")
+    shutil.rmtree(frames)
+    page = operator.start(operator.folder / "result").explore.result
+    assert "no longer" in page.warnings.text() and not page.options.reprocess.isEnabled()
+    assert page.table.model().rowCount() >= 2
+
+
+def test_bad_input_is_named_and_what_was_open_stays(operator, scan):
+    window = operator.start(scan)
+    (operator.folder / "empty").mkdir()
+    (operator.folder / "broken.png").write_bytes(b"not a picture")
+    for name in ("empty", "broken.png"):
+        drop(window, operator.folder / name)
+        operator.settle()
+        assert name in operator.message and "fault" not in operator.message
+        assert window.explore.result.isVisible()
+
+
+def test_a_single_image_shows_its_defocus(operator, scan):
+    window = operator.start(scan / "frames" / "frame_006.tif")
+    page, sigmas = window.explore.image, []
+    assert [pane.shown for pane in page.panes.visible] == ["Image", "Defocus"]
+    for pixel in (ON_DISC, ON_WALL):
+        operator.point(page.panes.all[1].view, pixel)
+        sigmas.append(float(page.sigma.text().split()[2]))
+    assert sigmas[0] < sigmas[1]
+    dialog = page.ask_to_export()
+    dialog.folder.setText(str(operator.folder / "out"))
+    operator.press(dialog.export)
+    assert (operator.folder / "out" / "sigma.tif").is_file()
+
+    tifffile.imwrite(operator.folder / "blank.tif", np.full((80, 80), 900, np.uint16))
+    drop(window, operator.folder / "blank.tif")
+    operator.settle()
+    assert page.summary.text() == "Nothing to measure" and not operator.message
+
+
+def test_without_opengl_the_3d_view_says_so(operator, scan, monkeypatch):
+    monkeypatch.setattr("PyQt5.QtGui.QOpenGLContext.create", lambda _: False)
+    pane = operator.start(scan).explore.result.panes.all[1]
+    operator.choose(pane.choice, "3-D")
+    assert pane.surface.notice.isVisible() and "OpenGL" in pane.surface.notice.text()
+    operator.choose(pane.choice, "Depth")
+    assert pane.view.isVisible() and pane.bar.scale.unit == "mm"
+
+
+@needs_x11
+def test_the_3d_view_draws_and_turns(operator, scan):
+    pane = operator.start(scan).explore.result.panes.all[1]
+    operator.choose(pane.choice, "3-D")
+
+    def drawn():
+        image = pane.surface.scene.grabFramebuffer()
+        return np.frombuffer(image.bits().asstring(image.byteCount()), "u1").reshape(-1, 4)
+
+    first = drawn()
+    assert np.mean(first[:, :3].max(1) > 60) > 0.005
+    pane.surface.scene.orbit(30, 10)
+    turned = drawn()
+    operator.choose(pane.variant, "By segment")
+    assert (turned != first).any() and (drawn() != turned).any()

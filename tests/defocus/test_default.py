@@ -128,3 +128,11 @@ def test_photographs_with_drawn_masks(shared):
         truth = cv2.imread(str(folder / "truth" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE) < 128
         wrong.append((defocus_map(cv2.imread(str(path))[..., ::-1]).in_focus != truth).mean())
     assert np.mean(wrong) < 0.12
+
+
+def test_deblurring_spares_a_sharp_hair_that_the_map_missed():
+    scene = disc(leaves()[..., 0], 4)
+    scene[:, 100] = 250
+    image = photograph(scene)
+    sharp = deblur(image, np.full(image.shape, 2.2, np.float32), "disc")
+    assert abs(sharp.astype(int) - image)[:, 97:104].mean() < 2

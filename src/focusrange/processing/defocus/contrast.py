@@ -43,6 +43,8 @@ def local_contrast(image: np.ndarray) -> LocalContrast:
         for kernel in (forward, forward.T)
     )
     steepest = cv2.dilate(cv2.magnitude(across, down), window[1:, 1:])
+    steepest = cv2.max(steepest, cv2.dilate(abs(across), window[:, 1:]))  # the last row
+    steepest = cv2.max(steepest, cv2.dilate(abs(down), window[1:]))  # and the last column
     value = np.full(grey.shape, np.nan, np.float32)
     np.divide(steepest, contrast, out=value, where=contrast >= LEAST_CONTRAST)
     return LocalContrast(grey, value, contrast)

@@ -24,9 +24,12 @@ MAP_ERROR = 0.15
 """Relative. Allowing for it keeps edges from ringing."""
 SCENE_VARIANCE = 100.0
 """In squared grey levels: how far a sharp pixel may lie from the filtered estimate."""
+OVERSHOOT = 0.3
+"""No pixel leaves the range of its neighbours by more than this share of it."""
 ROUNDS = 3
 
 _TILE_PX, _MARGIN_PX = 256, 24
+_WINDOW = np.ones((17, 17), np.uint8)
 _CORE_PX = _TILE_PX - 2 * _MARGIN_PX
 
 
@@ -34,7 +37,9 @@ def deblur(
     image: np.ndarray, sigma: np.ndarray, shape: Shape, progress: Progress = silent
 ) -> np.ndarray:
     """The image with its own channels and type. Alpha and sharp parts keep their values."""
-    sigma = cv2.erode(sigma, np.ones((13, 13), np.uint8))  # an outline is as sharp as its best side
+    # An outline is as sharp as its best side, and the rounds would diverge at a step in sigma.
+    capped = np.minimum(sigma, np.float32(RESTORED_SIGMA_PX[-1]))
+    sigma = cv2.blur(cv2.erode(capped, _WINDOW), _WINDOW.shape)
     result = image.copy()
     channels = np.moveaxis(np.atleast_3d(result)[..., :3], -1, 0)
     for done, channel in enumerate(channels):
@@ -85,11 +90,13 @@ def _filters(shape: Shape, noise: float) -> np.ndarray:
 
 def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: float) -> np.ndarray:
     """What to add to a tile. Only the misfit is inverted, so sharp parts send out no ripples."""
+    low, high = cv2.erode(tile, _WINDOW), cv2.dilate(tile, _WINDOW)
     strength = np.interp(sigma, RESTORED_SIGMA_PX, (0, 1, 1, 0)).astype(np.float32)
+    strength *= _agreement(tile, sigma, high - low, noise)
     if not strength.any():
         return strength
     excess = np.sqrt(np.maximum(sigma**2 - NATIVE_SIGMA_PX**2, 0))
-    layer = np.minimum(excess, RESTORED_SIGMA_PX[-1]) / LAYER_STEP_PX
+    layer = excess / LAYER_STEP_PX
     layers = range(int(layer.min()), int(np.ceil(layer.max())) + 1)
     weights = {index: np.maximum(1 - abs(layer - index), 0) for index in layers}
 
@@ -104,7 +111,20 @@ def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: flo
     for inverse in [first] + [later] * ROUNDS:
         sharp += strength * (_flatten(sharp, SCENE_VARIANCE * noise) - sharp)
         sharp += strength * filtered(tile - filtered(sharp, blur), inverse)
-    return sharp - tile
+    room = OVERSHOOT * (high - low)
+    return sharp.clip(low - room, high + room) - tile
+
+
+def _agreement(
+    tile: np.ndarray, sigma: np.ndarray, contrast: np.ndarray, noise: float
+) -> np.ndarray:
+    """From 1 down to 0 where the picture is sharper than the map says: hairs, and burnt-out lights.
+
+    A blurred picture seldom bends by more than half its contrast over sigma squared.
+    """
+    across, down = (abs(cv2.Sobel(tile, -1, *order, ksize=1)) for order in ((2, 0), (0, 2)))
+    bend = cv2.dilate(cv2.max(across, down), _WINDOW) - np.float32(4 * np.sqrt(6 * noise))
+    return cv2.blur(np.clip(2 - 2 * bend * sigma**2 / (contrast + 1), 0, 1), _WINDOW.shape)
 
 
 def _flatten(tile: np.ndarray, variance: float) -> np.ndarray:

@@ -29,7 +29,7 @@ THRESHOLD = 1.5
 """Focus ends where sigma is this many times that of the best parts."""
 BLURRED_SHARE = 0.25
 """With less of its structure clearly blurred than this, the rest of a picture is merely smooth."""
-OUTLINE_CONTRAST = 200
+OUTLINE_CONTRAST = 1000
 """Evidence crosses the outline of the in-focus region as it would a step this high in Lab."""
 
 

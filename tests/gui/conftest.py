@@ -11,12 +11,14 @@ from gui.needs import PLATFORM, require_qt
 def qapp():
     require_qt()
     os.environ["QT_QPA_PLATFORM"] = PLATFORM
+    from PyQt5.QtCore import Qt
     from PyQt5.QtWidgets import QApplication
     from pytestqt.qt_compat import qt_api
 
     from focusrange.gui import theme
 
     qt_api.set_qt_api("pyqt5")
+    QApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # pyqtgraph keeps shaders across windows
     application = QApplication.instance() or QApplication(["tests"])
     theme.apply(application)
     return application

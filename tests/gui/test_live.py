@@ -67,7 +67,7 @@ def test_exposure_clipping_and_peaking(operator):
     for position in ("2", "6"):
         operator.type(window.live.focus.position, position)
         previews.clear()
-        operator.wait(lambda: len(previews) > 2)
+        operator.wait(lambda: len(previews) > 12)
         readings.append((sharpness.meter.value(), green_share()))
     assert readings[0][0] > readings[1][0] and readings[0][1] > 5 * readings[1][1]
 

@@ -17,8 +17,6 @@ FEWEST_POINTS = 4
 TAPE_ERROR_MM = 1.0
 WORST_SCATTER = 0.025
 """Of the points about the law, as a share of the positions that they span."""
-HINT_COST = 3.0
-"""Against a stage where a focal length is given, and against a lens where none is."""
 
 
 class Residual(msgspec.Struct, frozen=True, kw_only=True):
@@ -49,7 +47,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
     """Raises InputError where the points cannot make a calibration."""
     samples = _samples(points)
     _require_spread(points, samples)
-    explanation = explain(samples, _handicaps(choices))
+    explanation = explain(samples, _handicaps(points, choices))
     mistakes, kept = explanation.mistakes, samples.without(*explanation.mistakes)
     if kept.distinct < FEWEST_POINTS:
         typed = " and ".join(f"{points[index].distance_mm:g} mm" for index in mistakes)
@@ -119,10 +117,14 @@ def _samples(points: Sequence[Point]) -> Samples:
     return Samples(distances, positions, errors, min(TAPE_ERROR_MM, float(spread) / 500))
 
 
-def _handicaps(choices: Choices) -> dict[bool, float]:
+def _handicaps(points: Sequence[Point], choices: Choices) -> dict[bool, float]:
+    """Over a short range a lens and a stage fit alike, and these signs tip the balance."""
     if choices.optics or choices.pixel_size_um:
         return {choices.optics == "lens": 0.0}
-    return {True: -HINT_COST if choices.focal_length_mm else HINT_COST, False: 0.0}
+    breathes = np.median([point.growth for point in points]) != 1
+    against_lens = -3.0 if choices.focal_length_mm else 3.0 if breathes else 8.0
+    from_datum = min(point.distance_mm for point in points) <= 0
+    return {True: against_lens + 20 * from_datum, False: 0.0}
 
 
 def _require_agreement(law: Law, samples: Samples) -> None:

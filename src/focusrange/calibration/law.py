@@ -86,7 +86,8 @@ class Law:
         return bool((slopes * slopes.mean() > 0.05 * slopes.mean() ** 2).all())
 
     def share(self, distance_mm: ArrayLike) -> np.ndarray:
-        along, stretch = self._along(distance_mm)
+        along = (np.asarray(distance_mm) - self.nearest_mm) / self.span_mm
+        stretch = np.maximum(1 + self.bend * along, 0.02)  # a typo may lie behind the lens
         return along * (1 + self.bend) / stretch
 
     def axis(self, share: ArrayLike) -> np.ndarray:
@@ -108,9 +109,9 @@ class Law:
 
     def nominal_errors(self, samples: Samples) -> np.ndarray:
         """Of each sample, in position: that of its focus, with that of the tape."""
-        share_per_mm = (1 + self.bend) / self._along(samples.distances)[1] ** 2 / self.span_mm
-        slopes = self.slope(self.share(samples.distances))
-        return np.hypot(samples.errors, samples.tape_error_mm * share_per_mm * slopes)
+        shares = np.clip(self.share(samples.distances), 0, 1)
+        share_per_mm = (1 + self.bend * (1 - shares)) ** 2 / (1 + self.bend) / self.span_mm
+        return np.hypot(samples.errors, samples.tape_error_mm * share_per_mm * self.slope(shares))
 
     def misses(self, samples: Samples) -> np.ndarray:
         return samples.positions - self.position(self.share(samples.distances))
@@ -121,10 +122,6 @@ class Law:
             return basis
         by_bend = self.slope(share) * share * (1 - share) * self.bend / (1 + self.bend)
         return np.concatenate([basis, by_bend[..., None]], -1)
-
-    def _along(self, distance_mm: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        along = (np.asarray(distance_mm) - self.nearest_mm) / self.span_mm
-        return along, np.maximum(1 + self.bend * along, 0.02)  # a typo may lie behind the lens
 
 
 def fit_law(samples: Samples, form: Form) -> Law:

@@ -23,6 +23,8 @@ from focusrange.rig.scan import Scan
 
 FORMAT_VERSION = 1
 ROWS_PER_CLASS = 10
+DOUBTFUL = 0.15
+"""A leave-one-out error, in steps."""
 CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
 
 
@@ -90,7 +92,21 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             )
             if not residual.used
         ]
-        return [*mistakes, *fit.optics.warnings]
+        return [*mistakes, *self._doubts(), *fit.optics.warnings]
+
+    def _doubts(self) -> list[str]:
+        """A bent drive can look like a small slip of the pen, above all at an end of the range."""
+        doubts = []
+        for index, (point, residual) in enumerate(zip(self.points, self.fitted.residuals, strict=True)):
+            miss = abs(residual.leave_one_out_mm / self.curve.mm_per_position(point.position))
+            if residual.used and miss > max(DOUBTFUL * point.sweep.step, 10 * point.error):
+                doubts.append((miss, index, point.distance_mm, residual.leave_one_out_mm))
+        return [
+            f"Calibration point {index + 1} says {typed:g} mm, and the others put it at "
+            f"{typed + error_mm:.5g} mm. It is used: check it, or add points near it."
+            for _, index, typed, error_mm in sorted(doubts)[-1:]
+            if self.choices.table != "paper"
+        ]
 
     def zero_at(self, scan: Scan | None = None) -> Zero:
         """The one in force when a scan was taken, or now."""

@@ -90,6 +90,6 @@ def _suspects(samples: Samples, explanation: Explanation) -> list[int]:
 
 
 def _surprises(law: Law, samples: Samples) -> np.ndarray:
-    shares = law.share(samples.distances)
+    shares = np.clip(law.share(samples.distances), -0.15, 1.15)  # a wild distance is no excuse
     errors = np.hypot(law.nominal_errors(samples), law.position_error(shares))
     return np.abs(law.misses(samples)) / (errors * max(law.scatter, 1))

@@ -6,32 +6,13 @@ from pathlib import Path
 import msgspec
 
 from focusrange.calibration.model import FORMAT_VERSION, Calibration
-from focusrange.errors import InputError
 from focusrange.processing.export.folder import check_output
-from focusrange.processing.reading.text import read_text
+from focusrange.processing.export.versioned import read_versioned
 
 
 def read_calibration(path: Path) -> Calibration:
     """It may be unfinished."""
-
-    class Header(msgspec.Struct):
-        format_version: int
-
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a calibration file.")
-    text = read_text(path)
-    try:
-        version = msgspec.json.decode(text, type=Header).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} is in the newer calibration format {version}, and this release reads up "
-                f"to {FORMAT_VERSION}. Upgrade focusrange."
-            )
-        calibration = msgspec.json.decode(text, type=Calibration)
-    except msgspec.DecodeError as error:
-        raise InputError(
-            f"{path} is not a calibration, or is damaged: {error}. Check the path."
-        ) from None
+    calibration = read_versioned(path, Calibration, "calibration", FORMAT_VERSION, "Check the path.")
     fitted = (
         [residual.distance_mm for residual in calibration.fit.residuals] if calibration.fit else []
     )

@@ -58,9 +58,10 @@ def start_application() -> "QApplication":
 
     QApplication.setAttribute(Qt.AA_EnableHighDpiScaling)
     QApplication.setAttribute(Qt.AA_UseHighDpiPixmaps)
-    QApplication.setHighDpiScaleFactorRoundingPolicy(
-        Qt.HighDpiScaleFactorRoundingPolicy.PassThrough
-    )
+    # X servers report such densities as 96.2 dpi, and scaling by 1.002 would only blur the lines.
+    rounding = Qt.HighDpiScaleFactorRoundingPolicy
+    policy = rounding.RoundPreferFloor if sys.platform == "linux" else rounding.PassThrough
+    QApplication.setHighDpiScaleFactorRoundingPolicy(policy)
     usual_handler = qInstallMessageHandler(_explain_fatal)
     application = QApplication(["focusrange"])
     qInstallMessageHandler(usual_handler)

@@ -1,9 +1,11 @@
 """From a camera's frame to what the live view shows of it."""
 
+import time
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
+from PyQt5.QtCore import pyqtSignal
 
 from focusrange.gui.picture import Picture
 from focusrange.gui.workers import Latest, Worker
@@ -12,6 +14,7 @@ from focusrange.processing.export.pictures import painted, sample, to_display
 from focusrange.rig.autofocus import Region
 
 BINS = 64
+READINGS_PER_S = 12
 PEAKING_COLOUR = (60, 255, 60)
 
 
@@ -26,43 +29,58 @@ class Preview:
 
 
 class Previewer(Latest):
-    """Emits a Preview of the newest frame that it was offered. It never holds a queue of them."""
+    """Emits a Preview of the newest frame that it was offered. It never holds a queue of them.
+
+    Sharpness and peaking take longer than the picture, so they follow on a thread of their own.
+    """
+
+    failed = pyqtSignal(Exception)
 
     def __init__(self) -> None:
         super().__init__()
         self.peaking = False
         self.region: Region | None = None
         """Where sharpness is read. None is the whole frame."""
-        self._offered: deque[tuple[np.ndarray, int]] = deque(maxlen=1)
-        self._worker = Worker("preview", self._prepare)
-        self.failed = self._worker.failed
+        self._sharpness: float | None = None
+        self._sharp_edges: np.ndarray | None = None
+        self._to_show: deque[tuple[np.ndarray, int]] = deque(maxlen=1)
+        self._to_judge: deque[np.ndarray] = deque(maxlen=1)
+        self._workers = Worker("preview", self._show), Worker("sharpness", self._judge)
+        for worker in self._workers:
+            worker.failed.connect(self.failed)
 
     def offer(self, frame: np.ndarray, bit_depth: int) -> None:
         """From any thread."""
-        self._offered.append((frame, 2**bit_depth - 1))
-        self._worker.wake()
+        self._to_show.append((frame, 2**bit_depth - 1))
+        self._to_judge.append(frame)
+        for worker in self._workers:
+            worker.wake()
 
     def close(self) -> None:
-        self._worker.close()
+        for worker in self._workers:
+            worker.close()
 
-    def _prepare(self) -> None:
-        if not self._offered:
-            return
-        try:
-            self.put(self._preview_of(*self._offered.pop()))
-        except Exception as error:
-            self._worker.post(self.failed.emit, error)
+    def _show(self) -> None:
+        if self._to_show:
+            self.put(self._preview_of(*self._to_show.pop()))
+
+    def _judge(self) -> None:
+        if self._to_judge:
+            frame, began = self._to_judge.pop(), time.monotonic()
+            left, top, width, height = self.region or (0, 0, *frame.shape[1::-1])
+            self._sharpness = sharpness(frame[top : top + height, left : left + width])
+            self._sharp_edges = focus_peaking(frame) if self.peaking else None
+            time.sleep(max(began + 1 / READINGS_PER_S - time.monotonic(), 0))
 
     def _preview_of(self, frame: np.ndarray, white: int) -> Preview:
-        shown = to_display(frame, (0, white))
-        if self.peaking:
-            shown = painted(shown, focus_peaking(frame), PEAKING_COLOUR)
-        channels = np.moveaxis(np.atleast_3d(sample(frame, 200)), 2, 0).astype(np.intp)
+        shown, edges = to_display(frame, (0, white)), self._sharp_edges
+        if edges is not None and edges.shape == shown.shape[:2]:
+            shown = painted(shown, edges, PEAKING_COLOUR)
+        channels = np.moveaxis(np.atleast_3d(sample(frame, 200)), 2, 0).astype(np.intp, order="C")
         bins = np.minimum(channels * BINS // (white + 1), BINS - 1)
-        left, top, width, height = self.region or (0, 0, *frame.shape[1::-1])
         return Preview(
             picture=Picture(shown),
             histogram=np.array([np.bincount(one.ravel(), minlength=BINS) for one in bins]),
             clipped=float(np.mean((channels >= 0.995 * white).any(0))),
-            sharpness=sharpness(frame[top : top + height, left : left + width]),
+            sharpness=self._sharpness,
         )

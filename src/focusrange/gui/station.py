@@ -140,9 +140,9 @@ class Station(QObject):
             if not self._previewing:
                 return POLL_S
             self.previewer.offer(self._rig.grab(), self._rig.camera.bit_depth)
-        except Exception as error:
+        except Exception:
             self._close_rig()
-            self.worker.post(self.failed.emit, error)
+            raise
         return began + 1 / MOST_FRAMES_PER_S - time.monotonic()
 
     def _take_readings(self, rig: Rig) -> None:

@@ -126,7 +126,11 @@ class Worker(QObject):
             if self._waiting:
                 self._perform(self._waiting.popleft())
                 continue
-            pause = self._idle()
+            try:
+                pause = self._idle()
+            except Exception as error:
+                pause = None
+                self.post(self.failed.emit, error)
             with self._wake:
                 self._wake.wait_for(lambda: self._woken, pause)
                 self._woken = False

@@ -24,6 +24,8 @@ class Glance:
 
     grey: np.ndarray
     """float32, at the working size."""
+    tints: list[np.ndarray]
+    """Red and blue less green, at half the working size. A grey frame has none."""
     pyramid: Pyramid
 
     @cached_property
@@ -52,8 +54,14 @@ class FirstPass:
 
     def glance_at(self, frame: np.ndarray) -> Glance:
         self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
-        grey = shrink(_grey(frame), self.factor)
-        return Glance(grey, pyramid(grey))
+        frame = _plain(frame)
+        if frame.ndim == 2:
+            grey, tints = shrink(frame.astype(np.float32), self.factor), []
+        else:
+            grey = shrink(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32), self.factor)
+            red, green, blue = cv2.split(shrink(frame, 2 * self.factor))[:3]
+            tints = [cv2.subtract(colour, green, dtype=cv2.CV_32F) for colour in (red, blue)]
+        return Glance(grey, tints, pyramid(grey))
 
     def admit(self, position: float, glance: Glance) -> None:
         with self._lock:
@@ -82,14 +90,10 @@ class FirstPass:
         return sharpest.astype(np.float32), picture
 
 
-def _grey(frame: np.ndarray) -> np.ndarray:
-    """Brightness as float32, with black at zero."""
+def _plain(frame: np.ndarray) -> np.ndarray:
+    """Grey or colour, in a type that OpenCV converts, with finite values."""
     if frame.ndim == 3 and frame.shape[2] < 3:
         frame = frame[..., 0]
-    if frame.dtype.kind == "f":
-        frame = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
-    elif frame.dtype not in (np.uint8, np.uint16):
-        frame = frame.astype(np.float32)
-    if frame.ndim == 3:
-        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    return frame.astype(np.float32, copy=False)
+    if frame.dtype in (np.uint8, np.uint16):
+        return frame
+    return np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)

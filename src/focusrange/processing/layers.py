@@ -7,7 +7,8 @@ import numpy as np
 
 from focusrange.processing.chain import Chain
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.grids import shrink
+from focusrange.processing.grids import moved, rescaled, shrink
+from focusrange.processing.first_pass import Glance
 from focusrange.processing.parallel import threaded
 from focusrange.processing.resampling import resample_evenly
 
@@ -19,6 +20,8 @@ CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of 
 class Layers:
     images: np.ndarray
     """float32 (layers, rows, columns), at the working size, on the reference frame's grid."""
+    tints: np.ndarray
+    """float32 (2 or 0, layers, rows, columns): colour differences, at half that size."""
     indices: np.ndarray
     """Each layer's index in the stack."""
     focus: np.ndarray
@@ -41,7 +44,8 @@ class Layers:
 
     def reversed(self) -> "Layers":
         focus = self.focus[-1] - self.focus[::-1]
-        return replace(self, images=self.images[::-1], indices=self.indices[::-1], focus=focus)
+        images, tints = self.images[::-1].copy(), self.tints[:, ::-1].copy()
+        return replace(self, images=images, tints=tints, indices=self.indices[::-1], focus=focus)
 
     def range_class(self, depth: np.ndarray) -> np.ndarray:
         return np.interp(depth, self.focus, self.indices).astype(np.float32)
@@ -56,22 +60,26 @@ class Layers:
 
 
 def build_layers(
-    greys: list[np.ndarray], chain: Chain, axis: np.ndarray, factor: int, geometry: Geometry
+    glances: list[Glance], chain: Chain, axis: np.ndarray, factor: int, geometry: Geometry
 ) -> Layers:
     """`axis` is each frame's focus on any scale along which blur grows evenly."""
     indices = np.array(sorted(chain.links))
-    images = np.empty((len(indices), *greys[0].shape), np.float32)
+    images = np.empty((len(indices), *glances[0].grey.shape), np.float32)
+    rows, columns = ((side + 1) // 2 for side in images.shape[1:])
+    tints = np.empty((len(glances[0].tints), len(indices), rows, columns), np.float32)
 
     def place(layer: int) -> np.ndarray:
-        link = chain.links[indices[layer]]
-        resample_evenly(greys[indices[layer]], link.warp, np.float32(link.gain), images[layer])
+        link, glance = chain.links[indices[layer]], glances[indices[layer]]
+        resample_evenly(glance.grey, link.warp, np.float32(link.gain), images[layer])
+        for tint, out in zip(glance.tints, tints[:, layer], strict=True):
+            out[:] = link.gain * moved(tint, rescaled(link.warp, 0.5), out.shape)
         detail = cv2.Laplacian(cv2.GaussianBlur(images[layer], (5, 5), 1), -1)
         return shrink(cv2.multiply(detail, detail), BLOCK).ravel()
 
     curves = np.stack(list(threaded(place, range(len(indices)))))
     focus = np.abs(axis[indices] - axis[indices[0]]) / np.median(np.abs(np.diff(axis)))
     noise, blur = _noise(images), _blur_per_step(curves, focus)
-    return Layers(images, indices, focus.astype(np.float32), factor, geometry, noise, blur)
+    return Layers(images, tints, indices, focus.astype(np.float32), factor, geometry, noise, blur)
 
 
 def _noise(images: np.ndarray) -> float:

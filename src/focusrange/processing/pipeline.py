@@ -49,7 +49,7 @@ def reconstruct(stack, geometry, settings, progress=silent, first_pass=None):
     axis = (
         geometry.on_axis(np.arange(len(stack))) if geometry.metric else np.array(positions, float)
     )
-    layers = build_layers([fp.glances[p].grey for p in positions], chain, axis, fp.factor, geometry)
+    layers = build_layers([fp.glances[p] for p in positions], chain, axis, fp.factor, geometry)
     if not geometry.runs_near_to_far:
         layers = layers.reversed()
     m = paper.method(settings)

@@ -1,0 +1,58 @@
+"""A plane or a quadric for each region, by weighted least squares."""
+
+import numpy as np
+
+from focusrange.processing.compiled import kernel
+
+PLANE, QUADRIC = 3, 6  # terms: 1, x, y, x², xy, y²
+
+
+def fit_polynomials(
+    regions: np.ndarray, value: np.ndarray, weight: np.ndarray, stiffness: np.ndarray
+) -> np.ndarray:
+    """The fitted value at each site. `stiffness` holds each term's coefficient near zero."""
+    regions = np.ascontiguousarray(regions, np.int32)
+    centres, moments = _moments(regions, int(regions.max()) + 1, value, weight)
+    terms = len(stiffness)
+    normal = moments[:, :terms, :terms] + np.diag(stiffness)
+    coefficients = np.zeros((len(centres), QUADRIC))
+    coefficients[:, :terms] = np.linalg.solve(normal, moments[:, QUADRIC, :terms, None])[..., 0]
+    return _evaluate(regions, centres, coefficients)
+
+
+@kernel
+def _moments(
+    regions: np.ndarray, count: int, value: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's centre, and the weighted sums of the products of its terms and its value."""
+    centres, moments = np.zeros((count, 3)), np.zeros((count, QUADRIC + 1, QUADRIC))
+    for row in range(regions.shape[0]):
+        for column in range(regions.shape[1]):
+            region, w = regions[row, column], weight[row, column]
+            centres[region, 0] += w * column
+            centres[region, 1] += w * row
+            centres[region, 2] += w
+    for region in range(count):
+        centres[region, 0] /= centres[region, 2]
+        centres[region, 1] /= centres[region, 2]
+    for row in range(regions.shape[0]):
+        for column in range(regions.shape[1]):
+            region = regions[row, column]
+            x, y = column - centres[region, 0], row - centres[region, 1]
+            terms = (1.0, x, y, x * x, x * y, y * y, np.float64(value[row, column]))
+            for i in range(QUADRIC + 1):
+                weighted = weight[row, column] * terms[i]
+                for j in range(QUADRIC):
+                    moments[region, i, j] += weighted * terms[j]
+    return centres, moments
+
+
+@kernel
+def _evaluate(regions: np.ndarray, centres: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    out = np.empty(regions.shape, np.float32)
+    for row in range(regions.shape[0]):
+        for column in range(regions.shape[1]):
+            region = regions[row, column]
+            x, y, c = column - centres[region, 0], row - centres[region, 1], coefficients[region]
+            out[row, column] = c[0] + x * (c[1] + c[3] * x + c[4] * y) + y * (c[2] + c[5] * y)
+    return out

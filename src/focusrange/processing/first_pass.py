@@ -11,9 +11,7 @@ import numpy as np
 from focusrange.processing.grids import pick, shrink
 from focusrange.processing.registration import Link, Pyramid, pyramid, register
 
-WORKING_PIXELS = (
-    1_400_000  # larger frames are reduced for finding depth: lenses seldom resolve more
-)
+WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
 WORKING_VOXELS = 80_000_000  # and further in a long stack, so that any length fits in memory
 PREVIEW_PIXELS = 80_000
 

@@ -1,4 +1,4 @@
-"""Moving maps between a grid and one that is coarser by a whole factor."""
+"""Small operations on maps, and between a grid and one that is coarser by a whole factor."""
 
 import cv2
 import numpy as np
@@ -26,9 +26,32 @@ def enlarge(
     return np.ascontiguousarray(large[: shape[0], : shape[1]])
 
 
+def enlarge_depth(
+    depth: np.ndarray, factor: int, shape: tuple[int, ...], step: float
+) -> np.ndarray:
+    """Smoothly on surfaces, but with no depths made up between the two sides of a step."""
+    if factor == 1:
+        return depth
+    large = enlarge(depth, factor, shape, smooth=True)
+    steep = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(1)) > 1.5 * step
+    rows, columns = np.divmod(np.flatnonzero(steep), depth.shape[1])
+    values, within = depth[rows, columns], np.arange(factor)
+    rows = np.minimum(factor * rows + within[:, None, None], shape[0] - 1)
+    large[rows, np.minimum(factor * columns + within[:, None], shape[1] - 1)] = values
+    return large
+
+
+def nearest_inside(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place, the flat index of the nearest one in a mask, and its distance."""
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.append(0, np.flatnonzero(mask)).astype(np.int32).take(nearest), distance
+
+
 def pick(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
     """At each place, the value in that place's layer."""
-    return np.take_along_axis(volume, layer[None], 0)[0]
+    return volume.take(layer * np.intp(layer.size) + np.arange(layer.size).reshape(layer.shape))
 
 
 def neighbour_pairs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from msgspec import structs
 
 from focusrange.processing.chain import Chain
+from focusrange.processing.first_pass import Glance
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.grids import moved, rescaled, shrink
-from focusrange.processing.first_pass import Glance
 from focusrange.processing.parallel import threaded
 from focusrange.processing.resampling import resample_evenly
 
@@ -27,6 +28,10 @@ class Layers:
     focus: np.ndarray
     """Where each layer is focused: rising, linear in blur, and about 1 a step.
     The methods give depth on this scale."""
+    views: np.ndarray
+    """(layers, 4): the left, top, right and bottom of what each layer's frame saw."""
+    whites: np.ndarray
+    """The value from which each layer may be clipped."""
     factor: int
     """Frame pixels to a working pixel."""
     geometry: Geometry
@@ -43,9 +48,11 @@ class Layers:
         return self.images.shape[1], self.images.shape[2]
 
     def reversed(self) -> "Layers":
+        turned = {name: getattr(self, name)[::-1].copy() for name in _BY_LAYER}
         focus = self.focus[-1] - self.focus[::-1]
-        images, tints = self.images[::-1].copy(), self.tints[:, ::-1].copy()
-        return replace(self, images=images, tints=tints, indices=self.indices[::-1], focus=focus)
+        geometry = structs.replace(self.geometry, near_first=not self.geometry.near_first)
+        tints = self.tints[:, ::-1].copy()
+        return replace(self, **turned, tints=tints, focus=focus, geometry=geometry)
 
     def range_class(self, depth: np.ndarray) -> np.ndarray:
         return np.interp(depth, self.focus, self.indices).astype(np.float32)
@@ -53,33 +60,63 @@ class Layers:
     def nearest_layer(self, depth: np.ndarray) -> np.ndarray:
         return np.searchsorted((self.focus[1:] + self.focus[:-1]) / 2, depth)
 
+    def sees(self, layer: np.ndarray, site: int) -> np.ndarray:
+        """Whether each site lies within the frame of a layer of its own."""
+        left, top, right, bottom = ((side // site).take(layer) for side in self.views.T)
+        rows, columns = np.ogrid[: layer.shape[0], : layer.shape[1]]
+        return (left <= columns) & (columns <= right) & (top <= rows) & (rows <= bottom)
+
     def xyz(self, depth: np.ndarray, site: int) -> np.ndarray:
         """The 3-D point of each site, for sites that are `site` working pixels wide."""
         rows, columns = (np.indices(depth.shape) + 0.5) * site * self.factor - 0.5
         return self.geometry.xyz(self.range_class(depth), rows, columns)
 
 
+_BY_LAYER = ("images", "indices", "views", "whites")
+
+
 def build_layers(
     glances: list[Glance], chain: Chain, axis: np.ndarray, factor: int, geometry: Geometry
 ) -> Layers:
     """`axis` is each frame's focus on any scale along which blur grows evenly."""
-    indices = np.array(sorted(chain.links))
-    images = np.empty((len(indices), *glances[0].grey.shape), np.float32)
-    rows, columns = ((side + 1) // 2 for side in images.shape[1:])
+    indices = np.array(sorted(chain.links)[:: 1 if geometry.runs_near_to_far else -1])
+    links, shape = [chain.links[index] for index in indices], glances[0].grey.shape
+    images = np.empty((len(indices), *shape), np.float32)
+    rows, columns = ((side + 1) // 2 for side in shape)
     tints = np.empty((len(glances[0].tints), len(indices), rows, columns), np.float32)
 
     def place(layer: int) -> np.ndarray:
-        link, glance = chain.links[indices[layer]], glances[indices[layer]]
+        link, glance = links[layer], glances[indices[layer]]
         resample_evenly(glance.grey, link.warp, np.float32(link.gain), images[layer])
         for tint, out in zip(glance.tints, tints[:, layer], strict=True):
-            out[:] = link.gain * moved(tint, rescaled(link.warp, 0.5), out.shape)
+            np.multiply(moved(tint, rescaled(link.warp, 0.5), out.shape), link.gain, out)
         detail = cv2.Laplacian(cv2.GaussianBlur(images[layer], (5, 5), 1), -1)
         return shrink(cv2.multiply(detail, detail), BLOCK).ravel()
 
     curves = np.stack(list(threaded(place, range(len(indices)))))
-    focus = np.abs(axis[indices] - axis[indices[0]]) / np.median(np.abs(np.diff(axis)))
-    noise, blur = _noise(images), _blur_per_step(curves, focus)
-    return Layers(images, tints, indices, focus.astype(np.float32), factor, geometry, noise, blur)
+    gaps = np.abs(np.diff(axis))
+    focus = np.abs(axis[indices] - axis[indices[0]]) / np.median(gaps[gaps > 0])
+    extremes = [cv2.minMaxLoc(glances[index].grey)[:2] for index in indices]
+    black, white = np.min(extremes), np.max(extremes)
+    return Layers(
+        images=images,
+        tints=tints,
+        indices=indices,
+        focus=focus.astype(np.float32),
+        views=np.array([_view(link.warp, shape) for link in links]),
+        whites=np.array([link.gain * (white - 0.01 * (white - black)) for link in links]),
+        factor=factor,
+        geometry=geometry,
+        noise=_noise(images),
+        blur_per_step=_blur_per_step(curves, focus),
+    )
+
+
+def _view(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    right, bottom = shape[1] - 0.5, shape[0] - 0.5
+    corners = [[-0.5, right, -0.5, right], [-0.5, -0.5, bottom, bottom], [1, 1, 1, 1]]
+    x, y, _ = np.sort(np.linalg.solve(warp, corners))
+    return np.array([np.ceil(x[1]), np.ceil(y[1]), np.floor(x[2]), np.floor(y[2])], np.int32)
 
 
 def _noise(images: np.ndarray) -> float:

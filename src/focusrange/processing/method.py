@@ -1,4 +1,4 @@
-"""What a method is: a choice for each of four stages."""
+"""What a method is: a choice for each stage."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from focusrange.processing.layers import Layers
 class FocusEvidence(Protocol):
     @property
     def focus_curves(self) -> np.ndarray:
-        """The focus measure (layers, rows, columns) on the sites that are classified."""
+        """The focus measure (layers, rows, columns) on a coarse grid."""
 
 
 Evidence = TypeVar("Evidence", bound=FocusEvidence)
@@ -30,6 +30,16 @@ class Surfaces:
 
 
 @dataclass(frozen=True)
+class Trust:
+    confidence: np.ndarray
+    """float32 from 0 to 1, at the working size. The other two may be coarser."""
+    error: np.ndarray
+    """The standard error of the depth."""
+    beyond: np.ndarray
+    """-1 where a surface lies nearer than the sweep reaches, 1 where farther, and else 0."""
+
+
+@dataclass(frozen=True)
 class Method(Generic[Evidence]):
     measure_focus: Callable[[Layers], Evidence]
     classify: Callable[[Layers, Evidence], np.ndarray]
@@ -38,3 +48,4 @@ class Method(Generic[Evidence]):
     """Takes those classes, and gives each site's segment."""
     refine: Callable[[Layers, Evidence, np.ndarray, np.ndarray], Surfaces]
     """3-D multiresolution range segmentation, from the classes and the segments."""
+    assess: Callable[[Layers, Evidence, Surfaces], Trust]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from focusrange.processing.geometry import Geometry
+from focusrange.processing.layers import Layers
+from focusrange.processing.method import Trust
 from focusrange.processing.regions import equal_regions
 from focusrange.processing.result import MEASURED, Segment
 
@@ -18,14 +19,13 @@ def number_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
 
 
 def describe_objects(
-    segments: np.ndarray,
-    range_class: np.ndarray,
-    confidence: np.ndarray,
-    class_error: np.ndarray,
-    factor: int,
-    geometry: Geometry,
+    layers: Layers, segments: np.ndarray, range_class: np.ndarray, trust: Trust
 ) -> list[Segment]:
-    """The maps are at the working size, `factor` times coarser than the frames."""
+    factor, geometry = layers.factor, layers.geometry
+    site = round(len(segments) / len(trust.error))
+    classes_a_step = np.abs(np.gradient(layers.indices)) / np.maximum(
+        np.gradient(layers.focus), 0.1
+    )
     order = np.argsort(segments, axis=None, kind="stable")
     ends = np.cumsum(np.bincount(segments.ravel()))
     heights, widths = (
@@ -41,15 +41,16 @@ def describe_objects(
 
         sample = np.s_[:: 1 + 2 * (len(pixels) // (2 * MOST_SAMPLES))]
         rows, columns = rows[sample], columns[sample]
-        trust = confidence[rows, columns]
-        measured = trust >= MEASURED
+        confidence = trust.confidence[rows, columns]
+        measured = confidence >= MEASURED
         if measured.mean() > 0.05:
             rows, columns = rows[measured], columns[measured]
         classes = range_class[rows, columns]
         depths = geometry.depth(classes, factor * rows, factor * columns)
         near, depth, far = np.quantile(depths, [0.01, 0.5, 0.99]).tolist()
         middle_class, size = float(np.median(classes)), float(geometry.pixel_size(depth))
-        error = geometry.uncertainty(middle_class, float(np.median(class_error[rows, columns])))
+        layer = np.abs(layers.indices - middle_class).argmin()
+        error = np.median(trust.error[rows // site, columns // site]) * classes_a_step[layer]
         return Segment(
             label=label,
             area_px=area,
@@ -60,10 +61,10 @@ def describe_objects(
             depth=depth,
             near=near,
             far=far,
-            plus_minus=1.96 * error,
+            plus_minus=1.96 * geometry.uncertainty(middle_class, float(error)),
             width=float(width * size),
             height=float(height * size),
-            confidence=float(trust.mean()),
+            confidence=float(confidence.mean()),
             in_range=bool(geometry.in_range(middle_class)),
         )
 

@@ -8,8 +8,12 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.parallel import threaded
 from focusrange.processing.settings import Settings
 
+DirectionOrigin = Literal["given", "found", "assumed"]
+
+BAND_ROWS = 64  # a band's temporaries stay in the cache
 MEASURED = 0.5
 """A pixel with at least this confidence was measured. The others were filled in."""
 
@@ -63,7 +67,7 @@ class Result:
     reference_frame: int
     source: str
     frame_names: list[str]
-    direction_origin: Literal["given", "found", "assumed"]
+    direction_origin: DirectionOrigin
     """How `geometry.runs_near_to_far` is known."""
     stages: list[Stage]
     focus_curves: np.ndarray
@@ -81,8 +85,15 @@ class Result:
         """float32, in mm. None where no calibration, distances or step gave a scale."""
         if not self.geometry.metric:
             return None
-        rows, columns = np.ogrid[: self.geometry.shape[0], : self.geometry.shape[1]]
-        return self.geometry.depth(self.range_class, rows, columns).astype(np.float32)
+        depth = np.empty_like(self.range_class)
+        rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
+
+        def fill(top: int) -> None:
+            band = np.s_[top : top + BAND_ROWS]
+            depth[band] = self.geometry.depth(self.range_class[band], rows[band], columns)
+
+        list(threaded(fill, range(0, len(depth), BAND_ROWS)))
+        return depth
 
     @property
     def measured(self) -> np.ndarray:

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from focusrange.processing.diffusion import Band, measure_band
-from focusrange.processing.grids import shrink
+from focusrange.processing.default.diffusion import Band, measure_band
+from focusrange.processing.grids import enlarge, shrink
 from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import threaded
 
-S0, S1 = 0.0, 1.3
+BAND_SIGMAS_PX = (0.0, 1.3)
 POOLED_BLUR_PX = 0.35  # layers whose blur differs by less than this are pooled against noise
+MOST_SITES = 8_000_000  # over all layers, where a site is a single pixel
 
 
 @dataclass(frozen=True)
@@ -19,31 +18,31 @@ class Evidence:
     images: np.ndarray
     """The layers, pooled where the sweep is finer than the depth of field."""
     site: int
+    """The width of a site in pixels: 1 where pooling has quietened the noise, or else 2."""
     site_images: np.ndarray
+    site_tints: np.ndarray
     bands: list[Band]
-    noise: float
-    tints: np.ndarray
-    """Of the Laplacian of `images`."""
+    """The fine one, then the coarse one."""
 
     @property
     def focus_curves(self) -> np.ndarray:
-        rising = np.cumsum(self.bands[-1].sharpening, 0)
-        curves = np.concatenate([np.zeros_like(rising[:1]), rising])
-        return curves - curves.min(0)
+        return self.bands[-1].focus_curves(8 // self.site)
 
 
 def measure_focus(layers: Layers) -> Evidence:
     images = _pooled(layers)
-    site = 1 if images is not layers.images and images.size < 8e6 else 2
-    bands = [measure_band(images, sigma, site, layers.noise) for sigma in (S0, S1)]
-    site_images = np.stack(list(threaded(lambda image: shrink(image, site), images)))
-    return Evidence(images, site, site_images, bands, layers.noise, layers.tints if site == 2 else np.array([[cv2.resize(x, images.shape[:0:-1]) for x in t] for t in layers.tints]))
+    site = 1 if images is not layers.images and images.size < MOST_SITES else 2
+    bands = [measure_band(images, sigma, site, layers.noise) for sigma in BAND_SIGMAS_PX]
+    site_images, tints = np.stack([shrink(image, site) for image in images]), layers.tints
+    if site == 1:
+        tints = np.array([[enlarge(t, 2, layers.shape, smooth=True) for t in ts] for ts in tints])
+    return Evidence(images, site, site_images, tints, bands)
 
 
 def _pooled(layers: Layers) -> np.ndarray:
     apart = np.subtract.outer(layers.focus, layers.focus) * layers.blur_per_step / POOLED_BLUR_PX
     weights = np.exp(-(apart**2) / 2)
-    if weights.sum(1).max() < 1.2:
+    if np.median(weights.sum(1)) < 1.2:
         return layers.images
     weights /= weights.sum(1, keepdims=True)
-    return np.tensordot(weights.astype(np.float32), layers.images, 1)
+    return np.tensordot(np.where(weights > 1e-4, weights, 0).astype(np.float32), layers.images, 1)

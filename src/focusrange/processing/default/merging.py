@@ -1,51 +1,58 @@
-import cv2
+"""Merging: regions become one segment where their surfaces meet without a step."""
+
 import numpy as np
 
-from focusrange.processing.default import surfaces as S
-from focusrange.processing.grids import neighbour_pairs
-from focusrange.processing.regions import equal_regions
+from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.offsets import least_step, measure_offsets
+from focusrange.processing.default.polynomials import PLANE, fit_polynomials, stiffness
+from focusrange.processing.layers import Layers
+from focusrange.processing.regions import borders, equal_regions
 
-SMALLEST = 60
-SURE = 2.0
-THIN = 2.0
-
-def merge(layers, evidence, classes):
-    regions = equal_regions(classes)
-    depth = layers.focus[classes]
-    pull, precision = S.linearise(layers, evidence, depth)
-    step = S.least_step(layers)
-    target = depth + np.clip(pull / (precision + 1e-9), -2 * step, 2 * step)
-    planes = depth + S.fit_polynomials(regions, target - depth, precision + 1e-4, S.stiffness(layers)[:3])
-    support = np.bincount(regions.ravel(), precision.ravel())
-    return join(regions, planes, support, step)
+FEWEST_SITES = 60
+THINNEST = 2.0  # sites
+DOUBT = 2.0  # standard errors, by which a faint region's step must exceed the least
 
 
-def join(regions, depth, support, step):
-    a, b = neighbour_pairs(regions)
-    border = a != b
-    rise = np.subtract(*neighbour_pairs(depth))[border]
-    a, b = np.concatenate([a[border], b[border]]), np.concatenate([b[border], a[border]])
-    rise = np.tile(np.minimum(np.abs(rise), 3 * step), 2)
-    count = regions.max() + 1
+def merge(layers: Layers, evidence: Evidence, classes: np.ndarray) -> np.ndarray:
+    """Each region of one class is given a plane, so that the terraces of a slope meet."""
+    regions, depth, step = equal_regions(classes), layers.focus[classes], least_step(layers)
+    offsets = measure_offsets(layers, evidence, depth)
+    resistance = stiffness(layers.blur_per_step)[:PLANE]
+    depth += fit_polynomials(regions, offsets.offset(2 * step), offsets.precision, resistance)
+    return join(regions, depth, step, np.bincount(regions.ravel(), offsets.precision.ravel()))
+
+
+def join(
+    regions: np.ndarray, depth: np.ndarray, step: float, precision: np.ndarray | None = None
+) -> np.ndarray:
+    """Let regions join larger neighbours until only steps part them, and label them from 0.
+
+    `precision` is that of each region's depth, where it is in doubt.
+    """
+    here, there = borders(regions)
+    here, there = np.concatenate([here, there]), np.concatenate([there, here])
+    a, b = regions.take(here).astype(np.int64), regions.take(there)
+    rise = np.minimum(np.abs(depth.take(here) - depth.take(there)), 3 * step)
     area = np.bincount(regions.ravel())
+    count = len(area)
+    precision = np.full(count, np.inf) if precision is None else precision
     owner = np.arange(count)
     while len(a):
-        pairs, which = np.unique(a.astype(np.int64) * count + b, return_inverse=True)
+        pairs, pair = np.unique(a * count + b, return_inverse=True)
         one, other = np.divmod(pairs, count)
-        length = np.bincount(which)
-        mean = np.bincount(which, rise) / length
-        size = np.bincount(owner, area, count) + np.arange(count) / count
-        doubt = SURE / np.sqrt(np.bincount(owner, support, count) + 1e-9)
-        outline = np.bincount(one, length, count)
-        slight = (size < SMALLEST) | (size < THIN * outline / 2)
-        ok = (size[one] < size[other]) & ((mean < step + doubt[one]) | slight[one])
-        if not ok.any():
+        length = np.bincount(pair)
+        mean_rise = np.bincount(pair, rise) / length
+        size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
+        doubt = DOUBT / np.sqrt(np.bincount(owner, precision, count) + 1e-9)
+        slight = size < np.maximum(FEWEST_SITES, THINNEST * np.bincount(one, length, count) / 2)
+        joins = (size[one] < size[other]) & ((mean_rise < step + doubt[one]) | slight[one])
+        if not joins.any():
             break
-        order = np.argsort(-((mean + step) / np.sqrt(length))[ok], kind="stable")
+        best_last = np.argsort(-((mean_rise + step) / np.sqrt(length))[joins], kind="stable")
         into = np.arange(count)
-        into[one[ok][order]] = other[ok][order]
+        into[one[joins][best_last]] = other[joins][best_last]
         while (into[into] != into).any():
             into = into[into]
         owner, a, b = into[owner], into[a], into[b]
         a, b, rise = a[a != b], b[a != b], rise[a != b]
-    return np.unique(owner, return_inverse=True)[1][regions]
+    return np.unique(owner, return_inverse=True)[1].astype(np.int32).take(regions)

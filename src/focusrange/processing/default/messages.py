@@ -36,7 +36,9 @@ def _turned(volume: np.ndarray) -> np.ndarray:
     return np.stack([cv2.transpose(plane) for plane in volume])
 
 
-def _add_turned(volume: np.ndarray, weight: float, other: np.ndarray, out: np.ndarray) -> np.ndarray:
+def _add_turned(
+    volume: np.ndarray, weight: float, other: np.ndarray, out: np.ndarray
+) -> np.ndarray:
     def add(first: int, last: int) -> None:
         for k in range(first, last):
             cv2.scaleAdd(cv2.transpose(other[k]), weight, volume[k], out[k])
@@ -52,7 +54,8 @@ def _pass_down_and_up(
     """Sum the messages that reach each site from above and below, in columns first to last."""
     classes, rows, _ = cost.shape
     width, huge = last - first, np.float32(1e30)
-    messages, beliefs = np.empty((classes, width), np.float32), np.empty((classes, width), np.float32)
+    messages = np.empty((classes, width), np.float32)
+    beliefs = np.empty((classes, width), np.float32)
     best = np.empty(width, np.float32)
     for upward in range(2):
         messages[:] = 0

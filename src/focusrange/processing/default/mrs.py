@@ -1,31 +1,35 @@
-import cv2
+"""3-D multiresolution range segmentation: surfaces and outlines in turn, down to the pixel."""
+
 import numpy as np
 
-from focusrange.processing.default import surfaces as S
+from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.merging import join
+from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.outlines import redraw
-from focusrange.processing.grids import enlarge
+from focusrange.processing.default.surfaces import fit_surfaces, without_specks
+from focusrange.processing.grids import enlarge, enlarge_depth
+from focusrange.processing.layers import Layers
 from focusrange.processing.method import Surfaces
 from focusrange.processing.regions import equal_regions
 
-
-def tidy(layers, evidence, depth, segments, scale=1):
-    pieces = equal_regions(segments)
-    return join(pieces, depth, np.full(pieces.max() + 1, 1e6), S.least_step(layers))
+TURNS = 2
 
 
-def refine(layers, evidence, classes, segments, last=True):
-    depth, segments = S.fit_surfaces(layers, evidence, layers.focus[classes], segments)
-    for turn in range(2):
-        depth, segments = redraw(layers, evidence, depth, segments, 1)
-        segments = tidy(layers, evidence, depth, segments)
-        depth, segments = S.fit_surfaces(layers, evidence, depth, segments, 1 + turn)
-    segments = tidy(layers, evidence, depth, segments)
-    if evidence.site == 2:
-        steep = enlarge(cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), 2, layers.shape) > 2*S.least_step(layers)
-        depth = np.where(steep, enlarge(depth, 2, layers.shape), enlarge(depth, 2, layers.shape, smooth=True))
-        segments = enlarge(segments.astype(np.int32), 2, layers.shape)
-    if last:
-        depth, segments = redraw(layers, evidence, depth, segments, 0)
-        segments = tidy(layers, evidence, depth, segments)
-    return Surfaces(depth, segments, {})
+def refine(
+    layers: Layers, evidence: Evidence, classes: np.ndarray, segments: np.ndarray
+) -> Surfaces:
+    step, site = least_step(layers), evidence.site
+    depth, segments = without_specks(layers, evidence, layers.focus[classes], segments)
+    depth = fit_surfaces(layers, evidence, depth, segments)
+    for turn in range(TURNS):
+        depth, segments = redraw(layers, evidence, depth, segments, site)
+        segments = join(equal_regions(segments), depth, step)
+        depth, segments = without_specks(layers, evidence, depth, segments)
+        depth = fit_surfaces(layers, evidence, depth, segments, rounds=1 + turn)
+    levels = {}
+    if site > 1:
+        levels[1] = segments = join(equal_regions(segments), depth, step)
+        depth = enlarge_depth(depth, site, layers.shape, step)
+        depth, segments = redraw(layers, evidence, depth, enlarge(segments, site, layers.shape), 1)
+    levels[0] = join(equal_regions(segments), depth, step)
+    return Surfaces(depth, levels[0], levels)

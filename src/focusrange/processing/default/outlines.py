@@ -1,99 +1,110 @@
-import cv2
+"""Outlines redrawn by a graph cut: beside a step, is a site on the near side or the far?
+
+An outline belongs to the nearer surface, and is sharp in that surface's layer.
+"""
+
+from typing import NamedTuple
+
 import numpy as np
 
 from focusrange.processing.cuts import cheapest_switch
-from focusrange.processing.default import surfaces as S
-
-STEP = 1.0
-REACH1, REACH0 = 8, 2.5
-for lv in "10":
-    globals().update({k + lv: v for k, v in dict(NEARW=0.5, FARW=0.15, COLW=0.1, PRESS=0.1, CUTW=3.0, CUTFLOOR=0.05, EN=0.05, EC=0.3, DN=0.1, LEAK=0.02, WIN=10, STAY=0.1, CT=0.5, RAT=0.3).items()})
-DN0 = 1.0
+from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.margin import Margin
+from focusrange.processing.default.offsets import least_step
+from focusrange.processing.layers import Layers
 
 
-def other_side(depth, segments, step):
-    kernel = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    width = depth.shape[1]
-    jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, kernel)
-    labels = segments.astype(np.float32)
-    at_step = (jump > S.CUT * STEP * step) | ((cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, kernel) > 0) & (jump > step))
-    seeds = np.flatnonzero(at_step)
-    if not len(seeds):
-        return None
-    rows, columns = np.divmod(seeds, width)
-    around = np.stack([np.clip(rows + i, 0, len(depth) - 1) * width + np.clip(columns + j, 0, width - 1) for i, j in ((0, 1), (1, 0), (0, -1), (-1, 0))])
-    across = np.take_along_axis(around, np.abs(depth.ravel()[around] - depth.ravel()[seeds]).argmax(0)[None], 0)[0]
-    distance, nearest = cv2.distanceTransformWithLabels((~at_step).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    return across[nearest - 1], distance
+class Rules(NamedTuple):
+    reach: float
+    """How far an outline may move, in sites."""
+    likeness: tuple[float, float, float]
+    """Votes for the side that a site resembles in near detail, far detail and colour."""
+    sharper: float
+    """The vote for the near side where its layer has the more detail."""
+    pressure: float
+    """A standing vote for the far side, since an outline's own detail spreads outwards."""
+    cut: float
+    """The cost of an outline where the picture has no edge."""
+    clutter: float
+    """An edge counts against this share of the edges around it."""
+    quiet: float
+    """Detail under this share of the noise is none."""
 
 
-def look(images, layer):
-    size = layer.size
-    at = layer * size + np.arange(size).reshape(layer.shape)
-    flat = images.ravel()
-    centre = flat.take(at)
-    right, left, below, above = (flat.take(at + o, mode="clip") - centre for o in (1, -1, layer.shape[1], -layer.shape[1]))
-    right[:, -1] = left[:, 0] = below[-1] = above[0] = 0
-    return centre, (right + left + below + above) ** 2, below, right
+RULES = {  # by the size of a site in the evidence, and in the map that is redrawn
+    (1, 1): Rules(4, (0.25, 0.15, 0.1), 0.3, 0.4, 1.5, 0.3, 0.1),
+    (2, 2): Rules(8, (0.5, 0.15, 0.1), 0.17, 0.1, 5.4, 0.54, 0.1),
+    (2, 1): Rules(2.5, (0.5, 0.15, 0.1), 0.3, 0.1, 3.0, 0.3, 1.0),
+}
+CUT_AT_EDGE = 0.03
+LEAK = 0.036  # of one layer's detail into the other's
+INERTIA = 0.1
+TINT = 0.5  # an edge in colour against one in brightness
 
 
-def redraw(layers, evidence, depth, segments, level):
-    g = lambda k: np.float32(globals()[k + str(level)])
-    found = other_side(depth, segments, S.least_step(layers))
-    if found is None:
+def redraw(
+    layers: Layers, evidence: Evidence, depth: np.ndarray, segments: np.ndarray, site: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`site` is the size of the maps' sites. One that changes sides takes its rival's values."""
+    rules, noise = RULES[evidence.site, site], np.float32(layers.noise**2)
+    margin = Margin(depth, segments, least_step(layers), rules.reach)
+    if not margin.size:
         return depth, segments
-    other, distance = found
-    rival = depth.ravel()[other]
-    is_near = depth < rival
-    images = evidence.site_images if level else evidence.images
-    near_layer = layers.nearest_layer(np.minimum(depth, rival))
-    value, near_detail, down, across = look(images, near_layer)
-    _, far_detail, _, _ = look(images, layers.nearest_layer(np.maximum(depth, rival)))
-    noise = np.float32(evidence.noise**2)
-    tangent = np.float32([[0.25, 0.5, 0.25]])
-    down, across = cv2.filter2D(down, -1, tangent) ** 2, cv2.filter2D(across, -1, tangent.T) ** 2
-    colours = [value]
-    if level:
-        for tint in evidence.tints:
-            v, _, d, a = look(tint, near_layer)
-            colours.append(v)
-            down += g("CT") * cv2.filter2D(d, -1, tangent) ** 2
-            across += g("CT") * cv2.filter2D(a, -1, tangent.T) ** 2
-    near_detail, far_detail = cv2.GaussianBlur(near_detail, (3, 3), 0.6), cv2.GaussianBlur(far_detail, (3, 3), 0.6)
-    side = (2 * round(float(g("WIN"))) + 1,) * 2
-    inner = np.minimum(distance, 3) + np.float32(0.3)
-    masks = [inner * is_near, inner * ~is_near]
-    totals = [cv2.blur(m, side) + 1e-6 for m in masks]
+    near_layer, far_layer = map(layers.nearest_layer, (margin.near_depth, margin.far_depth))
+    images = evidence.site_images if site == evidence.site else evidence.images
+    tints = evidence.site_tints if site == evidence.site else ()
+    colours = [margin.view(volume, near_layer) for volume in (images, *tints)]
 
-    def sides(f):
-        return [cv2.blur(f * m, side) / t for m, t in zip(masks, totals)]
+    votes = _votes(margin, colours, margin.view(images, far_layer), noise, rules)
+    votes += np.where(margin.is_near, INERTIA, -INERTIA) * margin.distance / rules.reach
+    first, second, parting, votes_from_outside = margin.links(_cuts(margin, colours, noise, rules))
+    near = cheapest_switch(-(votes + votes_from_outside), first, second, parting)
 
-    def lda(f, floor, sign=0):
-        n, r = sides(f)
-        gap = n - r if not sign else sign * np.maximum(sign * (n - r), 0)
-        variance = cv2.blur((f - np.where(is_near, n, r)) ** 2, side) + floor
-        return np.clip(gap * (f - (n + r) / 2) / variance, -3, 3)
+    switched = near != margin.is_near
+    depth, segments = depth.copy(), segments.copy()
+    for image in (depth, segments):
+        image.put(margin.sites[switched], image.take(margin.rivals[switched]))
+    return depth, segments
 
-    fn = np.log(near_detail + g("DN") * noise + g("LEAK") * far_detail)
-    ff = np.log(far_detail + g("DN") * noise + g("LEAK") * near_detail)
-    vote = g("NEARW") * lda(fn, 0.3, 1) + g("FARW") * lda(ff, 0.3, -1) + g("RAT") * np.clip(fn - ff, -0.5, 3) - g("PRESS")
-    vote += g("COLW") * sum(lda(c, 0.1 * noise) for c in colours)
-    vote += np.where(is_near, g("STAY"), -g("STAY")) * distance / g("REACH")
-    usual = g("EN") * noise + g("EC") * cv2.blur(down + across, (7, 7)) / 2
-    band = distance < g("REACH")
-    node = np.full(depth.shape, -1, np.int32)
-    count = np.count_nonzero(band)
-    node[band] = np.arange(count)
-    price = -vote[band].astype(np.float64)
-    first, second, parting = [], [], []
-    for edge, a, b in ((down, np.s_[:-1], np.s_[1:]), (across, np.s_[:, :-1], np.s_[:, 1:])):
-        cost = g("CUTW") * (g("CUTFLOOR") + usual / (usual + edge))[a]
-        both = band[a] & band[b]
-        first.append(node[a][both]); second.append(node[b][both]); parting.append(cost[both])
-        for p, q in ((a, b), (b, a)):
-            rim = band[p] & ~band[q]
-            price[node[p][rim]] += np.where(is_near[q][rim], -cost[rim], cost[rim])
-    near = cheapest_switch(price, *map(np.concatenate, (first, second, parting)))
-    switched = np.zeros_like(band)
-    switched[band] = near != is_near[band]
-    return np.where(switched, rival, depth), np.where(switched, segments.ravel()[other], segments)
+
+def _votes(
+    margin: Margin, colours: list[np.ndarray], far_view: np.ndarray, noise: np.float32, rules: Rules
+) -> np.ndarray:
+    """Positive for the near side."""
+    near, far = (margin.smoothed(_laplacian(view) ** 2) for view in (colours[0], far_view))
+    near, far = (np.log(a + LEAK * b + rules.quiet * noise) for a, b in ((near, far), (far, near)))
+    by_near, by_far, by_colour = rules.likeness
+    return (
+        by_near * _likeness(margin, near, 0.3, lowest_gap=0)
+        + by_far * _likeness(margin, -far, 0.3, lowest_gap=0)
+        + by_colour * sum(_likeness(margin, view[1, 1], 0.1 * noise) for view in colours)
+        + rules.sharper * np.clip(near - far, -0.5, 3)
+        - rules.pressure
+    )
+
+
+def _likeness(
+    margin: Margin, feature: np.ndarray, least_variance: float, lowest_gap: float = -np.inf
+) -> np.ndarray:
+    """The log odds of the near side, if the feature is Gaussian on each side around here."""
+    near, far = margin.side_means(feature)
+    variance = margin.wide_mean((feature - np.where(margin.is_near, near, far)) ** 2)
+    gap = np.maximum(near - far, lowest_gap)
+    return np.clip(gap * (feature - (near + far) / 2) / (variance + least_variance), -3, 3)
+
+
+def _cuts(
+    margin: Margin, colours: list[np.ndarray], noise: np.float32, rules: Rules
+) -> list[np.ndarray]:
+    """The cost of an outline on each site's link down, and on its link across."""
+    along = np.array([0.25, 0.5, 0.25], np.float32)
+    down, across = np.zeros((2, margin.size), np.float32)
+    for view, weight in zip(colours, (1, TINT, TINT), strict=False):
+        down += weight * (along @ (view[2] - view[1])) ** 2
+        across += weight * (along @ (view[:, 2] - view[:, 1])) ** 2
+    usual = 0.05 * noise + rules.clutter * margin.close_mean(down + across) / 2
+    return [rules.cut * (CUT_AT_EDGE + usual / (usual + edge)) for edge in (down, across)]
+
+
+def _laplacian(view: np.ndarray) -> np.ndarray:
+    return view[0, 1] + view[2, 1] + view[1, 0] + view[1, 2] - 4 * view[1, 1]

@@ -5,16 +5,23 @@ import numpy as np
 from focusrange.processing.compiled import kernel
 
 PLANE, QUADRIC = 3, 6  # terms: 1, x, y, x², xy, y²
+USUAL_OFFSET_PX, USUAL_SLOPE, USUAL_CURVATURE = 2.0, 0.04, 0.0008  # in pixels of blur, a site
+
+
+def stiffness(blur_per_step: float) -> np.ndarray:
+    """One over the variance that each term has on usual surfaces."""
+    usual = np.repeat([USUAL_OFFSET_PX, USUAL_SLOPE, USUAL_CURVATURE], [1, 2, 3])
+    return (blur_per_step / usual) ** 2
 
 
 def fit_polynomials(
-    regions: np.ndarray, value: np.ndarray, weight: np.ndarray, stiffness: np.ndarray
+    regions: np.ndarray, value: np.ndarray, weight: np.ndarray, resistance: np.ndarray
 ) -> np.ndarray:
-    """The fitted value at each site. `stiffness` holds each term's coefficient near zero."""
+    """The fitted value at each site. `resistance` holds each term's coefficient near zero."""
     regions = np.ascontiguousarray(regions, np.int32)
     centres, moments = _moments(regions, int(regions.max()) + 1, value, weight)
-    terms = len(stiffness)
-    normal = moments[:, :terms, :terms] + np.diag(stiffness)
+    terms = len(resistance)
+    normal = moments[:, :terms, :terms] + np.diag(resistance)
     coefficients = np.zeros((len(centres), QUADRIC))
     coefficients[:, :terms] = np.linalg.solve(normal, moments[:, QUADRIC, :terms, None])[..., 0]
     return _evaluate(regions, centres, coefficients)
@@ -33,8 +40,8 @@ def _moments(
             centres[region, 1] += w * row
             centres[region, 2] += w
     for region in range(count):
-        centres[region, 0] /= centres[region, 2]
-        centres[region, 1] /= centres[region, 2]
+        centres[region, 0] /= centres[region, 2] + 1e-30
+        centres[region, 1] /= centres[region, 2] + 1e-30
     for row in range(regions.shape[0]):
         for column in range(regions.shape[1]):
             region = regions[row, column]

@@ -5,7 +5,9 @@ Numbers in brackets are the paper's equations.
 
 from functools import partial
 
-from focusrange.processing.method import Method
+from focusrange.processing import default
+from focusrange.processing.layers import Layers
+from focusrange.processing.method import Method, Surfaces, Trust
 from focusrange.processing.paper.classification import classify
 from focusrange.processing.paper.focus_measure import FocusPyramid, measure_focus
 from focusrange.processing.paper.merging import merge
@@ -19,4 +21,10 @@ def method(settings: Settings) -> Method[FocusPyramid]:
         partial(classify, solver=settings.solver),
         merge,
         refine,
+        _assess,
     )
+
+
+def _assess(layers: Layers, _: FocusPyramid, surfaces: Surfaces) -> Trust:
+    """The paper has no confidence, so the default method's evidence judges its surfaces."""
+    return default.assess(layers, default.measure_focus(layers), surfaces)

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.compiled import kernel
-from focusrange.processing.grids import blurred
+from focusrange.processing.grids import blurred, shrink
 from focusrange.processing.parallel import in_bands
 
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
@@ -37,19 +37,26 @@ class Band:
     detail_noise: float
     change_noise: float
 
+    def focus_curves(self, block: int) -> np.ndarray:
+        """The sharpening summed up to each layer, on blocks of sites. It peaks at the focus."""
+        rising = np.cumsum([shrink(pair, block) for pair in self.sharpening], 0)
+        curves = np.concatenate([np.zeros_like(rising[:1]), rising])
+        return curves - curves.min(0)
+
 
 def measure_band(images: np.ndarray, sigma: float, site: int, noise: float) -> Band:
     """`noise` is the standard deviation of the noise in a layer's Laplacian."""
     spread, detail_noise, change_noise = _noise_response(sigma, site)
-    moments = _moments(images, sigma, site, 1 / (spread * noise**2))
-    return Band(*moments, detail_noise / spread, change_noise / spread)  # type: ignore[call-arg]
+    sharpening, detail, change = _moments(images, sigma, site, 1 / (spread * noise**2))
+    return Band(sharpening, detail, change, detail_noise / spread, change_noise / spread)
 
 
 @cache
 def _noise_response(sigma: float, site: int) -> tuple[float, float, float]:
     white = np.random.default_rng(0).standard_normal((3, 96, 96), np.float32)
     images = np.stack([blurred(image, LAYER_BLUR_PX) for image in white])
-    sharpening, detail, change = _moments(images, sigma, site, 1 / cv2.Laplacian(images[0], -1).var())
+    scale = 1 / cv2.Laplacian(images[0], -1).var()
+    sharpening, detail, change = _moments(images, sigma, site, scale)
     return float(sharpening.std()), float(detail.mean()), float(change.mean())
 
 
@@ -81,7 +88,7 @@ def _add_up(
     detail: np.ndarray,
     change: np.ndarray,
 ) -> None:
-    """The three products on each site of 1 or 2 × 2 pixels. The pictures have a margin of one pixel."""
+    """The three products on each site. The pictures have a margin of one pixel."""
     width = earlier.shape[1] - 2
     curve, step = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
     for row in range(len(detail)):

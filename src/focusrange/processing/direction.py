@@ -1,0 +1,71 @@
+"""Which way a sweep runs, from the pictures alone.
+
+Blur is the same before and behind the focus, but occlusion is not: where two surfaces meet at a
+step, the outline is sharp in the nearer one's layer.
+"""
+
+import cv2
+import numpy as np
+
+from focusrange.processing.grids import blurred, pick, shrink
+from focusrange.processing.layers import Layers
+from focusrange.processing.parallel import threaded
+
+CELL = 8  # pixels
+LEAST_STEP_PX = 2.0  # of blur
+MOST_PLACES = 1500
+ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9)
+SURE = 1.0
+
+
+def runs_near_to_far(layers: Layers) -> bool | None:
+    """None where the pictures do not tell."""
+    sharpest, clarity = _rough_classes(layers)
+    score = _occlusion(layers, sharpest) + _ground(layers, sharpest, clarity)
+    return bool(score > 0) if abs(score) > SURE else None
+
+
+def _rough_classes(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
+    def measure(image: np.ndarray) -> np.ndarray:
+        detail = cv2.Laplacian(blurred(image, 0.7), -1)
+        return blurred(np.sqrt(shrink(cv2.multiply(detail, detail), CELL)), 0.7)
+
+    curves = np.stack(list(threaded(measure, layers.images)))
+    sharpest = cv2.medianBlur(curves.argmax(0).astype(np.uint16), 5)
+    return sharpest, pick(curves, sharpest) > 2 * curves.min(0) + 0.1 * layers.noise
+
+
+def _occlusion(layers: Layers, sharpest: np.ndarray) -> float:
+    """How surely the outlines are sharper in the earlier of their two layers."""
+    depth = layers.focus[sharpest] * layers.blur_per_step
+    dx, dy = cv2.Sobel(depth, -1, 1, 0), cv2.Sobel(depth, -1, 0, 1)
+    rise = np.hypot(dx, dy) / 4
+    rise[:2] = rise[-2:] = rise[:, :2] = rise[:, -2:] = 0
+    rows, columns = np.nonzero(rise > LEAST_STEP_PX)
+    every = 1 + len(rows) // MOST_PLACES
+    rows, columns = rows[::every], columns[::every]
+    normal = np.stack([dy[rows, columns], dx[rows, columns]]) / (4 * rise[rows, columns])
+    centre = np.stack([rows, columns])
+
+    tangent = normal[::-1] * [[1], [-1]]
+    patch = normal[..., None, None] * ACROSS[:, None] + tangent[..., None, None] * ALONG
+    y, x = np.rint(patch + (CELL * (centre + 0.5))[..., None, None]).astype(np.intp)
+    y, x = np.clip(y, 0, layers.shape[0] - 1), np.clip(x, 0, layers.shape[1] - 1)
+
+    def outline(side: int) -> np.ndarray:
+        """Averaging along the outline cancels the texture beside it."""
+        layer = sharpest[tuple(np.rint(centre + 2 * side * normal).astype(np.intp))]
+        profile = layers.images[layer[:, None, None], y, x].mean(2)
+        return np.abs(np.diff(profile)).max(1, initial=0)
+
+    earlier, later = outline(-1), outline(1)
+    votes = (earlier - later) / (earlier + later + layers.noise)
+    return float(votes.sum() / np.sqrt(6 / every * (votes**2).sum() + 1))
+
+
+def _ground(layers: Layers, sharpest: np.ndarray, clear: np.ndarray) -> float:
+    """How surely later layers lie higher in the picture, as a floor's far end does."""
+    depth = layers.focus[sharpest[clear]] * layers.blur_per_step
+    if clear.mean() < 0.1 or depth.std() < LEAST_STEP_PX / 2:
+        return 0.0
+    return float(-2 * np.corrcoef(np.nonzero(clear)[0], depth)[0, 1] ** 3)

@@ -1,0 +1,114 @@
+"""The planned mix of the frames, at full size. One frame is in memory at a time."""
+
+from collections.abc import Callable, Iterator
+
+import cv2
+import numpy as np
+
+from focusrange.processing.chain import Chain
+from focusrange.processing.compiled import kernel
+from focusrange.processing.fusion.planning import WHOLE, Plan
+from focusrange.processing.grids import enlarge, moved, rescaled
+from focusrange.processing.parallel import threaded
+from focusrange.progress import Progress
+
+TILE = 32  # working pixels. A frame is warped only on the tiles where it counts
+HOW = cv2.INTER_CUBIC
+
+Box = tuple[int, int, int, int]
+
+
+def paint(
+    plan: Plan, chain: Chain, read: Callable[[int], np.ndarray], progress: Progress
+) -> np.ndarray:
+    """The picture has the frames' channels and type."""
+    canvas = None
+    frames = zip(plan.weights, threaded(read, plan.weights), strict=True)
+    for done, (index, frame) in enumerate(frames, 1):
+        if canvas is None:
+            canvas = _Canvas(plan, frame)
+        link = chain.links[index]
+        canvas.add(frame, plan.weights[index], rescaled(link.warp, plan.factor), link.gain)
+        progress("Fusing", done, len(plan.weights))
+    assert canvas is not None
+    return canvas.picture()
+
+
+class _Canvas:
+    def __init__(self, plan: Plan, like: np.ndarray) -> None:
+        self._factor, self._shape, self._type = plan.factor, like.shape, like.dtype
+        channels = like.shape[2] if like.ndim == 3 else 1
+        self._colours = plan.retouch.shape[2]
+        retouch = plan.retouch
+        if channels > self._colours:  # alpha has no retouch
+            retouch = np.pad(retouch, [(0, 0), (0, 0), (0, channels - self._colours)])
+        self._sums = enlarge(retouch, plan.factor, like.shape, smooth=True)
+        self._sums = self._sums.reshape(*like.shape[:2], channels)
+
+    def add(self, frame: np.ndarray, weights: np.ndarray, warp: np.ndarray, gain: float) -> None:
+        if frame.dtype not in (np.uint8, np.uint16):
+            frame = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
+        gains = np.full(self._sums.shape[2], 1 / WHOLE, np.float32)
+        gains[: self._colours] *= gain
+        still = np.allclose(warp, np.eye(3))
+
+        def add_box(box: Box) -> None:
+            top, bottom, left, right = (self._factor * side for side in box)
+            sums = self._sums[top:bottom, left:right]
+            shifted = warp @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
+            tile = (
+                frame[top:bottom, left:right] if still else moved(frame, shifted, sums.shape, HOW)
+            )
+            tile = np.ascontiguousarray(tile).reshape(sums.shape)
+            _accumulate(
+                tile, self._enlarged(weights, box, sums.shape), gains, top, left, self._sums
+            )
+
+        list(threaded(add_box, _boxes(weights)))
+
+    def picture(self) -> np.ndarray:
+        sums = self._sums.reshape(self._shape)
+        if self._type.kind == "f":
+            return sums.astype(self._type)
+        limits = np.iinfo(self._type)
+        picture = np.empty(self._shape, self._type)
+
+        def convert(top: int) -> None:
+            band = np.s_[top : top + TILE]
+            picture[band] = np.rint(np.clip(sums[band], limits.min, limits.max))
+
+        list(threaded(convert, range(0, len(sums), TILE)))
+        return picture
+
+    def _enlarged(self, weights: np.ndarray, box: Box, shape: tuple[int, ...]) -> np.ndarray:
+        """With a pixel to spare on each side, so that boxes meet without a seam."""
+        top, bottom, left, right = box
+        above, before = min(top, 1), min(left, 1)
+        part = weights[top - above : bottom + 1, left - before : right + 1].astype(np.float32)
+        part = cv2.resize(part, None, fx=self._factor, fy=self._factor)
+        part = part[above * self._factor :, before * self._factor :]
+        return np.ascontiguousarray(part[: shape[0], : shape[1]])
+
+
+def _boxes(weights: np.ndarray) -> Iterator[Box]:
+    """Runs of tiles that hold any weight, or are within a pixel of some."""
+    counts = cv2.dilate(weights, None)
+    for top in range(0, len(weights), TILE):
+        tiles = np.maximum.reduceat(
+            counts[top : top + TILE].max(0), range(0, counts.shape[1], TILE)
+        )
+        ends = TILE * np.flatnonzero(np.diff(tiles > 0, prepend=False, append=False))
+        for left, right in ends.reshape(-1, 2).tolist():
+            yield top, top + TILE, left, right
+
+
+@kernel
+def _accumulate(
+    tile: np.ndarray, weights: np.ndarray, gains: np.ndarray, top: int, left: int, sums: np.ndarray
+) -> None:
+    for row in range(tile.shape[0]):
+        values, weight, total = tile[row], weights[row], sums[top + row, left:]
+        for channel in range(tile.shape[2]):
+            gain = gains[channel]
+            for column in range(tile.shape[1]):
+                total[column, channel] += gain * weight[column] * values[column, channel]

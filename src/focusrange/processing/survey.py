@@ -1,0 +1,93 @@
+"""From the layers to the scene that they show: the stages that both methods share, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from focusrange.processing.default.offsets import least_step
+from focusrange.processing.grids import shrink
+from focusrange.processing.layers import Layers
+from focusrange.processing.method import Method, Trust
+from focusrange.processing.objects import describe_objects, number_by_depth
+from focusrange.processing.result import MEASURED, Segment, Stage
+from focusrange.processing.stopwatch import Stopwatch
+
+STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns
+MISSED = 0.02  # of the picture
+BLANK = 0.02
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Its maps are at the working size."""
+
+    depth: np.ndarray
+    """On the scale of `Layers.focus`."""
+    range_class: np.ndarray
+    least_step: float
+    confidence: np.ndarray
+    segments: np.ndarray
+    objects: list[Segment]
+    stages: list[Stage]
+    focus_curves: dict[int, np.ndarray]
+    warnings: list[str]
+
+
+def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
+    with clock.stage("Classifying"):
+        evidence = method.measure_focus(layers)
+        classes = method.classify(layers, evidence)
+    with clock.stage("Merging"):
+        merged = method.merge(layers, evidence, classes)
+    with clock.stage("Refining"):
+        surfaces = method.refine(layers, evidence, classes, merged)
+    with clock.stage("Measuring"):
+        trust = method.assess(layers, evidence, surfaces)
+        range_class = layers.range_class(surfaces.depth)
+        segments = number_by_depth(surfaces.segments, surfaces.depth)
+        objects = describe_objects(layers, segments, range_class, trust)
+
+    curves = evidence.focus_curves
+    stages = [
+        Stage("Range quantisation", "classes", _kept(layers.indices[curves.argmax(0)], "f4")),
+        Stage("Range classes", "classes", _kept(layers.indices[classes], "f4")),
+        Stage("Merged segments", "segments", _kept(merged, "i4")),
+        *(
+            Stage(f"3-D MRS, level {level}", "segments", _kept(labels, "i4"))
+            for level, labels in surfaces.levels.items()
+        ),
+    ]
+    curves = [shrink(curve, int(np.ceil(np.sqrt(curve.size / 8000)))) for curve in curves]
+    return Scene(
+        depth=surfaces.depth,
+        range_class=range_class,
+        least_step=least_step(layers),
+        confidence=trust.confidence,
+        segments=segments,
+        objects=objects,
+        stages=stages,
+        focus_curves=dict(zip(layers.indices.tolist(), curves, strict=True)),
+        warnings=_warnings(layers, trust),
+    )
+
+
+def _kept(image: np.ndarray, kind: str) -> np.ndarray:
+    every = -(-max(image.shape) // STAGE_SIDE)
+    return image[::every, ::every].astype(kind)
+
+
+def _warnings(layers: Layers, trust: Trust) -> list[str]:
+    warnings = []
+    for side, word, layer in ((-1, "nearer", 0), (1, "farther", -1)):
+        if (share := np.mean(trust.beyond == side)) > MISSED:
+            first = layers.indices[layer] == layers.indices.min()
+            warnings.append(
+                f"{share:.0%} of the picture lies {word} than the sweep reaches, and was not "
+                f"measured. Extend the sweep {'before its first' if first else 'past its last'} frame."
+            )
+    if not warnings and np.mean(trust.confidence >= MEASURED) < BLANK:
+        warnings.append(
+            "No frame is clearly sharper than the others, so no depth was measured. Check that "
+            "the focus moved, and that the scene has texture and light."
+        )
+    return warnings

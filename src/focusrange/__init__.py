@@ -13,6 +13,10 @@ _PUBLIC = {
     "api.capture": ["open_rig", "capture", "autofocus"],
     "api.calibrate": ["calibrate", "load_calibration"],
     "api.defocus": ["defocus", "rank", "sharpness"],
+    "api.measure": [
+        *("measure_point", "measure_distance", "measure_profile", "measure_step"),
+        *("level", "object_heights"),
+    ],
     "processing.result": ["Result", "Segment"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

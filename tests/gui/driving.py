@@ -112,7 +112,7 @@ class Operator:
         self.settle()
 
     def shortcut(self, key, modifier=Qt.NoModifier):
-        self.wait(self.window.isActiveWindow)
+        QApplication.setActiveWindow(self.window)  # another test's window may share the display
         self.qtbot.keyClick(self.window, key, modifier)
 
     def choose(self, choice, text):

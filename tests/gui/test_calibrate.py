@@ -42,6 +42,6 @@ def test_the_wizard_from_the_first_point_to_a_scan_in_mm(operator):
 
     window.tabs.setCurrentIndex(0)
     operator.press(window.live.scan.scan)
-    result = window.explore.result.document.result
-    assert "calibration" in result.scale_options
-    assert result.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.03)
+    document = window.explore.result.document
+    assert document.scale_file() == window.station.calibration
+    assert document.result.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.03)

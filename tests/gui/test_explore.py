@@ -71,8 +71,12 @@ def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
     assert pane.caption.text() == "frame_000.tif at 1000 mm"
 
     page.panes.split(4)
-    shown = [pane.shown for pane in operator.start(scan).explore.result.panes.visible]
+    operator.shortcut(Qt.Key_T)
+    operator.wait(lambda: not page.table.isVisible())
+    page = operator.start(scan).explore.result
+    shown = [pane.shown for pane in page.panes.visible]
     assert shown == ["All in focus", "Frames", "Segments", "Confidence"]
+    assert not page.table.isVisible()
 
 
 def test_profile_distance_level_and_step(operator, scan, monkeypatch):
@@ -120,6 +124,17 @@ def test_reprocess_keeps_the_scale_and_export_writes_it(operator, scan):
     assert exported.settings.method == "paper" and (operator.folder / "out" / "mesh.glb").is_file()
     assert exported.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.05)
     assert load_result(scan / "result").settings.method == "default"
+    reopened = operator.start(operator.folder / "out").explore.result
+    assert reopened.options.options()["distances"] == scan.parent / "mm.txt"
+
+
+def test_a_scan_that_has_moved_keeps_its_scale(operator):
+    window = operator.connect()
+    operator.type(window.live.scan.sweep.frames, "4")
+    operator.press(window.live.scan.scan)
+    page = operator.start(operator.scans[0].rename(operator.folder / "moved")).explore.result
+    operator.press(page.options.reprocess)
+    assert page.document.stored is None and page.document.result.geometry.metric
 
 
 def test_a_dropped_folder_does_not_inherit_the_last_scale(operator, scan):

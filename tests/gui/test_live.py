@@ -1,16 +1,37 @@
-from types import SimpleNamespace
+from itertools import count
+from threading import Event, current_thread, main_thread
 
 import numpy as np
 import pytest
 from gui.driving import DISC_MM, ON_DISC, ON_WALL, WALL_MM, Qt, number_in
 
+from focusrange.api.job import Job
+from focusrange.rig.rig import Rig
 from focusrange.rig.scan import open_scan
-
-SLOW = "speed = 1.5"
 
 
 def frames_kept(operator):
     return len(open_scan(operator.scans[0]).manifest.frames) if operator.scans else 0
+
+
+def traffic(window):
+    return window.station._rig.log
+
+
+def scan_part_way(operator):
+    """The sweep waits at its third frame until it is stopped, however slow the machine."""
+    station, held, shots = operator.window.station, Event(), count(1)
+    show = station.previewer.offer
+
+    def hold(*shot):
+        if operator.scans and next(shots) == 3:
+            held.set()
+            station.worker.tasks[0].cancel.wait(60)
+        show(*shot)
+
+    station.previewer.offer = hold
+    operator.press(operator.window.live.scan.scan, wait=False)
+    operator.wait(held.is_set)
 
 
 def test_a_first_start_shows_the_simulator(operator):
@@ -54,8 +75,6 @@ def test_click_to_focus_mark_the_ends_and_get_a_frame_count(operator):
 def test_exposure_clipping_and_peaking(operator):
     window = operator.connect()
     camera, sharpness = window.live.camera, window.live.sharpness
-    previews = []
-    window.station.previewer.arrived.connect(previews.append)
     operator.press(sharpness.peaking)
 
     def green_share():
@@ -63,18 +82,18 @@ def test_exposure_clipping_and_peaking(operator):
         pixels = np.frombuffer(picture.bits().asstring(picture.byteCount()), "u1").reshape(-1, 4)
         return np.mean(pixels[:, 1] > pixels[:, 2].astype(int) + 100)
 
-    readings = []
-    for position in ("2", "6"):
-        operator.type(window.live.focus.position, position)
-        previews.clear()
-        operator.wait(lambda: len(previews) > 12)
-        readings.append((sharpness.meter.value(), green_share()))
-    assert readings[0][0] > readings[1][0] and readings[0][1] > 5 * readings[1][1]
+    operator.wait(lambda: green_share() > 0.005)  # the drive starts with the disc in focus
+    reading, green = sharpness.meter.value(), green_share()
+    operator.type(window.live.focus.position, "6")
+    operator.wait(lambda: sharpness.meter.value() < 0.8 * reading and green_share() < green / 5)
 
     assert "shorten" not in camera.clipping.text()
     operator.type(camera.exposure, "60")
     assert window.station.readings.exposure_ms == 60
     operator.wait(lambda: "shorten the exposure" in camera.clipping.text())
+
+    operator.press(window.rig_bar.link)
+    assert not camera.clipping.text().strip() and sharpness.meter.value() == 0
 
 
 def test_the_preview_drops_old_frames(operator):
@@ -111,10 +130,32 @@ def test_a_scan_is_saved_and_shown_in_mm(operator):
     assert number_in(page.point.depth.text()) == pytest.approx(DISC_MM, rel=0.03)
 
 
+def test_devices_and_processing_stay_off_the_interfaces_thread(operator, monkeypatch):
+    threads = {}
+
+    def watch(owner, name):
+        usual = getattr(owner, name)
+
+        def watched(*arguments, **options):
+            threads.setdefault(name, set()).add(current_thread())
+            return usual(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    for name in ("__init__", "grab", "move_to", "position", "close"):
+        watch(Rig, name)
+    watch(Job, "run")
+    window = operator.connect()
+    operator.type(window.live.scan.sweep.frames, "4")
+    operator.press(window.live.scan.scan)
+    operator.press(window.explore.result.options.reprocess)
+    operator.leave()
+    assert len(threads) == 6 and all(main_thread() not in used for used in threads.values())
+
+
 def test_stop_keeps_the_frames_and_resume_finishes(operator):
-    window = operator.connect(focus=SLOW)
-    operator.press(window.live.scan.scan, wait=False)
-    operator.wait(lambda: frames_kept(operator) >= 2)
+    window = operator.connect()
+    scan_part_way(operator)
     operator.press(window.live.scan.stop)
     assert not open_scan(operator.scans[0]).manifest.finished
     assert f"{frames_kept(operator)} of 9 frames are kept" in operator.message
@@ -127,24 +168,21 @@ def test_stop_keeps_the_frames_and_resume_finishes(operator):
 def test_escape_stops_a_move_short(operator):
     window = operator.connect(focus="speed = 0.01")
     window.live.focus.move_to(9)
+    operator.wait(lambda: "focus > move" in "".join(traffic(window).recent))
     operator.shortcut(Qt.Key_Escape)
     operator.settle()
     assert window.live.focus.position.value() < 3
 
 
 def test_closing_mid_scan_stops_the_motor_and_keeps_the_scan(operator):
-    window = operator.connect(focus=SLOW)
-    held = SimpleNamespace()
-    window.station.run("Looking", lambda rig, _: setattr(held, "log", rig.log))
-    operator.settle()
-    operator.press(window.live.scan.scan, wait=False)
-    operator.wait(lambda: frames_kept(operator) >= 2)
+    log = traffic(operator.connect())
+    scan_part_way(operator)
     operator.leave()
 
     scan = open_scan(operator.scans[0])
     assert not scan.manifest.finished and scan.read(scan.manifest.frames[1]).any()
     assert "focus > stop" in (scan.folder / "traffic.log").read_text()
-    assert "focus > close" in "".join(held.log.recent)
+    assert "focus > close" in "".join(log.recent)
 
 
 def test_a_fault_keeps_the_frames_and_allows_reconnecting(operator):

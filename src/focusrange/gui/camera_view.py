@@ -9,13 +9,12 @@ class CameraView(PictureView):
     def __init__(self, station: Station) -> None:
         super().__init__()
         self._station = station
-        station.previewer.arrived.connect(self._show)
+        station.previewed.connect(self._show)
         station.changed.connect(self._refresh)
 
     def _show(self, preview: Preview) -> None:
-        if self._station.connected:
-            self.viewport.cover(preview.picture.shape)
-            self.display(preview.picture)
+        self.viewport.cover(preview.picture.shape)
+        self.display(preview.picture)
 
     def _refresh(self) -> None:
         station = self._station

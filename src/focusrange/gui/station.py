@@ -13,7 +13,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from focusrange.api.capture import open_rig
 from focusrange.errors import DeviceError, InputError
 from focusrange.gui.memory import recall, remember
-from focusrange.gui.preview import Previewer
+from focusrange.gui.preview import Preview, Previewer
 from focusrange.gui.workers import Task, Worker
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import RigSettings, load_rig_file, shipped_rigs
@@ -39,6 +39,7 @@ class Station(QObject):
     """Another rig file, or an edited one."""
     changed = pyqtSignal()
     """The readings, the tasks or the calibration."""
+    previewed = pyqtSignal(Preview)
     failed = pyqtSignal(Exception)
 
     def __init__(self) -> None:
@@ -48,6 +49,7 @@ class Station(QObject):
         self.readings: Readings | None = None
         """None while no rig is connected."""
         self.previewer = Previewer()
+        self.previewer.arrived.connect(self._pass_on)
         self._rig: Rig | None = None
         self._previewing, self._polled_at = False, 0.0
         self.worker = Worker("rig", self._preview)
@@ -114,6 +116,16 @@ class Station(QObject):
         self.worker.close()
         self.previewer.close()
 
+    def _pass_on(self, preview: Preview) -> None:
+        if self.connected:  # a frame can still be on its way when its rig has gone
+            self.previewed.emit(preview)
+
+    def _publish(self, readings: Readings | None, settings: RigSettings | None = None) -> None:
+        of_an_earlier_rig = readings and settings is not self.settings
+        if readings != self.readings and not of_an_earlier_rig:
+            self.readings = readings
+            self.changed.emit()
+
     # The rest runs on the rig's thread.
 
     def _on_rig(self, settings: RigSettings, work: Callable[[Rig, Task], Any], task: Task) -> Any:
@@ -164,9 +176,3 @@ class Station(QObject):
             with suppress(DeviceError):  # a device that has failed may fail to close, too
                 rig.close()
         self.worker.post(self._publish, None)
-
-    def _publish(self, readings: Readings | None, settings: RigSettings | None = None) -> None:
-        of_an_earlier_rig = readings and settings is not self.settings
-        if readings != self.readings and not of_an_earlier_rig:
-            self.readings = readings
-            self.changed.emit()

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from focusrange.api.job import Job
 from focusrange.api.process import load_result, open_stack, process
 from focusrange.errors import InputError
-from focusrange.processing.export.record import RECORD
+from focusrange.processing.export.record import RECORD, read_record
 from focusrange.processing.reading.image import IMAGE_SUFFIXES, read_header
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
@@ -22,15 +23,18 @@ class Document:
     """None if the frames are no longer where they were."""
     stored: Path | None
     """The folder that holds this very result, if one does."""
+    scale: dict[str, Any]
+    """The options of `process` that gave it its scale."""
 
     @classmethod
-    def of(cls, result: Result, source: Path, stored: Path | None = None) -> "Document":
-        try:
-            stack = open_stack(source)
-        except InputError:
-            return cls(result, source, None, stored)
-        same = (list(stack.names), stack.shape) == (result.frame_names, result.geometry.shape)
-        return cls(result, source, stack if same else None, stored)
+    def in_folder(cls, result: Result, source: Path, stored: Path) -> "Document":
+        scale = read_record(stored).inputs.options
+        return cls(result, source, _frames_of(result, source), stored, scale)
+
+    def scale_file(self) -> Path | None:
+        """The calibration or the distances. One that was kept with the frames moves with them."""
+        file = Path(self.scale.get("calibration") or self.scale.get("distances") or "")
+        return next((at for at in (file, self.source / file.name) if at.is_file()), None)
 
     @property
     def title(self) -> str:
@@ -51,8 +55,19 @@ def open_document(path: Path, progress: Progress) -> Document:
         return processed(path, {}, progress)
     result = load_result(stored)
     moved_with_scan = stored.name == "result" and is_scan(stored.parent)
-    return Document.of(result, stored.parent if moved_with_scan else Path(result.source), stored)
+    source = stored.parent if moved_with_scan else Path(result.source)
+    return Document.in_folder(result, source, stored)
 
 
 def processed(source: Path, options: dict[str, Any], progress: Progress) -> Document:
-    return Document.of(process(source, **options, progress=progress), source)
+    result, scale = process(source, **options, progress=progress), Job.of(**options).scale
+    return Document(result, source, _frames_of(result, source), None, scale.described())
+
+
+def _frames_of(result: Result, source: Path) -> Stack | None:
+    try:
+        stack = open_stack(source)
+    except InputError:
+        return None
+    same = (list(stack.names), stack.shape) == (result.frame_names, result.geometry.shape)
+    return stack if same else None

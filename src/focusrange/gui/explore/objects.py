@@ -126,6 +126,7 @@ class ObjectTable(QTableView):
     def fill(self, result: Result, heights: dict[int, float] | None = None) -> None:
         self._objects.fill(result, heights)
         self.sortByColumn(0, Qt.AscendingOrder)
+        self.scrollToTop()
 
     def pick(self, label: int) -> None:
         """Picking the same object again lets it go."""

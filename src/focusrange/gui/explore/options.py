@@ -1,19 +1,18 @@
 """The options of `process`, as a form."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from PyQt5.QtWidgets import QCheckBox
 
 from focusrange.errors import InputError
+from focusrange.gui.explore.documents import Document
 from focusrange.gui.memory import ask_to_open
 from focusrange.gui.widgets import Choice, Number, PathButton, Section, button
-from focusrange.processing.result import Result
 
 METHODS = {"Default": "default", "The paper's": "paper"}
 SCALES = {
-    "Only the stack's": None,
+    "From the files": None,
     "Calibration": "calibration",
     "Focus distances": "distances",
     "Stage step": "step_mm",
@@ -63,17 +62,16 @@ class OptionsPanel(Section):
         self.scale.currentIndexChanged.connect(self._show_what_applies)
         self.scale.activated.connect(lambda: self.file.show_path(None))
 
-    def display(self, result: Result) -> None:
+    def display(self, document: Document) -> None:
         """As that result was made, so that no stack inherits the scale of another."""
-        settings, given = result.settings, getattr(result, "scale_options", {})
+        settings, given = document.result.settings, document.scale
         for name in ("method", "focus_measure", "solver", "direction"):
             getattr(self, name).choose(getattr(settings, name))
         self.align.setChecked(settings.align)
-        self.reference.setMaximum(len(result.frame_names) - 1)
+        self.reference.setMaximum(len(document.result.frame_names) - 1)
         self.reference.setValue(-1 if settings.reference is None else settings.reference)
         self.scale.choose(next((key for key in SCALES.values() if key in given), None))
-        file = Path(str(given.get("calibration") or given.get("distances") or ""))
-        self.file.show_path(file if file.is_file() else None)
+        self.file.show_path(document.scale_file())
         for key, box in (self.sizes | {"step_mm": self.step}).items():
             box.setValue(float(given.get(key, 0)))
         self._show_what_applies()

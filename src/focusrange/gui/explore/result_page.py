@@ -6,7 +6,6 @@ from PyQt5.QtCore import QByteArray, Qt, pyqtSignal
 from PyQt5.QtWidgets import QShortcut, QSplitter, QWidget
 
 from focusrange.api import measure
-from focusrange.api.process import save_result
 from focusrange.errors import InputError
 from focusrange.gui.banner import Banner
 from focusrange.gui.explore.curves import Curves
@@ -23,6 +22,8 @@ from focusrange.gui.explore.tool_bar import ToolBar
 from focusrange.gui.memory import ask_to_save, open_outside, recall, remember
 from focusrange.gui.widgets import Section, button, column, label, row, say, sidebar
 from focusrange.gui.workers import Task, Worker
+from focusrange.processing.export.record import Inputs
+from focusrange.processing.export.store import write_result
 from focusrange.processing.measuring import Pixel
 
 CONTENTS = "The maps as TIFF, the objects as CSV, a point cloud, and a report that opens offline."
@@ -55,6 +56,8 @@ class ResultPage(QWidget):
         fold.setChecked(True)
         fold.setShortcut("T")
         fold.toggled.connect(below.setVisible)
+        fold.toggled.connect(lambda shown: remember("result/table", shown))
+        fold.setChecked(recall("result/table", True))
         self.panes.controls.layout().insertWidget(0, fold)
         sections = self.point, self.measurements, self._notices, self.options
         side = sidebar(*sections, foot=row(self.report, self.export))
@@ -76,7 +79,7 @@ class ResultPage(QWidget):
         self.panes.offer(layers_of(document, None), result.geometry.shape)
         self.table.fill(result)
         self.curves.focus.set_filled(False)
-        self.options.display(result)
+        self.options.display(document)
         lost = [] if document.stack else [f"The frames are no longer at {document.source}."]
         say(self.warnings, "\n\n".join(result.warnings + lost))
         self._notices.setVisible(bool(self.warnings.text()))
@@ -110,7 +113,8 @@ class ResultPage(QWidget):
         assert document
 
         def work(task: Task) -> None:
-            save_result(document.result, folder, extras, task.progress)
+            inputs = Inputs(options=document.scale)
+            write_result(document.result, folder, extras, inputs, task.progress)
             document.stored = folder
 
         self._worker.run(

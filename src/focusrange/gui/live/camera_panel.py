@@ -58,7 +58,7 @@ class CameraPanel(Section):
         self.add("Exposure", self.exposure)
         self.add("Gain", self.gain)
         station.changed.connect(self._refresh)
-        station.previewer.arrived.connect(self._show)
+        station.previewed.connect(self._show)
 
     def _set(self, control: str, value: float) -> None:
         self._station.run("Setting the camera", lambda rig, _: setattr(rig.camera, control, value))

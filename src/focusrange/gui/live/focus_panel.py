@@ -7,7 +7,6 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QMessageBox, QSlider, QWidget
 
 from focusrange.api.capture import autofocus
-from focusrange.gui.preview import Preview
 from focusrange.gui.station import Station
 from focusrange.gui.widgets import Number, Section, button, decimals_for, label, meter, row, say
 from focusrange.gui.workers import Task
@@ -128,11 +127,12 @@ class SharpnessPanel(Section):
         self.peaking.toggled.connect(lambda on: setattr(self._previewer, "peaking", on))
         self.add_whole(row(self.meter, self.reading))
         self.add_whole(self.peaking)
-        station.previewer.arrived.connect(self._show)
+        station.previewed.connect(lambda preview: self._show(preview.sharpness))
+        station.changed.connect(lambda: station.connected or self._show(None))
 
-    def _show(self, preview: Preview) -> None:
-        self.meter.setValue(round((preview.sharpness or 0) * self.meter.maximum()))
-        self.reading.setText("–" if preview.sharpness is None else f"{preview.sharpness:.2f}")
+    def _show(self, sharpness: float | None) -> None:
+        self.meter.setValue(round((sharpness or 0) * self.meter.maximum()))
+        self.reading.setText("–" if sharpness is None else f"{sharpness:.2f}")
 
 
 def region_around(pixel: tuple[int, int], shape: tuple[int, int]) -> Region:

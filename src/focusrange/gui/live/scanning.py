@@ -70,7 +70,7 @@ class ScanJob:
             progress=task.progress,
             first_pass=getattr(scan, "first_pass", None),
         )
-        return Document.of(result, scan.folder, stored)
+        return Document.in_folder(result, scan.folder, stored)
 
     def _scale(self, rig: Rig, scan: Scan) -> dict[str, Any]:
         """A simulator needs no calibration, since it knows where it focused."""

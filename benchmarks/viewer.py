@@ -1,6 +1,6 @@
-"""How the viewer keeps up: the preview's rate, the event loop's stalls, and memory over many scans.
+"""How the viewer keeps up: its start, its preview, its event loop, its Stop and its memory.
 
-python benchmarks/viewer.py [preview] [stalls] [memory]
+python benchmarks/viewer.py [start] [preview] [stalls] [stop] [memory]
 
 Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.py
 """
@@ -17,12 +17,13 @@ import numpy as np
 import psutil
 from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 
+from focusrange import open_rig
 from focusrange.gui import station
 from focusrange.gui.launch import start_application
 from focusrange.gui.memory import remember
 from focusrange.gui.window import MainWindow
 from focusrange.rig.rig import Rig
-from focusrange.rig.rig_file import load_rig_file
+from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 
 SIMULATOR = load_rig_file("simulator")
 POSITIONS = np.array(SIMULATOR.even_sweep())
@@ -70,17 +71,40 @@ def pause(seconds):
 def settle(window):
     workers = window.station.worker, window.explore.worker, window.explore.painter
     wait(lambda: not any(worker.tasks for worker in workers))
-    assert not window.banner.isVisible(), window.banner.message.text()
+    assert window.banner.property("role") != "error", window.banner.message.text()
 
 
-def window_on(size):
-    station.open_rig = ReplayingCamera(size).rig
+def window_on(size=None, rig="simulator"):
+    """With a replaying camera of that size, or else with the rig's own."""
+    station.open_rig = ReplayingCamera(size).rig if size else open_rig
     window = MainWindow()
     window.setGeometry(0, 0, 1366, 700)
     window.show()
-    window.begin(rig="simulator")
+    window.begin(rig=rig)
     wait(lambda: window.live.view.picture)
     return window
+
+
+def longest_stall(window, action):
+    """The longest gap between the ticks of a 5 ms timer, until the action's work is done."""
+    ticks, timer = [time.perf_counter()], QTimer(interval=5, timerType=Qt.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    action()
+    settle(window)
+    pause(0.1)
+    timer.stop()
+    return f"{1000 * np.diff(ticks).max():.0f} ms"
+
+
+def start(scans):
+    """It counts from the start of this process. An empty NUMBA_CACHE_DIR makes it a first run."""
+    window = window_on()
+    stall = longest_stall(window, window.live.scan.start)
+    seconds = time.time() - psutil.Process().create_time()
+    yield "From the command to the simulator's first result", f"{seconds:.1f} s", "60 s"
+    yield "Longest stall in that scan", stall, "100 ms"
+    window.close()
 
 
 def preview(scans):
@@ -118,15 +142,11 @@ def preview(scans):
 
 
 def stalls(scans):
-    """The longest gap between the ticks of a 5 ms timer."""
-    window, ticks = window_on((4096, 3072)), []
-    timer = QTimer(interval=5, timerType=Qt.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
+    window = window_on((4096, 3072))
     page = window.explore.result
 
-    def browse():
-        for name in ("Confidence", "Segments", "Frames", "Depth"):
+    def browse(*layers):
+        for name in layers:
             page.panes.all[1].choice.choose(name)
             settle(window)
 
@@ -136,20 +156,30 @@ def stalls(scans):
 
     for name, action in {
         "scanning and processing": window.live.scan.start,
-        "changing views of": browse,
         "reprocessing": partial(reprocess, "default"),
-        "the paper's method on": partial(reprocess, "paper"),
+        "reprocessing by the paper's method": partial(reprocess, "paper"),
+        "exporting": lambda: page.ask_to_export().export.click(),
+        "changing views": partial(browse, "Confidence", "Segments", "Frames", "Depth"),
+        "opening the 3-D view": partial(browse, "3-D"),
     }.items():
-        ticks[:] = [time.perf_counter()]
-        action()
-        settle(window)
-        pause(0.1)
-        yield (
-            f"Longest stall in {name} 16 × 12.6 MP",
-            f"{1000 * np.diff(ticks).max():.0f} ms",
-            "100 ms",
-        )
-    timer.stop()
+        yield f"Longest stall at 16 × 12.6 MP: {name}", longest_stall(window, action), "100 ms"
+    window.close()
+
+
+def stop(scans):
+    """The motor is slow, so that Stop comes in the middle of a move."""
+    rig = scans.with_name("slow.toml")
+    text = shipped_rigs()["simulator"].read_text("utf-8")
+    rig.write_text(text.replace("[focus]", "[focus]\nspeed = 0.1"), "utf-8")
+    window, delays = window_on(rig=str(rig)), []
+    window.scanner.broke_off.connect(lambda: delays.append(time.perf_counter() - pressed_at))
+    for _ in range(5):
+        window.live.scan.start()
+        pause(0.7)
+        pressed_at = time.perf_counter()
+        window.live.scan.stop.click()
+        wait(lambda: not window.station.busy)
+    yield "From Stop to a rig at rest, at most", f"{1000 * max(delays):.0f} ms", "at once"
     window.close()
 
 
@@ -176,7 +206,7 @@ def memory(scans):
 def main():
     application = start_application()
     application.setQuitOnLastWindowClosed(False)
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (preview, stalls, memory)}
+    benchmarks = {one.__name__: one for one in (start, preview, stalls, stop, memory)}
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as folder:

@@ -62,6 +62,7 @@ def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
     pane = page.panes.all[1]
     names = [pane.choice.itemText(index) for index in range(pane.choice.count())]
     stages = [f"Stage: {stage.name}" for stage in load_result(scan / "result").stages]
+    assert all(word in " ".join(stages) for word in ("quantisation", "classes", "Merged", "MRS"))
     assert names == ["All in focus", "Depth", "Confidence", "Segments", "3-D", "Frames", *stages]
     for name in [*names, "Frames"]:
         operator.choose(pane.choice, name)

@@ -3,7 +3,7 @@
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui.widgets import STRETCH, Elided, button, column, label, meter, row
+from focusrange.gui.widgets import METER_STEPS, STRETCH, Elided, button, column, label, meter, row
 from focusrange.gui.workers import Worker
 
 
@@ -33,4 +33,6 @@ class Activity(QWidget):
         self.stop.setEnabled(task.cancellable)
         self.stage.setText(task.stage)
         self.time_left.setText(task.time_left)
-        self.bar.setValue(round(task.share_done * self.bar.maximum()))
+        share = task.share_done
+        self.bar.setMaximum(0 if share is None else METER_STEPS)  # with none, the bar runs on
+        self.bar.setValue(round((share or 0) * METER_STEPS))

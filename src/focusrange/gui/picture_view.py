@@ -59,9 +59,9 @@ class PictureView(QWidget):
         target = to_screen.mapRect(self.viewport.bounds)
         self.picture.draw(painter, target)
         painter.setRenderHint(QPainter.Antialiasing)
-        self._draw_legend(painter, self.picture.legend, target)
         if self.overlay:
             self.overlay(painter, to_screen)
+        self._draw_legend(painter, self.picture.legend, target)
         if self.viewport.zoom > 1.001:
             corner = QPointF(self.width() - 32, self.height() - 18)
             draw_tag(painter, corner, f"{self._device_scale:.0%}")
@@ -103,7 +103,7 @@ class PictureView(QWidget):
         for number, left, top in legend.numbers:
             offset = QPointF(left * target.width(), top * target.height()) / 100
             draw_tag(painter, target.topLeft() + offset, str(number))
-        corner = target.intersected(QRectF(self.rect())).bottomLeft()
+        corner = QRectF(self.rect()).bottomLeft()
         for line, (meaning, colour) in enumerate(legend.keys.items()):
             text = f"/// {meaning}"
             offset = QPointF(

@@ -2,10 +2,15 @@
 
 import pyqtgraph as pg
 from PyQt5.QtCore import Qt
-from PyQt5.QtGui import QColor, QFont, QPainter, QPaintEvent
+from PyQt5.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QApplication
 
 from focusrange.gui import theme
+
+
+def pen(colour: str, width: float = 1, style: Qt.PenStyle = Qt.SolidLine) -> QPen:
+    """pyqtgraph counts widths in the screen's own pixels, which would thin them at high DPI."""
+    return pg.mkPen(colour, width=width * QApplication.instance().devicePixelRatio(), style=style)
 
 
 class Plot(pg.PlotWidget):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from PyQt5.QtCore import QLocale, QSize, Qt
-from PyQt5.QtGui import QPainter, QPaintEvent, QValidator, QWheelEvent
+from PyQt5.QtGui import QPainter, QPaintEvent, QResizeEvent, QValidator, QWheelEvent
 from PyQt5.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -29,6 +29,8 @@ from focusrange.processing.geometry import Geometry
 
 SIDEBAR_PX = 276
 NAME_PX = 72
+METER_STEPS = 1000
+BUTTON_PADDING_PX = 24
 STRETCH = None
 Part: TypeAlias = QWidget | QLayout | None
 
@@ -65,7 +67,7 @@ def large(made: QPushButton) -> QPushButton:
 
 
 def meter(tip: str = "") -> QProgressBar:
-    return QProgressBar(textVisible=False, maximum=1000, value=0, toolTip=tip)
+    return QProgressBar(textVisible=False, maximum=METER_STEPS, value=0, toolTip=tip)
 
 
 def row(*parts: Part, margins: tuple[int, int] = (0, 0), spacing: int = 6) -> QHBoxLayout:
@@ -237,10 +239,15 @@ class PathButton(QPushButton):
 
     def show_path(self, path: Path | None) -> None:
         self.path = path
-        room = SIDEBAR_PX - NAME_PX - 52
-        text = self.fontMetrics().elidedText(str(path or "Choose…"), Qt.ElideLeft, room)
-        self.setText(text.replace("&", "&&"))
         self.setToolTip(f"<p>{self._tip}</p>" + (f"<p>{escape(str(path))}</p>" if path else ""))
+        self._fit_text()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_text()
+
+    def _fit_text(self) -> None:
+        whole, room = str(self.path or "Choose…"), self.width() - BUTTON_PADDING_PX
+        self.setText(self.fontMetrics().elidedText(whole, Qt.ElideLeft, room).replace("&", "&&"))
 
 
 def decimals_for(resolution: float) -> int:

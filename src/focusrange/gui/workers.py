@@ -47,9 +47,10 @@ class Task:
         self.report(stage, done, total)
 
     @property
-    def share_done(self) -> float:
+    def share_done(self) -> float | None:
+        """None for a stage that does not count its steps."""
         _, done, total = self._status
-        return done / total if total else 0.0
+        return done / total if total > 1 else None
 
     @property
     def stage(self) -> str:

@@ -10,7 +10,7 @@ from focusrange.calibration.fit import FEWEST_POINTS
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.wording import describe_point
 from focusrange.gui import theme
-from focusrange.gui.plot import Plot
+from focusrange.gui.plot import Plot, pen
 from focusrange.processing.export.figures import rounded
 
 HEADINGS = ("Point", "Distance\nmm", "Sharp at\n", "Residual\nmm", "Target in\nthe picture", "")
@@ -68,10 +68,10 @@ class Charts:
             Plot(f"Residuals appear from {FEWEST_POINTS} points on."),
         )
         self.residuals.name_axes("Distance (mm)", "Residual (mm), with the 95% band")
-        self.line = self.curve.plot(pen=pg.mkPen(theme.BRIGHT, width=1.5))
+        self.line = self.curve.plot(pen=pen(theme.BRIGHT, width=1.5))
         self.points = _markers(self.curve, "o", theme.TEXT)
         self._mistakes = _markers(self.curve, "x", theme.WARNING)
-        self._band = [self.residuals.plot(pen=pg.mkPen(theme.LINE)) for _ in range(2)]
+        self._band = [self.residuals.plot(pen=pen(theme.LINE)) for _ in range(2)]
         self.residuals.addItem(pg.FillBetweenItem(*self._band, brush=f"{theme.ACCENT}40"))
         self.misses = _markers(self.residuals, "o", theme.TEXT)
 

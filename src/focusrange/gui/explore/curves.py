@@ -7,7 +7,7 @@ from PyQt5.QtWidgets import QStackedWidget
 
 from focusrange.gui import theme
 from focusrange.gui.explore.marks import Marks, Tool
-from focusrange.gui.plot import Plot
+from focusrange.gui.plot import Plot, pen
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.measuring import Point
 
@@ -25,21 +25,20 @@ class Curves(QStackedWidget):
         self.focus.name_axes("Frame", "Focus measure")
         self.focus.setYRange(0, 1, padding=0.06)
         style = {"symbolPen": None, "symbolBrush": theme.BRIGHT, "symbolSize": 5}
-        self.focus_curve = self.focus.plot(pen=pg.mkPen(theme.BRIGHT, width=1.5), **style)
-        self._peak = pg.InfiniteLine(pen=pg.mkPen(theme.WARNING, style=Qt.DashLine))
+        self.focus_curve = self.focus.plot(pen=pen(theme.BRIGHT, width=1.5), **style)
+        self._peak = pg.InfiniteLine(pen=pen(theme.WARNING, style=Qt.DashLine))
         self.focus.addItem(self._peak)
-        self._filled = self.profile.plot(pen=pg.mkPen(theme.MUTED, style=Qt.DotLine))
-        self.profile_curve = self.profile.plot(pen=pg.mkPen(theme.BRIGHT, width=2))
+        self._filled = self.profile.plot(pen=pen(theme.MUTED, style=Qt.DotLine))
+        self.profile_curve = self.profile.plot(pen=pen(theme.BRIGHT, width=2))
         marks.changed.connect(self.refresh)
 
     def show_point(self, point: Point | None) -> None:
         """The last curve stays when the pointer leaves the picture."""
         if point and self.currentWidget() is self.focus:
             self.focus.set_filled(True)
-            frames = np.flatnonzero(np.isfinite(point.focus_curve))
-            curve = point.focus_curve[frames]
-            symbol = "o" if len(frames) <= MOST_DOTS else None
-            self.focus_curve.setData(frames, curve / (curve.max() or 1), symbol=symbol)
+            curve = point.focus_curve
+            symbol = "o" if len(curve) <= MOST_DOTS else None
+            self.focus_curve.setData(curve / (curve.max() or 1), symbol=symbol)
             self._peak.setValue(point.range_class)
 
     def refresh(self) -> None:

@@ -90,9 +90,8 @@ def _segments(result: Result, variant: int) -> Picture:
 def _frame(result: Result, stack: Stack, index: int) -> Picture:
     """Registered, so that the linked views and the marks hold for it too."""
     frame = pictures.to_display(stack.read(index), pictures.display_range(result.all_in_focus))
-    if np.isfinite(warp := result.warps[index]).all():
-        how = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        frame = cv2.warpAffine(frame, warp, stack.shape[::-1], flags=how)
+    how = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    frame = cv2.warpAffine(frame, result.warps[index], stack.shape[::-1], flags=how)
     caption = Path(result.frame_names[index]).name
     if result.geometry.metric:
         depths = result.geometry.depth(

@@ -24,6 +24,7 @@ COLUMNS = {
     "y": ("Y", "Of its centre, above the optical axis"),
     "confidence": ("Conf.", "Confidence, from 0 to 1"),
 }
+LARGE_OBJECTS = 10
 ALONG, ACROSS = ("depth", "plus_minus", "above"), ("width", "height", "x", "y")
 
 
@@ -38,6 +39,11 @@ class _Objects(QAbstractTableModel):
         self.segments, self._geometry = list(result.objects), result.geometry
         self.fields = [field for field in COLUMNS if field != "above" or heights is not None]
         self._heights = heights or {}
+        # The nearest of the large objects sets the decimals, so that each column lines up.
+        large = sorted(self.segments, key=lambda segment: segment.area_px)[-LARGE_OBJECTS:]
+        self._fine_along = min((segment.plus_minus for segment in large), default=1)
+        nearest = min((segment.depth for segment in large), default=1)
+        self._fine_across = 10 * float(result.geometry.pixel_size(nearest))
         self._colours = label_colours(
             np.arange(1 + max((s.label for s in self.segments), default=0))
         )
@@ -96,11 +102,10 @@ class _Objects(QAbstractTableModel):
         if np.isnan(value):
             return "–"
         if field in ALONG:
-            return rounded(value, segment.plus_minus) + " !" * (
-                field == "depth" and not segment.in_range
-            )
+            doubted = field == "depth" and not segment.in_range
+            return rounded(value, self._fine_along) + " !" * doubted
         if field in ACROSS:
-            return rounded(value, 10 * float(self._geometry.pixel_size(segment.depth)))
+            return rounded(value, self._fine_across)
         return f"{value:.2f}" if field == "confidence" else str(value)
 
 

@@ -50,7 +50,7 @@ class ResultPage(QWidget):
         self.export = button("Export…", "Save this result (Ctrl+E)", self.ask_to_export, "primary")
 
         below = self._splitter("below", Qt.Horizontal, {self.table: 620, self.curves: 470})
-        body = self._splitter("body", Qt.Vertical, {self.panes: 440, below: 190})
+        body = self._splitter("body", Qt.Vertical, {self.panes: 430, below: 200})
         fold = button("Table", "Show or hide the table and the plot (T)", lambda: None, "flat")
         fold.setCheckable(True)
         fold.setChecked(True)

@@ -196,10 +196,10 @@ def memory(scans):
     panel.interval.setValue(0)
     panel.count.setValue(100)
     window.scanner.finished.connect(note)
-    panel.start()
-    wait(lambda: not window.scanner.active)
+    stall = longest_stall(window, lambda: (panel.start(), wait(lambda: not window.scanner.active)))
     early, late = np.median(resident[10:20]), np.median(resident[90:100])
     yield "Memory after scans 11-20 and 91-100", f"{early:.0f} MB and {late:.0f} MB", "flat"
+    yield "Longest stall in those 100 scans", stall, "100 ms"
     window.close()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.explore.surface import COLOURINGS, Surface, surface_of
+from focusrange.gui.explore.surface_view import load_opengl
 from focusrange.gui.picture import Legend, Picture, Scale
 from focusrange.gui.widgets import short_unit
 from focusrange.processing.export import figures, pictures
@@ -38,7 +39,7 @@ def layers_of(document: Document, plane: Plane | None) -> list[Layer]:
         Layer("Depth", partial(_depth, result), ["Hatched", "Plain"]),
         Layer("Confidence", partial(_confidence, result)),
         Layer("Segments", partial(_segments, result), ["Colours", "Outlines"]),
-        Layer("3-D", partial(surface_of, result), COLOURINGS),
+        Layer("3-D", partial(_surface, result), COLOURINGS),
     ]
     if plane:
         layers.insert(2, Layer("Height", partial(_height, result, plane)))
@@ -85,6 +86,11 @@ def _segments(result: Result, variant: int) -> Picture:
         photograph = pictures.to_display(pictures.shrink(result.all_in_focus, LONGEST_SIDE // 2))
         rgb = pictures.with_outlines(photograph, labels)
     return Picture(rgb, Legend(numbers=figures.number_places(labels)))
+
+
+def _surface(result: Result, colouring: int) -> Surface:
+    load_opengl()
+    return surface_of(result, colouring)
 
 
 def _frame(result: Result, stack: Stack, index: int) -> Picture:

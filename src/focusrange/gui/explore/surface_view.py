@@ -1,5 +1,6 @@
 """The 3-D view, which alone needs OpenGL."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,7 @@ class SurfaceView(QFrame):
         self.scene.setCameraPosition(QVector3D(*centre.tolist()), 1.06 * float(distance))
 
     def _make_scene(self) -> bool:
-        try:
-            from pyqtgraph import opengl
-        except (ImportError, AttributeError, OSError):  # PyOpenGL raises each without its library
+        if (opengl := load_opengl()) is None:
             return False
         self.scene, self._mesh = opengl.GLViewWidget(), opengl.GLMeshItem(computeNormals=False)
         self.scene.setBackgroundColor(theme.CANVAS)
@@ -69,6 +68,16 @@ class SurfaceView(QFrame):
         self.notice.hide()
         self.layout().addWidget(self.scene)
         return True
+
+
+@cache
+def load_opengl() -> Any:
+    """pyqtgraph's 3-D module, or None. It is slow to import, so a worker calls this first."""
+    try:
+        from pyqtgraph import opengl
+    except (ImportError, AttributeError, OSError):  # PyOpenGL raises each without its library
+        return None
+    return opengl
 
 
 def _has_opengl() -> bool:

@@ -118,17 +118,21 @@ class FocusPanel(Section):
 class SharpnessPanel(Section):
     def __init__(self, station: Station) -> None:
         super().__init__("Sharpness")
-        self._previewer = station.previewer
+        self._station = station
         self.meter = meter("Of the box that was clicked on, or else of the whole picture")
         self.reading = label("–")
         self.reading.setFixedWidth(34)
         self.reading.setAlignment(Qt.AlignRight | Qt.AlignVCenter)
         self.peaking = QCheckBox("Focus peaking", toolTip="Paint sharp edges green (Ctrl+P)")
-        self.peaking.toggled.connect(lambda on: setattr(self._previewer, "peaking", on))
+        self.peaking.toggled.connect(lambda on: setattr(station.previewer, "peaking", on))
         self.add_whole(row(self.meter, self.reading))
         self.add_whole(self.peaking)
         station.previewed.connect(lambda preview: self._show(preview.sharpness))
-        station.changed.connect(lambda: station.connected or self._show(None))
+        station.changed.connect(self._forget)
+
+    def _forget(self) -> None:
+        if not self._station.connected:
+            self._show(None)
 
     def _show(self, sharpness: float | None) -> None:
         self.meter.setValue(round((sharpness or 0) * self.meter.maximum()))

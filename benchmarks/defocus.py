@@ -98,7 +98,7 @@ def speed(photo: np.ndarray) -> None:
         scene = np.pad(photo, ((0, rows), (0, width)), "reflect")[:rows, :width]
         scene[:, width // 2 :] = disc(scene[:, width // 2 :], 2)
         image = taken(np.dstack([scene] * 3))
-        sigma, _, shape = defocus_map(image)
+        blur = defocus_map(image)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "photo.jpg"
             cv2.imwrite(str(path), image)
@@ -108,7 +108,7 @@ def speed(photo: np.ndarray) -> None:
                     "Focus peaking": seconds(live.focus_peaking, image),
                     "Shake test": seconds(live.blurred_by_shake, image),
                     "Map and mask": seconds(defocus_map, image, repeat=3),
-                    "Deblurring, RGB": seconds(deblur, image, sigma, shape, repeat=1),
+                    "Deblurring, RGB": seconds(deblur, image, blur, repeat=1),
                     "Decoding a JPEG": seconds(read_image, path),
                     "Ranking, for each of 8 JPEGs": seconds(rank, [path] * 8, repeat=2) / 8,
                 }

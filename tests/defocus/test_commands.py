@@ -59,6 +59,12 @@ def test_rank_lists_the_sharpest_first(tmp_path, capsys, method):
     assert "missing.png" in printed.err
 
 
+def test_a_stack_is_not_judged_by_its_first_page(tmp_path):
+    tifffile.imwrite(tmp_path / "stack.tif", np.stack([photograph(leaves()[..., 0])] * 5))
+    with pytest.raises(InputError, match="holds 5 images"):
+        defocus(tmp_path / "stack.tif")
+
+
 def test_the_input_is_never_replaced(tmp_path):
     defocus(save(tmp_path / "a.png", 1.5), tmp_path / "out")
     with pytest.raises(InputError, match="itself"):

@@ -6,6 +6,12 @@ from defocus.pictures import disc, gaussian, leaves, photograph, portrait, psnr
 from focusrange import defocus
 from focusrange.processing.defocus.deblur import deblur
 from focusrange.processing.defocus.estimate import defocus_map
+from focusrange.processing.defocus.result import DefocusMap
+
+
+def even_blur(image, sigma, shape):
+    size = image.shape[:2]
+    return DefocusMap(np.full(size, sigma, np.float32), np.zeros(size, bool), shape)
 
 
 @pytest.mark.parametrize("sigma", [1.0, 2.0, 3.5])
@@ -44,7 +50,46 @@ def test_a_sharp_picture_is_wholly_in_focus_and_left_alone():
     image = photograph(scene)
     result = defocus(image)
     assert result.in_focus.all()
-    assert abs(result.deblurred.astype(int) - image).mean() < 0.2
+    assert np.array_equal(result.deblurred, image)
+
+
+def test_a_slightly_soft_subject_in_focus_is_left_alone():
+    image = photograph(gaussian(leaves(), 0.6))
+    assert np.array_equal(defocus(image).deblurred, image)
+
+
+def test_a_soft_shadow_does_not_split_a_sharp_picture():
+    scene = leaves(side=320).copy()
+    scene[200:] = 90 + 0.25 * leaves(4, 320)[200:]  # a floor with a faint grain
+    scene[200:, 200:] = gaussian(leaves(5, 320), 4)[200:, 200:]
+    assert defocus_map(photograph(scene, 2)).in_focus.all()
+
+
+def test_a_large_picture_from_a_crisp_lens_is_judged_at_its_own_scale():
+    scene = np.tile(leaves()[..., 0], (9, 12))
+    scene[:, 1536:] = gaussian(scene[:, 1536:], 1.8)
+    in_focus = defocus_map(photograph(scene)).in_focus
+    assert in_focus[:, :1536].mean() > 0.95
+    assert in_focus[:, 1536:].mean() < 0.05
+
+
+@pytest.mark.parametrize("sigma", [1.5, 2.5])
+def test_the_shape_of_the_blur_is_recognised_in_print(sigma):
+    page = np.full((200, 400), 230, np.uint8)
+    for line in range(1, 10):
+        cv2.putText(
+            page, "Pack my box with five dozen liquor jugs"[line:], (5, 20 * line), 0, 0.6, 30
+        )
+    page = page.astype(np.float32)
+    assert defocus_map(photograph(gaussian(page, sigma))).shape == "gaussian"
+    assert defocus_map(photograph(disc(page, sigma / 0.54))).shape == "disc"
+
+
+def test_the_outline_of_a_cut_out_is_not_focus():
+    image, shown = photograph(gaussian(leaves(), 3)), portrait()[1][..., None]
+    result = defocus(np.dstack([image * shown, shown * np.uint8(255)]))
+    assert not result.in_focus.any()
+    assert result.score == pytest.approx(0.3 / 3, rel=0.25)
 
 
 @pytest.mark.parametrize("sigma", [1.5, 4])
@@ -78,7 +123,7 @@ def test_deblurring_keeps_channels_apart_and_alpha_as_it_is():
     image = photograph(gaussian(leaves(), 1.5)).astype(np.uint16) * 257
     image[..., 1] = 0
     image = np.dstack([image, image[..., 0]])
-    sharp = deblur(image, np.full(image.shape[:2], 1.5, np.float32), "gaussian")
+    sharp = deblur(image, even_blur(image, 1.5, "gaussian"))
     assert (sharp.dtype, sharp.shape) == (image.dtype, image.shape)
     assert np.array_equal(sharp[..., [1, 3]], image[..., [1, 3]])
     assert not np.array_equal(sharp[..., 0], image[..., 0])
@@ -127,12 +172,12 @@ def test_photographs_with_drawn_masks(shared):
     for path in sorted((folder / "images").iterdir())[::2]:
         truth = cv2.imread(str(folder / "truth" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE) < 128
         wrong.append((defocus_map(cv2.imread(str(path))[..., ::-1]).in_focus != truth).mean())
-    assert np.mean(wrong) < 0.12
+    assert np.mean(wrong) < 0.11
 
 
 def test_deblurring_spares_a_sharp_hair_that_the_map_missed():
     scene = disc(leaves()[..., 0], 4)
     scene[:, 100] = 250
     image = photograph(scene)
-    sharp = deblur(image, np.full(image.shape, 2.2, np.float32), "disc")
+    sharp = deblur(image, even_blur(image, 2.2, "disc"))
     assert abs(sharp.astype(int) - image)[:, 97:104].mean() < 2

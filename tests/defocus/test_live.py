@@ -20,6 +20,13 @@ def test_sharpness_falls_at_every_step_away_from_focus():
     assert np.all(np.diff([sharpness(photograph(frame, 2)) for frame in frames]) < 0)
 
 
+def test_sharpness_follows_small_turns_of_the_focus():
+    readings = [sharpness(photograph(gaussian(leaves(), s))) for s in 0.6 * 1.05 ** np.arange(30)]
+    steps = -np.diff(np.log(readings))
+    assert steps.min() > 0.005
+    assert steps.max() < 0.1
+
+
 def test_sharpness_compares_across_scenes_exposures_and_types():
     frames = [
         photograph(gaussian(leaves(0), 2)),

@@ -14,7 +14,7 @@ from focusrange.processing.defocus.bands import SMALLEST_SIDE_PX
 from focusrange.processing.defocus.deblur import deblur
 from focusrange.processing.defocus.result import DefocusResult
 from focusrange.processing.parallel import threaded
-from focusrange.processing.reading import read_image
+from focusrange.processing.reading.image import decode, read_header
 from focusrange.processing.settings import Method
 from focusrange.progress import Progress, silent
 
@@ -61,7 +61,7 @@ def defocus(
     score = score_of(pixels)
     defocus_map = paper.defocus_map if method == "paper" else estimate.defocus_map
     if score is not None and (found := defocus_map(pixels)):
-        sharp = deblur(pixels, found.sigma, found.shape, progress)
+        sharp = deblur(pixels, found, progress)
         result = DefocusResult(source, method, pixels, found.sigma, found.in_focus, sharp, score)
     else:
         unknown = np.full(pixels.shape[:2], np.nan, np.float32)
@@ -137,7 +137,7 @@ def _load(image: Image) -> tuple[str, np.ndarray]:
     if isinstance(image, np.ndarray):
         source, pixels = "The array", image
     else:
-        source, pixels = str(image), read_image(Path(image))
+        source, pixels = str(image), _read(Path(image))
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     is_picture = pixels.ndim == 2 or (pixels.ndim == 3 and 2 <= pixels.shape[2] <= 4)
@@ -154,6 +154,16 @@ def _load(image: Image) -> tuple[str, np.ndarray]:
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise InputError(f"{source} holds NaN or infinite pixels. Replace them with numbers.")
     return source, pixels
+
+
+def _read(path: Path) -> np.ndarray:
+    header = read_header(path)
+    if header.pages > 1:
+        raise InputError(
+            f"{path} holds {header.pages} images. "
+            "Save one of them alone, or give the stack to `focusrange process`."
+        )
+    return decode(path, header)
 
 
 def _check_output(folder: Path, source: str) -> None:

@@ -75,19 +75,27 @@ class Bands:
 
 def measure_bands(image: np.ndarray, cells: int) -> Bands:
     """The spectrum of a grey, RGB or RGBA image in about `cells` cells."""
-    plane = brightness(image)
-    rows, columns = plane.shape
+    rows, columns = image.shape[:2]
+    # One block, used again and again: fresh memory would take as long as the filters do.
+    plane, scratch = np.empty((2, rows, columns), np.float32)
+    plane[:] = _luma(image)
     cell_px = max(SMALLEST_CELL_PX, round((rows * columns / cells) ** 0.5))
     grid = (max(columns // cell_px, 1), max(rows // cell_px, 1))
     # Large pictures hold large blurs, so they get more levels.
     levels = max(4, round(np.log2((rows * columns) ** 0.5 / 32)))
     levels = min(levels, int(np.log2(min(rows, columns) / 8)))
 
+    hidden = _transparent(image)
     energies = []
     for _ in range(levels):
-        detail = _high_pass(_high_pass(plane))
-        energies += [_cell_means(band, grid) for band in (detail, _smooth(detail))]
-        plane = cv2.pyrDown(plane)
+        detail, plane = plane, cv2.pyrDown(plane)
+        scratch = scratch.ravel()[: detail.size].reshape(detail.shape)
+        for _ in range(2):
+            detail -= _smooth(detail, scratch)
+        if hidden is not None:  # the outline of a cut-out is sharp, whatever the focus
+            detail[cv2.dilate(hidden, None, iterations=_RIM_PX) > 0] = 0
+            hidden = cv2.pyrDown(hidden)
+        energies += [_cell_means(band, grid) for band in (detail, _smooth(detail, scratch))]
 
     whole_numbers = image.dtype.kind in "iu"
     resolution = 1.0 if whole_numbers else 1e-5 * float(abs(plane).max()) or 1.0
@@ -102,12 +110,24 @@ def measure_bands(image: np.ndarray, cells: int) -> Bands:
 
 def brightness(image: np.ndarray) -> np.ndarray:
     """float32 luma, in the image's own values."""
-    if image.ndim == 3 and image.shape[2] < 3:
+    return _luma(image).astype(np.float32)
+
+
+def _luma(image: np.ndarray) -> np.ndarray:
+    if image.ndim == 2:
+        return image
+    if image.shape[2] < 3:
         return image.mean(axis=2, dtype=np.float32)
-    if image.ndim == 3:
-        native = image.dtype in (np.uint8, np.uint16)
-        image = cv2.cvtColor(image if native else image.astype(np.float32), cv2.COLOR_RGB2GRAY)
-    return image.astype(np.float32)
+    native = image.dtype in (np.uint8, np.uint16)
+    return cv2.cvtColor(image if native else image.astype(np.float32), cv2.COLOR_RGB2GRAY)
+
+
+def _transparent(image: np.ndarray) -> np.ndarray | None:
+    """255 where alpha is 0. None if that is nowhere, or everywhere as in an unused channel."""
+    if image.ndim < 3 or image.shape[2] < 4:
+        return None
+    hidden = image[..., 3] == 0
+    return hidden * np.uint8(255) if hidden.any() and not hidden.all() else None
 
 
 @cache
@@ -132,13 +152,8 @@ def _filters(levels: int) -> tuple[np.ndarray, np.ndarray]:
     return np.hypot(fx, fy), np.array(power)
 
 
-def _smooth(plane: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (3, 3), 0)  # the binomial 1 2 1
-
-
-def _high_pass(plane: np.ndarray) -> np.ndarray:
-    smooth = _smooth(plane)
-    return cv2.subtract(plane, smooth, dst=smooth)
+def _smooth(plane: np.ndarray, out: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(plane, (3, 3), 0, dst=out)  # the binomial 1 2 1
 
 
 def _cell_means(band: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
@@ -152,6 +167,8 @@ def _cell_means(band: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
 
 def shrink(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Means over the cells of a grid, given as (columns, rows)."""
+    while image.shape[1] >= 6 * grid[0] and image.shape[0] >= 6 * grid[1]:
+        image = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA)  # 20 times faster
     return cv2.resize(image, grid, interpolation=cv2.INTER_AREA)
 
 

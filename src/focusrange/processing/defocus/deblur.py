@@ -11,14 +11,15 @@ import cv2
 import numpy as np
 
 from focusrange.processing.defocus.bands import measure_bands
-from focusrange.processing.defocus.spectrum import Shape, transfer
+from focusrange.processing.defocus.result import DefocusMap
+from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, Shape, transfer
 from focusrange.processing.parallel import threaded
 from focusrange.progress import Progress, silent
 
-NATIVE_SIGMA_PX = 0.4
-"""A sharp photograph has this much blur, so it is not taken away."""
 RESTORED_SIGMA_PX = (0.6, 0.8, 5.0, 6.5)
 """Restoring fades in and out between these. Less is sharp, and more lies under the noise."""
+SPARED_SIGMA_PX = 0.9
+"""In the in-focus region, this much may be the softness of the subject itself."""
 LAYER_STEP_PX = 0.4
 MAP_ERROR = 0.15
 """Relative. Allowing for it keeps edges from ringing."""
@@ -33,14 +34,16 @@ _WINDOW = np.ones((17, 17), np.uint8)
 _CORE_PX = _TILE_PX - 2 * _MARGIN_PX
 
 
-def deblur(
-    image: np.ndarray, sigma: np.ndarray, shape: Shape, progress: Progress = silent
-) -> np.ndarray:
+def deblur(image: np.ndarray, blur: DefocusMap, progress: Progress = silent) -> np.ndarray:
     """The image with its own channels and type. Alpha and sharp parts keep their values."""
-    # An outline is as sharp as its best side, and the rounds would diverge at a step in sigma.
-    capped = np.minimum(sigma, np.float32(RESTORED_SIGMA_PX[-1]))
-    sigma = cv2.blur(cv2.erode(capped, _WINDOW), _WINDOW.shape)
     result = image.copy()
+    sigma, in_focus, shape = blur
+    if in_focus.all() and np.median(sigma[::4, ::4]) < SPARED_SIGMA_PX:
+        return result
+    capped = np.minimum(sigma, np.float32(RESTORED_SIGMA_PX[-1]))
+    capped[in_focus & (sigma < SPARED_SIGMA_PX)] = 0
+    # An outline is as sharp as its best side, and the rounds would diverge at a step in sigma.
+    sigma = cv2.blur(cv2.erode(capped, _WINDOW), _WINDOW.shape)
     channels = np.moveaxis(np.atleast_3d(result)[..., :3], -1, 0)
     for done, channel in enumerate(channels):
         progress("Deblurring", done, len(channels))
@@ -81,6 +84,8 @@ def _filters(shape: Shape, noise: float) -> np.ndarray:
     filters = []
     for sigma in np.arange(0, RESTORED_SIGMA_PX[-1] + LAYER_STEP_PX, LAYER_STEP_PX).tolist():
         kept = [transfer(shape, sigma * (1 + MAP_ERROR * side), frequency) for side in (-1, 0, 1)]
+        if shape == "disc":  # no lens gives a perfect one
+            kept.append(transfer("gaussian", sigma, frequency))
         blur, power = np.mean(kept, axis=0), np.mean(np.square(kept), axis=0)
         # The wider a real lens's blur, the less it resembles either shape.
         caution = noise / SCENE_VARIANCE * max(sigma / 2.2, 1) ** 6
@@ -95,7 +100,7 @@ def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: flo
     strength *= _agreement(tile, sigma, high - low, noise)
     if not strength.any():
         return strength
-    excess = np.sqrt(np.maximum(sigma**2 - NATIVE_SIGMA_PX**2, 0))
+    excess = np.sqrt(np.maximum(sigma**2 - PIXEL_SIGMA_PX**2, 0))
     layer = excess / LAYER_STEP_PX
     layers = range(int(layer.min()), int(np.ceil(layer.max())) + 1)
     weights = {index: np.maximum(1 - abs(layer - index), 0) for index in layers}
@@ -124,7 +129,7 @@ def _agreement(
     """
     across, down = (abs(cv2.Sobel(tile, -1, *order, ksize=1)) for order in ((2, 0), (0, 2)))
     bend = cv2.dilate(cv2.max(across, down), _WINDOW) - np.float32(4 * np.sqrt(6 * noise))
-    return cv2.blur(np.clip(2 - 2 * bend * sigma**2 / (contrast + 1), 0, 1), _WINDOW.shape)
+    return cv2.blur(np.clip(2 - 2 * bend * sigma**2 / (contrast + 1), 0, 1), (9, 9))
 
 
 def _flatten(tile: np.ndarray, variance: float) -> np.ndarray:

@@ -18,7 +18,7 @@ from focusrange.processing.defocus.bands import (
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
 from focusrange.processing.export import pictures
 
-BEST_SHARE = 0.04
+BEST_SHARE = 0.1
 """Sharpness is read in this share of the frame: the cells with the most fine detail."""
 WINDOW_PX = 1024
 """A frame with more than a window and a half of pixels is read in its most detailed window."""
@@ -46,7 +46,7 @@ def sharpness(frame: np.ndarray) -> float | None:
     pairs = bands.pairs[..., rows[best], columns[best]]
     cost = np.array([misfit(pairs, bands.noise, shape).mean(axis=0) for shape in SHAPES])
     # A weighted mean of the candidates, unlike the best one, moves smoothly with the focus.
-    belief = np.exp((cost.min() - cost) / 0.3).sum(axis=(0, 1))
+    belief = np.exp((cost.min() - cost) / 0.12).sum(axis=(0, 1))
     log_sigma = np.average(np.log(candidates(bands.levels)), weights=belief)
     return float(PIXEL_SIGMA_PX / np.exp(log_sigma))
 

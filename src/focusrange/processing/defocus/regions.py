@@ -6,10 +6,10 @@ import numpy as np
 
 from focusrange.processing.defocus.propagation import spread
 
-DETAIL_WEIGHT = 0.35
-COLOUR_WEIGHT = 0.8
+DETAIL_WEIGHT = 0.3
+COLOUR_WEIGHT = 0.7
 """The votes of fine detail and of colour. Sigma's vote is its logarithm below the threshold."""
-OUTLINE_COST = 12.0
+OUTLINE_COST = 10.0
 """The votes that a cell's length of outline costs, where it follows no step in colour or detail."""
 COLOUR_BIN = (12, 8, 8)
 """In Lab."""
@@ -17,11 +17,14 @@ COLOUR_BIN = (12, 8, 8)
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
-def split_by_focus(softness: np.ndarray, detail: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def split_by_focus(
+    softness: np.ndarray, certainty: np.ndarray, detail: np.ndarray, colours: np.ndarray
+) -> np.ndarray:
     """The in-focus cells of a picture that has both kinds.
 
-    `softness` is sigma over the threshold of focus, and `detail` is the logarithm of the finest
-    useful band. Smooth parts of an object have neither, and join it by their colour and outline.
+    `softness` is sigma over the threshold of focus, known with a `certainty` from 0 to 1, and
+    `detail` is the logarithm of the finest useful band. Smooth parts of an object have neither,
+    and join it by their colour and outline.
     """
     smooth_detail = spread(detail, colours, reach=30, contrast=60)
     threshold = _otsu(smooth_detail)
@@ -30,7 +33,7 @@ def split_by_focus(softness: np.ndarray, detail: np.ndarray, colours: np.ndarray
         return softness < 1
     half_gap = (smooth_detail[detailed].mean() - smooth_detail[~detailed].mean()) / 2
     detail_vote = spread(np.clip((detail - threshold) / half_gap, -1, 1), colours, 6, 20)
-    focus_vote = DETAIL_WEIGHT * detail_vote - np.log(softness.clip(2 / 3, 3))
+    focus_vote = DETAIL_WEIGHT * detail_vote - certainty * np.log(softness.clip(2 / 3, 3))
 
     palettes = [_colour_bins(colours, shift) for shift in (0, 1 / 3, 2 / 3)]
     belief = detailed.astype(np.float32)

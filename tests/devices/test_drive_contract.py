@@ -180,6 +180,17 @@ def test_homing_finds_the_switch_or_is_refused_without_moving(kind, emulate, con
         assert device.motor.physical == 900
 
 
+@pytest.mark.parametrize("kind", ["grbl", "marlin", "zaber"])  # a Birger has no stop command
+def test_cancel_stops_homing_too(kind, emulate, connect):
+    device, cancel = emulate(kind), Event()
+    device.motor.place(9000)
+    drive = connect(device)
+    device.motor.steps_per_s = 1000
+    during_move(device, cancel.set)
+    drive.home(cancel)
+    assert not device.motor.moving and device.motor.physical > 0
+
+
 def test_a_port_is_opened_only_once(emulate, connect):
     device = emulate("zaber")
     connect(device)

@@ -139,6 +139,7 @@ def capture(
             if recorder.take(progress, on_frame, cancel):
                 mover.start(opened.return_to, origin)
                 recorder.finish()
+                scan.first_pass = live.first_pass if live and not process else None
                 try:
                     if process and live:
                         live.process(scan, calibration, progress)
@@ -155,12 +156,12 @@ class _LivePass:
     def __init__(self, frames: int, on_preview: OnPreview | None) -> None:
         from focusrange.processing.first_pass import FirstPass
 
-        self._first_pass, self._on_preview = FirstPass(frames=frames), on_preview
+        self.first_pass, self._on_preview = FirstPass(frames=frames), on_preview
 
     def add(self, position: float, image: np.ndarray) -> None:
-        self._first_pass.add(position, image)
+        self.first_pass.add(position, image)
         if self._on_preview:
-            self._on_preview(*self._first_pass.preview())
+            self._on_preview(*self.first_pass.preview())
 
     def process(self, scan: Scan, calibration: "Calibration | None", progress: Progress) -> None:
         from focusrange.api.process import process
@@ -169,7 +170,7 @@ class _LivePass:
             scan,
             scan.folder / "result",
             calibration=calibration,
-            first_pass=self._first_pass,
+            first_pass=self.first_pass,
             progress=progress,
         )
 

@@ -63,8 +63,8 @@ class FocusDrive(Protocol):
     def move_to(self, position: float, cancel: Event | None = None) -> None:
         """Return at the true end of motion or, once `cancel` is set, stop the motor and return."""
 
-    def home(self) -> None:
-        """Find the reference. Raises InputError on a drive that has no homing."""
+    def home(self, cancel: Event | None = None) -> None:
+        """Find the reference, unless `cancel` stops it. Raises InputError where there is none."""
 
     def zero(self, position: float = 0.0) -> None:
         """Call this place `position`. Raises InputError on a drive whose scale is absolute."""

@@ -100,9 +100,9 @@ class Rig:
         if self.settings.within_limits(origin) and not (cancel and cancel.is_set()):
             self.move_to(origin, cancel)
 
-    def home(self) -> None:
+    def home(self, cancel: Event | None = None) -> None:
         self._risen_to = None
-        self.drive.home()
+        self.drive.home(cancel)
 
     def zero(self, position: float = 0.0) -> None:
         """Call this place `position`."""

@@ -4,13 +4,13 @@ A frame is on the disk before the manifest names it, and each file is replaced i
 scan opens whenever its capture was cut short.
 """
 
-import io
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -22,6 +22,9 @@ from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import FEWEST_FRAMES
+
+if TYPE_CHECKING:
+    from focusrange.processing.first_pass import FirstPass
 
 FORMAT_VERSION = 1
 MANIFEST = "scan.json"
@@ -75,6 +78,8 @@ class Scan:
     manifest: Manifest
     result: Result | None = None
     """Set by a capture that was asked to process."""
+    first_pass: "FirstPass | None" = None
+    """Set by a capture that only previewed, so that `process` need not repeat its work."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -136,9 +141,8 @@ class Scan:
     def add(self, frame: FrameRecord, image: np.ndarray) -> None:
         if frame.order != len(self.manifest.frames):
             return  # an earlier frame could not be written, and a resumed scan goes on from there
-        encoded = io.BytesIO()
-        tifffile.imwrite(encoded, image, photometric="rgb" if image.ndim == 3 else "minisblack")
-        self._write(frame.file, encoded.getbuffer())
+        with self._writing(frame.file) as file:
+            _write_tiff(file, image)
         self.manifest.shape = image.shape[:2]
         self.manifest.frames = sorted([*self.manifest.frames, frame], key=lambda f: f.position)
         self.save()
@@ -158,17 +162,19 @@ class Scan:
 
     def save(self) -> None:
         text = msgspec.json.encode(self.manifest, enc_hook=np.generic.item)
-        self._write(MANIFEST, msgspec.json.format(text) + b"\n")
+        with self._writing(MANIFEST) as file:
+            file.write(msgspec.json.format(text) + b"\n")
 
     def _sorted_name(self, index: int) -> str:
         return f"frames/frame_{index:0{3 if self.planned <= 1000 else 4}}.tif"
 
-    def _write(self, name: str, content: bytes | memoryview) -> None:
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[BinaryIO]:
         unfinished = self.folder / UNFINISHED_FILE
         try:
             (self.folder / name).parent.mkdir(exist_ok=True)
             with unfinished.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave an empty file under the name
             unfinished.replace(self.folder / name)
@@ -178,6 +184,17 @@ class Scan:
             raise FocusrangeError(
                 f"Cannot write to {self.folder}: {error.strerror}. Check its disk, and make room."
             ) from error
+
+
+def _write_tiff(file: BinaryIO, image: np.ndarray) -> None:
+    """The pixels go straight to the file: a copy in memory would hold up every other thread."""
+    kind = "rgb" if image.ndim == 3 else "minisblack"
+    room = tifffile.imwrite(
+        file, shape=image.shape, dtype=image.dtype, photometric=kind, returnoffset=True
+    )
+    assert room
+    file.seek(room[0])
+    file.write(np.ascontiguousarray(image).data)
 
 
 def _unsorted_name(order: int) -> str:

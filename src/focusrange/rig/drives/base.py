@@ -75,9 +75,9 @@ class BaseDrive(ABC):
                 "and keep limits in [focus] within the travel."
             )
 
-    def home(self) -> None:
+    def home(self, cancel: Event | None = None) -> None:
         with self._exchange():
-            self._run(self._home())
+            self._run(self._home(), cancel)
 
     def zero(self, position: float = 0.0) -> None:
         raise InputError(f"{self._name} has an absolute scale, so its zero cannot be moved.")

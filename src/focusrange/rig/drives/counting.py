@@ -6,6 +6,7 @@ reference outlives the connection only if the count is later found where the boo
 
 from collections.abc import Sequence
 from contextlib import suppress
+from threading import Event
 from typing import ClassVar
 
 from focusrange.errors import DeviceError, InputError
@@ -25,13 +26,13 @@ class CountingDrive(SerialDrive):
     _saved: Bookmark | None = None
     _lost = False
 
-    def home(self) -> None:
+    def home(self, cancel: Event | None = None) -> None:
         with self._exchange():
             homing = self._home()
             self.referenced, self._expected, self._origin_steps = False, (), 0
             self._note(None)
-            self._run(homing)
-            self.referenced, self._lost = True, False
+            if self._run(homing, cancel):
+                self.referenced, self._lost = True, False
             self._locate()
 
     def zero(self, position: float = 0.0) -> None:

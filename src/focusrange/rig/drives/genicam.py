@@ -1,6 +1,7 @@
 """Focus through a camera's own GenICam nodes: a motorized or a liquid lens."""
 
 from math import ceil, floor
+from threading import Event
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.cameras.device import GenicamDevice
@@ -39,10 +40,10 @@ class Drive(BaseDrive):
         if self._own_device:
             self._device.close()
 
-    def home(self) -> None:
-        super().home()
+    def home(self, cancel: Event | None = None) -> None:
+        super().home(cancel)
         self._read_scale()
-        self.referenced = True
+        self.referenced = not (cancel and cancel.is_set())
 
     def _connect(self, settings: GenicamFocusSettings) -> None:
         device = self._device

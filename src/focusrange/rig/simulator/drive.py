@@ -66,10 +66,11 @@ class SimulatedDrive:
         self._log(f"focus > move to {position:g}")
         self._run_to(round(position / self.resolution) * self.resolution + self._zero, cancel)
 
-    def home(self) -> None:
+    def home(self, cancel: Event | None = None) -> None:
         self._log("focus > home")
-        self._run_to(self._settings.limits[0], None)
-        self._zero, self.referenced = 0.0, True
+        self._run_to(self._settings.limits[0], cancel)
+        if not (cancel and cancel.is_set()):
+            self._zero, self.referenced = 0.0, True
 
     def zero(self, position: float = 0.0) -> None:
         self._log(f"focus > call this {position:g}")

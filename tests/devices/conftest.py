@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from devices.clock import Clock
 
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.cameras.settings import GenicamSettings
@@ -25,13 +26,20 @@ def cleanup():
 
 
 @pytest.fixture
-def emulate(cleanup):
-    """`emulate("grbl", homing=False)` starts a controller."""
+def emulate(cleanup, monkeypatch):
+    """`emulate("grbl", homing=False)` starts a controller, on the test's clock or in real time."""
     if sys.platform == "win32":
         pytest.skip("the emulators need a pseudo-terminal")
     from devices.emulators import EMULATORS
 
-    return lambda kind, **options: cleanup.enter_context(EMULATORS[kind](**options))
+    clock = Clock()
+
+    def start(kind, real_time=False, **options):
+        if not real_time:
+            clock.rule_the_drivers(monkeypatch)
+        return cleanup.enter_context(EMULATORS[kind](None if real_time else clock, **options))
+
+    return start
 
 
 @pytest.fixture

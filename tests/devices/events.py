@@ -1,17 +1,7 @@
 """Making things happen in the middle of a move."""
 
-import time
-from threading import Thread
-
 IMPATIENT = {"reply_timeout_s": 0.4}
 """For tests that wait for a timeout."""
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def during_move(device, action):
@@ -20,10 +10,11 @@ def during_move(device, action):
     device.motor.steps_per_s, start = 400, device.motor.physical
 
     def watch():
-        wait_until(lambda: abs(device.motor.physical - start) > 20)
-        action()
+        if abs(device.motor.physical - start) > 20:
+            device.on_each_turn = None
+            action()
 
-    Thread(target=watch, daemon=True).start()
+    device.on_each_turn = watch
 
 
 def far(device):

@@ -4,7 +4,7 @@ import _thread
 from threading import Event
 
 import pytest
-from devices.events import IMPATIENT, during_move, far, wait_until
+from devices.events import IMPATIENT, during_move, far
 
 from focusrange.errors import DeviceError, InputError
 
@@ -18,7 +18,7 @@ every_motor = pytest.mark.parametrize("kind", MOTORS)
 
 @every_kind
 def test_moves_return_at_rest_on_target_even_when_replies_come_in_pieces(kind, emulate, connect):
-    device = emulate(kind, byte_by_byte=True)
+    device = emulate(kind, real_time=True, byte_by_byte=True)
     device.motor.steps_per_s = 20_000
     drive = connect(device)
     for steps in (1200, 2400, 2406, 600, 600, 0):
@@ -145,12 +145,12 @@ def test_a_reply_that_comes_too_late_is_not_taken_for_the_next(kind, emulate, co
     device = emulate(kind)
     drive = connect(device, **IMPATIENT)
     device.motor.place(60)
-    with device.lock, pytest.raises(DeviceError):
-        heard = len(device.heard)
+    device.frozen = True
+    with pytest.raises(DeviceError):
         drive.position()
-    wait_until(lambda: len(device.heard) > heard)
-    with device.lock:
-        device.motor.place(120)
+    device.frozen = False
+    device.take_turn()
+    device.motor.place(120)
     assert drive.position() == pytest.approx(120 * device.STEP)
 
 

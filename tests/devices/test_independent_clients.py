@@ -10,12 +10,18 @@ import time
 from importlib import import_module
 
 import pytest
-from devices.events import wait_until
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
 
 
 def test_grbl_streamer(emulate):
     client = pytest.importorskip("grbl_streamer").GrblStreamer(lambda *event: None)
-    device = emulate("grbl")
+    device = emulate("grbl", real_time=True)
     client.cnect(device.port)
     try:
         wait_until(client.is_connected)
@@ -29,7 +35,7 @@ def test_grbl_streamer(emulate):
 
 def test_marlin_host(emulate):
     marlin_host = pytest.importorskip("marlin_host")
-    device = emulate("marlin")
+    device = emulate("marlin", real_time=True)
     transport = marlin_host.SerialTransport(device.port, 115200, reset_on_open=False)
     host = marlin_host.MarlinHost(transport, reliable=True)
     host.connect()
@@ -40,7 +46,7 @@ def test_marlin_host(emulate):
 
 def test_zaber_motion(emulate):
     zaber = pytest.importorskip("zaber_motion.ascii")
-    device = emulate("zaber", flag="WR")
+    device = emulate("zaber", real_time=True, flag="WR")
     with zaber.Connection.open_serial_port(device.port, direct=True) as connection:
         axis = connection.detect_devices(identify_devices=False)[0].get_axis(1)
         axis.home()
@@ -56,7 +62,7 @@ def test_zaber_motion(emulate):
 
 def test_zaber_serial(emulate):
     zaber = pytest.importorskip("zaber.serial")
-    device = emulate("zaber", checksums=True)
+    device = emulate("zaber", real_time=True, checksums=True)
     with zaber.AsciiSerial(device.port) as port:
         axis = zaber.AsciiDevice(port, 1).axis(1)
         axis.move_abs(5000)
@@ -65,7 +71,7 @@ def test_zaber_serial(emulate):
 
 def test_opto(emulate):
     opto = pytest.importorskip("opto")
-    device = emulate("optotune")
+    device = emulate("optotune", real_time=True)
     lens = opto.Opto(device.port)
     lens.connect()
     lens.mode("current")
@@ -78,7 +84,7 @@ def test_opto(emulate):
 
 def test_pocs_birger(emulate):
     birger = pytest.importorskip("panoptes.pocs.focuser.birger")
-    device = emulate("birger")
+    device = emulate("birger", real_time=True)
     # Its constructor wants a running observatory, so only the protocol is set up.
     focuser = birger.Focuser.__new__(birger.Focuser)
     focuser.logger, focuser._max_command_retries = logging.getLogger(), 1
@@ -92,7 +98,7 @@ def test_pocs_birger(emulate):
 
 def test_microscope_asi(emulate):
     asi = pytest.importorskip("microscope.controllers.asi")
-    device = emulate("asi")
+    device = emulate("asi", real_time=True)
     controller = asi._ASIController(device.port, 9600, 0.3)
     controller.move_to_absolute_position("Z", 1250)
     assert controller.get_absolute_position("Z") == device.motor.physical == 1250
@@ -100,13 +106,13 @@ def test_microscope_asi(emulate):
 
 def test_microscope_prior_handshake(emulate):
     prior = pytest.importorskip("microscope.controllers.prior")
-    prior._ProScanIIIConnection(emulate("prior").port, 9600, 0.3)
+    prior._ProScanIIIConnection(emulate("prior", real_time=True).port, 9600, 0.3)
 
 
 @pytest.mark.skipif(not shutil.which("indi_moonlite_focus"), reason="needs Debian's indi-bin")
 def test_indi_moonlite(emulate, cleanup, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
-    device = emulate("moonlite")
+    device = emulate("moonlite", real_time=True)
     indi = subprocess.Popen(
         "indi_moonlite_focus", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0
     )

@@ -10,7 +10,8 @@ from threading import Event, RLock, Thread
 class Motor:
     """`physical` is the truth, in steps. `count` is what the controller believes."""
 
-    def __init__(self):
+    def __init__(self, now):
+        self.now = now
         self.steps_per_s = 100_000
         self.obstacle = float("inf")
         self.count_zero = 0
@@ -18,7 +19,7 @@ class Motor:
 
     @property
     def physical(self):
-        run = round((time.monotonic() - self._started_at) * self.steps_per_s)
+        run = round((self.now() - self._started_at) * self.steps_per_s)
         return self._start + max(-run, min(run, self._target - self._start))
 
     @property
@@ -34,7 +35,7 @@ class Motor:
         return self.physical != self._target
 
     def go(self, count):
-        self._start, self._started_at = self.physical, time.monotonic()
+        self._start, self._started_at = self.physical, self.now()
         self._target = min(count + self.count_zero, self.obstacle)
 
     def halt(self):
@@ -48,17 +49,22 @@ class Motor:
 
 
 class Emulator:
-    """Subclasses give `TERMINATOR` and `obey`. A keyword overrides the attribute of that name."""
+    """Subclasses give `TERMINATOR` and `obey`. A keyword overrides the attribute of that name.
+
+    It runs on a test's clock or, without one, on a thread in real time.
+    """
 
     TERMINATOR = b"\n"
     BANNER = ""
     STEP = 1
     """One motor step, in the unit that the driver reports."""
     silent = False
+    frozen = False
     byte_by_byte = False
 
-    def __init__(self, **options):
-        self.motor = Motor()
+    def __init__(self, clock=None, **options):
+        self.motor = Motor((lambda: clock.now) if clock else time.monotonic)
+        self.on_each_turn = None
         self.heard = bytearray()
         self.commands = []
         self.lock = RLock()
@@ -74,8 +80,11 @@ class Emulator:
             setattr(self, name, value)
         self.power_up()
         self._unplugged = Event()
-        self._thread = Thread(target=self._serve, daemon=True)
-        self._thread.start()
+        self._thread = None if clock else Thread(target=self._serve, daemon=True)
+        if self._thread:
+            self._thread.start()
+        else:
+            clock.listeners.append(self.take_turn)
 
     def __enter__(self):
         return self
@@ -86,7 +95,8 @@ class Emulator:
     def unplug(self):
         if not self._unplugged.is_set():
             self._unplugged.set()
-            self._thread.join()
+            if self._thread:
+                self._thread.join()
             os.close(self._master)
             os.close(self._slave)
 
@@ -131,9 +141,16 @@ class Emulator:
 
     def _serve(self):
         while not self._unplugged.is_set():
-            ready = select.select([self._master], [], [], 0.003)[0]
-            with self.lock:
-                self._receive(os.read(self._master, 4096) if ready else b"")
+            self.take_turn(0.003)
+
+    def take_turn(self, wait_s=0):
+        if self._unplugged.is_set() or self.frozen:
+            return
+        ready = select.select([self._master], [], [], wait_s)[0]
+        with self.lock:
+            self._receive(os.read(self._master, 4096) if ready else b"")
+        if self.on_each_turn:
+            self.on_each_turn()
 
     def _receive(self, data):
         self.heard += data

@@ -14,7 +14,7 @@ import numpy as np
 
 from focusrange.errors import FocusrangeError
 from focusrange.progress import Progress, silent
-from focusrange.rig.adaptive import CANDIDATES_PER_FRAME, Survey, choose_positions, coarse_count
+from focusrange.rig.adaptive import Survey, candidate_positions, choose_positions, coarse_count
 from focusrange.rig.checks import FrameChecks
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import FrameRecord, Manifest, Scan, create_scan, require_vacant
@@ -100,7 +100,7 @@ class Recorder:
             if manifest.frames_to_add:
                 self._survey.add(frame.position, scan.read(frame))
         self._take_planned(progress, on_frame, cancel)
-        if manifest.frames_to_add and self._taken == len(manifest.plan):
+        while manifest.frames_to_add and self._taken == len(manifest.plan):
             self._await_writes(0)
             self._extend_plan()
             self._take_planned(progress, on_frame, cancel)
@@ -177,16 +177,12 @@ class Recorder:
             self._writes.popleft().result()
 
     def _extend_plan(self) -> None:
-        manifest = self._scan.manifest
-        steps = len(manifest.plan) - 1
-        between = round(CANDIDATES_PER_FRAME * self._scan.planned / steps)
-        grid = np.linspace(manifest.plan[0], manifest.plan[-1], steps * between + 1)
-        candidates = [self._rig.reachable(place) for place in np.delete(grid, np.s_[::between])]
-        surfaces = self._survey.surfaces()
-        manifest.plan += choose_positions(
-            manifest.plan, surfaces, candidates, manifest.frames_to_add
-        )
-        manifest.frames_to_add = 0
+        manifest, frames = self._scan.manifest, self._scan.planned
+        grid = candidate_positions(min(manifest.plan), max(manifest.plan), frames)
+        candidates = [self._rig.reachable(place) for place in grid]
+        added = choose_positions(manifest.plan, self._survey.surfaces(), candidates, frames)
+        manifest.plan += added
+        manifest.frames_to_add = frames - len(manifest.plan) if added else 0
         self._scan.save()
 
     def _note_stop(self, cause: str) -> None:

@@ -17,6 +17,7 @@ from capture.rigs import moves, rig_file, small_rig, wall
 from focusrange import capture, open_rig
 from focusrange.cli import run
 from focusrange.errors import DeviceError, FocusrangeError, InputError
+from focusrange.processing.defocus.live import blurred_by_shake
 from focusrange.rig import recording
 from focusrange.rig.scan import is_scan, open_scan
 
@@ -223,6 +224,17 @@ def test_watchers_that_fall_behind_still_see_every_frame(tmp_path, monkeypatch):
 def test_bad_frames_are_warned_of(tmp_path, camera, warning):
     scan = capture(small_rig(camera={"size": [320, 240]} | camera), tmp_path)
     assert [warning in text for text in scan.manifest.warnings] == [True]
+
+
+def test_a_grain_that_comes_into_focus_is_not_taken_for_shake(tmp_path):
+    board = {"distance_mm": 310, "size": 0.45, "centre": [0.3, 0.45], "texture": "wood"}
+    settings = small_rig(
+        camera={"size": [640, 480]},
+        lens={"pixel_pitch_um": 7.5},
+        simulator={"objects": [wall(680, texture="bricks"), board]},
+    )
+    scan = capture(settings, tmp_path, start=2.4, stop=4.0, frames=5)
+    assert blurred_by_shake(scan.stack().read(2)) and scan.manifest.warnings == []
 
 
 def test_one_object_that_moves_is_warned_of(tmp_path):

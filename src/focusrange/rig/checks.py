@@ -1,5 +1,6 @@
 """What can be wrong with frames that arrived whole: exposure, shake, and a scene that moved."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -7,12 +8,16 @@ import cv2
 import numpy as np
 
 from focusrange.processing.defocus.live import blurred_by_shake
-from focusrange.rig.detail import grey
+from focusrange.rig.detail import detail, grey
 
 CLIPPED_SHARE = 0.02
 DARK_LEVEL = 0.2
 """A frame is dark if hardly any of it is brighter than this share of white."""
+PREVIEW_PX = 640
 THUMBNAIL_PX = 160
+DIP = 0.7
+DIPPED_SHARE = 0.1
+"""A frame has lost detail if this share of it has under DIP times that of both its neighbours."""
 BLOCKS = 24
 SUDDEN = 2.5
 FAINTEST_CHANGE = 0.004
@@ -24,7 +29,8 @@ MOVED_SHARE = 0.01
 class _Look:
     clipped: float
     dark: bool
-    shaken: bool
+    smeared: bool
+    detail: np.ndarray
     thumbnail: np.ndarray
 
 
@@ -39,11 +45,13 @@ class FrameChecks:
         stride = max(max(image.shape) // (2 * THUMBNAIL_PX), 1)
         sample = np.atleast_3d(image[::stride, ::stride])
         brightest = np.maximum.reduce([sample[..., c] for c in range(sample.shape[2])])
+        preview = grey(_reduced(image, PREVIEW_PX))
         self._looks[position] = _Look(
             clipped=float(np.mean(brightest >= 0.995 * self._white)),
             dark=bool(np.mean(brightest > DARK_LEVEL * self._white) < 0.005),
-            shaken=blurred_by_shake(image),
-            thumbnail=_thumbnail(image),
+            smeared=blurred_by_shake(image),
+            detail=detail(preview, blocks=8),
+            thumbnail=cv2.GaussianBlur(_reduced(preview, THUMBNAIL_PX), (0, 0), 1.5),
         )
 
     def warnings(self) -> list[str]:
@@ -62,7 +70,7 @@ class FrameChecks:
             warnings.append("The frames are dark. Lengthen the exposure, or add light.")
         elif looks and (dark := np.flatnonzero(means < np.median(means) / 2).tolist()):
             warnings.append(f"The picture went dark in {_frames(dark)}. Check the light.")
-        if shaken := [n for n, look in enumerate(looks) if look.shaken]:
+        if shaken := _shaken(looks):
             warnings.append(
                 f"Shake has blurred {_frames(shaken)}. Raise settle_ms, or steady the rig."
             )
@@ -89,11 +97,25 @@ class FrameChecks:
         return (np.flatnonzero(sudden.mean(axis=(1, 2)) > MOVED_SHARE) + 1).tolist()
 
 
-def _thumbnail(image: np.ndarray) -> np.ndarray:
-    factor = max(round(max(image.shape) / THUMBNAIL_PX), 1)
+def _shaken(looks: list[_Look]) -> list[int]:
+    """A grain, as of wood, looks smeared too. But focus alone never makes detail dip and return."""
+    smeared = [n for n, look in enumerate(looks) if look.smeared]
+    steady = [n for n, look in enumerate(looks) if not look.smeared]
+    if len(smeared) > len(steady):
+        return smeared
+
+    def dips(frame: int) -> bool:
+        place = bisect(steady, frame)
+        around = np.min([looks[n].detail for n in steady[max(place - 1, 0) : place + 1]], axis=0)
+        return bool(np.mean((looks[frame].detail < DIP * around).any(axis=0)) > DIPPED_SHARE)
+
+    return list(filter(dips, smeared))
+
+
+def _reduced(image: np.ndarray, side: int) -> np.ndarray:
+    factor = max(round(max(image.shape) / side), 1)
     whole = image[: len(image) // factor * factor, : image.shape[1] // factor * factor]
-    small = grey(cv2.resize(whole, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA))
-    return cv2.GaussianBlur(small, (0, 0), 1.5)
+    return cv2.resize(whole, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
 
 
 def _change(first: np.ndarray, second: np.ndarray) -> np.ndarray:

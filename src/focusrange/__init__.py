@@ -11,6 +11,7 @@ _PUBLIC = {
     "api.process": ["process", "open_stack", "load_result", "save_result"],
     "api.batch": ["process_many"],
     "api.capture": ["open_rig", "capture", "autofocus"],
+    "api.devices": ["list_devices", "check_rig"],
     "api.calibrate": ["calibrate", "load_calibration"],
     "api.defocus": ["defocus", "rank", "sharpness"],
     "api.measure": [

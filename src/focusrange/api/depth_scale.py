@@ -132,8 +132,8 @@ def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: b
         name, distances = "The list of distances", np.array(given, float).ravel()
     if len(distances) != len(stack):
         raise InputError(
-            f"{name} has {len(distances)} distances, but {stack.source} has {len(stack)} frames. "
-            "Give one for each frame, in their order."
+            f"{name} has {len(distances)} distance{'s' * (len(distances) != 1)}, but "
+            f"{stack.source} has {len(stack)} frames. Give one for each frame, in their order."
         )
     valid = np.isfinite(distances) if on_stage else distances > 0
     if not valid.all():

@@ -89,7 +89,8 @@ def depth_picture(
     unmeasured = pictures.sample(result.confidence, side) < MEASURED
     depth = geometry.depth(range_class, 0, 0) if result.depth is None else result.depth
     level = _evenly(geometry, pictures.sample(depth, side))
-    few = np.sort(level[::5, ::5], axis=None)
+    few, trusted = level[::5, ::5], ~unmeasured[::5, ::5]
+    few = np.sort(few[trusted] if trusted.mean() > 0.02 else few, axis=None)  # guesses set no scale
     low, high = float(few[len(few) // 500]), float(few[-1 - len(few) // 500])
     picture = pictures.colour_map(level, high, low)
     marks = {

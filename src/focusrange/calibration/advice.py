@@ -9,7 +9,7 @@ from focusrange.calibration.curve import continued
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Sweep
 
-END_ROOM = 0.6
+END_ROOM = 0.35
 """In steps. A target any nearer to an end of the sweep is easily placed beyond it."""
 
 

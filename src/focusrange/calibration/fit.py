@@ -54,15 +54,16 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
         raise InputError(
             f"Too few points agree: {typed} does not fit the others. Correct it, or add points."
         )
-    law, misses = best_law(kept, explanation.law.form.perspective)
+    used = [point for index, point in enumerate(points) if index not in mistakes]
+    lens_mm = lens_place(used, choices, explanation.law)
+    law, misses = best_law(kept, lens_mm)
     _require_agreement(law, kept)
     curve = smooth_table(law)
     if choices.table == "paper":
         curve, misses = joined_table(kept, curve), joined_misses(kept, curve)
+    if lens_mm is not None:
+        curve = curve.seen_from(lens_mm)
 
-    used = [point for index, point in enumerate(points) if index not in mistakes]
-    if curve.perspective:
-        curve = curve.seen_from(lens_place(used, choices, curve, law))
     margin = _step(used) / 10  # or a surface as far as an end target would be half outside
     unseen = iter(misses)
     return Fit(

@@ -25,10 +25,12 @@ class Form(NamedTuple):
     perspective: bool
     degree: int
     """1 is the law alone."""
+    lens_mm: float | None = None
+    """Holds the lens at this place on the tape, where the fit is not to find it."""
 
     @property
     def parameters(self) -> int:
-        return self.degree + 1 + self.perspective
+        return self.degree + 1 + (self.perspective and self.lens_mm is None)
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,10 @@ class Law:
 def fit_law(samples: Samples, form: Form) -> Law:
     """Gauss-Newton. It needs two distinct distances, and `form.degree` + 1 to mean anything."""
     nearest_mm, span_mm = float(samples.distances.min()), float(np.ptp(samples.distances))
-    likely_bend = span_mm / nearest_mm if nearest_mm > span_mm / 1000 else 1.0
-    count = form.parameters
+    held = form.lens_mm is not None
+    from_lens = nearest_mm - (form.lens_mm or 0.0)
+    likely_bend = span_mm / from_lens if from_lens > span_mm / 1000 else 1.0
+    count, doubt = form.degree + 1 + form.perspective, 1e-3 if held else OFFSET_PRIOR
     law = Law(
         form,
         nearest_mm,
@@ -138,11 +142,11 @@ def fit_law(samples: Samples, form: Form) -> Law:
         np.eye(count),
     )
     prior = np.zeros(count)
-    prior[-1] = form.perspective / OFFSET_PRIOR
+    prior[-1] = form.perspective / doubt
     for round_number in range(MOST_ROUNDS):
         errors = law.nominal_errors(samples)
         rows = np.vstack([law.jacobian(law.share(samples.distances)) / errors[:, None], prior])
-        off_prior = np.log(likely_bend / law.bend) / OFFSET_PRIOR if form.perspective else 0.0
+        off_prior = np.log(likely_bend / law.bend) / doubt if form.perspective else 0.0
         misses = np.append(law.misses(samples) / errors, off_prior)
         inverse = np.linalg.pinv(rows)
         change = inverse @ misses
@@ -155,7 +159,7 @@ def fit_law(samples: Samples, form: Form) -> Law:
         law,
         covariance=inverse @ inverse.T,
         chi_square=float(misses @ misses),
-        freedom=max(len(samples) - count, 0),
+        freedom=max(len(samples) - form.parameters, 0),
     )
 
 

@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from focusrange.calibration.breathing import growth_across
 from focusrange.calibration.curve import Curve
 from focusrange.calibration.equipment import Equipment, require_scan_zero, require_zero
 from focusrange.calibration.fit import Fit, fit_points
 from focusrange.calibration.point import MOST_POINTS, Choices, Point
-from focusrange.calibration.target import frame_positions, growth_across
+from focusrange.calibration.target import frame_positions
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
@@ -25,6 +26,7 @@ FORMAT_VERSION = 1
 ROWS_PER_CLASS = 10
 DOUBTFUL = 0.15
 """A leave-one-out error, in steps."""
+NOTABLE_SHARE = 0.005
 CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
 
 
@@ -97,7 +99,9 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     def _doubts(self) -> list[str]:
         """A bent drive can look like a small slip of the pen, above all at an end of the range."""
         doubts = []
-        for index, (point, residual) in enumerate(zip(self.points, self.fitted.residuals, strict=True)):
+        for index, (point, residual) in enumerate(
+            zip(self.points, self.fitted.residuals, strict=True)
+        ):
             miss = abs(residual.leave_one_out_mm / self.curve.mm_per_position(point.position))
             if residual.used and miss > max(DOUBTFUL * point.sweep.step, 10 * point.error):
                 doubts.append((miss, index, point.distance_mm, residual.leave_one_out_mm))
@@ -154,11 +158,19 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             )
 
     def check_result(self, result: Result, stack: Stack) -> None:
+        """Refuses one from another lens, and adds a warning to one that leaves the range."""
         positions = frame_positions(stack)
         growth = growth_across(result.warps, positions)
         if growth != 1:  # frames that were registered beforehand, or not at all, cannot tell
             first, last = positions[[0, -1]] - self.zero_at().shift
             self.check_growth(growth, first, last, stack.source)
+        outside = 1 - result.geometry.in_range(result.range_class[::4, ::4]).mean()
+        if outside > NOTABLE_SHARE:
+            near, far = self.range_mm
+            result.warnings.append(
+                f"{outside:.0%} of the picture lies outside the calibrated range, {near:g} to "
+                f"{far:g} mm, and its depth is extrapolated. Add points there."
+            )
 
     def geometry(self, stack: Stack, reference: int, scan: Scan | None = None) -> Geometry:
         """Raises InputError if the calibration does not fit the stack."""
@@ -167,6 +179,9 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         frames, at_frames = np.arange(len(stack)), frame_positions(stack) - zero.shift
         classes = np.arange((len(stack) - 1) * ROWS_PER_CLASS + 1) / ROWS_PER_CLASS
         positions = np.interp(classes, frames, at_frames)
+        axis = curve.axis_at(positions)
+        if self.choices.table != "paper":  # between two frames, a class is a share of the blur
+            axis = np.interp(classes, frames, curve.axis_at(at_frames))
         errors = np.hypot(curve.error_at(positions), zero.error * curve.slope_at(positions))
         low, high = np.interp(fit.valid_positions, at_frames, frames, -1, len(stack)).tolist()
         optics = fit.optics
@@ -174,7 +189,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         return Geometry(
             shape=stack.shape,
             classes=tuple(classes.tolist()),
-            axis=tuple(curve.axis_at(positions).tolist()),
+            axis=tuple(axis.tolist()),
             perspective=curve.perspective,
             offset_mm=curve.offset_mm,
             field=optics.field if optics.field and any(optics.field) else (),

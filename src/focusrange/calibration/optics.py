@@ -1,14 +1,17 @@
 """What targets reveal besides depth: the focal surface, breathing, and the lateral scale."""
 
 from collections.abc import Sequence
+from statistics import mode
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from focusrange.calibration.breathing import LEAST_BREATHING, MAGNIFICATION_ERROR
 from focusrange.calibration.curve import Curve
-from focusrange.calibration.law import Law
+from focusrange.calibration.law import Form, Law, Samples, fit_law
 from focusrange.calibration.point import Choices, Point, Positive
+from focusrange.calibration.tables import smooth_table
 from focusrange.errors import InputError
 
 SIGNIFICANT = 3.0
@@ -39,19 +42,42 @@ class Optics(msgspec.Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
 
 
-def lens_place(points: Sequence[Point], choices: Choices, curve: Curve, law: Law) -> float:
-    """Where the centre of perspective is on the tape. Only X and Y depend on it."""
+def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> float | None:
+    """Where the centre of perspective is on the tape, which sets X and Y. A stage has none.
+
+    The law's own offset comes last, since an uneven drive bends the curve just as an offset does.
+    """
+    if not law.form.perspective:
+        return None
+    curve = smooth_table(law)
     distances, sizes = _board_pixel_sizes(points, choices, curve, _breathing(points, curve))
     if len(sizes) and sizes.max() > 1.3 * sizes.min():
-        place = float(
-            np.polyfit(sizes, distances, 1, w=1 / sizes)[1]
-        )  # where a pixel covers nothing
-        if place < 0.9 * law.nearest_mm:
-            return place
-    # A bent drive or a short range hides the law's offset. The tape then likely starts at the lens.
-    obeyed = law.form.degree == 1 and law.scatter < 2
-    found = obeyed and abs(law.offset_mm) > SIGNIFICANT * law.offset_error_mm
-    return law.offset_mm if found or law.nearest_mm <= 0 else 0.0
+        covers_nothing_at = float(np.polyfit(sizes, distances, 1, w=1 / sizes)[1])
+        if covers_nothing_at < 0.9 * law.nearest_mm:
+            return covers_nothing_at
+    witness = _law_of_breathing(points)
+    if law.form.degree == 1 and law.scatter < 2 and not (witness and _differ(witness, law)):
+        witness = law
+    if witness and abs(witness.offset_mm) > 2 * witness.offset_error_mm:
+        return witness.offset_mm
+    return law.offset_mm if law.nearest_mm <= 0 else 0.0  # the tape likely starts at the lens
+
+
+def _law_of_breathing(points: Sequence[Point]) -> Law | None:
+    """The picture's size follows the lens itself, whatever the drive does. None if it cannot tell."""
+    usual = mode(point.sweep for point in points)
+    rows = [(p.distance_mm, 1 / p.magnification) for p in points if p.sweep == usual]
+    distances, sizes = np.transpose(rows)
+    if len(set(distances)) < 4 or np.ptp(sizes) < LEAST_BREATHING:
+        return None
+    errors = np.full(len(rows), MAGNIFICATION_ERROR)
+    law = fit_law(Samples(distances, sizes, errors, 0.0), Form(perspective=True, degree=1))
+    return law if law.scatter < 2 else None
+
+
+def _differ(one: Law, other: Law) -> bool:
+    error_mm = np.hypot(one.offset_error_mm, other.offset_error_mm)
+    return abs(one.offset_mm - other.offset_mm) > SIGNIFICANT * error_mm
 
 
 def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve) -> Optics:

@@ -45,6 +45,8 @@ class Point(msgspec.Struct, frozen=True, kw_only=True):
     """How the sharpest position varies with `field_terms`. Known if the target fills the view."""
     growth: Positive = 1.0
     """The magnification at the sweep's last position over that at its first."""
+    magnification: Positive = 1.0
+    """At `position`, over that in the sweep's middle."""
     square_px: Positive | None = None
     """The side of a checkerboard's square, at `position`."""
     source: str = ""

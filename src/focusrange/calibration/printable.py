@@ -42,4 +42,11 @@ def target_sheet(with_board: bool) -> np.ndarray:
         board = np.pad(squares.repeat(side, 0).repeat(side, 1), side // 2, constant_values=255)
         top, left = (np.subtract(sheet.shape, board.shape) // 2).tolist()
         sheet[top : top + board.shape[0], left : left + board.shape[1]] = board
-    return np.pad(sheet, MARGIN_MM * DOTS_PER_MM, constant_values=255)
+    sheet = np.pad(sheet, MARGIN_MM * DOTS_PER_MM, constant_values=255)
+    if with_board:
+        caption = (
+            f"focusrange target. Printed at 100%, each square is {SQUARE_MM} mm: measure them."
+        )
+        corner = MARGIN_MM * DOTS_PER_MM, len(sheet) - 4 * DOTS_PER_MM
+        cv2.putText(sheet, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, 1.2, 0, 2)
+    return sheet

@@ -22,6 +22,8 @@ SMALLEST_MISTAKE = 4.0
 """In standard errors of the prediction from the other points, if they are many."""
 CLEAR_GAIN = 0.7
 """A correction must shrink the leave-one-out error to this share."""
+FINE_ENOUGH = 0.5
+"""A leave-one-out error, in nominal errors, below which no correction can be said to help."""
 
 
 @dataclass(frozen=True)
@@ -60,25 +62,30 @@ def explain(samples: Samples, handicaps: Mapping[bool, float]) -> Explanation:
     return cheapest(tuple(index for index in best.mistakes if surprises[index] > smallest))
 
 
-def best_law(samples: Samples, perspective: bool) -> tuple[Law, np.ndarray]:
-    """The law with as much correction as clearly helps, and its leave-one-out misses."""
+def best_law(samples: Samples, lens_mm: float | None) -> tuple[Law, np.ndarray]:
+    """The law with as much correction as clearly helps, and its leave-one-out misses.
+
+    `lens_mm` is where the lens is thought to be. A stage has none.
+    """
     options = []
-    for law in _laws(samples, perspective):
+    for law in _laws(samples, lens_mm is not None, lens_mm):
         others = (fit_law(samples.without(index), law.form) for index in range(len(samples)))
         misses = np.array([other.misses(samples)[index] for index, other in enumerate(others)])
         options.append((np.abs(misses / law.nominal_errors(samples)).mean(), law, misses))
-    least = max(min(error for error, _, _ in options), CLEAR_GAIN)  # nominal errors need no cure
+    least = max(min(error for error, _, _ in options), FINE_ENOUGH)
     return next((law, misses) for error, law, misses in options if CLEAR_GAIN * error <= least)
 
 
-def _laws(samples: Samples, perspective: bool) -> Iterator[Law]:
-    """The law alone, then each monotone correction that leaves points to spare."""
+def _laws(samples: Samples, perspective: bool, lens_mm: float | None = None) -> Iterator[Law]:
+    """The law alone, then each monotone correction that leaves points to spare, simplest first."""
     yield fit_law(samples, Form(perspective, 1))
     for degree in range(2, HIGHEST_DEGREE + 1):
-        if samples.distinct >= degree + 3:
-            law = fit_law(samples, Form(perspective, degree))
-            if law.monotone:
-                yield law
+        for place in dict.fromkeys([lens_mm, None]):
+            form = Form(perspective, degree, place)
+            if samples.distinct >= form.parameters + 2 - perspective:
+                law = fit_law(samples, form)
+                if law.monotone:
+                    yield law
 
 
 def _suspects(samples: Samples, explanation: Explanation) -> list[int]:

@@ -12,11 +12,12 @@ from focusrange.processing.export.versioned import read_versioned
 
 def read_calibration(path: Path) -> Calibration:
     """It may be unfinished."""
-    calibration = read_versioned(path, Calibration, "calibration", FORMAT_VERSION, "Check the path.")
-    fitted = (
-        [residual.distance_mm for residual in calibration.fit.residuals] if calibration.fit else []
+    calibration = read_versioned(
+        path, Calibration, "calibration", FORMAT_VERSION, "Check the path."
     )
-    if fitted != [point.distance_mm for point in calibration.points]:  # edited by hand
+    residuals = calibration.fit.residuals if calibration.fit else ()
+    fitted, typed = ([one.distance_mm for one in some] for some in (residuals, calibration.points))
+    if fitted != typed:  # edited by hand
         return calibration.with_points(calibration.points)
     return calibration
 

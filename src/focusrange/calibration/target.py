@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
+from numpy.polynomial import Polynomial
 
+from focusrange.calibration.breathing import growth_across, magnifications, uneven_travel
 from focusrange.calibration.point import Point, Sweep
 from focusrange.errors import InputError
-from focusrange.processing.geometry import field_terms
+from focusrange.processing.geometry import Geometry, field_terms
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -31,15 +33,13 @@ def measure_target(
     stack: Stack, distance_mm: float, find_board: bool = False, progress: Progress = silent
 ) -> Point:
     """It is measured as any scene is, so that whatever bias that has cancels out."""
-    from focusrange.processing.pipeline import reconstruct
-
-    # One plane hides nothing, so the direction does not matter and need not be sought.
-    result = reconstruct(stack, None, Settings(direction="near-to-far"), progress)
-    positions = frame_positions(stack)
+    result, travel = _reconstruct(stack, progress)
+    positions, frames = frame_positions(stack), range(len(stack))
     sweep = Sweep(float(positions[0]), float(positions[-1]), len(stack))
     classes, terms = _cells(result)
     _require_peak(result, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
-    seen = np.interp(classes, range(len(stack)), positions)
+    along = sweep.positions(per_step=10)
+    seen = np.interp(np.interp(classes, frames, travel(positions)), travel(along), along)
     # A curved field can take the corners out of the sweep, where they would read too flat.
     seen[(classes < END_MARGIN) | (classes > len(stack) - 1 - END_MARGIN)] = np.nan
 
@@ -55,6 +55,8 @@ def measure_target(
     error = 2 * scatter * np.sqrt(np.linalg.pinv(known.T @ known)[0, 0])
     rim = on_target[terms[:, 3] > RADII[-3] ** 2]
     across, down, outward = np.pad(surface, (0, 4 - len(surface)))[1:].tolist()
+    middle_and_sharp = travel(np.array([(sweep.first + sweep.last) / 2, surface[0]]))
+    halfway, sharp = np.interp(middle_and_sharp, travel(positions), magnifications(result.warps))
     return Point(
         distance_mm=distance_mm,
         position=float(surface[0]),
@@ -63,21 +65,28 @@ def measure_target(
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,
         growth=growth_across(result.warps, positions),
-        square_px=_square_px(result, positions, surface[0]) if find_board else None,
+        magnification=float(sharp / halfway),
+        square_px=_square_px(result, sharp) if find_board else None,
     )
 
 
-def growth_across(warps: np.ndarray, positions: np.ndarray) -> float:
-    """The last frame's magnification over the first's. A few frames may be badly registered."""
-    sizes = np.log(_magnifications(warps))
-    earlier, later = np.triu_indices(len(sizes), 1)
-    apart = positions[later] - positions[earlier]
-    rate = np.median((sizes[later] - sizes[earlier])[apart > 0] / apart[apart > 0])
-    return float(np.exp(rate * np.ptp(positions)))
+def _reconstruct(stack: Stack, progress: Progress) -> tuple[Result, Polynomial]:
+    """With the lens's travel by position. Uneven steps that passed for even would bias the peak."""
+    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.pipeline import reconstruct
 
-
-def _magnifications(warps: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.abs(np.linalg.det(warps[:, :, :2])))
+    # One plane hides nothing, so the direction does not matter and need not be sought.
+    settings, first_pass = Settings(direction="near-to-far"), FirstPass(frames=len(stack))
+    result, positions = (
+        reconstruct(stack, None, settings, progress, first_pass),
+        frame_positions(stack),
+    )
+    travel = uneven_travel(result.warps, positions)
+    if travel is None:
+        return result, Polynomial.identity()
+    frames, axis = tuple(range(len(stack))), tuple(travel(positions).tolist())
+    geometry = Geometry(shape=stack.shape, classes=frames, axis=axis)
+    return reconstruct(stack, geometry, settings, progress, first_pass), travel
 
 
 def _cells(result: Result) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +148,7 @@ def _follow_surface(
     return surface, on_target, scatter
 
 
-def _square_px(result: Result, positions: np.ndarray, position: float) -> float | None:
+def _square_px(result: Result, magnification: float) -> float | None:
     """The side of a checkerboard's square, in a frame that was focused on it."""
     from focusrange.processing.export.pictures import shrink, to_display
 
@@ -150,6 +159,5 @@ def _square_px(result: Result, positions: np.ndarray, position: float) -> float 
         return None
     grid = corners.reshape(*layout.shape, 2)
     sides = [np.median(np.linalg.norm(np.diff(grid, axis=axis), axis=2)) for axis in (0, 1)]
-    grown = np.interp(position, positions, _magnifications(result.warps))
     # A board that is turned a little away is shortened along one side only.
-    return float(max(sides) * grown * result.geometry.shape[1] / grey.shape[1])
+    return float(max(sides) * magnification * result.geometry.shape[1] / grey.shape[1])

@@ -1,5 +1,7 @@
 """The `focusrange` command. Each file holds one `command`, and imports the rest when it runs."""
 
+import gc
+import os
 import sys
 from importlib import import_module
 
@@ -48,4 +50,9 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    # BLAS's idle threads spin, and the collector would walk every module that is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

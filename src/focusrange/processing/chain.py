@@ -21,6 +21,8 @@ class Chain:
     reference: int
     links: dict[int, Link]
     """From the reference to each frame that is used, in working pixels."""
+    still: bool
+    """Whether the frames were aligned already."""
     warnings: list[str]
 
 
@@ -48,7 +50,9 @@ def chain_frames(
         index: Link(SAME.warp if still else link.warp, link.gain / usual_gain, link.mismatch)
         for index, link in links.items()
     }
-    return Chain(reference, links, [f"{fault} and was left out." for fault, _ in faults.values()])
+    return Chain(
+        reference, links, still, [f"{fault} and was left out." for fault, _ in faults.values()]
+    )
 
 
 def _find_faults(

@@ -1,7 +1,7 @@
 """The work done on each frame as it arrives, from a camera or a disk alike."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 
@@ -14,6 +14,7 @@ from focusrange.processing.registration import Link, Pyramid, pyramid, register
 WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
 WORKING_VOXELS = 80_000_000  # and further in a long stack, so that any length fits in memory
 PREVIEW_PIXELS = 80_000
+GAMMA = 2  # of 8-bit pictures, nearly. Deeper ones are mostly linear
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Glance:
     """float32, at the working size."""
     tints: list[np.ndarray]
     """Red and blue less green, at half the working size. A grey frame has none."""
+    gamma: float
+    """The power of `grey` that is taken to be linear in light."""
     pyramid: Pyramid
 
     @cached_property
@@ -52,14 +55,13 @@ class FirstPass:
 
     def glance_at(self, frame: np.ndarray) -> Glance:
         self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
-        frame = _plain(frame)
-        if frame.ndim == 2:
-            grey, tints = shrink(frame.astype(np.float32), self.factor), []
-        else:
-            grey = shrink(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32), self.factor)
+        frame, tints = plain(frame), []
+        grey = shrink(grey_of(frame).astype(np.float32), self.factor)
+        if frame.ndim == 3 and frame.shape[2] >= 3:
             red, green, blue = cv2.split(shrink(frame, 2 * self.factor))[:3]
             tints = [cv2.subtract(colour, green, dtype=cv2.CV_32F) for colour in (red, blue)]
-        return Glance(grey, tints, pyramid(grey))
+        gamma = GAMMA if frame.dtype == np.uint8 else 1
+        return Glance(grey, tints, gamma, pyramid(grey if gamma == 1 else grey * grey))
 
     def admit(self, position: float, glance: Glance) -> None:
         with self._lock:
@@ -74,8 +76,9 @@ class FirstPass:
     def link(self, first: float, second: float) -> Link:
         """How the frames at two positions relate, in working pixels."""
         if (first, second) not in self._links:
-            pyramids = self.glances[first].pyramid, self.glances[second].pyramid
-            self._links[first, second] = register(*pyramids, align=self.align)
+            one, other = self.glances[first], self.glances[second]
+            link = register(one.pyramid, other.pyramid, align=self.align)
+            self._links[first, second] = replace(link, gain=link.gain ** (1 / one.gamma))
         return self._links[first, second]
 
     def preview(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,10 +91,15 @@ class FirstPass:
         return sharpest.astype(np.float32), picture
 
 
-def _plain(frame: np.ndarray) -> np.ndarray:
-    """Grey or colour, in a type that OpenCV converts, with finite values."""
-    if frame.ndim == 3 and frame.shape[2] < 3:
-        frame = frame[..., 0]
+def plain(frame: np.ndarray) -> np.ndarray:
+    """In a type that OpenCV converts, with finite values."""
     if frame.dtype in (np.uint8, np.uint16):
         return frame
-    return np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
+    return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def grey_of(frame: np.ndarray) -> np.ndarray:
+    """Of a plain frame."""
+    if frame.ndim == 2:
+        return frame
+    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.shape[2] >= 3 else frame[..., 0].copy()

@@ -1,9 +1,13 @@
 """Frames held between the two passes, within a fixed budget."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from threading import Lock
 
 import numpy as np
 
+from focusrange.processing.parallel import CORES
 from focusrange.processing.stack import Stack
 
 BUDGET_BYTES = 640 * 2**20
@@ -16,12 +20,25 @@ class FrameCache:
         self._lock = Lock()
 
     def read(self, index: int) -> np.ndarray:
-        """Decode a frame, and hold it if there is room."""
+        """A frame, which is then held if there is room."""
+        if index in self._held:
+            return self._held[index]
         frame = self._stack.read(index)
         with self._lock:
             if (len(self._held) + 1) * frame.nbytes <= BUDGET_BYTES:
                 self._held[index] = frame
         return frame
+
+    @contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """Decode frames on the other cores while the block runs. A bad one fails when it is read."""
+        pool = ThreadPoolExecutor(max(CORES - 1, 1))
+        for index in range(len(self._stack)):
+            pool.submit(self.read, index)
+        try:
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def take(self, index: int) -> np.ndarray:
         """A frame for its last use."""

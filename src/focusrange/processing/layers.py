@@ -104,7 +104,7 @@ def build_layers(
         indices=indices,
         focus=focus.astype(np.float32),
         views=np.array([_view(link.warp, shape) for link in links]),
-        whites=np.array([link.gain * (white - 0.01 * (white - black)) for link in links]),
+        whites=np.array([link.gain * (white - 0.01 * (white - black)) for link in links], "f4"),
         factor=factor,
         geometry=geometry,
         noise=_noise(images),

@@ -23,8 +23,9 @@ class Surfaces:
     """The scene at the working size."""
 
     depth: np.ndarray
-    """float32, on the scale of `Layers.focus`."""
+    """float32, on the scale of `Layers.focus`. Only a blank backdrop is over 1 past its end."""
     segments: np.ndarray
+    """Each label is one connected piece."""
     levels: dict[int, np.ndarray]
     """The segments after each level of 3-D MRS. A site of level l is 2 ** l pixels wide."""
 
@@ -32,9 +33,11 @@ class Surfaces:
 @dataclass(frozen=True)
 class Trust:
     confidence: np.ndarray
-    """float32 from 0 to 1, at the working size. The other two may be coarser."""
-    error: np.ndarray
-    """The standard error of the depth."""
+    """float32 from 0 to 1, at the working size. The others may be coarser."""
+    offset: np.ndarray
+    """From the depth to where the evidence around would put it."""
+    noise: np.ndarray
+    """The standard error of that offset."""
     beyond: np.ndarray
     """-1 where a surface lies nearer than the sweep reaches, 1 where farther, and else 0."""
 

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from focusrange.processing import default, paper
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.grids import shrink
 from focusrange.processing.layers import Layers
 from focusrange.processing.method import Method, Trust
 from focusrange.processing.objects import describe_objects, number_by_depth
 from focusrange.processing.result import MEASURED, Segment, Stage
+from focusrange.processing.settings import Settings
 from focusrange.processing.stopwatch import Stopwatch
 
 STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns
 MISSED = 0.02  # of the picture
 BLANK = 0.02
+CURVES = 8000  # the most that are kept
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Scene:
     stages: list[Stage]
     focus_curves: dict[int, np.ndarray]
     warnings: list[str]
+
+
+def choose_method(settings: Settings) -> Method:
+    return paper.method(settings) if settings.method == "paper" else default.METHOD
 
 
 def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
@@ -57,7 +64,7 @@ def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
             for level, labels in surfaces.levels.items()
         ),
     ]
-    curves = [shrink(curve, int(np.ceil(np.sqrt(curve.size / 8000)))) for curve in curves]
+    curves = [shrink(curve, int(np.ceil(np.sqrt(curve.size / CURVES)))) for curve in curves]
     return Scene(
         depth=surfaces.depth,
         range_class=range_class,

@@ -13,7 +13,7 @@ from focusrange.processing.regions import across_steps
 
 PEAKING = [(5.0, 0.3), (14.0, 0.16)]  # scales in pixels, each with what noise hardly ever reaches
 RIM_PX = 3.0
-LEAST_ERROR_PX = 0.025  # of blur: the bias that no amount of texture averages away
+MARGIN_PX, LEAST_MARGIN = 0.4, 0.25  # in blur and in steps: this far past the sweep is still in it
 
 
 def assess(layers: Layers, evidence: Evidence, surfaces: Surfaces) -> Trust:
@@ -27,20 +27,20 @@ def assess(layers: Layers, evidence: Evidence, surfaces: Surfaces) -> Trust:
     signal = np.maximum(signal, 0) ** 3
     support = patches.spread(offsets.precision, 5 / site) + np.float32(1e-6)
     offset = patches.spread(offsets.pull, 5 / site) / support
-    error = np.sqrt(offset**2 + 1 / support)
     _, distance = across_steps(depth, segments, step, CUT * step)
-    confidence = signal / (1 + signal) / (1 + (error / (2 * step)) ** 2)
+    confidence = signal / (1 + signal) / (1 + (offset**2 + 1 / support) / (2 * step) ** 2)
     confidence *= 1 - 0.4 / (1 + (distance * site / RIM_PX) ** 2)
 
     sharpest = depth + np.clip(offset, -step, step)
-    beyond = (sharpest > layers.focus[-1]).astype(np.int8) - (sharpest < 0)
+    margin = max(MARGIN_PX / layers.blur_per_step, LEAST_MARGIN)
+    beyond = (sharpest > layers.focus[-1] + margin).astype(np.int8) - (sharpest < -margin)
     beyond *= signal > 1
     confidence[beyond != 0] *= 0.25
     layer = layers.nearest_layer(depth)
     confidence[_glare(layers, evidence, layer) | ~layers.sees(layer, site)] *= 0.25
 
-    error = np.hypot(np.minimum(error, layers.focus[-1]), LEAST_ERROR_PX / layers.blur_per_step)
-    return Trust(enlarge(confidence, site, layers.shape, smooth=True), error, beyond)
+    confidence = enlarge(confidence, site, layers.shape, smooth=True)
+    return Trust(confidence, offset, 1 / np.sqrt(support), beyond)
 
 
 def _glare(layers: Layers, evidence: Evidence, layer: np.ndarray) -> np.ndarray:

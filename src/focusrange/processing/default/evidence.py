@@ -1,11 +1,13 @@
 """What the default method measures."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from focusrange.processing.default.diffusion import Band, measure_band
-from focusrange.processing.grids import enlarge, shrink
+from focusrange.processing.grids import enlarge, shrink, square
 from focusrange.processing.layers import Layers
 
 BAND_SIGMAS_PX = (0.0, 1.3)
@@ -34,6 +36,7 @@ def measure_focus(layers: Layers) -> Evidence:
     site = 1 if images is not layers.images and images.size < MOST_SITES else 2
     bands = [measure_band(images, sigma, site, layers.noise) for sigma in BAND_SIGMAS_PX]
     site_images, tints = np.stack([shrink(image, site) for image in images]), layers.tints
+    _mute_glare(layers, site_images, bands)
     if site == 1:
         tints = np.array([[enlarge(t, 2, layers.shape, smooth=True) for t in ts] for ts in tints])
     return Evidence(images, site, site_images, tints, bands)
@@ -46,3 +49,13 @@ def _pooled(layers: Layers) -> np.ndarray:
         return layers.images
     weights /= weights.sum(1, keepdims=True)
     return np.tensordot(np.where(weights > 1e-4, weights, 0).astype(np.float32), layers.images, 1)
+
+
+def _mute_glare(layers: Layers, site_images: np.ndarray, bands: list[Band]) -> None:
+    """A clipped highlight swells with blur but keeps a sharp rim, which would pass for focus."""
+    clipped = [image >= white for image, white in zip(site_images, layers.whites, strict=True)]
+    for pair, (earlier, later) in enumerate(pairwise(clipped)):
+        glare = np.flatnonzero(cv2.dilate((earlier | later).view(np.uint8), square(1)).view(bool))
+        for band in bands:
+            band.sharpening[pair].put(glare, 0)
+            band.detail[pair].put(glare, band.detail_noise)

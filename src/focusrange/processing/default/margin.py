@@ -28,8 +28,11 @@ class Margin:
         self._around = above_and_below[:, None] + np.clip(columns + beside, 0, width - 1)
         place = np.full(depth.size, -1, np.int32)
         place[self.sites] = np.arange(self.size)
-        self._neighbours = place.take(self._around[[2, 1, 0, 1], [1, 2, 1, 0]])
-        """Down, right, up and left, as places in the list. Outside it they are -1."""
+        self._neighbours = place.take(
+            self._around[[2, 1, 2, 2, 0, 1, 0, 0], [1, 2, 2, 0, 1, 0, 0, 2]]
+        )
+        """Down, right, down right and down left, then their opposites, as places in the list.
+        Outside it they are -1."""
 
         self._grid = -(-height // CELL), -(-width // CELL)
         self._cells = rows // CELL * self._grid[1] + columns // CELL
@@ -43,7 +46,8 @@ class Margin:
         return volume.take(self._around + layer * volume[0].size)
 
     def smoothed(self, values: np.ndarray) -> np.ndarray:
-        around = np.where(self._neighbours < 0, values, values.take(self._neighbours))
+        beside = self._neighbours[[0, 1, 4, 5]]
+        around = np.where(beside < 0, values, values.take(beside))
         return 0.48 * values + 0.13 * around.sum(0)
 
     def close_mean(self, values: np.ndarray) -> np.ndarray:
@@ -57,9 +61,9 @@ class Margin:
         return [self._sum(weight * values, 5) / total for weight, total in self._sides]
 
     def links(self, costs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-        """From the costs down and across: the ends and costs of the links within the margin,
+        """From the costs of each site's four onward links: the ends and costs of the links within the margin,
         and the vote for its own side that each site gets from its links to the outside."""
-        cost, onward = np.stack(costs), self._neighbours[:2]
+        cost, onward = np.stack(costs), self._neighbours[:4]
         inside = (onward >= 0) & (onward != np.arange(self.size))
         held = (np.tile(cost, (2, 1)) * (self._neighbours < 0)).sum(0)
         return (

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from focusrange.processing.default.backdrop import find_backdrop
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.merging import join
 from focusrange.processing.default.offsets import least_step
@@ -26,6 +27,11 @@ def refine(
         segments = join(equal_regions(segments), depth, step)
         depth, segments = without_specks(layers, evidence, depth, segments)
         depth = fit_surfaces(layers, evidence, depth, segments, rounds=1 + turn)
+    backdrop = find_backdrop(layers, evidence, depth)
+    if backdrop.any():
+        depth[backdrop], segments[backdrop] = layers.focus[-1] + 1 + 3 * step, segments.max() + 1
+        depth, segments = without_specks(layers, evidence, depth, segments)
+        depth, segments = redraw(layers, evidence, depth, segments, site)
     levels = {}
     if site > 1:
         levels[1] = segments = join(equal_regions(segments), depth, step)

@@ -34,7 +34,7 @@ class Offsets(NamedTuple):
 def least_step(layers: Layers) -> float:
     """The least difference in depth that parts two surfaces. It must show in the blur."""
     blur = layers.blur_per_step
-    return max(LEAST_STEP_PX / blur, min(1.1, 0.3 * blur))
+    return max(LEAST_STEP_PX / blur, min(1.1, 0.22 * blur))
 
 
 def measure_offsets(layers: Layers, evidence: Evidence, depth: np.ndarray) -> Offsets:

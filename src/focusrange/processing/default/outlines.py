@@ -32,11 +32,30 @@ class Rules(NamedTuple):
 
 
 RULES = {  # by the size of a site in the evidence, and in the map that is redrawn
-    (1, 1): Rules(4, (0.25, 0.15, 0.1), 0.3, 0.4, 1.5, 0.3, 0.1),
-    (2, 2): Rules(8, (0.5, 0.15, 0.1), 0.17, 0.1, 5.4, 0.54, 0.1),
-    (2, 1): Rules(2.5, (0.5, 0.15, 0.1), 0.3, 0.1, 3.0, 0.3, 1.0),
+    (1, 1): Rules(4, (0.25, 0.15, 0.1), 0.3, 0.4, 0.8, 0.3, 0.1),
+    (2, 2): Rules(8, (0.85, 0.15, 0.1), 0.17, 0.1, 3.0, 0.54, 0.06),
+    (2, 1): Rules(2.5, (0.5, 0.15, 0.1), 0.3, 0.1, 1.6, 0.3, 1.0),
 }
 CUT_AT_EDGE = 0.03
+EDGE_FILTERS = (
+    np.array(
+        [
+            [0, 0, 0, -1, -2, -1, 1, 2, 1],
+            [0, -1, 1, 0, -2, 2, 0, -1, 1],
+            [0, 0, 0, 0, -4, 0, 0, 0, 4],
+            [0, 0, 0, 0, -4, 0, 4, 0, 0],
+        ],
+        np.float32,
+    )
+    / 4
+)
+EN = 0.05
+DIAG = 0.65
+LOW = 0.5
+GRAD = 0.1
+VAR = 0.3
+CVAR = 0.1
+HIGH = 3
 LEAK = 0.036  # of one layer's detail into the other's
 INERTIA = 0.1
 TINT = 0.5  # an edge in colour against one in brightness
@@ -75,10 +94,12 @@ def _votes(
     near, far = (np.log(a + LEAK * b + rules.quiet * noise) for a, b in ((near, far), (far, near)))
     by_near, by_far, by_colour = rules.likeness
     return (
-        by_near * _likeness(margin, near, 0.3, lowest_gap=0)
-        + by_far * _likeness(margin, -far, 0.3, lowest_gap=0)
-        + by_colour * sum(_likeness(margin, view[1, 1], 0.1 * noise) for view in colours)
-        + rules.sharper * np.clip(near - far, -0.5, 3)
+        by_near * _likeness(margin, near, VAR, lowest_gap=0)
+        + by_far * _likeness(margin, -far, VAR, lowest_gap=0)
+        + by_colour * sum(_likeness(margin, view[1, 1], CVAR * noise) for view in colours)
+        + rules.sharper * np.clip(near - far, -LOW, HIGH)
+        + GRAD
+        * _likeness(margin, np.log(margin.smoothed(colours[0].var((0, 1))) + 0.02 * noise), VAR)
         - rules.pressure
     )
 
@@ -96,14 +117,14 @@ def _likeness(
 def _cuts(
     margin: Margin, colours: list[np.ndarray], noise: np.float32, rules: Rules
 ) -> list[np.ndarray]:
-    """The cost of an outline on each site's link down, and on its link across."""
-    along = np.array([0.25, 0.5, 0.25], np.float32)
-    down, across = np.zeros((2, margin.size), np.float32)
+    """The cost of an outline on each site's links down, right, down right and down left."""
+    edges = np.zeros((4, margin.size), np.float32)
     for view, weight in zip(colours, (1, TINT, TINT), strict=False):
-        down += weight * (along @ (view[2] - view[1])) ** 2
-        across += weight * (along @ (view[:, 2] - view[:, 1])) ** 2
-    usual = 0.05 * noise + rules.clutter * margin.close_mean(down + across) / 2
-    return [rules.cut * (CUT_AT_EDGE + usual / (usual + edge)) for edge in (down, across)]
+        edges += weight * (EDGE_FILTERS @ view.reshape(9, -1)) ** 2
+    usual = EN * noise + rules.clutter * margin.close_mean(edges[0] + edges[1]) / 2
+    return (
+        rules.cut * np.float32([[1], [1], [DIAG], [DIAG]]) * (CUT_AT_EDGE + usual / (usual + edges))
+    )
 
 
 def _laplacian(view: np.ndarray) -> np.ndarray:

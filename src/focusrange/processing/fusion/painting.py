@@ -1,36 +1,40 @@
 """The planned mix of the frames, at full size. One frame is in memory at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from focusrange.processing.chain import Chain
 from focusrange.processing.compiled import kernel
+from focusrange.processing.first_pass import plain
+from focusrange.processing.frame_cache import FrameCache
+from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.planning import WHOLE, Plan
 from focusrange.processing.grids import enlarge, moved, rescaled
 from focusrange.processing.parallel import threaded
 from focusrange.progress import Progress
 
-TILE = 32  # working pixels. A frame is warped only on the tiles where it counts
-HOW = cv2.INTER_CUBIC
+TILE = 48  # working pixels. A frame is warped only on the tiles where it counts
 
 Box = tuple[int, int, int, int]
 
 
-def paint(
-    plan: Plan, chain: Chain, read: Callable[[int], np.ndarray], progress: Progress
-) -> np.ndarray:
+def paint(plan: Plan, chain: Chain, frames: FrameCache, progress: Progress) -> np.ndarray:
     """The picture has the frames' channels and type."""
-    canvas = None
-    frames = zip(plan.weights, threaded(read, plan.weights), strict=True)
-    for done, (index, frame) in enumerate(frames, 1):
-        if canvas is None:
-            canvas = _Canvas(plan, frame)
+    first, last = threaded(frames.read, (min(chain.links), max(chain.links)))
+    canvas = _Canvas(plan, first)
+    hot = None if chain.still else HotPixels(plain(first), plain(last))
+
+    def prepare(index: int) -> np.ndarray:
+        frame = plain(frames.take(index))
+        return hot.mended(frame) if hot else frame
+
+    ready = zip(plan.weights, threaded(prepare, plan.weights), strict=True)
+    for done, (index, frame) in enumerate(ready, 1):
         link = chain.links[index]
         canvas.add(frame, plan.weights[index], rescaled(link.warp, plan.factor), link.gain)
         progress("Fusing", done, len(plan.weights))
-    assert canvas is not None
     return canvas.picture()
 
 
@@ -46,8 +50,6 @@ class _Canvas:
         self._sums = self._sums.reshape(*like.shape[:2], channels)
 
     def add(self, frame: np.ndarray, weights: np.ndarray, warp: np.ndarray, gain: float) -> None:
-        if frame.dtype not in (np.uint8, np.uint16):
-            frame = np.nan_to_num(frame.astype(np.float32), posinf=0, neginf=0)
         gains = np.full(self._sums.shape[2], 1 / WHOLE, np.float32)
         gains[: self._colours] *= gain
         still = np.allclose(warp, np.eye(3))
@@ -57,7 +59,9 @@ class _Canvas:
             sums = self._sums[top:bottom, left:right]
             shifted = warp @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
             tile = (
-                frame[top:bottom, left:right] if still else moved(frame, shifted, sums.shape, HOW)
+                frame[top:bottom, left:right]
+                if still
+                else moved(frame, shifted, sums.shape, cv2.INTER_CUBIC)
             )
             tile = np.ascontiguousarray(tile).reshape(sums.shape)
             _accumulate(
@@ -92,14 +96,14 @@ class _Canvas:
 
 def _boxes(weights: np.ndarray) -> Iterator[Box]:
     """Runs of tiles that hold any weight, or are within a pixel of some."""
-    counts = cv2.dilate(weights, None)
-    for top in range(0, len(weights), TILE):
-        tiles = np.maximum.reduceat(
-            counts[top : top + TILE].max(0), range(0, counts.shape[1], TILE)
-        )
-        ends = TILE * np.flatnonzero(np.diff(tiles > 0, prepend=False, append=False))
-        for left, right in ends.reshape(-1, 2).tolist():
-            yield top, top + TILE, left, right
+    sums = cv2.integral(weights)
+    for axis, side in enumerate(weights.shape):
+        starts = np.arange(0, side, TILE)
+        ends = np.minimum(starts + TILE + 1, side)
+        sums = sums.take(ends, axis) - sums.take(np.maximum(starts - 1, 0), axis)
+    changes = TILE * np.argwhere(np.diff(sums > 0, prepend=False, append=False))
+    for top, left, _, right in changes.reshape(-1, 4).tolist():
+        yield top, top + TILE, left, right
 
 
 @kernel

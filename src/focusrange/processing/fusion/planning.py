@@ -7,7 +7,7 @@ import numpy as np
 
 from focusrange.processing.compiled import kernel
 from focusrange.processing.fusion.veil import veil
-from focusrange.processing.grids import blurred, pick, shrink
+from focusrange.processing.grids import blurred, nearest_inside, pick, shrink
 from focusrange.processing.layers import Layers
 from focusrange.processing.parallel import in_bands, threaded
 
@@ -31,6 +31,9 @@ class Plan:
 
 
 def plan_fusion(layers: Layers, depth: np.ndarray) -> Plan:
+    blank = depth > layers.focus[-1] + 1
+    if blank.any() and not blank.all():  # it is clear of halos where its neighbours are sharp
+        depth = depth.take(nearest_inside(~blank)[0])
     sharpest = _sharpest_in_view(layers, depth)
     picture = pick(layers.images, sharpest)
     noise = (PIXEL_NOISE * layers.noise) ** 2

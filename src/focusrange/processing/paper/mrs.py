@@ -8,6 +8,7 @@ from focusrange.processing.method import Surfaces
 from focusrange.processing.paper.annealing import anneal_states
 from focusrange.processing.paper.focus_measure import COARSEST, FINEST, FocusPyramid
 from focusrange.processing.paper.interpolation import interpolate
+from focusrange.processing.regions import equal_regions
 
 GAMMA = 0.45  # the share of the context that goes to segment labels; under a half
 
@@ -28,6 +29,6 @@ def refine(
         levels[level] = segments
     return Surfaces(
         enlarge(depth.astype(np.float32), 2**FINEST, layers.shape),
-        enlarge(segments.astype(np.int32), 2**FINEST, layers.shape),
+        enlarge(equal_regions(segments), 2**FINEST, layers.shape),
         levels,
     )

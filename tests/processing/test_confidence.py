@@ -1,0 +1,65 @@
+"""Confidence must tell what was measured from what was filled in."""
+
+import numpy as np
+import pytest
+from processing.scenes import INSIDE, disc, shoot, wall
+
+import focusrange
+
+
+def measured(shot, result, label):
+    return result.measured[shot.labels == label].mean()
+
+
+def test_the_least_confident_pixels_hold_most_of_the_error(still_life, clean):
+    error, confidence = still_life.error(clean)[INSIDE], clean.confidence[INSIDE]
+    assert error[confidence > np.quantile(confidence, 0.2)].mean() < 0.5 * error.mean()
+    assert clean.measured.mean() > 0.95
+
+
+@pytest.mark.parametrize("brightness", [0.0, 1.0, 10.0])
+def test_a_blank_backdrop_is_apart_from_the_object_and_unmeasured(brightness):
+    shot = shoot([wall(1000, contrast=0, brightness=brightness), disc(450, colour="#d04030")])
+    result = shot.process()
+    assert measured(shot, result, 1) < 0.05 and measured(shot, result, 2) > 0.85
+    assert len(result.objects) == 2 and min(shot.overlaps(result)) > 0.8
+    assert result.objects[0].depth == pytest.approx(450, rel=0.01)
+
+
+def test_glare_is_unmeasured():
+    shot = shoot([wall(600), disc(598, size=0.2, brightness=30, contrast=0)])
+    result = shot.process()
+    assert measured(shot, result, 2) < 0.02 and measured(shot, result, 1) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("objects", "missed", "advice"),
+    [
+        ([wall(600), disc(280)], 2, ("nearer", "past its last frame")),
+        ([wall(2500), disc(450)], 1, ("farther", "before its first frame")),
+    ],
+)
+def test_a_surface_beyond_the_sweep_says_which_way_to_extend(objects, missed, advice):
+    shot = shoot(objects)
+    result = shot.process()
+    assert measured(shot, result, missed) < 0.1
+    (warning,) = result.warnings
+    assert all(words in warning for words in advice)
+
+
+def test_a_surface_in_the_first_focal_plane_is_measured():
+    result = shoot([wall(1250)]).process()
+    assert result.measured.mean() > 0.9 and not result.warnings
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.parametrize("kind", ["blank", "focus never moved", "constant"])
+def test_no_focus_signal_gives_no_confident_depth(kind, method):
+    frames = {
+        "blank": lambda: shoot([wall(600, contrast=0)]).frames,
+        "focus never moved": lambda: shoot(positions=np.full(8, 2.0)).frames,
+        "constant": lambda: [np.zeros((60, 80), np.uint8)] * 5,
+    }[kind]()
+    result = focusrange.process(frames, method=method)
+    assert result.measured.mean() < 0.01 and np.isfinite(result.range_class).all()
+    assert "no depth was measured" in result.warnings[-1]

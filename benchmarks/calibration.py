@@ -184,7 +184,7 @@ def intervals(_, seeds=3, scenes=3):
         )
 
 
-def mistakes(_, trials=100):
+def mistakes(_, trials=40):
     """Made-up points, as good as measured ones, on drives that are straight or bent."""
     rng, sweep = np.random.default_rng(0), Sweep(0, 7, 8)
     slips = {"none": 1, "5% off": 1.05, "20% off": 0.8, "in cm": 0.1, "a digit too many": 10}

@@ -28,7 +28,7 @@ class Bench:
         """What is not given of the sweep comes from the rig file."""
         self.rig = rig
         self._positions = plan_sweep(rig, start, stop, frames)
-        self.sweep = Sweep(self._positions[0], self._positions[-1], len(self._positions))
+        self.sweep = Sweep.of(self._positions)
 
     def measure(
         self,

@@ -4,13 +4,35 @@ To first order, the magnification's reciprocal is linear in 1/distance for any l
 encoder on the lens itself, which no cam or gear in the drive can distort.
 """
 
-import numpy as np
-from numpy.polynomial import Polynomial
+from dataclasses import dataclass
 
-MAGNIFICATION_ERROR = 1e-4
-"""What registration leaves, on a textured target."""
+import numpy as np
+from numpy.typing import ArrayLike
+
+from focusrange.calibration.point import Sweep
+
 LEAST_BREATHING = 0.005
 """Over the sweep. Any less is too coarse an encoder."""
+WORST_REGISTRATION = 2e-4
+"""The magnifications' scatter about a smooth curve."""
+BENDS = (0.15, 2.0)
+"""Over the sweep: what is too little to matter, and too much to believe."""
+
+
+@dataclass(frozen=True)
+class Travel:
+    """How the lens moves around a position."""
+
+    position: float
+    swell: float = 0.0
+    """How fast the magnification's logarithm grows with position. 0 if it cannot tell."""
+    bend: float = 0.0
+    """How fast the logarithm of the drive's gain grows with position."""
+
+    def evened(self, position: ArrayLike) -> np.ndarray:
+        """On a scale along which blur grows evenly."""
+        away = np.subtract(position, self.position)
+        return np.expm1(self.bend * away) / self.bend if self.bend else away
 
 
 def magnifications(warps: np.ndarray) -> np.ndarray:
@@ -26,15 +48,18 @@ def growth_across(warps: np.ndarray, positions: np.ndarray) -> float:
     return float(np.exp(rate * np.ptp(positions)))
 
 
-def uneven_travel(warps: np.ndarray, positions: np.ndarray) -> Polynomial | None:
-    """How far the lens has come at each position, from 0 to 1. None unless it is clearly uneven."""
+def travel_around(position: float, warps: np.ndarray, positions: np.ndarray) -> Travel:
+    """Only the frames near the sharpest count, since heavy blur biases their registration."""
+    sweep = Sweep.of(positions)
+    away = (positions - position) / max(1.2 * sweep.step, sweep.span / 6)
+    weights = np.exp(-(away**2) / 4) + 1e-6
     sizes = 1 / magnifications(warps)
-    if abs(sizes[-1] - sizes[0]) < LEAST_BREATHING:
-        return None
-    for degree in range(1, min(6, len(sizes) - 1), 2):
-        smooth = Polynomial.fit(positions, sizes, degree)
-        if np.std(smooth(positions) - sizes) < MAGNIFICATION_ERROR:
-            travel = (smooth - sizes[0]) / (sizes[-1] - sizes[0])
-            rises = (travel.deriv().linspace()[1] > 0).all()
-            return travel if degree > 1 and rises else None
-    return None
+    smooth = np.polynomial.Polynomial.fit(positions, sizes, 2, w=weights)
+    scatter = np.sqrt(np.average((smooth(positions) - sizes) ** 2, weights=weights**2))
+    size, slope, curvature = (float(smooth.deriv(order)(position)) for order in range(3))
+    if abs(slope) * sweep.span < LEAST_BREATHING or scatter > WORST_REGISTRATION:
+        return Travel(position)
+    bend = curvature / slope
+    return Travel(
+        position, -slope / size, bend if BENDS[0] < abs(bend) * sweep.span < BENDS[1] else 0
+    )

@@ -1,13 +1,12 @@
 """What targets reveal besides depth: the focal surface, breathing, and the lateral scale."""
 
 from collections.abc import Sequence
-from statistics import mode
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from focusrange.calibration.breathing import LEAST_BREATHING, MAGNIFICATION_ERROR
 from focusrange.calibration.curve import Curve
 from focusrange.calibration.law import Form, Law, Samples, fit_law
 from focusrange.calibration.point import Choices, Point, Positive
@@ -17,6 +16,8 @@ from focusrange.errors import InputError
 SIGNIFICANT = 3.0
 """Standard errors."""
 SCALES_AGREE = 0.05
+SIZE_ERROR = 0.003
+"""Of the picture's size at a target, as a share of its change over all the targets."""
 
 
 class Breathing(msgspec.Struct, frozen=True):
@@ -64,15 +65,17 @@ def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> float | N
 
 
 def _law_of_breathing(points: Sequence[Point]) -> Law | None:
-    """The picture's size follows the lens itself, whatever the drive does. None if it cannot tell."""
-    usual = mode(point.sweep for point in points)
-    rows = [(p.distance_mm, 1 / p.magnification) for p in points if p.sweep == usual]
-    distances, sizes = np.transpose(rows)
-    if len(set(distances)) < 4 or np.ptp(sizes) < LEAST_BREATHING:
+    """With the picture's size in the place of the drive's position. None if it cannot tell."""
+    rows = sorted((p.position, p.swell, p.distance_mm) for p in points if p.swell)
+    positions, swells, distances = np.reshape(rows, (-1, 3)).T
+    if len(set(distances)) < 4 or len(set(np.sign(swells))) > 1:
         return None
-    errors = np.full(len(rows), MAGNIFICATION_ERROR)
+    grown = np.diff(positions) * (swells[1:] + swells[:-1]) / 2
+    sizes = np.exp(-np.cumsum([0, *grown]))
+    errors = np.full(len(sizes), SIZE_ERROR * np.ptp(sizes))
     law = fit_law(Samples(distances, sizes, errors, 0.0), Form(perspective=True, degree=1))
-    return law if law.scatter < 2 else None
+    # Errors that are summed up vary smoothly, so a small scatter proves nothing.
+    return replace(law, chi_square=max(law.chi_square, law.freedom)) if law.scatter < 2 else None
 
 
 def _differ(one: Law, other: Law) -> bool:
@@ -120,7 +123,9 @@ def _focal_surface(points: Sequence[Point], curve: Curve) -> tuple[float, float,
     typical = ranked[trim : len(seen) - trim].mean(0)
     spread = np.clip(seen, ranked[trim], ranked[-1 - trim]).std(0, ddof=1)
     error = spread * np.sqrt(len(seen)) / (len(seen) - 2 * trim)  # of a trimmed mean (Tukey)
-    across, down, outward = np.where(np.abs(typical) > SIGNIFICANT * error, typical, 0.0).tolist()
+    least = np.median([point.error * abs(curve.slope_at(point.position)) for point in points])
+    real = np.abs(typical) > np.maximum(SIGNIFICANT * error, least)
+    across, down, outward = np.where(real, typical, 0.0).tolist()
     return across, down, outward
 
 

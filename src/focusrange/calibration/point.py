@@ -1,6 +1,7 @@
 """What a calibration is made of: measured targets, and the user's choices."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -21,9 +22,17 @@ class Sweep(msgspec.Struct, frozen=True):
     last: float
     frames: Annotated[int, msgspec.Meta(ge=2, le=100_000)]
 
+    @classmethod
+    def of(cls, positions: Sequence[float] | np.ndarray) -> "Sweep":
+        return cls(float(positions[0]), float(positions[-1]), len(positions))
+
+    @property
+    def span(self) -> float:
+        return self.last - self.first
+
     @property
     def step(self) -> float:
-        return (self.last - self.first) / (self.frames - 1)
+        return self.span / (self.frames - 1)
 
     def positions(self, per_step: int = 1) -> np.ndarray:
         return np.linspace(self.first, self.last, (self.frames - 1) * per_step + 1)
@@ -45,8 +54,8 @@ class Point(msgspec.Struct, frozen=True, kw_only=True):
     """How the sharpest position varies with `field_terms`. Known if the target fills the view."""
     growth: Positive = 1.0
     """The magnification at the sweep's last position over that at its first."""
-    magnification: Positive = 1.0
-    """At `position`, over that in the sweep's middle."""
+    swell: float = 0.0
+    """How fast the magnification's logarithm grows around `position`. 0 if it is unknown."""
     square_px: Positive | None = None
     """The side of a checkerboard's square, at `position`."""
     source: str = ""

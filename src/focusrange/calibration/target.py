@@ -2,9 +2,8 @@
 
 import cv2
 import numpy as np
-from numpy.polynomial import Polynomial
 
-from focusrange.calibration.breathing import growth_across, magnifications, uneven_travel
+from focusrange.calibration.breathing import growth_across, magnifications, travel_around
 from focusrange.calibration.point import Point, Sweep
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry, field_terms
@@ -33,19 +32,28 @@ def measure_target(
     stack: Stack, distance_mm: float, find_board: bool = False, progress: Progress = silent
 ) -> Point:
     """It is measured as any scene is, so that whatever bias that has cancels out."""
-    result, travel = _reconstruct(stack, progress)
+    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.pipeline import reconstruct
+
     positions, frames = frame_positions(stack), range(len(stack))
-    sweep = Sweep(float(positions[0]), float(positions[-1]), len(stack))
+    sweep, first_pass = Sweep.of(positions), FirstPass(frames=len(stack))
+    # One plane hides nothing, so the direction does not matter and need not be sought.
+    settings = Settings(direction="near-to-far")
+    result = reconstruct(stack, None, settings, progress, first_pass)
     classes, terms = _cells(result)
-    _require_peak(result, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
-    along = sweep.positions(per_step=10)
-    seen = np.interp(np.interp(classes, frames, travel(positions)), travel(along), along)
+    peak = _peak(result, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
+    travel = travel_around(float(np.interp(peak, frames, positions)), result.warps, positions)
+    evened, along = travel.evened(positions), sweep.positions(per_step=10)
+    if travel.bend:  # uneven steps that passed for even have biased the peak
+        geometry = Geometry(shape=stack.shape, classes=tuple(frames), axis=tuple(evened.tolist()))
+        classes, _ = _cells(reconstruct(stack, geometry, settings, progress, first_pass))
+    seen = np.interp(np.interp(classes, frames, evened), travel.evened(along), along)
     # A curved field can take the corners out of the sweep, where they would read too flat.
     seen[(classes < END_MARGIN) | (classes > len(stack) - 1 - END_MARGIN)] = np.nan
 
     surface, on_target, scatter = _follow_surface(seen, terms, sweep.step)
     middle = on_target[(terms[:, 3] <= RADII[0] ** 2) & np.isfinite(seen)]
-    if middle.mean() < 0.7 or scatter > max(ROUGHEST * (sweep.last - sweep.first), sweep.step / 5):
+    if middle.mean() < 0.7 or scatter > max(ROUGHEST * sweep.span, sweep.step / 5):
         raise InputError(
             f"The target at {distance_mm:g} mm is not one flat surface in the middle of the "
             "picture. Centre it, and make it cover a quarter of the picture's width or more."
@@ -55,8 +63,6 @@ def measure_target(
     error = 2 * scatter * np.sqrt(np.linalg.pinv(known.T @ known)[0, 0])
     rim = on_target[terms[:, 3] > RADII[-3] ** 2]
     across, down, outward = np.pad(surface, (0, 4 - len(surface)))[1:].tolist()
-    middle_and_sharp = travel(np.array([(sweep.first + sweep.last) / 2, surface[0]]))
-    halfway, sharp = np.interp(middle_and_sharp, travel(positions), magnifications(result.warps))
     return Point(
         distance_mm=distance_mm,
         position=float(surface[0]),
@@ -65,28 +71,9 @@ def measure_target(
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,
         growth=growth_across(result.warps, positions),
-        magnification=float(sharp / halfway),
-        square_px=_square_px(result, sharp) if find_board else None,
+        swell=travel.swell,
+        square_px=_square_px(result, peak) if find_board else None,
     )
-
-
-def _reconstruct(stack: Stack, progress: Progress) -> tuple[Result, Polynomial]:
-    """With the lens's travel by position. Uneven steps that passed for even would bias the peak."""
-    from focusrange.processing.first_pass import FirstPass
-    from focusrange.processing.pipeline import reconstruct
-
-    # One plane hides nothing, so the direction does not matter and need not be sought.
-    settings, first_pass = Settings(direction="near-to-far"), FirstPass(frames=len(stack))
-    result, positions = (
-        reconstruct(stack, None, settings, progress, first_pass),
-        frame_positions(stack),
-    )
-    travel = uneven_travel(result.warps, positions)
-    if travel is None:
-        return result, Polynomial.identity()
-    frames, axis = tuple(range(len(stack))), tuple(travel(positions).tolist())
-    geometry = Geometry(shape=stack.shape, classes=frames, axis=axis)
-    return reconstruct(stack, geometry, settings, progress, first_pass), travel
 
 
 def _cells(result: Result) -> tuple[np.ndarray, np.ndarray]:
@@ -106,13 +93,13 @@ def _cells(result: Result) -> tuple[np.ndarray, np.ndarray]:
     return classes.astype(float), np.column_stack([np.ones(CELLS**2), *terms])
 
 
-def _require_peak(result: Result, middle: np.ndarray, distance_mm: float) -> None:
-    """`middle` holds the classes of the cells at the picture's centre."""
+def _peak(result: Result, middle: np.ndarray, distance_mm: float) -> float:
+    """The target's class, from those of the cells at the picture's centre."""
     last = len(result.frame_names) - 1
     if np.isfinite(middle).mean() >= 0.3:
         peak = float(np.nanmedian(middle))
         if END_MARGIN <= peak <= last - END_MARGIN:
-            return
+            return peak
         at_start = peak < last / 2
     else:
         curves = result.focus_curves
@@ -148,7 +135,7 @@ def _follow_surface(
     return surface, on_target, scatter
 
 
-def _square_px(result: Result, magnification: float) -> float | None:
+def _square_px(result: Result, peak: float) -> float | None:
     """The side of a checkerboard's square, in a frame that was focused on it."""
     from focusrange.processing.export.pictures import shrink, to_display
 
@@ -159,5 +146,6 @@ def _square_px(result: Result, magnification: float) -> float | None:
         return None
     grid = corners.reshape(*layout.shape, 2)
     sides = [np.median(np.linalg.norm(np.diff(grid, axis=axis), axis=2)) for axis in (0, 1)]
+    grown = np.interp(peak, range(len(result.warps)), magnifications(result.warps))
     # A board that is turned a little away is shortened along one side only.
-    return float(max(sides) * magnification * result.geometry.shape[1] / grey.shape[1])
+    return float(max(sides) * grown * result.geometry.shape[1] / grey.shape[1])

@@ -1,6 +1,9 @@
-"""Accuracy and speed of single-image defocus, on sharp photographs given a known blur.
+"""Accuracy and speed of single-image defocus, on scikit-image's photographs given a known blur.
 
-python benchmarks/defocus.py PHOTO...
+    python benchmarks/defocus.py [DATA]
+
+DATA adds photographs with real blur. It holds masks/ (CUHK) and sigma/ (RTF), each with images/
+and truth/.
 """
 
 import sys
@@ -11,15 +14,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage import data
 
 from focusrange import defocus, rank, sharpness
-from focusrange.processing.defocus import live
+from focusrange.processing.defocus import estimate, live, paper
 from focusrange.processing.defocus.bands import brightness
 from focusrange.processing.defocus.contrast import local_contrast
 from focusrange.processing.defocus.deblur import deblur
-from focusrange.processing.defocus.estimate import defocus_map
 from focusrange.processing.reading import read_image
 
+PHOTOS = ("astronaut", "camera", "coffee", "gravel", "grass", "coins", "rocket", "text")
 RAMP = np.linspace(0.8, 2.5, 32)
 RANKED = (0.3, 1.0, 1.5, 2.2, 3.2, 4.5)
 
@@ -50,16 +54,20 @@ def table(header: list[str], rows: list[list[str]]) -> None:
     print()
 
 
-def contrast_prior(photos: list[np.ndarray]) -> None:
+def peak_and_mean(photos: list[np.ndarray]) -> list[str]:
+    """Of each photograph's values of LC. Every photograph counts alike."""
     bins = np.arange(0.025, 1.45, 0.05)
+    photos = [values for values in photos if len(values)]
+    shares = sum(np.histogram(values, bins)[0] / len(values) for values in photos)
+    return [f"{bins[np.argmax(shares)] + 0.025:.2f}", f"{np.mean([v.mean() for v in photos]):.2f}"]
+
+
+def contrast_prior(photos: list[np.ndarray]) -> None:
     rows = []
     for sigma in (0, 0.5, 1, 2, 4):
         measured = [local_contrast(taken(gaussian(p, sigma) if sigma else p)) for p in photos]
-        row = [f"{sigma:g}"]
-        for sets in ([one.everywhere for one in measured], [one.on_edges for one in measured]):
-            shares = sum(np.histogram(v, bins)[0] / len(v) for v in sets if len(v))
-            row += [f"{bins[np.argmax(shares)] + 0.025:.2f}", f"{np.concatenate(sets).mean():.2f}"]
-        rows.append(row)
+        everywhere = peak_and_mean([one.everywhere for one in measured])
+        rows.append([f"{sigma:g}", *everywhere, *peak_and_mean([one.on_edges for one in measured])])
     table(["Added σ (px)", "Peak, all pixels", "Mean", "Peak, edges", "Mean"], rows)
 
 
@@ -89,6 +97,32 @@ def accuracy(photos: list[np.ndarray]) -> None:
     table(["Blur", "Method", "σ error (px)", "Gain (dB)", "Rank correlation"], rows)
 
 
+def with_truth(folder: Path) -> list[tuple[np.ndarray, Path]]:
+    images, truths = (sorted((folder / name).iterdir()) for name in ("images", "truth"))
+    return list(zip(map(read_image, images), truths, strict=True))
+
+
+def real_blur(folder: Path) -> None:
+    masks = [(i, brightness(read_image(path)) < 128) for i, path in with_truth(folder / "masks")]
+    sigmas = [(i, np.load(path)["gaussian_sigma"]) for i, path in with_truth(folder / "sigma")]
+    rows = []
+    for name, method in (("default", estimate), ("paper", paper)):
+        found = [(method.defocus_map(image).in_focus, truth) for image, truth in masks]
+        wrong = [(mask != truth).mean() for mask, truth in found]
+        overlap = [(mask & truth).sum() / (mask | truth).sum() for mask, truth in found]
+        # Published scores on RTF leave out the last 20 columns.
+        error = [abs(method.defocus_map(i).sigma - truth)[:, :-20].mean() for i, truth in sigmas]
+        rows.append([name, *(f"{np.mean(scores):.3f}" for scores in (wrong, overlap, error))])
+    table(["Method", "Wrong pixels", "IoU", "σ error (px)"], rows)
+
+    values = [(local_contrast(image).value, truth) for image, truth in masks]
+    rows = [
+        [name, *peak_and_mean([v[(truth == side) & ~np.isnan(v)] for v, truth in values])]
+        for name, side in (("In focus", True), ("Blurred", False))
+    ]
+    table(["Region", "Peak of LC", "Mean"], rows)
+
+
 def speed(photo: np.ndarray) -> None:
     def seconds(job: Callable[..., object], *arguments: object, repeat: int = 5) -> float:
         return min(timeit.repeat(lambda: job(*arguments), number=1, repeat=repeat))
@@ -98,7 +132,7 @@ def speed(photo: np.ndarray) -> None:
         scene = np.pad(photo, ((0, rows), (0, width)), "reflect")[:rows, :width]
         scene[:, width // 2 :] = disc(scene[:, width // 2 :], 2)
         image = taken(np.dstack([scene] * 3))
-        blur = defocus_map(image)
+        blur = estimate.defocus_map(image)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "photo.jpg"
             cv2.imwrite(str(path), image)
@@ -107,7 +141,7 @@ def speed(photo: np.ndarray) -> None:
                     "Live sharpness": seconds(live.sharpness, image, repeat=20),
                     "Focus peaking": seconds(live.focus_peaking, image),
                     "Shake test": seconds(live.blurred_by_shake, image),
-                    "Map and mask": seconds(defocus_map, image, repeat=3),
+                    "Map and mask": seconds(estimate.defocus_map, image, repeat=3),
                     "Deblurring, RGB": seconds(deblur, image, blur, repeat=1),
                     "Decoding a JPEG": seconds(read_image, path),
                     "Ranking, for each of 8 JPEGs": seconds(rank, [path] * 8, repeat=2) / 8,
@@ -118,9 +152,9 @@ def speed(photo: np.ndarray) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    photos = [brightness(read_image(path)) for path in sys.argv[1:]]
+    photos = [brightness(getattr(data, name)()) for name in PHOTOS]
+    speed(photos[0])
     contrast_prior(photos)
     accuracy(photos)
-    speed(photos[0])
+    if len(sys.argv) > 1:
+        real_blur(Path(sys.argv[1]))

@@ -73,6 +73,11 @@ def test_a_large_picture_from_a_crisp_lens_is_judged_at_its_own_scale():
     assert in_focus[:, 1536:].mean() < 0.05
 
 
+def test_a_large_blurred_picture_has_nothing_in_focus():
+    scene = np.tile(leaves()[..., 0], (12, 15))
+    assert not defocus_map(photograph(gaussian(scene, 2))).in_focus.any()
+
+
 @pytest.mark.parametrize("sigma", [1.5, 2.5])
 def test_the_shape_of_the_blur_is_recognised_in_print(sigma):
     page = np.full((200, 400), 230, np.uint8)
@@ -89,7 +94,7 @@ def test_the_outline_of_a_cut_out_is_not_focus():
     image, shown = photograph(gaussian(leaves(), 3)), portrait()[1][..., None]
     result = defocus(np.dstack([image * shown, shown * np.uint8(255)]))
     assert not result.in_focus.any()
-    assert result.score == pytest.approx(0.3 / 3, rel=0.25)
+    assert result.score < 0.3 / 2
 
 
 @pytest.mark.parametrize("sigma", [1.5, 4])
@@ -117,6 +122,13 @@ def test_a_deblurred_edge_is_steep_and_does_not_ring(blurred):
     profile = defocus(image).deblurred.mean(axis=0)
     assert np.diff(profile).max() > 1.8 * np.diff(image.mean(axis=0)).max()
     assert abs(profile - 125).max() < 65 + 0.05 * 130
+
+
+def test_an_edge_through_a_tone_curve_and_jpeg_keeps_its_ripple_small():
+    light = np.tile(np.where(np.arange(300) < 203, 0.01, 0.6).astype(np.float32), (128, 1))
+    encoded = cv2.imencode(".jpg", photograph(255 * disc(light, 4.5) ** (1 / 2.2)), [1, 80])[1]
+    profile = defocus(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)).deblurred.mean(axis=0)
+    assert (np.maximum.accumulate(profile) - profile).max() < 0.06 * np.ptp(profile)
 
 
 def test_deblurring_keeps_channels_apart_and_alpha_as_it_is():

@@ -44,6 +44,20 @@ def test_a_small_subject_is_found_in_a_large_frame():
     assert focus_peaking(frame).shape == frame.shape
 
 
+def test_a_small_subject_is_not_drowned_by_its_background():
+    scene = disc(leaves(2, 400), 8)
+    scene[100:156, 100:156] = leaves()[:56, :56]
+    assert sharpness(photograph(scene)) > 0.6
+
+
+def test_ranking_holds_across_scenes_under_a_wide_lens_blur():
+    radii = (2, 3, 4.5, 7, 10)
+    scores = np.array(
+        [[sharpness(photograph(disc(leaves(s), r))) for s in range(3)] for r in radii]
+    )
+    assert np.all(scores.min(axis=1)[:-1] > scores.max(axis=1)[1:])
+
+
 def test_a_target_of_random_dots_is_not_taken_for_noise():
     dots = np.random.default_rng(0).uniform(0, 255, (200, 200))
     assert sharpness(photograph(dots)) > 1.3 * sharpness(photograph(gaussian(dots, 1.5)))

@@ -25,12 +25,15 @@ MAP_ERROR = 0.15
 """Relative. Allowing for it keeps edges from ringing."""
 SCENE_VARIANCE = 100.0
 """In squared grey levels: how far a sharp pixel may lie from the filtered estimate."""
-OVERSHOOT = 0.3
-"""No pixel leaves the range of its neighbours by more than this share of it."""
+LEAST_NOISE = {"gaussian": 0.5, "disc": 4.0}
+"""In squared grey levels. A disc comes from a real lens, with a tone curve and often with JPEG."""
+PEAK_GROWTH = 1.0
+"""Only a peak or a trough may leave the range of its neighbours, by this share of its height."""
 ROUNDS = 3
 
 _TILE_PX, _MARGIN_PX = 256, 24
 _WINDOW = np.ones((17, 17), np.uint8)
+_NEIGHBOURS = np.ones((5, 5), np.uint8)
 _CORE_PX = _TILE_PX - 2 * _MARGIN_PX
 
 
@@ -53,7 +56,7 @@ def deblur(image: np.ndarray, blur: DefocusMap, progress: Progress = silent) -> 
 
 def _deblur_in_place(channel: np.ndarray, sigma: np.ndarray, shape: Shape) -> None:
     bands = measure_bands(channel, cells=2000)
-    noise = max(float(bands.noise[:2].max()), 0.5)
+    noise = max(float(bands.noise[:2].max()), LEAST_NOISE[shape])
     filters = _filters(shape, noise)
     padding = [(_MARGIN_PX, _MARGIN_PX + -side % _CORE_PX) for side in sigma.shape]
     seen, sigma = np.pad(channel, padding, "reflect"), np.pad(sigma, padding, "reflect")
@@ -116,8 +119,9 @@ def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: flo
     for inverse in [first] + [later] * ROUNDS:
         sharp += strength * (_flatten(sharp, SCENE_VARIANCE * noise) - sharp)
         sharp += strength * filtered(tile - filtered(sharp, blur), inverse)
-    room = OVERSHOOT * (high - low)
-    return sharp.clip(low - room, high + room) - tile
+    trough, peak = cv2.erode(high, _WINDOW) - tile, tile - cv2.dilate(low, _WINDOW)
+    low, high = cv2.erode(tile, _NEIGHBOURS), cv2.dilate(tile, _NEIGHBOURS)
+    return sharp.clip(low - PEAK_GROWTH * trough, high + PEAK_GROWTH * peak) - tile
 
 
 def _agreement(

@@ -25,7 +25,9 @@ CELLS = 20_000
 CRISP_SIGMA_PX = 0.5
 """What a good lens gives. A picture whose best parts are softer is judged at their scale."""
 SOFTEST_FOCUS_PX = 1.2
-"""If the best parts of a small picture are softer than this, nothing is in focus."""
+"""If the best parts of a megapixel or less are softer than this, nothing is in focus."""
+STANDING_OUT = 1.25
+"""A subject may be this much softer still, where the rest is twice as blurred."""
 THRESHOLD = 1.5
 """Focus ends where sigma is this many times that of the best parts."""
 LEAST_BLURRED = 0.02
@@ -70,7 +72,7 @@ def _in_focus(
     best_px, good_px = np.quantile(sigma[structured], (0.01, 0.1)).tolist()
     # The more pixels a picture has, the less of them a lens resolves or a viewer sees.
     crisp_px = CRISP_SIGMA_PX * (bands.cell_px / SMALLEST_CELL_PX) ** 0.5
-    limit_px = max(SOFTEST_FOCUS_PX, 1.2 * THRESHOLD * crisp_px)
+    limit_px = SOFTEST_FOCUS_PX * max(sigma.size * bands.cell_px**2 / 1e6, 1) ** (1 / 8)
     if best_px > limit_px:
         return np.zeros(sigma.shape, bool)
     crisp_px = min(crisp_px, THRESHOLD * good_px)  # unless this lens is seen to do better
@@ -91,7 +93,7 @@ def _in_focus(
     subject = sigma[in_focus & structured]
     subject_px = np.median(subject) if subject.size else np.inf
     stands_out = np.median(sigma[rest]) > 2 * subject_px
-    return in_focus & (subject_px <= limit_px * (1.25 if stands_out else 1))
+    return in_focus & (subject_px <= limit_px * (STANDING_OUT if stands_out else 1))
 
 
 def _grown(cells: np.ndarray) -> np.ndarray:

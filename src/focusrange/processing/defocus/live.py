@@ -19,7 +19,9 @@ from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candi
 from focusrange.processing.export import pictures
 
 BEST_SHARE = 0.1
-"""Sharpness is read in this share of the frame: the cells with the most fine detail."""
+"""Sharpness is read in at most this share of the frame: the cells with the most fine detail."""
+FAINTEST = 0.2
+"""Cells with less than this share of the best hundredth's detail would drown a small subject."""
 WINDOW_PX = 1024
 """A frame with more than a window and a half of pixels is read in its most detailed window."""
 MOST_PIXELS = 3_300_000
@@ -41,8 +43,9 @@ def sharpness(frame: np.ndarray) -> float | None:
     if bands.blank:
         return None
     rows, columns = np.nonzero(bands.structured)
-    count = max(8, int(BEST_SHARE * bands.structured.size))
-    best = np.argsort(bands.energy[2, rows, columns])[-count:]
+    detail, cells = bands.energy[2, rows, columns], bands.structured.size
+    best = np.argsort(detail)[-max(8, int(BEST_SHARE * cells)) :]
+    best = best[detail[best] >= FAINTEST * detail[best[-max(8, cells // 100) :]].min()]
     pairs = bands.pairs[..., rows[best], columns[best]]
     cost = np.array([misfit(pairs, bands.noise, shape).mean(axis=0) for shape in SHAPES])
     # A weighted mean of the candidates, unlike the best one, moves smoothly with the focus.

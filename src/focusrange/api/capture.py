@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from focusrange.api.rehearsal import rehearse
 from focusrange.errors import InputError
 from focusrange.progress import Progress, silent
 from focusrange.rig.autofocus import Region, find_focus
@@ -131,6 +132,8 @@ def capture(
         logging.enter_context(opened.log.appended_to(folder / "traffic.log"))
         if resume and not scan.manifest.finished:
             prepare_to_resume(opened, scan, cancel)
+        if process:
+            rehearse()
         live = _LivePass(scan.planned, on_preview) if process or on_preview else None
         with (
             Recorder(opened, scan, [live.add] if live else []) as recorder,

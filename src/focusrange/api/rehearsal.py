@@ -1,0 +1,25 @@
+"""A trial run of processing during a sweep, which loads its code before the last frame."""
+
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import cv2
+import numpy as np
+
+
+@cache
+def rehearse() -> None:
+    """Return at once. A fault is left for the real run to report."""
+    thread = ThreadPoolExecutor(1, "rehearsal")
+    thread.submit(_process_a_tiny_stack)
+    thread.shutdown(wait=False)
+
+
+def _process_a_tiny_stack() -> None:
+    from focusrange.api.process import process
+
+    texture = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
+    frames = [cv2.GaussianBlur(texture, (0, 0), 0.5 + abs(index - 2)) for index in range(5)]
+    with tempfile.TemporaryDirectory() as folder:
+        process(frames, folder)

@@ -57,6 +57,12 @@ def test_a_mistake_is_named(tmp_path, right, wrong, message):
         load_rig_file(tmp_path / "rig.toml")
 
 
+def test_text_copied_from_a_web_page_reads_the_same(tmp_path):
+    (tmp_path / "a.toml").write_text(GOOD)
+    (tmp_path / "b.toml").write_text(GOOD.replace(" ", "\xa0"), "utf-8")
+    assert load_rig_file(tmp_path / "b.toml") == load_rig_file(tmp_path / "a.toml")
+
+
 def test_letter_case_is_free_in_keys_and_choices(tmp_path):
     (tmp_path / "a.toml").write_text(GOOD)
     (tmp_path / "b.toml").write_text(GOOD.upper())

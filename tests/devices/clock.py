@@ -1,4 +1,4 @@
-"""Time that passes only while a driver waits, so that a timeout costs nothing and load is harmless."""
+"""Time that passes only while a driver waits: a timeout costs nothing, and load does no harm."""
 
 TICK_S = 0.002
 

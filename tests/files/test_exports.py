@@ -132,11 +132,27 @@ def test_x3p_is_in_metres_with_unmeasured_points_marked(folder):
     np.testing.assert_allclose(heights[::-1], expected)
 
 
+def test_surface_topography_reads_the_x3p(folder):
+    reader = pytest.importorskip("SurfaceTopography")
+    surface = reader.read_topography(str(folder / "surface.x3p")).to_unit("mm")
+    heights = surface.heights().T[::-1]
+    assert surface.pixel_size == pytest.approx((0.05, 0.05))
+    assert heights.mask[BLANK].all() and heights.mask.sum() == 60
+    assert np.allclose(heights[BOX], -0.5) and heights[0, 0] == pytest.approx(-1.5)
+
+
 def test_x3p_takes_the_perspective_out(tmp_path):
     save_result(box_result(LENS), tmp_path, ["x3p"])
     spacing, heights = read_x3p(tmp_path / "surface.x3p")
     box_area = np.isclose(heights, -0.5).sum() * spacing**2
     assert box_area == pytest.approx(16 * 0.005 * 12 * 0.005, rel=0.05)
+
+
+def test_depth_that_was_filled_in_does_not_stretch_the_colour_bar(tmp_path):
+    result = box_result()
+    result.range_class[BLANK] = 0
+    save_result(result, tmp_path)
+    assert '"ticks"><span>0.50</span>' in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_names_and_notes_stay_text(tmp_path):

@@ -41,6 +41,7 @@ def test_utf_8_is_never_taken_for_another_encoding(saved):
         "700 mm\n110.85cm\ninf",
         "focus [m]\n0.7\n1.1085\ninf",
         "frame,distance\n,cm\n0,70\n1,110.85\n2,inf",
+        "frame,distance\n-,[cm]\n0,70\n1,110.85\n2,inf",
         "sep=;\nframe;distance_mm\n0;700\n1;1108,5\n2;inf",
         "Frame\tDistance (cm)\tNote\n0\t70\n1\t110.85\tok\n2\tinf",
     ],

@@ -78,6 +78,8 @@ def load_rig_file(rig: str | os.PathLike[str]) -> RigSettings:
 
 def parse_rig(text: str, path: Path) -> RigSettings:
     """`path` is named in messages, and the files that the text names are relative to it."""
+    # Text that is copied from a web page has no-break spaces. Only in quotes are they meant.
+    text = re.sub("(\".*?\"|'.*?')|\xa0", lambda match: match[1] or " ", text)
     try:
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

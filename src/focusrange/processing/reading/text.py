@@ -118,7 +118,7 @@ def _read_rows(
         row = _split(line, delimiter)
         if row == headings or (line.startswith("#") and len(row) < named):
             continue
-        if all(mm_per(cell.strip("()[]")) for cell in row if cell):  # units under the headings
+        if _names_units(row):
             units = [unit_in(cell) or "mm" for cell in row] + units[len(row) :]
             continue
         if any(row[len(headings) :]):
@@ -131,6 +131,12 @@ def _read_rows(
                 raise InputError(f"{path}, line {number}: no {column}. Fill or delete the row.")
             cells[column].append(Cell(number, row[place], units[place]))
     return Table(path, cells)
+
+
+def _names_units(row: list[str]) -> bool:
+    """As a second row of headings does, with a dash or nothing where a column has no unit."""
+    named = [word for cell in row if (word := cell.strip("()[]-–"))]
+    return bool(named) and all(map(mm_per, named))
 
 
 def _split(line: str, delimiter: str) -> list[str]:

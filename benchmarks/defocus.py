@@ -8,7 +8,7 @@ and truth/.
 
 import sys
 import tempfile
-import timeit
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -124,8 +124,14 @@ def real_blur(folder: Path) -> None:
 
 
 def speed(photo: np.ndarray) -> None:
-    def seconds(job: Callable[..., object], *arguments: object, repeat: int = 5) -> float:
-        return min(timeit.repeat(lambda: job(*arguments), number=1, repeat=repeat))
+    def seconds(job: Callable[..., object], *arguments: object, repeat: int = 5) -> np.ndarray:
+        """The least time on the clock, and on the processors."""
+        spans = []
+        for _ in range(repeat):
+            began = time.perf_counter(), time.process_time()
+            job(*arguments)
+            spans.append(np.subtract((time.perf_counter(), time.process_time()), began))
+        return np.min(spans, axis=0)
 
     columns = []
     for rows, width in ((864, 1152), (3000, 4000)):
@@ -147,8 +153,8 @@ def speed(photo: np.ndarray) -> None:
                     "Ranking, for each of 8 JPEGs": seconds(rank, [path] * 8, repeat=2) / 8,
                 }
             )
-    times = [[job, *(f"{1000 * column[job]:.1f}" for column in columns)] for job in columns[0]]
-    table(["Milliseconds", "1 MP", "12 MP"], times)
+    times = [[job, *(f"{1000 * t:.0f}" for one in columns for t in one[job])] for job in columns[0]]
+    table(["Milliseconds", "1 MP", "1 MP, CPU", "12 MP", "12 MP, CPU"], times)
 
 
 if __name__ == "__main__":

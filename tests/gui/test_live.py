@@ -174,6 +174,14 @@ def test_escape_stops_a_move_short(operator):
     assert window.live.focus.position.value() < 3
 
 
+def test_stop_halts_homing_and_claims_no_reference(operator):
+    window = operator.connect(focus="speed = 0.01\nforgets = true")
+    operator.press(window.live.focus.home, wait=False)
+    operator.wait(lambda: "focus > home" in "".join(traffic(window).recent))
+    operator.press(window.live.scan.stop)
+    assert window.live.focus.unreferenced.isVisible()
+
+
 def test_closing_mid_scan_stops_the_motor_and_keeps_the_scan(operator):
     log = traffic(operator.connect())
     scan_part_way(operator)

@@ -70,7 +70,7 @@ class FocusPanel(Section):
             self._station.run("Focusing", work)
 
     def _home(self) -> None:
-        self._station.run("Homing", lambda rig, task: rig.home())
+        self._station.run("Homing", lambda rig, task: rig.home(task.cancel))
 
     def _zero(self) -> None:
         if not (self._station.readings and self._station.readings.referenced) or _confirm(self):

@@ -63,7 +63,7 @@ class ScanJob:
             return None
         self.captured = True
         scale, stored = self._scale(rig, scan), scan.folder / "result"
-        result = process(scan, stored, **scale, progress=task.progress)
+        result = process(scan, stored, **scale, progress=task.progress, first_pass=scan.first_pass)
         return Document.in_folder(result, scan.folder, stored)
 
     def _scale(self, rig: Rig, scan: Scan) -> dict[str, Any]:

@@ -16,8 +16,7 @@ from statistics import median
 import msgspec
 import numpy as np
 
-from focusrange import calibrate, capture, open_rig, process
-from focusrange.api.calibrate import calibration_session
+from focusrange import calibrate, calibration_session, capture, open_rig, process
 from focusrange.api.demo import beside_truth
 from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
@@ -140,25 +139,22 @@ def simulated(_):
             for texture in ("noise", "pebbles", "bricks"):
                 wall = SceneObject(shape="backdrop", distance_mm=distance_mm, texture=texture)
                 error = relative_error(look(rig, calibration, [wall])[1].depth, distance_mm)
-                print(
-                    f"Crooked lens, wall at {distance_mm} mm, {texture:<7} {error:6.2%}  (aim {aim})"
-                )
+                print(f"Crooked, wall at {distance_mm} mm, {texture:<7} {error:6.2%}  (aim {aim})")
         for number in (1, 2, 3):
             stack, result, truth = look(rig, calibration, random_scene(rng, calibration))
-            # Distances alone would leave the field curved, and be too easy to beat.
             from_lens = [1 / optics.focus_at(position) for position in stack.positions]
+            nearness = 1 / process(stack, distances=from_lens).depth
             field = optics.field(stack.shape, *np.indices(stack.shape))
-            ideal = optics.distance_mm(1 / process(stack, distances=from_lens).depth + field)
-            errors = (relative_error(d[INSIDE], truth.depth[INSIDE]) for d in (result.depth, ideal))
-            compare(f"Crooked lens, scene {number}", *errors)
+            depths = result.depth, *map(optics.distance_mm, (nearness, nearness + field))
+            ours, plain, ideal = (relative_error(d[INSIDE], truth.depth[INSIDE]) for d in depths)
+            compare(f"Crooked, scene {number}", ours, plain)
+            print(f"  and {ours / ideal:.3f} times that with the true field curvature as well")
         with tempfile.TemporaryDirectory() as folder:
             scan = capture(
                 rig, Path(folder, "scan"), near_mm=900, far_mm=2000, calibration=calibration
             )
             far, *_, near = map(rig.simulator.focus_distance_mm, scan.stack().positions)
-            print(
-                f"Crooked lens, --near 900 --far 2000: it focused from {near:.1f} to {far:.1f} mm"
-            )
+            print(f"Crooked, --near 900 --far 2000: it focused from {near:.1f} to {far:.1f} mm")
 
 
 def intervals(_, seeds=3, scenes=3):

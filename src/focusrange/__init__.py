@@ -12,7 +12,7 @@ _PUBLIC = {
     "api.batch": ["process_many"],
     "api.capture": ["open_rig", "capture", "autofocus"],
     "api.devices": ["list_devices", "check_rig"],
-    "api.calibrate": ["calibrate", "load_calibration"],
+    "api.calibrate": ["calibrate", "calibration_session", "check_calibration", "load_calibration"],
     "api.defocus": ["defocus", "rank", "sharpness"],
     "api.measure": [
         *("measure_point", "measure_distance", "measure_profile", "measure_step"),

@@ -12,7 +12,7 @@ import msgspec
 
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Choices
-from focusrange.calibration.store import earlier_calibration, read_calibration, write_calibration
+from focusrange.calibration.store import earlier_calibration, read_calibration
 from focusrange.errors import InputError
 from focusrange.progress import Progress, silent
 
@@ -118,6 +118,7 @@ def check_calibration(
     from focusrange.api.capture import connected
     from focusrange.calibration import check
     from focusrange.calibration.bench import Bench
+    from focusrange.calibration.report import publish
 
     calibration = load_calibration(path)
     with connected(rig) as opened:
@@ -138,7 +139,7 @@ def check_calibration(
         outcome = check.compare(calibration, taken[0])
         if not restore_zero or (outcome.holds and opened.referenced):
             return outcome
-        write_calibration(check.restore_zero(calibration, outcome, opened), Path(path))
+        publish(check.restore_zero(calibration, outcome, opened), Path(path))
         return replace(outcome, restored=True)
 
 

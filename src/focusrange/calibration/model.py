@@ -26,6 +26,7 @@ FORMAT_VERSION = 1
 ROWS_PER_CLASS = 10
 DOUBTFUL = 0.15
 """A leave-one-out error, in steps."""
+NEAREST_LIKELY_MM = 10
 NOTABLE_SHARE = 0.005
 CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
 
@@ -94,7 +95,10 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             )
             if not residual.used
         ]
-        return [*mistakes, *self._doubts(), *fit.optics.warnings]
+        units = []
+        if self.perspective and self.range_mm[0] - self.curve.offset_mm < NEAREST_LIKELY_MM:
+            units.append(f"The nearest target is at {self.range_mm[0]:g} mm. Are they in mm?")
+        return [*mistakes, *self._doubts(), *units, *fit.optics.warnings]
 
     def _doubts(self) -> list[str]:
         """A bent drive can look like a small slip of the pen, above all at an end of the range."""

@@ -16,6 +16,7 @@ from focusrange.errors import InputError
 SIGNIFICANT = 3.0
 """Standard errors."""
 SCALES_AGREE = 0.05
+BOARDS_AGREE = 0.01
 SIZE_ERROR = 0.003
 """Of the picture's size at a target, as a share of its change over all the targets."""
 
@@ -52,9 +53,10 @@ def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> float | N
         return None
     curve = smooth_table(law)
     distances, sizes = _board_pixel_sizes(points, choices, curve, _breathing(points, curve))
-    if len(sizes) and sizes.max() > 1.3 * sizes.min():
-        covers_nothing_at = float(np.polyfit(sizes, distances, 1, w=1 / sizes)[1])
-        if covers_nothing_at < 0.9 * law.nearest_mm:
+    if len(sizes) >= 3 and sizes.max() > 1.3 * sizes.min():
+        rate, covers_nothing_at = np.polyfit(sizes, distances, 1, w=1 / sizes).tolist()
+        misses = (distances - covers_nothing_at) / (rate * sizes) - 1
+        if covers_nothing_at < 0.9 * law.nearest_mm and np.abs(misses).max() < BOARDS_AGREE:
             return covers_nothing_at
     witness = _law_of_breathing(points)
     if law.form.degree == 1 and law.scatter < 2 and not (witness and _differ(witness, law)):

@@ -18,11 +18,16 @@ TEMPLATE = Path(__file__).with_name("report.html")
 
 
 def report_path(path: Path) -> Path:
-    return path.with_suffix(".report.html")
+    return _beside(path, "report.html")
 
 
 def table_path(path: Path) -> Path:
-    return path.with_suffix(".table.csv")
+    return _beside(path, "table.csv")
+
+
+def _beside(path: Path, ending: str) -> Path:
+    """Any other suffix stays, so that `lens.35mm` and `lens.50mm` keep their own."""
+    return path.with_name(f"{path.name.removesuffix('.json')}.{ending}")
 
 
 def publish(calibration: Calibration, path: Path) -> None:

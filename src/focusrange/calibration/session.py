@@ -76,12 +76,13 @@ class Session:
         self._keep(replace(calibration, equipment=equipment), points)
         return index
 
+    def point(self, index: int) -> Point:
+        return self.calibration.points[self._existing(index)]
+
     def retype(self, index: int, distance_mm: float) -> None:
         """Correct a point's distance, with no new sweep."""
         points = list(self.calibration.points)
-        points[index] = replace(
-            points[self._existing(index)], distance_mm=require_distance(distance_mm)
-        )
+        points[index] = replace(self.point(index), distance_mm=require_distance(distance_mm))
         self._keep(self.calibration, points)
 
     def drop(self, index: int) -> None:

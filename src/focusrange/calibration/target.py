@@ -1,9 +1,11 @@
 """From a sweep of a flat target to one point of the calibration."""
 
-import cv2
+import math
+
 import numpy as np
 
-from focusrange.calibration.breathing import growth_across, magnifications, travel_around
+from focusrange.calibration.breathing import growth_across, travel_around
+from focusrange.calibration.checkerboard import square_px
 from focusrange.calibration.point import Point, Sweep
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry, field_terms
@@ -11,13 +13,14 @@ from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
+from focusrange.rig.detail import PROMINENT, detail
 
 CELLS = 24
 """Along each side of the picture. A cell's median class is one observation."""
 RADII = (0.16, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0)
 """The target is followed outwards from the centre. The corners lie at radius 1."""
-LEAST_ERROR = 0.01
-"""In steps: what a whole target's class can err by, however well its cells agree."""
+END_ERROR = 0.03
+"""In steps, at an end of the sweep, where the peak is seen from one side. It fades over a step."""
 END_MARGIN = 0.15
 """In steps. A peak nearer than this to an end of the sweep may really lie beyond it."""
 ROUGHEST = 0.02
@@ -41,7 +44,7 @@ def measure_target(
     settings = Settings(direction="near-to-far")
     result = reconstruct(stack, None, settings, progress, first_pass)
     classes, terms = _cells(result)
-    peak = _peak(result, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
+    peak = _peak(stack, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
     travel = travel_around(float(np.interp(peak, frames, positions)), result.warps, positions)
     evened, along = travel.evened(positions), sweep.positions(per_step=10)
     if travel.bend:  # uneven steps that passed for even have biased the peak
@@ -66,13 +69,13 @@ def measure_target(
     return Point(
         distance_mm=distance_mm,
         position=float(surface[0]),
-        error=float(np.hypot(error, LEAST_ERROR * sweep.step)),
+        error=math.hypot(error, _common_error(result, peak) * sweep.step),
         sweep=sweep,
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,
         growth=growth_across(result.warps, positions),
         swell=travel.swell,
-        square_px=_square_px(result, peak) if find_board else None,
+        square_px=square_px(result, peak) if find_board else None,
     )
 
 
@@ -93,28 +96,35 @@ def _cells(result: Result) -> tuple[np.ndarray, np.ndarray]:
     return classes.astype(float), np.column_stack([np.ones(CELLS**2), *terms])
 
 
-def _peak(result: Result, middle: np.ndarray, distance_mm: float) -> float:
+def _peak(stack: Stack, middle: np.ndarray, distance_mm: float) -> float:
     """The target's class, from those of the cells at the picture's centre."""
-    last = len(result.frame_names) - 1
+    last = len(stack) - 1
     if np.isfinite(middle).mean() >= 0.3:
         peak = float(np.nanmedian(middle))
         if END_MARGIN <= peak <= last - END_MARGIN:
             return peak
         at_start = peak < last / 2
     else:
-        curves = result.focus_curves
-        rows, columns = (slice(2 * n // 5, 3 * n // 5 + 1) for n in curves.shape[1:])
-        curve = curves[:, rows, columns].mean((1, 2))
-        if curve.argmax() not in (0, len(curve) - 1) or curve.max() <= 1.5 * curve.min():
+        first, final = (detail(stack.read(index), 3)[:, 4] for index in (0, last))
+        if max(*(first / final), *(final / first)) < PROMINENT:
             raise InputError(
                 f"The target at {distance_mm:g} mm is blank, or far outside the sweep: no frame "
                 "shows detail in the middle of the picture. Use a textured, well-lit target."
             )
-        at_start = curve.argmax() == 0
+        at_start = bool(np.prod(first / final) > 1)
     raise InputError(
         f"The target at {distance_mm:g} mm is outside the sweep: it is sharpest in the "
         f"{'first' if at_start else 'last'} frame. Move it further in, or widen the sweep."
     )
+
+
+def _common_error(result: Result, peak: float) -> float:
+    """In steps: what the whole target can err by, however well its cells agree."""
+    middle = result.segments[tuple(slice(2 * n // 5, 3 * n // 5) for n in result.segments.shape)]
+    label = np.bincount(middle.ravel()).argmax()
+    target = next(segment for segment in result.objects if segment.label == label)
+    near_end = max(1 - min(peak, len(result.warps) - 1 - peak), 0)
+    return math.hypot(target.plus_minus / 1.96, END_ERROR * near_end)
 
 
 def _follow_surface(
@@ -133,19 +143,3 @@ def _follow_surface(
         count = 4 if on_target.mean() > 0.2 else 3
         surface = np.linalg.lstsq(terms[on_target, :count], seen[on_target])[0]
     return surface, on_target, scatter
-
-
-def _square_px(result: Result, peak: float) -> float | None:
-    """The side of a checkerboard's square, in a frame that was focused on it."""
-    from focusrange.processing.export.pictures import shrink, to_display
-
-    grey = cv2.cvtColor(to_display(shrink(result.all_in_focus, 1600)), cv2.COLOR_RGB2GRAY)
-    flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_ACCURACY
-    found, corners, layout = cv2.findChessboardCornersSBWithMeta(grey, (3, 3), flags)
-    if not found:
-        return None
-    grid = corners.reshape(*layout.shape, 2)
-    sides = [np.median(np.linalg.norm(np.diff(grid, axis=axis), axis=2)) for axis in (0, 1)]
-    grown = np.interp(peak, range(len(result.warps)), magnifications(result.warps))
-    # A board that is turned a little away is shortened along one side only.
-    return float(max(sides) * grown * result.geometry.shape[1] / grey.shape[1])

@@ -67,10 +67,10 @@ def _focal_surface(calibration: Calibration) -> str:
     middle = float(np.mean(fit.valid_positions))
     scale = float(fit.curve.mm_per_axis(middle)) * (-1 if calibration.perspective else 1)
     across, down, outward = (scale * weight for weight in fit.optics.field)
-    return (
-        f"corrected. At {fit.curve.distance_at(middle):.4g} mm, curvature moves the corners' focus "
-        f"by {outward:+z.3g} mm, and tilt by up to {np.hypot(across, down):.3g} mm"
-    )
+    faults = [f"curvature moves the corners' focus by {outward:+.3g} mm"] if outward else []
+    if across or down:
+        faults.append(f"tilt moves the focus by up to {np.hypot(across, down):.3g} mm")
+    return f"corrected. At {fit.curve.distance_at(middle):.4g} mm, {', and '.join(faults)}"
 
 
 def _breathing(calibration: Calibration) -> str:

@@ -73,7 +73,7 @@ def command(quiet: bool, **options: Any) -> None:
     if "print_target" in given:
         _allow(given, "--print-target", {"print_target"})
         api.write_target(given["print_target"])
-        click.echo(f"Print {given['print_target']}, and mount it flat.")
+        click.echo(f"Print {given['print_target']} at 100%, and mount it flat.")
     elif ("rig" in given) == ("targets" in given):
         raise click.UsageError("Give either --rig or --targets.")
     elif "check" in given:

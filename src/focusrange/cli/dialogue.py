@@ -42,7 +42,6 @@ def guide(session: Session, ask: bool, quiet: bool) -> None:
 
 
 def _obey(session: Session, line: str, quiet: bool) -> None:
-    points = session.calibration.points
     match line.lower().split(maxsplit=2):
         case ["list"]:
             _list(session)
@@ -54,8 +53,8 @@ def _obey(session: Session, line: str, quiet: bool) -> None:
             _list(session)
         case ["redo", number, typed] if number.isdecimal():
             _take(session, _millimetres(typed), int(number) - 1, quiet)
-        case ["redo", number] if number.isdecimal() and 0 < int(number) <= len(points):
-            _take(session, points[int(number) - 1].distance_mm, int(number) - 1, quiet)
+        case ["redo", number] if number.isdecimal():
+            _take(session, session.point(int(number) - 1).distance_mm, int(number) - 1, quiet)
         case [word, *_] if not word[0].isalpha():
             _take(session, _millimetres(line), None, quiet)
         case _:

@@ -133,9 +133,9 @@ def adaptive(folder):
         name = f"{'adaptive' if adapts else 'even'}, {frames}"
         error = mean(
             depth_error(sparse_rig(seed), folder / f"{name} {seed}", frames=frames, adaptive=adapts)
-            for seed in range(5)
+            for seed in range(10)
         )
-        yield f"Depth error on five sparse scenes: {name} frames", f"{error:.4f} dioptres", target
+        yield f"Depth error on ten sparse scenes: {name} frames", f"{error:.4f} dioptres", target
 
 
 def main(names):

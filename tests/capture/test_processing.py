@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from capture.rigs import small_rig, wall
 
-from focusrange import capture, process
+from focusrange import capture, open_rig, process
 from focusrange.api.calibrate import calibration_session
 from focusrange.errors import InputError
 
@@ -54,6 +54,26 @@ def test_an_adaptive_sweep_puts_its_frames_where_the_surfaces_are(tmp_path):
     for item in SPARSE["objects"]:
         closest = np.sort(abs(positions - 1000 / item["distance_mm"]))
         assert closest[0] < 0.15 and closest[2] < 0.4  # even steps are 0.43
+
+
+def test_an_adaptive_sweep_is_as_good_as_an_even_one_of_twice_the_frames(tmp_path):
+    settings = small_rig(
+        camera={"size": [320, 240], "noise": 1},
+        lens={"pixel_pitch_um": 7.5},
+        simulator=SPARSE,
+        sweep={"start": 0.3, "stop": 6.7},
+    )
+
+    def error(frames, adaptive):
+        with open_rig(settings) as rig:
+            scan = capture(rig, tmp_path / str(frames), frames=frames, adaptive=adaptive)
+            positions, result = scan.stack().positions, process(scan)
+            truth = rig.simulator.truth(positions[result.reference_frame])
+        found = np.interp(result.range_class, range(frames), positions)
+        # Capped, or the few pixels on the wrong side of an outline would decide by chance.
+        return np.minimum(abs(found - 1000 / truth.depth), 0.2).mean()
+
+    assert error(16, adaptive=True) < 1.25 * error(32, adaptive=False)
 
 
 def test_an_adaptive_sweep_of_a_blank_scene_fills_the_gaps(tmp_path):

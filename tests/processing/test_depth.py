@@ -86,3 +86,23 @@ def test_breathing_is_measured(still_life, clean):
 def test_an_aligned_stack_stays_as_it_is():
     result = shoot(lens={"breathing": 0.0}).process()
     assert (result.warps == np.eye(3)[:2]).all()
+
+
+def test_optical_sections_take_the_brightest_plane():
+    planes, rows, columns = np.ogrid[:20, :90, :120]
+    spots = [(6.3, 30, 30), (12.0, 60, 85)]
+    light = sum(
+        np.exp(-((planes - z) ** 2) / 8 - ((rows - y) ** 2 + (columns - x) ** 2) / 100)
+        for z, y, x in spots
+    )
+    frames = np.random.default_rng(0).poisson(5 + 2000 * light).astype(np.uint16)
+    result = focusrange.process(frames, step_mm=1.0)
+    assert [result.depth[y, x] for _, y, x in spots] == pytest.approx([6.3, 12.0], abs=0.15)
+    assert result.measured[30, 30] and not result.measured[80, 10]
+    assert len(result.objects) == 3 and result.all_in_focus[60, 85] > 1800
+
+
+def test_a_fine_sweep_follows_a_steep_slope():
+    shot = shoot([wall(500, slant_mm=(250, 0))], np.linspace(1.2, 2.9, 36), size=(200, 150))
+    result = shot.process()
+    assert shot.error(result)[INSIDE].mean() < 0.15 and len(result.objects) == 1

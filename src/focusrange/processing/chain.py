@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.errors import InputError
 from focusrange.processing.first_pass import FirstPass
@@ -12,6 +13,7 @@ from focusrange.processing.registration import SAME, Link, largest_shift
 
 FEWEST_FRAMES = 3
 STILL_PX = 0.6  # a changing blur alone can pass for this much motion, summed over a stack
+SECTIONED = 1.5  # times as bright within the stack as at both of its ends
 POOR_MATCH = 0.15
 TIMES_WORSE = 5
 
@@ -23,6 +25,8 @@ class Chain:
     """From the reference to each frame that is used, in working pixels."""
     still: bool
     """Whether the frames were aligned already."""
+    sectioned: bool
+    """Whether each frame shows only what is in focus."""
     warnings: list[str]
 
 
@@ -43,16 +47,29 @@ def chain_frames(
     to_first = from_first[anchor].reversed()  # type: ignore[index]
     links = {index: to_first.then(link) for index, link in from_first.items()}
 
+    sectioned = _is_sectioned([first_pass.glances[positions[index]].grey for index in used])
+    gains = np.array([link.gain for link in links.values()])
+    gains = np.ones_like(gains) if sectioned else gains / np.median(gains)
     shape = first_pass.glances[positions[0]].grey.shape
-    still = max(largest_shift(link.warp, shape) for link in links.values()) < STILL_PX
-    usual_gain = float(np.median([link.gain for link in links.values()]))
+    still = sectioned or max(largest_shift(link.warp, shape) for link in links.values()) < STILL_PX
     links = {
-        index: Link(SAME.warp if still else link.warp, link.gain / usual_gain, link.mismatch)
-        for index, link in links.items()
+        index: Link(SAME.warp if still else link.warp, float(gain), link.mismatch)
+        for (index, link), gain in zip(links.items(), gains, strict=True)
     }
     return Chain(
-        reference, links, still, [f"{fault} and was left out." for fault, _ in faults.values()]
+        reference,
+        links,
+        still,
+        sectioned,
+        [f"{fault} and was left out." for fault, _ in faults.values()],
     )
+
+
+def _is_sectioned(greys: list[np.ndarray]) -> bool:
+    """A confocal microscope's planes are dark away from the object, and must not be matched."""
+    means = [grey[::4, ::4].mean() for grey in greys]
+    lasting = np.median(sliding_window_view(means, 3), 1)  # one frame may be an odd exposure
+    return bool(0 < SECTIONED * max(lasting[0], lasting[-1]) < lasting.max())
 
 
 def _find_faults(

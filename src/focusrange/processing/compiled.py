@@ -12,7 +12,7 @@ from numba.core.runtime import rtsys
 
 class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba's own would first import its whole compiler, and SciPy: half a small stack's time."""
+        """numba's own first imports its whole compiler and SciPy, which takes 0.3 s."""
         rtsys.initialize(target_context)
         loaded = self._load_overload(sig, target_context)
         if loaded is None:

@@ -7,7 +7,7 @@ import numpy as np
 def cheapest_switch(
     price: np.ndarray, first: np.ndarray, second: np.ndarray, parting: np.ndarray
 ) -> np.ndarray:
-    """Which sites to switch, where each pays `price` and each link pays `parting` if it is split."""
+    """Which sites to switch, where each pays `price`, and each link that is split `parting`."""
     graph = maxflow.Graph[float](len(price), len(parting))
     nodes = graph.add_nodes(len(price))
     graph.add_edges(first, second, parting, parting)

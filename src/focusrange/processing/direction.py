@@ -12,7 +12,7 @@ from focusrange.processing.layers import Layers
 from focusrange.processing.parallel import threaded
 
 CELL = 8  # pixels
-LEAST_STEP_PX = 2.0  # of blur
+LEAST_STEP_PX = 1.6  # of blur
 MOST_PLACES = 1500
 ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9)
 SURE = 1.0
@@ -38,13 +38,13 @@ def _rough_classes(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
 def _occlusion(layers: Layers, sharpest: np.ndarray) -> float:
     """How surely the outlines are sharper in the earlier of their two layers."""
     depth = layers.focus[sharpest] * layers.blur_per_step
-    dx, dy = cv2.Sobel(depth, -1, 1, 0), cv2.Sobel(depth, -1, 0, 1)
-    rise = np.hypot(dx, dy) / 4
+    rise = np.hypot(*_slopes(depth))
     rise[:2] = rise[-2:] = rise[:, :2] = rise[:, -2:] = 0
     rows, columns = np.nonzero(rise > LEAST_STEP_PX)
     every = 1 + len(rows) // MOST_PLACES
     rows, columns = rows[::every], columns[::every]
-    normal = np.stack([dy[rows, columns], dx[rows, columns]]) / (4 * rise[rows, columns])
+    normal = _slopes(blurred(depth, 1.5))[:, rows, columns]
+    normal /= np.hypot(*normal) + 1e-9
     centre = np.stack([rows, columns])
 
     tangent = normal[::-1] * [[1], [-1]]
@@ -56,11 +56,17 @@ def _occlusion(layers: Layers, sharpest: np.ndarray) -> float:
         """Averaging along the outline cancels the texture beside it."""
         layer = sharpest[tuple(np.rint(centre + 2 * side * normal).astype(np.intp))]
         profile = layers.images[layer[:, None, None], y, x].mean(2)
-        return np.abs(np.diff(profile)).max(1, initial=0)
+        return np.abs(np.diff(profile, 2)).max(1, initial=0)
 
     earlier, later = outline(-1), outline(1)
-    votes = (earlier - later) / (earlier + later + layers.noise)
+    both = earlier + later + layers.noise
+    votes = (earlier - later) / (both + both.sum() / max(len(both), 1))
     return float(votes.sum() / np.sqrt(6 / every * (votes**2).sum() + 1))
+
+
+def _slopes(depth: np.ndarray) -> np.ndarray:
+    """Down and across, scaled to the height of a sudden step."""
+    return np.stack([cv2.Sobel(depth, -1, *order, scale=0.25) for order in ((0, 1), (1, 0))])
 
 
 def _ground(layers: Layers, sharpest: np.ndarray, clear: np.ndarray) -> float:

@@ -77,7 +77,11 @@ class FirstPass:
         """How the frames at two positions relate, in working pixels."""
         if (first, second) not in self._links:
             one, other = self.glances[first], self.glances[second]
-            link = register(one.pyramid, other.pyramid, align=self.align)
+            # The fit is not quite symmetric, and a reversed stack should give the same result.
+            if one.pyramid[0].doubled.sum() <= other.pyramid[0].doubled.sum():
+                link = register(one.pyramid, other.pyramid, align=self.align)
+            else:
+                link = register(other.pyramid, one.pyramid, align=self.align).reversed()
             self._links[first, second] = replace(link, gain=link.gain ** (1 / one.gamma))
         return self._links[first, second]
 

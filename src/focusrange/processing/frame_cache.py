@@ -31,7 +31,7 @@ class FrameCache:
 
     @contextmanager
     def reading_ahead(self) -> Iterator[None]:
-        """Decode frames on the other cores while the block runs. A bad one fails when it is read."""
+        """Decode frames on the other cores while the block runs. A bad one fails when read."""
         pool = ThreadPoolExecutor(max(CORES - 1, 1))
         for index in range(len(self._stack)):
             pool.submit(self.read, index)

@@ -14,6 +14,7 @@ from focusrange.processing.parallel import threaded
 from focusrange.processing.resampling import resample_evenly
 
 BLOCK = 16
+CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
 
 
@@ -32,9 +33,12 @@ class Layers:
     """(layers, 4): the left, top, right and bottom of what each layer's frame saw."""
     whites: np.ndarray
     """The value from which each layer may be clipped."""
+    gamma: float
+    """The power of the values that is taken to be linear in light."""
     factor: int
     """Frame pixels to a working pixel."""
     geometry: Geometry
+    sectioned: bool
     noise: float
     """The standard deviation that noise leaves in a layer's Laplacian."""
     blur_per_step: float
@@ -105,8 +109,10 @@ def build_layers(
         focus=focus.astype(np.float32),
         views=np.array([_view(link.warp, shape) for link in links]),
         whites=np.array([link.gain * (white - 0.01 * (white - black)) for link in links], "f4"),
+        gamma=glances[0].gamma,
         factor=factor,
         geometry=geometry,
+        sectioned=chain.sectioned,
         noise=_noise(images),
         blur_per_step=_blur_per_step(curves, focus),
     )
@@ -115,7 +121,7 @@ def build_layers(
 def _view(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     right, bottom = shape[1] - 0.5, shape[0] - 0.5
     corners = [[-0.5, right, -0.5, right], [-0.5, -0.5, bottom, bottom], [1, 1, 1, 1]]
-    x, y, _ = np.sort(np.linalg.solve(warp, corners))
+    x, y, _ = np.sort(np.linalg.solve(warp, np.array(corners)))
     return np.array([np.ceil(x[1]), np.ceil(y[1]), np.floor(x[2]), np.floor(y[2])], np.int32)
 
 
@@ -141,5 +147,12 @@ def _blur_per_step(curves: np.ndarray, focus: np.ndarray) -> float:
     clear = (clarity >= np.quantile(clarity, 0.7)) & (height > 0)
     if not clear.any():
         return 1.0
-    width = np.median(np.gradient(focus) @ peaks[:, clear] / height[clear])
+    level, gaps = peaks[:, clear] / height[clear], np.diff(focus)
+    if gaps.max() > 1.5 * gaps.min():
+        # A curve falls exponentially between layers: a straight line would fill a wide gap.
+        level = level.astype(float) + CURVE_FLOOR
+        fall = np.diff(np.log(level), axis=0) + 1e-12
+        width = np.median(gaps @ (level[:-1] * np.expm1(fall) / fall - CURVE_FLOOR))
+    else:
+        width = np.median(np.gradient(focus) @ level)
     return float(CURVE_WIDTH_PX / width)

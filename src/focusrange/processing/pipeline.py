@@ -31,7 +31,7 @@ def reconstruct(
     with clock.stage("Registering"):
         chain, layers = register_stack(stack, geometry, settings, progress, first_pass, frames)
         layers, direction_origin = find_direction(layers, settings)
-    scene = survey(layers, choose_method(settings), clock)
+    scene = survey(layers, choose_method(layers, settings), clock)
     with clock.stage("Fusing"):
         plan, geometry, factor = plan_fusion(layers, scene.depth), layers.geometry, layers.factor
         del layers  # the picture needs their memory

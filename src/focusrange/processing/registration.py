@@ -47,7 +47,8 @@ Pyramid = list[Level]
 
 def pyramid(light: np.ndarray) -> Pyramid:
     """Of a picture that is linear in light. In any other, blur would make bright things grow."""
-    levels, factor = [], 1
+    levels: Pyramid = []
+    factor = 1
     while not levels or min(light.shape) >= COARSEST_SIDE:
         if light.size <= FINEST_PIXELS or min(light.shape) < 2 * COARSEST_SIDE:
             level = cv2.GaussianBlur(light, (5, 5), 0.6)

@@ -6,6 +6,7 @@ import numpy as np
 
 from focusrange.processing import default, paper
 from focusrange.processing.default.offsets import least_step
+from focusrange.processing.default.sections import SECTIONS
 from focusrange.processing.grids import shrink
 from focusrange.processing.layers import Layers
 from focusrange.processing.method import Method, Trust
@@ -16,7 +17,7 @@ from focusrange.processing.stopwatch import Stopwatch
 
 STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns
 MISSED = 0.02  # of the picture
-BLANK = 0.02
+BLANK = 0.002
 CURVES = 8000  # the most that are kept
 
 
@@ -36,8 +37,10 @@ class Scene:
     warnings: list[str]
 
 
-def choose_method(settings: Settings) -> Method:
-    return paper.method(settings) if settings.method == "paper" else default.METHOD
+def choose_method(layers: Layers, settings: Settings) -> Method:
+    if settings.method == "paper":
+        return paper.method(settings)
+    return SECTIONS if layers.sectioned else default.METHOD
 
 
 def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
@@ -87,10 +90,11 @@ def _warnings(layers: Layers, trust: Trust) -> list[str]:
     warnings = []
     for side, word, layer in ((-1, "nearer", 0), (1, "farther", -1)):
         if (share := np.mean(trust.beyond == side)) > MISSED:
-            first = layers.indices[layer] == layers.indices.min()
+            is_first = layers.indices[layer] == layers.indices.min()
+            end = "before its first" if is_first else "past its last"
             warnings.append(
                 f"{share:.0%} of the picture lies {word} than the sweep reaches, and was not "
-                f"measured. Extend the sweep {'before its first' if first else 'past its last'} frame."
+                f"measured. Extend the sweep {end} frame."
             )
     if not warnings and np.mean(trust.confidence >= MEASURED) < BLANK:
         warnings.append(

@@ -29,12 +29,12 @@ class Say(NamedTuple):
 
 
 SAYS = {  # by the size of a site
-    1: [Say(0, 3.0, 8, 50, 1.3, 0.3), Say(1, 0.7, 2, 28, 2.5, 0.3)],
+    1: [Say(0, 7.5, 8, 50, 1.3, 0.3), Say(1, 0.7, 2, 28, 2.5, 0.3)],
     2: [Say(1, 10.0, 2, 14, 2.5, 0.55)],
 }
 SLOPE = 0.73  # the cost of a change of class, for each pixel of blur
 JUMP = 3.7  # and the most that it can cost, where the picture has no edge
-JUMP_AT_EDGE = 0.033
+JUMP_AT_EDGE = 0.015  # of that
 TINT = 0.5  # an edge in colour against one in brightness
 
 

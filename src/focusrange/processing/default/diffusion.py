@@ -43,6 +43,25 @@ class Band:
         curves = np.concatenate([np.zeros_like(rising[:1]), rising])
         return curves - curves.min(0)
 
+    def rate(self, focus: np.ndarray, reach: float, block: int) -> float:
+        """The rate of diffusion, from the pairs within reach of each clear peak, or else 0."""
+        sharpening, detail = (
+            np.stack([shrink(pair, block).ravel() for pair in moment])
+            for moment in (self.sharpening, self.detail)
+        )
+        gaps, peak = np.diff(focus)[:, None], 1 + sharpening.cumsum(0).argmax(0)
+        away = focus[peak] - focus[:-1, None] - gaps / 2
+        weight = np.maximum(1 - (away / np.maximum(reach, gaps)) ** 2, 0) ** 3
+        weight = weight * np.maximum(detail - self.detail_noise, 0)
+        total = weight.sum(0)
+        away -= (weight * away).sum(0) / (total + 1e-20)
+        ratio = sharpening / (np.maximum(detail - self.detail_noise, 0) * gaps + 1e-20)
+        rates = (weight * away * ratio).sum(0) / ((weight * away**2).sum(0) + 1e-20)
+        clear = (peak > 1) & (peak < len(gaps)) & (rates > 0) & (total > 2 * self.detail_noise)
+        if not clear.any():
+            return 0.0
+        return float(np.median(rates[clear & (total >= np.median(total[clear]))]))
+
 
 def measure_band(images: np.ndarray, sigma: float, site: int, noise: float) -> Band:
     """`noise` is the standard deviation of the noise in a layer's Laplacian."""

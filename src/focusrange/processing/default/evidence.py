@@ -12,6 +12,7 @@ from focusrange.processing.layers import Layers
 
 BAND_SIGMAS_PX = (0.0, 1.3)
 POOLED_BLUR_PX = 0.35  # layers whose blur differs by less than this are pooled against noise
+RATE_REACH_PX = 3.0  # of blur
 MOST_SITES = 8_000_000  # over all layers, where a site is a single pixel
 
 
@@ -25,6 +26,8 @@ class Evidence:
     site_tints: np.ndarray
     bands: list[Band]
     """The fine one, then the coarse one."""
+    rates: list[float]
+    """Of diffusion, in each band."""
 
     @property
     def focus_curves(self) -> np.ndarray:
@@ -39,7 +42,10 @@ def measure_focus(layers: Layers) -> Evidence:
     _mute_glare(layers, site_images, bands)
     if site == 1:
         tints = np.array([[enlarge(t, 2, layers.shape, smooth=True) for t in ts] for ts in tints])
-    return Evidence(images, site, site_images, tints, bands)
+    reach = max(RATE_REACH_PX / layers.blur_per_step, 1.5)
+    ideal = layers.blur_per_step**2 / 4  # aberrations feign less, and the fit would overshoot
+    rates = [max(band.rate(layers.focus, reach, 16 // site), 0.9 * ideal) for band in bands]
+    return Evidence(images, site, site_images, tints, bands, rates)
 
 
 def _pooled(layers: Layers) -> np.ndarray:

@@ -60,18 +60,16 @@ class Margin:
         """The wide means over the near side and over the far side."""
         return [self._sum(weight * values, 5) / total for weight, total in self._sides]
 
-    def links(self, costs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-        """From the costs of each site's four onward links: the ends and costs of the links within the margin,
-        and the vote for its own side that each site gets from its links to the outside."""
-        cost, onward = np.stack(costs), self._neighbours[:4]
+    def links(self, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The two ends and the cost of each link within the margin."""
+        onward = self._neighbours[:4]
         inside = (onward >= 0) & (onward != np.arange(self.size))
-        held = (np.tile(cost, (2, 1)) * (self._neighbours < 0)).sum(0)
-        return (
-            inside.nonzero()[1],
-            onward[inside],
-            cost[inside],
-            np.where(self.is_near, held, -held),
-        )
+        return inside.nonzero()[1], onward[inside], cost[inside]
+
+    def held(self, cost: np.ndarray) -> np.ndarray:
+        """The cost of each site's links to the outside, which hold it to its side."""
+        outside = self._neighbours < 0
+        return (cost * outside[:4] + cost * outside[4:]).sum(0)
 
     def _sum(self, values: np.ndarray, cells: int) -> np.ndarray:
         sums = np.bincount(self._cells, values, self._grid[0] * self._grid[1]).reshape(self._grid)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from focusrange.processing.default.evidence import Evidence
-from focusrange.processing.default.offsets import least_step, measure_offsets
+from focusrange.processing.default.offsets import Offsets, least_step, measure_offsets
 from focusrange.processing.default.polynomials import PLANE, fit_polynomials, stiffness
 from focusrange.processing.layers import Layers
 from focusrange.processing.regions import borders, equal_regions
 
-FEWEST_SITES = 60
+FEWEST_SITES, FEWEST_FAINT_SITES = 60, 260
+FAINT = 0.45  # a region's mean peaking, at which it is half believed
 THINNEST = 2.0  # sites
 DOUBT = 2.0  # standard errors, by which a faint region's step must exceed the least
 
@@ -19,15 +20,15 @@ def merge(layers: Layers, evidence: Evidence, classes: np.ndarray) -> np.ndarray
     offsets = measure_offsets(layers, evidence, depth)
     resistance = stiffness(layers.blur_per_step)[:PLANE]
     depth += fit_polynomials(regions, offsets.offset(2 * step), offsets.precision, resistance)
-    return join(regions, depth, step, np.bincount(regions.ravel(), offsets.precision.ravel()))
+    return join(regions, depth, step, offsets)
 
 
 def join(
-    regions: np.ndarray, depth: np.ndarray, step: float, precision: np.ndarray | None = None
+    regions: np.ndarray, depth: np.ndarray, step: float, offsets: Offsets | None = None
 ) -> np.ndarray:
     """Let regions join larger neighbours until only steps part them, and label them from 0.
 
-    `precision` is that of each region's depth, where it is in doubt.
+    With `offsets`, a region with little evidence needs a higher step and a larger area to stand.
     """
     here, there = borders(regions)
     here, there = np.concatenate([here, there]), np.concatenate([there, here])
@@ -35,7 +36,9 @@ def join(
     rise = np.minimum(np.abs(depth.take(here) - depth.take(there)), 3 * step)
     area = np.bincount(regions.ravel())
     count = len(area)
-    precision = np.full(count, np.inf) if precision is None else precision
+    precision = peaking = np.full(count, 1e20)
+    if offsets:
+        precision, peaking = (np.bincount(regions.ravel(), part.ravel()) for part in offsets[1:])
     owner = np.arange(count)
     while len(a):
         pairs, pair = np.unique(a * count + b, return_inverse=True)
@@ -43,8 +46,11 @@ def join(
         length = np.bincount(pair)
         mean_rise = np.bincount(pair, rise) / length
         size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
-        doubt = DOUBT / np.sqrt(np.bincount(owner, precision, count) + 1e-9)
-        slight = size < np.maximum(FEWEST_SITES, THINNEST * np.bincount(one, length, count) / 2)
+        clarity = np.bincount(owner, peaking, count).clip(0) / size.clip(1) / FAINT
+        faint = 1 / (1 + clarity**4)
+        doubt = step * faint + DOUBT / np.sqrt(np.bincount(owner, precision, count) + 1e-9)
+        fewest = np.interp(faint, [0, 1], [FEWEST_SITES, FEWEST_FAINT_SITES])
+        slight = size < np.maximum(fewest, THINNEST * np.bincount(one, length, count) / 2)
         joins = (size[one] < size[other]) & ((mean_rise < step + doubt[one]) | slight[one])
         if not joins.any():
             break

@@ -4,8 +4,9 @@ import numpy as np
 
 from focusrange.processing.default.backdrop import find_backdrop
 from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.fine import ease_slopes, snap_to_edges
 from focusrange.processing.default.merging import join
-from focusrange.processing.default.offsets import least_step
+from focusrange.processing.default.offsets import least_step, measure_offsets
 from focusrange.processing.default.outlines import redraw
 from focusrange.processing.default.surfaces import fit_surfaces, without_specks
 from focusrange.processing.grids import enlarge, enlarge_depth
@@ -24,9 +25,13 @@ def refine(
     depth = fit_surfaces(layers, evidence, depth, segments)
     for turn in range(TURNS):
         depth, segments = redraw(layers, evidence, depth, segments, site)
-        segments = join(equal_regions(segments), depth, step)
-        depth, segments = without_specks(layers, evidence, depth, segments)
+        offsets = measure_offsets(layers, evidence, depth)
+        segments = join(equal_regions(segments), depth, step, offsets)
+        depth, segments = without_specks(layers, evidence, depth, segments, offsets)
         depth = fit_surfaces(layers, evidence, depth, segments, rounds=1 + turn)
+    if site == 1:
+        depth = ease_slopes(layers, evidence, depth)
+        depth, segments = snap_to_edges(layers, evidence, depth, segments)
     backdrop = find_backdrop(layers, evidence, depth)
     if backdrop.any():
         depth[backdrop], segments[backdrop] = layers.focus[-1] + 1 + 3 * step, segments.max() + 1

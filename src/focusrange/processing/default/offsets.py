@@ -6,14 +6,15 @@ import numpy as np
 
 from focusrange.processing.compiled import kernel
 from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.uneven import pair_weights
 from focusrange.processing.layers import Layers
 from focusrange.processing.parallel import in_bands
 
 # By the size of a site, for the fine band and the coarse: the blur in pixels out to which layers
-# count, the rate of diffusion against an ideal disc's, and the share of independent samples.
+# count, by how much each round's move is damped, and the share of independent samples.
 BANDS = {
-    1: [(4.0, 1.2, 0.5), (3.6, 1.9, 0.2)],
-    2: [(2.0, 0.9, 0.5), (3.6, 1.1, 0.2)],
+    1: [(4.0, 2.0, 0.5), (6.0, 3.4, 0.05)],
+    2: [(2.0, 1.0, 0.5), (3.6, 1.0, 0.2)],
 }
 FEWEST_GAPS = 1.5  # however coarse the sweep, layers count out to here
 LEAST_STEP_PX = 0.8
@@ -34,16 +35,23 @@ class Offsets(NamedTuple):
 def least_step(layers: Layers) -> float:
     """The least difference in depth that parts two surfaces. It must show in the blur."""
     blur = layers.blur_per_step
-    return max(LEAST_STEP_PX / blur, min(1.1, 0.22 * blur))
+    return max(LEAST_STEP_PX / blur, min(1.1, 0.18 * blur))
 
 
 def measure_offsets(layers: Layers, evidence: Evidence, depth: np.ndarray) -> Offsets:
     sums = np.zeros((3, *depth.shape), np.float32)
     blur = layers.blur_per_step
-    for band, (reach_px, rate, share) in zip(evidence.bands, BANDS[evidence.site], strict=True):
+    for band, rate, (reach_px, damping, share) in zip(
+        evidence.bands, evidence.rates, BANDS[evidence.site], strict=True
+    ):
         moments = band.sharpening, band.detail, band.change
-        model = band.detail_noise, band.change_noise, rate * blur**2 / 4, reach_px / blur, share
-        in_bands(_regress, len(depth), *moments, np.float32(model), layers.focus, depth, sums)
+        model = band.detail_noise, band.change_noise, rate * damping, reach_px / blur, share
+        focus = layers.focus
+        reach = np.maximum(reach_px / blur, FEWEST_GAPS * np.diff(focus))
+        weights = pair_weights(focus, depth, reach)
+        in_bands(
+            _regress, len(depth), *moments, np.array(model, "f4"), focus, depth, *weights, sums
+        )
     return Offsets(*sums)
 
 
@@ -57,6 +65,8 @@ def _regress(
     model: np.ndarray,
     focus: np.ndarray,
     depth: np.ndarray,
+    factors: np.ndarray,
+    places: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Least squares on change = slope × (depth − focus) × Laplacian, over the pairs in reach."""
@@ -81,7 +91,7 @@ def _regress(
             for x in range(width):
                 n, m, d, away = ns[x], ms[x], ds[x], z[x] - middle
                 near = max(one - away * away / (reach * reach), zero)
-                weight, expected = near * near * near, slope * away
+                weight, expected = near * near * near * factors[k, places[row, x]], slope * away
                 moment[x] += weight * slope * (n - expected * (m - detail_noise))
                 signal[x] += weight * slope * slope * (m - detail_noise)
                 misfit[x] += weight * (d - expected * (two * n - expected * m))

@@ -5,7 +5,7 @@ import numpy as np
 from focusrange.processing.compiled import kernel
 
 PLANE, QUADRIC = 3, 6  # terms: 1, x, y, x², xy, y²
-USUAL_OFFSET_PX, USUAL_SLOPE, USUAL_CURVATURE = 2.0, 0.04, 0.0008  # in pixels of blur, a site
+USUAL_OFFSET_PX, USUAL_SLOPE, USUAL_CURVATURE = 2.0, 0.02, 0.0005  # in pixels of blur, a site
 
 
 def stiffness(blur_per_step: float) -> np.ndarray:

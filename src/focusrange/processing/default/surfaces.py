@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.evidence import Evidence
-from focusrange.processing.default.offsets import least_step, measure_offsets
+from focusrange.processing.default.offsets import Offsets, least_step, measure_offsets
 from focusrange.processing.default.patches import CUT, Patches
 from focusrange.processing.default.polynomials import fit_polynomials, stiffness
 from focusrange.processing.grids import nearest_inside, square
@@ -12,23 +12,44 @@ from focusrange.processing.layers import Layers
 
 # By the size of a site: scales of relief, each with how far it must stand out of the noise.
 RELIEF = {
-    1: [(14, 5.0), (4.5, 5.0), (1.6, 0.5), (0.6, 1.5)],
+    1: [(14, 5.0), (4.5, 5.0), (1.6, 0.3), (0.6, 0.9)],
     2: [(14, 5.0), (4.5, 5.0), (1.6, 4.0), (0.6, 3.0)],
 }
 SPECK = {1: 4, 2: 60}  # sites
-RIM_WEIGHT = 0.5  # beside a step, both surfaces show
+GHOST_AREA, GHOST_PEAKING = 0.06, 0.45  # the most of each: a share of the picture, and a mean
+RIM_WEIGHT = 0.35  # beside a step, both surfaces show
 
 
 def without_specks(
-    layers: Layers, evidence: Evidence, depth: np.ndarray, segments: np.ndarray
+    layers: Layers,
+    evidence: Evidence,
+    depth: np.ndarray,
+    segments: np.ndarray,
+    offsets: Offsets | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Patches too small to fit take their nearest neighbour's depth and segment."""
+    """Patches too small to fit, and ghosts, take their nearest neighbour's depth and segment."""
     labels = Patches(depth, segments, least_step(layers)).labels
-    large = (np.bincount(labels.ravel()) >= SPECK[evidence.site]).take(labels)
-    if large.all() or not large.any():
+    area = np.bincount(labels.ravel())
+    stays = area >= SPECK[evidence.site]
+    if offsets:
+        faint = np.bincount(labels.ravel(), offsets.peaking.ravel()) < GHOST_PEAKING * area
+        suspect = stays & faint & (area < GHOST_AREA * labels.size)
+        stays[suspect] = ~_sharper_elsewhere(layers, evidence, depth, labels, suspect)
+    if stays.all() or not stays.any():
         return depth, segments
-    source, _ = nearest_inside(large)
+    source, _ = nearest_inside(stays.take(labels))
     return depth.take(source), segments.take(source)
+
+
+def _sharper_elsewhere(
+    layers: Layers, evidence: Evidence, depth: np.ndarray, labels: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
+    """The rim of a bright thing's blur makes a ghost, in a layer with little detail there."""
+    sites, detail = np.flatnonzero(chosen.take(labels)), evidence.bands[0].detail
+    patch, values = labels.take(sites), detail.reshape(len(detail), -1)[:, sites]
+    own = np.minimum(layers.nearest_layer(depth.take(sites)), len(detail) - 1)
+    sums = [np.bincount(patch, v, len(chosen)) for v in (values[own, range(len(sites))], *values)]
+    return (np.max(sums, 0) > 2 * sums[0])[chosen]
 
 
 def fit_surfaces(

@@ -14,9 +14,9 @@ from focusrange.processing.parallel import in_bands, threaded
 WHOLE = 255  # the sum of the weights at each place
 MOST_BLUR_PX = 3.0  # in frame pixels: a frame that is more blurred than this never counts
 PIXEL_NOISE = 0.4  # a layer's noise, as a share of that in its Laplacian
-ALIKE = 3.0
-SHARPENING = 0.12
-QUIET = 1.0
+ALIKE = 3.0  # a layer that differs by this many times the noise counts half
+SHARPENING = 0.15  # an ideal disc diffuses by an eighth of its squared radius
+QUIET = 3.0  # times the noise, under which detail is not sharpened
 
 
 @dataclass(frozen=True)

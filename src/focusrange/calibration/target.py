@@ -19,8 +19,6 @@ CELLS = 24
 """Along each side of the picture. A cell's median class is one observation."""
 RADII = (0.16, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0)
 """The target is followed outwards from the centre. The corners lie at radius 1."""
-END_ERROR = 0.03
-"""In steps, at an end of the sweep, where the peak is seen from one side. It fades over a step."""
 END_MARGIN = 0.15
 """In steps. A peak nearer than this to an end of the sweep may really lie beyond it."""
 ROUGHEST = 0.02
@@ -69,7 +67,7 @@ def measure_target(
     return Point(
         distance_mm=distance_mm,
         position=float(surface[0]),
-        error=math.hypot(error, _common_error(result, peak) * sweep.step),
+        error=math.hypot(error, _common_error(result) * sweep.step),
         sweep=sweep,
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,
@@ -118,13 +116,12 @@ def _peak(stack: Stack, middle: np.ndarray, distance_mm: float) -> float:
     )
 
 
-def _common_error(result: Result, peak: float) -> float:
+def _common_error(result: Result) -> float:
     """In steps: what the whole target can err by, however well its cells agree."""
     middle = result.segments[tuple(slice(2 * n // 5, 3 * n // 5) for n in result.segments.shape)]
     label = np.bincount(middle.ravel()).argmax()
     target = next(segment for segment in result.objects if segment.label == label)
-    near_end = max(1 - min(peak, len(result.warps) - 1 - peak), 0)
-    return math.hypot(target.plus_minus / 1.96, END_ERROR * near_end)
+    return target.plus_minus / 1.96
 
 
 def _follow_surface(

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.grids import pick, shrink
+from focusrange.processing.reduction import reduced
 from focusrange.processing.registration import Link, Pyramid, pyramid, register
 
 WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
@@ -23,7 +24,7 @@ class Glance:
 
     grey: np.ndarray
     """float32, at the working size."""
-    tints: list[np.ndarray]
+    tints: np.ndarray
     """Red and blue less green, at half the working size. A grey frame has none."""
     gamma: float
     """The power of `grey` that is taken to be linear in light."""
@@ -55,11 +56,7 @@ class FirstPass:
 
     def glance_at(self, frame: np.ndarray) -> Glance:
         self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
-        frame, tints = plain(frame), []
-        grey = shrink(grey_of(frame).astype(np.float32), self.factor)
-        if frame.ndim == 3 and frame.shape[2] >= 3:
-            red, green, blue = cv2.split(shrink(frame, 2 * self.factor))[:3]
-            tints = [cv2.subtract(colour, green, dtype=cv2.CV_32F) for colour in (red, blue)]
+        grey, tints = reduced(frame, self.factor)
         gamma = GAMMA if frame.dtype == np.uint8 else 1
         return Glance(grey, tints, gamma, pyramid(grey if gamma == 1 else grey * grey))
 
@@ -93,17 +90,3 @@ class FirstPass:
         sharpest = measures.argmax(0)
         picture = cv2.normalize(pick(pictures, sharpest), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
         return sharpest.astype(np.float32), picture
-
-
-def plain(frame: np.ndarray) -> np.ndarray:
-    """In a type that OpenCV converts, with finite values."""
-    if frame.dtype in (np.uint8, np.uint16):
-        return frame
-    return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
-
-
-def grey_of(frame: np.ndarray) -> np.ndarray:
-    """Of a plain frame."""
-    if frame.ndim == 2:
-        return frame
-    return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.shape[2] >= 3 else frame[..., 0].copy()

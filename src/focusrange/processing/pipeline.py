@@ -1,8 +1,9 @@
 """From a stack to its result: the stages, in order."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from focusrange.processing.first_pass import FirstPass
 from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.grids import enlarge, enlarge_depth, rescaled
@@ -12,13 +13,16 @@ from focusrange.processing.stack import Stack
 from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
+if TYPE_CHECKING:
+    from focusrange.processing.first_pass import FirstPass
+
 
 def reconstruct(
     stack: Stack,
     geometry: Geometry | None,
     settings: Settings,
     progress: Progress = silent,
-    first_pass: FirstPass | None = None,
+    first_pass: "FirstPass | None" = None,
 ) -> Result:
     """`first_pass` holds whatever was done on the frames as they were captured."""
     clock, frames = Stopwatch(progress), FrameCache(stack)

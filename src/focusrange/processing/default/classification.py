@@ -40,7 +40,7 @@ TINT = 0.5  # an edge in colour against one in brightness
 
 def classify(layers: Layers, evidence: Evidence) -> np.ndarray:
     blur_gaps = (layers.blur_per_step * np.diff(layers.focus)).astype(np.float32)
-    cost = np.zeros_like(evidence.site_images)
+    cost = np.zeros(evidence.site_images.shape, np.float32)
     for say in SAYS[evidence.site]:
         _add_cost(_focus_curves(evidence.bands[say.band], blur_gaps, say), say, cost)
     down, across = np.empty_like(cost), np.empty_like(cost)
@@ -51,7 +51,7 @@ def classify(layers: Layers, evidence: Evidence) -> np.ndarray:
 
     list(threaded(price_jumps, range(len(layers))))
     classes = cheapest_classes(cost, SLOPE * blur_gaps, down, across)
-    return cv2.medianBlur(classes.astype(np.uint16), 3)
+    return cv2.medianBlur(classes, 3)
 
 
 def _focus_curves(band: Band, blur_gaps: np.ndarray, say: Say) -> np.ndarray:
@@ -97,17 +97,19 @@ def _add_flaws(
 ) -> None:
     """The deepest fall on the way to each class, from the near end and from the far end."""
     classes, _, width = curves.shape
-    peak, fall = np.empty(width, np.float32), np.empty(width, np.float32)
+    peaks, falls = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
     for row in range(top, bottom):
         for backward in range(2):
             weight, soft = (farther if backward else nearer)[row], flaw[row]
-            peak[:], fall[:] = np.float32(-1e30), np.float32(0)
+            peaks[0], falls[0] = np.float32(-1e30), np.float32(0)
             for step in range(classes):
                 k = classes - 1 - step if backward else step
                 value, out = curves[k, row], cost[k, row]
+                old_peak, old_fall = peaks[step % 2], falls[step % 2]
+                peak, fall = peaks[1 - step % 2], falls[1 - step % 2]
                 for x in range(width):
-                    peak[x] = max(peak[x], value[x])
-                    fall[x] = max(fall[x], peak[x] - value[x])
+                    peak[x] = max(old_peak[x], value[x])
+                    fall[x] = max(old_fall[x], peak[x] - value[x])
                     out[x] += weight[x] * fall[x] / (fall[x] + soft[x])
 
 

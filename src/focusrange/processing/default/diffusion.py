@@ -43,13 +43,13 @@ class Band:
         curves = np.concatenate([np.zeros_like(rising[:1]), rising])
         return curves - curves.min(0)
 
-    def rate(self, focus: np.ndarray, reach: float, block: int) -> float:
-        """The rate of diffusion, from the pairs within reach of each clear peak, or else 0."""
+    def rate(self, focus: np.ndarray, reach: float, block: int, least: float) -> float:
+        """The rate of diffusion, from the pairs within reach of each clear peak, or else `least`."""
         sharpening, detail = (
             np.stack([shrink(pair, block).ravel() for pair in moment])
             for moment in (self.sharpening, self.detail)
         )
-        gaps, peak = np.diff(focus)[:, None], 1 + sharpening.cumsum(0).argmax(0)
+        gaps, peak = np.diff(focus)[:, None], 1 + sharpening[:-1].cumsum(0).argmax(0)
         away = focus[peak] - focus[:-1, None] - gaps / 2
         weight = np.maximum(1 - (away / np.maximum(reach, gaps)) ** 2, 0) ** 3
         weight = weight * np.maximum(detail - self.detail_noise, 0)
@@ -57,9 +57,11 @@ class Band:
         away -= (weight * away).sum(0) / (total + 1e-20)
         ratio = sharpening / (np.maximum(detail - self.detail_noise, 0) * gaps + 1e-20)
         rates = (weight * away * ratio).sum(0) / ((weight * away**2).sum(0) + 1e-20)
-        clear = (peak > 1) & (peak < len(gaps)) & (rates > 0) & (total > 2 * self.detail_noise)
+        clear = (rates > 0) & (total > 2 * self.detail_noise)
         if not clear.any():
-            return 0.0
+            return least
+        # Near an end of the sweep `least` is too high, since it comes from a curve that is cut off.
+        rates = np.where((peak > 1) & (peak < len(gaps) - 1), np.maximum(rates, least), rates)
         return float(np.median(rates[clear & (total >= np.median(total[clear]))]))
 
 

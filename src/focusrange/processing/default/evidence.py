@@ -44,7 +44,7 @@ def measure_focus(layers: Layers) -> Evidence:
         tints = np.array([[enlarge(t, 2, layers.shape, smooth=True) for t in ts] for ts in tints])
     reach = max(RATE_REACH_PX / layers.blur_per_step, 1.5)
     ideal = layers.blur_per_step**2 / 4  # aberrations feign less, and the fit would overshoot
-    rates = [max(band.rate(layers.focus, reach, 16 // site), 0.9 * ideal) for band in bands]
+    rates = [band.rate(layers.focus, reach, 16 // site, 0.9 * ideal) for band in bands]
     return Evidence(images, site, site_images, tints, bands, rates)
 
 

@@ -18,6 +18,7 @@ BANDS = {
 }
 FEWEST_GAPS = 1.5  # however coarse the sweep, layers count out to here
 LEAST_STEP_PX = 0.8
+RUN = 64  # sites along a row, which mostly need the same few pairs
 
 
 class Offsets(NamedTuple):
@@ -40,18 +41,15 @@ def least_step(layers: Layers) -> float:
 
 def measure_offsets(layers: Layers, evidence: Evidence, depth: np.ndarray) -> Offsets:
     sums = np.zeros((3, *depth.shape), np.float32)
-    blur = layers.blur_per_step
+    focus = layers.focus
     for band, rate, (reach_px, damping, share) in zip(
         evidence.bands, evidence.rates, BANDS[evidence.site], strict=True
     ):
         moments = band.sharpening, band.detail, band.change
-        model = band.detail_noise, band.change_noise, rate * damping, reach_px / blur, share
-        focus = layers.focus
-        reach = np.maximum(reach_px / blur, FEWEST_GAPS * np.diff(focus))
-        weights = pair_weights(focus, depth, reach)
-        in_bands(
-            _regress, len(depth), *moments, np.array(model, "f4"), focus, depth, *weights, sums
-        )
+        model = np.array([band.detail_noise, band.change_noise, rate * damping, share], np.float32)
+        reach = np.maximum(reach_px / layers.blur_per_step, FEWEST_GAPS * np.diff(focus))
+        table = pair_weights(focus, reach)
+        in_bands(_regress, len(depth), *moments, model, focus, reach, table, depth, sums)
     return Offsets(*sums)
 
 
@@ -64,45 +62,50 @@ def _regress(
     change: np.ndarray,
     model: np.ndarray,
     focus: np.ndarray,
+    reach: np.ndarray,
+    table: np.ndarray,
     depth: np.ndarray,
-    factors: np.ndarray,
-    places: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Least squares on change = slope × (depth − focus) × Laplacian, over the pairs in reach."""
-    detail_noise, change_noise, rate, least_reach, share = model
-    width = depth.shape[1]
+    detail_noise, change_noise, rate, share = model[0], model[1], model[2], model[3]
     zero, one, two, tiny = np.float32(0), np.float32(1), np.float32(2), np.float32(1e-12)
-    moment, signal = np.empty(width, np.float32), np.empty(width, np.float32)
-    misfit, total = np.empty(width, np.float32), np.empty(width, np.float32)
-    peak, chance = np.empty(width, np.float32), np.empty(width, np.float32)
+    moment, signal = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    misfit, total = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    peak, chance = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    factor, last_place = np.ones(RUN, np.float32), table.shape[1] - 1
     for row in range(top, bottom):
-        z = depth[row]
-        nearest, farthest = z[0], z[0]
-        for x in range(width):
-            nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
-            moment[x] = signal[x] = misfit[x] = total[x] = peak[x] = chance[x] = zero
-        for k in range(len(focus) - 1):
-            gap, middle = focus[k + 1] - focus[k], (focus[k + 1] + focus[k]) / two
-            slope, reach = rate * gap, max(least_reach, np.float32(FEWEST_GAPS) * gap)
-            if middle + reach < nearest or middle - reach > farthest:
-                continue
-            ns, ms, ds = sharpening[k, row], detail[k, row], change[k, row]
-            for x in range(width):
-                n, m, d, away = ns[x], ms[x], ds[x], z[x] - middle
-                near = max(one - away * away / (reach * reach), zero)
-                weight, expected = near * near * near * factors[k, places[row, x]], slope * away
-                moment[x] += weight * slope * (n - expected * (m - detail_noise))
-                signal[x] += weight * slope * slope * (m - detail_noise)
-                misfit[x] += weight * (d - expected * (two * n - expected * m))
-                total[x] += weight * slope * slope
-                peak[x] += near * away * n
-                chance[x] += (near * away) ** 2 * (m + detail_noise) * (d + change_noise)
-        pull, precision, peaking = sums[0, row], sums[1, row], sums[2, row]
-        for x in range(width):
-            real = max(signal[x], zero)
-            gain = share * real / (real + total[x] * detail_noise + tiny)
-            gain /= misfit[x] + change_noise
-            pull[x] += gain * moment[x]
-            precision[x] += gain * real
-            peaking[x] = peak[x] / np.sqrt(chance[x] + tiny)
+        for left in range(0, depth.shape[1], RUN):
+            z = depth[row, left : left + RUN]
+            nearest, farthest = z[0], z[0]
+            for x in range(len(z)):
+                nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
+            for x in range(RUN):
+                moment[x] = signal[x] = misfit[x] = total[x] = peak[x] = chance[x] = zero
+            for k in range(len(reach)):
+                middle, slope = (focus[k + 1] + focus[k]) / two, rate * (focus[k + 1] - focus[k])
+                if middle + reach[k] < nearest or middle - reach[k] > farthest:
+                    continue
+                for x in range(len(z) if last_place else 0):
+                    place = int(z[x] / focus[-1] * last_place + 0.5)
+                    factor[x] = table[k, min(max(place, 0), last_place)]
+                ns, ms, ds = sharpening[k, row, left:], detail[k, row, left:], change[k, row, left:]
+                narrowness = one / reach[k] ** 2
+                for x in range(len(z)):
+                    n, m, d, away = ns[x], ms[x], ds[x], z[x] - middle
+                    near = max(one - away * away * narrowness, zero)
+                    weight, expected = near * near * near * factor[x], slope * away
+                    moment[x] += weight * slope * (n - expected * (m - detail_noise))
+                    signal[x] += weight * slope * slope * (m - detail_noise)
+                    misfit[x] += weight * (d - expected * (two * n - expected * m))
+                    total[x] += weight * slope * slope
+                    peak[x] += near * away * n
+                    chance[x] += (near * away) ** 2 * (m + detail_noise) * (d + change_noise)
+            pull, precision, peaking = sums[0, row, left:], sums[1, row, left:], sums[2, row, left:]
+            for x in range(len(z)):
+                real = max(signal[x], zero)
+                gain = share * real / (real + total[x] * detail_noise + tiny)
+                gain /= misfit[x] + change_noise
+                pull[x] += gain * moment[x]
+                precision[x] += gain * real
+                peaking[x] = peak[x] / np.sqrt(chance[x] + tiny)

@@ -13,7 +13,7 @@ from focusrange.processing.layers import Layers
 # By the size of a site: scales of relief, each with how far it must stand out of the noise.
 RELIEF = {
     1: [(14, 5.0), (4.5, 5.0), (1.6, 0.3), (0.6, 0.9)],
-    2: [(14, 5.0), (4.5, 5.0), (1.6, 4.0), (0.6, 3.0)],
+    2: [(6, 5.0), (1.2, 3.5)],
 }
 SPECK = {1: 4, 2: 60}  # sites
 GHOST_AREA, GHOST_PEAKING = 0.06, 0.45  # the most of each: a share of the picture, and a mean

@@ -7,12 +7,12 @@ import numpy as np
 
 from focusrange.processing.chain import Chain
 from focusrange.processing.compiled import kernel
-from focusrange.processing.first_pass import plain
 from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.planning import WHOLE, Plan
 from focusrange.processing.grids import enlarge, moved, rescaled
 from focusrange.processing.parallel import threaded
+from focusrange.processing.reduction import plain
 from focusrange.progress import Progress
 
 TILE = 48  # working pixels. A frame is warped only on the tiles where it counts

@@ -12,7 +12,8 @@ from focusrange.processing.layers import Layers
 from focusrange.processing.parallel import in_bands, threaded
 
 WHOLE = 255  # the sum of the weights at each place
-MOST_BLUR_PX = 3.0  # in frame pixels: a frame that is more blurred than this never counts
+# A frame with more blur than this never counts: in frame pixels, by the noise's share of the range.
+MOST_BLUR_PX = (0.01, 0.03), (1.6, 4.0)
 PIXEL_NOISE = 0.4  # a layer's noise, as a share of that in its Laplacian
 ALIKE = 3.0  # a layer that differs by this many times the noise counts half
 SHARPENING = 0.15  # an ideal disc diffuses by an eighth of its squared radius
@@ -47,7 +48,8 @@ def plan_fusion(layers: Layers, depth: np.ndarray) -> Plan:
     alike = np.stack(list(threaded(likeness, layers.images)))
     weights, blur = np.zeros(layers.images.shape, np.uint8), np.empty_like(depth)
     focus, spot = layers.focus * np.float32(layers.blur_per_step), depth * layers.blur_per_step
-    most = np.float32(MOST_BLUR_PX / layers.factor)
+    noisiness = layers.noise / (np.ptp(picture[::4, ::4]) + layers.noise)
+    most = np.float32(np.interp(noisiness, *MOST_BLUR_PX) / layers.factor)
     in_bands(_weigh, len(depth), spot, sharpest, focus, layers.views, alike, most, weights, blur)
 
     retouch = veil(layers, depth, sharpest)

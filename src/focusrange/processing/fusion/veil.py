@@ -11,6 +11,7 @@ import numpy as np
 
 from focusrange.processing.grids import blurred, nearest_inside, pick, shrink, square
 from focusrange.processing.layers import Layers
+from focusrange.processing.reduction import BLUE, RED
 
 LEAST_STEP_PX = 2.0  # of blur
 WIDEST_PX = 64
@@ -18,7 +19,6 @@ REACH = 1.1  # blur radii
 CELL = 8  # pixels along an outline. Three of them are averaged
 DOUBT = 2.0  # a halo with this many times the texture's power is half removed
 DROWNED = 3.0  # times the far surface's own light
-RED, BLUE = 0.299, 0.114  # their shares in grey
 # From grey, red less green, and blue less green.
 TO_RGB = np.array([[1, 1, 1], [1 - RED, -RED, -RED], [-BLUE, -BLUE, 1 - BLUE]], np.float32)
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.errors import InputError
-from focusrange.processing.first_pass import FirstPass
-from focusrange.processing.registration import SAME, Link, largest_shift
+from focusrange.processing.first_pass import FirstPass, Glance
+from focusrange.processing.registration import SAME, Link, largest_shift, zero_is_black
 
 FEWEST_FRAMES = 3
 STILL_PX = 0.6  # a changing blur alone can pass for this much motion, summed over a stack
@@ -47,7 +47,7 @@ def chain_frames(
     to_first = from_first[anchor].reversed()  # type: ignore[index]
     links = {index: to_first.then(link) for index, link in from_first.items()}
 
-    sectioned = _is_sectioned([first_pass.glances[positions[index]].grey for index in used])
+    sectioned = _is_sectioned([first_pass.glances[positions[index]] for index in used])
     gains = np.array([link.gain for link in links.values()])
     gains = np.ones_like(gains) if sectioned else gains / np.median(gains)
     shape = first_pass.glances[positions[0]].grey.shape
@@ -65,11 +65,12 @@ def chain_frames(
     )
 
 
-def _is_sectioned(greys: list[np.ndarray]) -> bool:
+def _is_sectioned(glances: list[Glance]) -> bool:
     """A confocal microscope's planes are dark away from the object, and must not be matched."""
-    means = [grey[::4, ::4].mean() for grey in greys]
+    means = [glance.grey[::4, ::4].mean() for glance in glances]
     lasting = np.median(sliding_window_view(means, 3), 1)  # one frame may be an odd exposure
-    return bool(0 < SECTIONED * max(lasting[0], lasting[-1]) < lasting.max())
+    lit = zero_is_black(*glances[lasting.argmax() + 1].extremes)
+    return lit and bool(0 < SECTIONED * max(lasting[0], lasting[-1]) < lasting.max())
 
 
 def _find_faults(

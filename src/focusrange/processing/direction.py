@@ -7,11 +7,9 @@ step, the outline is sharp in the nearer one's layer.
 import cv2
 import numpy as np
 
-from focusrange.processing.grids import blurred, pick, shrink
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import threaded
+from focusrange.processing.grids import blurred, pick
+from focusrange.processing.layers import CELL, Layers
 
-CELL = 8  # pixels
 LEAST_STEP_PX = 1.6  # of blur
 MOST_PLACES = 1500
 ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9)
@@ -26,11 +24,7 @@ def runs_near_to_far(layers: Layers) -> bool | None:
 
 
 def _rough_classes(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
-    def measure(image: np.ndarray) -> np.ndarray:
-        detail = cv2.Laplacian(blurred(image, 0.7), -1)
-        return blurred(np.sqrt(shrink(cv2.multiply(detail, detail), CELL)), 0.7)
-
-    curves = np.stack(list(threaded(measure, layers.images)))
+    curves = np.stack([blurred(np.sqrt(cells), 0.7) for cells in layers.detail])
     sharpest = cv2.medianBlur(curves.argmax(0).astype(np.uint16), 5)
     return sharpest, pick(curves, sharpest) > 2 * curves.min(0) + 0.1 * layers.noise
 

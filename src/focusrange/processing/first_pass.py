@@ -13,7 +13,7 @@ from focusrange.processing.reduction import reduced
 from focusrange.processing.registration import Link, Pyramid, pyramid, register
 
 WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
-WORKING_VOXELS = 80_000_000  # and further in a long stack, so that any length fits in memory
+WORKING_VOXELS = 48_000_000  # and further in a long stack, so that any length fits in memory
 PREVIEW_PIXELS = 80_000
 GAMMA = 2  # of 8-bit pictures, nearly. Deeper ones are mostly linear
 
@@ -26,6 +26,7 @@ class Glance:
     """float32, at the working size."""
     tints: np.ndarray
     """Red and blue less green, at half the working size. A grey frame has none."""
+    extremes: tuple[float, float]
     gamma: float
     """The power of `grey` that is taken to be linear in light."""
     pyramid: Pyramid
@@ -58,7 +59,8 @@ class FirstPass:
         self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
         grey, tints = reduced(frame, self.factor)
         gamma = GAMMA if frame.dtype == np.uint8 else 1
-        return Glance(grey, tints, gamma, pyramid(grey if gamma == 1 else grey * grey))
+        light = grey if gamma == 1 else grey * grey
+        return Glance(grey, tints, cv2.minMaxLoc(grey)[:2], gamma, pyramid(light))
 
     def admit(self, position: float, glance: Glance) -> None:
         with self._lock:
@@ -75,7 +77,7 @@ class FirstPass:
         if (first, second) not in self._links:
             one, other = self.glances[first], self.glances[second]
             # The fit is not quite symmetric, and a reversed stack should give the same result.
-            if one.pyramid[0].doubled.sum() <= other.pyramid[0].doubled.sum():
+            if one.pyramid[0][1].sum() <= other.pyramid[0][1].sum():
                 link = register(one.pyramid, other.pyramid, align=self.align)
             else:
                 link = register(other.pyramid, one.pyramid, align=self.align).reversed()

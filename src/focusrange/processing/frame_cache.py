@@ -10,7 +10,7 @@ import numpy as np
 from focusrange.processing.parallel import CORES
 from focusrange.processing.stack import Stack
 
-BUDGET_BYTES = 640 * 2**20
+BUDGET_BYTES, FEW_BYTES = 640 * 2**20, 64 * 2**20
 
 
 class FrameCache:
@@ -25,7 +25,7 @@ class FrameCache:
             return self._held[index]
         frame = self._stack.read(index)
         with self._lock:
-            if (len(self._held) + 1) * frame.nbytes <= BUDGET_BYTES:
+            if (len(self._held) + 1) * frame.nbytes <= self._budget(frame):
                 self._held[index] = frame
         return frame
 
@@ -39,6 +39,10 @@ class FrameCache:
             yield
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _budget(self, frame: np.ndarray) -> int:
+        """A long stack needs the memory for its layers, and would be mostly read again anyway."""
+        return BUDGET_BYTES if len(self._stack) * frame.nbytes < 2 * BUDGET_BYTES else FEW_BYTES
 
     def take(self, index: int) -> np.ndarray:
         """A frame for its last use."""

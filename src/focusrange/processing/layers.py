@@ -9,11 +9,11 @@ from msgspec import structs
 from focusrange.processing.chain import Chain
 from focusrange.processing.first_pass import Glance
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.grids import moved, rescaled, shrink
+from focusrange.processing.grids import rescaled, shrink
 from focusrange.processing.parallel import threaded
 from focusrange.processing.resampling import resample_evenly
 
-BLOCK = 16
+CELL, BLOCK = 8, 16  # pixels
 CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
 
@@ -24,6 +24,8 @@ class Layers:
     """float32 (layers, rows, columns), at the working size, on the reference frame's grid."""
     tints: np.ndarray
     """float32 (2 or 0, layers, rows, columns): colour differences, at half that size."""
+    detail: np.ndarray
+    """A rough focus measure, on cells of CELL pixels."""
     indices: np.ndarray
     """Each layer's index in the stack."""
     focus: np.ndarray
@@ -76,7 +78,7 @@ class Layers:
         return self.geometry.xyz(self.range_class(depth), rows, columns)
 
 
-_BY_LAYER = ("images", "indices", "views", "whites")
+_BY_LAYER = ("images", "detail", "indices", "views", "whites")
 
 
 def build_layers(
@@ -93,18 +95,20 @@ def build_layers(
         link, glance = links[layer], glances[indices[layer]]
         resample_evenly(glance.grey, link.warp, np.float32(link.gain), images[layer])
         for tint, out in zip(glance.tints, tints[:, layer], strict=True):
-            np.multiply(moved(tint, rescaled(link.warp, 0.5), out.shape), link.gain, out)
+            resample_evenly(tint, rescaled(link.warp, 0.5), np.float32(link.gain), out)
         detail = cv2.Laplacian(cv2.GaussianBlur(images[layer], (5, 5), 1), -1)
-        return shrink(cv2.multiply(detail, detail), BLOCK).ravel()
+        return shrink(shrink(cv2.multiply(detail, detail, detail), 2), CELL // 2)
 
-    curves = np.stack(list(threaded(place, range(len(indices)))))
+    detail = np.stack(list(threaded(place, range(len(indices)))))
+    curves = np.stack([shrink(cells, BLOCK // CELL).ravel() for cells in detail])
     gaps = np.abs(np.diff(axis))
     focus = np.abs(axis[indices] - axis[indices[0]]) / np.median(gaps[gaps > 0])
-    extremes = [cv2.minMaxLoc(glances[index].grey)[:2] for index in indices]
+    extremes = [glances[index].extremes for index in indices]
     black, white = np.min(extremes), np.max(extremes)
     return Layers(
         images=images,
         tints=tints,
+        detail=detail,
         indices=indices,
         focus=focus.astype(np.float32),
         views=np.array([_view(link.warp, shape) for link in links]),

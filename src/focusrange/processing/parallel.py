@@ -7,7 +7,8 @@ loops, and the viewer or a batch may call them from several threads at once.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -17,19 +18,36 @@ Value = TypeVar("Value")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """It starts a thread only when none is idle, so work that waits for other work cannot jam.
+    Threads do not survive a fork, so each process has its own."""
+    return ThreadPoolExecutor(max_workers=4096)
+
+
+def aside(work: Callable[..., Value], *arguments: Any) -> Future[Value]:
+    """Start work on another thread, and go on."""
+    return _pool(os.getpid()).submit(work, *arguments)
+
+
 def threaded(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     """`map` on every core, in order, running only a few items ahead of the caller."""
-    with ThreadPoolExecutor(CORES) as pool:
-        pending: deque[Future[Value]] = deque()
+    pending: deque[Future[Value]] = deque()
+    try:
         for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > CORES + 1:
+            pending.append(aside(work, item))
+            if len(pending) > CORES:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        wait(pending)
 
 
 def in_bands(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
     """Call `kernel(top, bottom, *arguments)` on bands that together cover `rows`."""
     edges = [rows * band // CORES for band in range(CORES + 1)]
-    list(threaded(lambda band: kernel(*band, *arguments), pairwise(edges)))
+    others = [aside(kernel, *band, *arguments) for band in pairwise(edges[1:])]
+    kernel(*edges[:2], *arguments)
+    for other in others:
+        other.result()

@@ -6,7 +6,7 @@ import numpy as np
 
 from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.grids import enlarge, enlarge_depth, rescaled
+from focusrange.processing.grids import rescaled
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -15,6 +15,9 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.processing.first_pass import FirstPass
+
+# Once glibc has freed a block of this size, it reuses smaller ones and spares their page faults.
+LARGEST_REUSED_BYTES = 31 * 2**20
 
 
 def reconstruct(
@@ -25,6 +28,7 @@ def reconstruct(
     first_pass: "FirstPass | None" = None,
 ) -> Result:
     """`first_pass` holds whatever was done on the frames as they were captured."""
+    np.empty(LARGEST_REUSED_BYTES, np.uint8)
     clock, frames = Stopwatch(progress), FrameCache(stack)
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.
@@ -35,15 +39,16 @@ def reconstruct(
     with clock.stage("Registering"):
         chain, layers = register_stack(stack, geometry, settings, progress, first_pass, frames)
         layers, direction_origin = find_direction(layers, settings)
-    scene = survey(layers, choose_method(layers, settings), clock)
+    depth, describing = survey(layers, choose_method(layers, settings), clock)
     with clock.stage("Fusing"):
-        plan, geometry, factor = plan_fusion(layers, scene.depth), layers.geometry, layers.factor
+        plan, geometry, factor = plan_fusion(layers, depth), layers.geometry, layers.factor
         del layers  # the picture needs their memory
         all_in_focus = paint(plan, chain, frames, progress)
+        scene = describing.result()
     return Result(
-        range_class=enlarge_depth(scene.range_class, factor, stack.shape, scene.least_step),
-        confidence=enlarge(scene.confidence, factor, stack.shape, smooth=True),
-        segments=enlarge(scene.segments, factor, stack.shape),
+        range_class=scene.range_class,
+        confidence=scene.confidence,
+        segments=scene.segments,
         all_in_focus=all_in_focus,
         objects=scene.objects,
         geometry=geometry,

@@ -1,10 +1,11 @@
 """Registration of two neighbouring frames, whose blur is nearly the same: motion and gain."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+from focusrange.processing.compiled import kernel
 
 FINEST_PIXELS = 70_000
 COARSEST_SIDE = 20
@@ -35,14 +36,8 @@ class Link:
 SAME = Link(np.eye(3), 1.0, 0.0)
 
 
-class Level(NamedTuple):
-    factor: int
-    doubled: np.ndarray
-    """The frame reduced by the factor, smoothed, and then enlarged by two."""
-
-
-Pyramid = list[Level]
-"""The coarsest first."""
+Pyramid = list[tuple[int, np.ndarray]]
+"""Smoothed copies of a frame with their reduction factors, the coarsest first."""
 
 
 def pyramid(light: np.ndarray) -> Pyramid:
@@ -51,9 +46,7 @@ def pyramid(light: np.ndarray) -> Pyramid:
     factor = 1
     while not levels or min(light.shape) >= COARSEST_SIDE:
         if light.size <= FINEST_PIXELS or min(light.shape) < 2 * COARSEST_SIDE:
-            level = cv2.GaussianBlur(light, (5, 5), 0.6)
-            # Bilinear sampling exaggerates small shifts. Sampling a doubled copy all but cures it.
-            levels.append(Level(factor, cv2.pyrUp(level)))
+            levels.append((factor, cv2.GaussianBlur(light, (5, 5), 0.6)))
         light, factor = cv2.pyrDown(light), 2 * factor
     return levels[::-1]
 
@@ -62,7 +55,8 @@ def register(first: Pyramid, second: Pyramid, *, align: bool = True) -> Link:
     """Fit scale, rotation, shift and gain from coarse to fine, or the gain alone."""
     link = SAME
     for (factor, fixed), (_, moving) in zip(first, second, strict=True):
-        fixed = fixed[::2, ::2].copy()
+        # Bilinear sampling exaggerates small shifts. Sampling a doubled copy all but cures that.
+        fixed, moving = cv2.pyrUp(fixed)[::2, ::2].copy(), cv2.pyrUp(moving)
         to_level = np.diag([1 / factor, 1 / factor, 1])
         start = warp = to_level @ link.warp @ np.linalg.inv(to_level)
         for _ in range(MOST_ITERATIONS):
@@ -74,6 +68,11 @@ def register(first: Pyramid, second: Pyramid, *, align: bool = True) -> Link:
             warp = start
         link = replace(step, warp=np.linalg.inv(to_level) @ warp @ to_level)
     return link
+
+
+def zero_is_black(darkest: float, brightest: float) -> bool:
+    """Only then is a ratio of means a ratio of light. Signed pixels may straddle zero."""
+    return darkest > -0.02 * brightest
 
 
 def largest_shift(warp: np.ndarray, shape: tuple[int, ...]) -> float:
@@ -97,7 +96,7 @@ def _improve(
     if 4 * cv2.countNonZero(inside) < inside.size:
         return Link(np.eye(3), 1.0, 1.0), 0.0
     (fixed_mean, spread), warped_mean = cv2.meanStdDev(fixed, mask=inside), cv2.mean(warped, inside)
-    lit = min(fixed_mean.item(), warped_mean[0]) > 0
+    lit = warped_mean[0] > 0 and zero_is_black(*cv2.minMaxLoc(fixed)[:2])
     gain = fixed_mean.item() / warped_mean[0] if lit else 1.0
     warped = cv2.copyTo(warped * gain, inside, fixed.copy())
 
@@ -108,15 +107,8 @@ def _improve(
     if not align:
         return Link(np.eye(3), gain, mismatch), 0.0
 
-    radius = np.float32(np.hypot(rows, columns) / 2)
-    x = (np.arange(columns, dtype=np.float32) - (columns - 1) / 2) / radius
-    y = (np.arange(rows, dtype=np.float32)[:, None] - (rows - 1) / 2) / radius
-    weight = inside / np.sqrt(misfit + np.float32(0.3 * np.median(misfit[::4, ::4]) + floor))
-    dx, dy = (slope * weight for slope in _slopes(mean))
-    by_motion = [dx * x + dy * y, dy * x - dx * y, dx, dy]
-    by_gain, by_blur = mean * weight, cv2.Laplacian(mean, -1) * weight
-    design = np.stack([*by_motion, by_gain, by_blur, residual * weight]).reshape(7, -1)
-    moments = (design @ design.T).astype(np.float64)
+    radius, softness = np.hypot(rows, columns) / 2, 0.3 * np.median(misfit[::4, ::4]) + floor
+    moments = _moments(mean, residual, misfit + np.float32(softness), inside, radius)
     normal = moments[:6, :6] + np.eye(6)
     zoom, turn, right, down, brighten, _ = np.linalg.solve(normal, moments[:6, 6])
 
@@ -125,10 +117,42 @@ def _improve(
     step = np.eye(3)
     step[:2, :2], step[:2, 2] = linear, centre - linear @ centre + (right, down)
     shared = moments[2, 2] + moments[3, 3]
-    unshared = sum(cv2.norm(slope * weight, cv2.NORM_L2SQR) for slope in _slopes(residual)) / 4
+    unshared = (moments[7, 7] + moments[8, 8]) / 4
     likeness = (shared - unshared) / (shared + unshared + 1e-20)
     return Link(step, gain * max(1 + brighten, 0.5), mismatch), likeness
 
 
-def _slopes(image: np.ndarray) -> list[np.ndarray]:
-    return [cv2.Sobel(image, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
+@kernel
+def _moments(
+    mean: np.ndarray, residual: np.ndarray, variance: np.ndarray, inside: np.ndarray, radius: float
+) -> np.ndarray:
+    """Weighted products of what zoom, turn, two shifts, gain and a change of blur would each do
+    to the picture, of the residual, and of the residual's two slopes."""
+    rows, columns = mean.shape
+    moments, terms = np.zeros((9, 9)), np.empty((9, columns - 2), np.float32)
+    half, left, pitch = np.float32(0.5), np.float32((3 - columns) / 2), np.float32(1 / radius)
+    weight, dx, dy = np.empty(columns - 2, np.float32), terms[2], terms[3]
+    for i in range(1, rows - 1):
+        y = np.float32(i - (rows - 1) / 2) * pitch
+        for j in range(columns - 2):
+            weight[j] = np.float32(inside[i, j + 1]) / np.sqrt(variance[i, j + 1])
+        for image, first in ((mean, 2), (residual, 7)):
+            for j in range(columns - 2):
+                terms[first, j] = half * weight[j] * (image[i, j + 2] - image[i, j])
+            for j in range(columns - 2):
+                terms[first + 1, j] = half * weight[j] * (image[i + 1, j + 1] - image[i - 1, j + 1])
+        for j in range(columns - 2):
+            x = (left + np.float32(j)) * pitch
+            terms[0, j], terms[1, j] = dx[j] * x + dy[j] * y, dy[j] * x - dx[j] * y
+        for j in range(columns - 2):
+            around = mean[i, j] + mean[i, j + 2] + mean[i - 1, j + 1] + mean[i + 1, j + 1]
+            terms[4, j] = weight[j] * mean[i, j + 1]
+            terms[5, j] = weight[j] * (around - np.float32(4) * mean[i, j + 1])
+            terms[6, j] = weight[j] * residual[i, j + 1]
+        for a in range(9):
+            for b in range(a if a > 6 else 0, a + 1):
+                total = np.float32(0)
+                for j in range(columns - 2):
+                    total += terms[a, j] * terms[b, j]
+                moments[a, b] = moments[b, a] = moments[a, b] + total
+    return moments

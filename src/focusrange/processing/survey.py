@@ -1,5 +1,7 @@
 """From the layers to the scene that they show: the stages that both methods share, in order."""
 
+import math
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +9,11 @@ import numpy as np
 from focusrange.processing import default, paper
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.sections import SECTIONS
-from focusrange.processing.grids import shrink
+from focusrange.processing.grids import enlarge, enlarge_depth, shrink
 from focusrange.processing.layers import Layers
-from focusrange.processing.method import Method, Trust
+from focusrange.processing.method import Evidence, Method, Surfaces, Trust
 from focusrange.processing.objects import describe_objects, number_by_depth
+from focusrange.processing.parallel import aside
 from focusrange.processing.result import MEASURED, Segment, Stage
 from focusrange.processing.settings import Settings
 from focusrange.processing.stopwatch import Stopwatch
@@ -23,12 +26,9 @@ CURVES = 8000  # the most that are kept
 
 @dataclass(frozen=True)
 class Scene:
-    """Its maps are at the working size."""
+    """Its maps are at the frames' size."""
 
-    depth: np.ndarray
-    """On the scale of `Layers.focus`."""
     range_class: np.ndarray
-    least_step: float
     confidence: np.ndarray
     segments: np.ndarray
     objects: list[Segment]
@@ -43,7 +43,8 @@ def choose_method(layers: Layers, settings: Settings) -> Method:
     return SECTIONS if layers.sectioned else default.METHOD
 
 
-def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
+def survey(layers: Layers, method: Method, clock: Stopwatch) -> tuple[np.ndarray, Future[Scene]]:
+    """The depth, which is all that fusion needs, and the rest as work that goes on beside it."""
     with clock.stage("Classifying"):
         evidence = method.measure_focus(layers)
         classes = method.classify(layers, evidence)
@@ -51,12 +52,20 @@ def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
         merged = method.merge(layers, evidence, classes)
     with clock.stage("Refining"):
         surfaces = method.refine(layers, evidence, classes, merged)
-    with clock.stage("Measuring"):
-        trust = method.assess(layers, evidence, surfaces)
-        range_class = layers.range_class(surfaces.depth)
-        segments = number_by_depth(surfaces.segments, surfaces.depth)
-        objects = describe_objects(layers, segments, range_class, trust)
+    return surfaces.depth, aside(_describe, layers, method, evidence, classes, merged, surfaces)
 
+
+def _describe(
+    layers: Layers,
+    method: Method[Evidence],
+    evidence: Evidence,
+    classes: np.ndarray,
+    merged: np.ndarray,
+    surfaces: Surfaces,
+) -> Scene:
+    trust = method.assess(layers, evidence, surfaces)
+    range_class = layers.range_class(surfaces.depth)
+    segments = number_by_depth(surfaces.segments, surfaces.depth)
     curves = evidence.focus_curves
     stages = [
         Stage("Range quantisation", "classes", _kept(layers.indices[curves.argmax(0)], "f4")),
@@ -67,16 +76,15 @@ def survey(layers: Layers, method: Method, clock: Stopwatch) -> Scene:
             for level, labels in surfaces.levels.items()
         ),
     ]
-    curves = [shrink(curve, int(np.ceil(np.sqrt(curve.size / CURVES)))) for curve in curves]
+    kept = [shrink(curve, math.ceil(math.sqrt(curve.size / CURVES))) for curve in curves]
+    factor, shape = layers.factor, layers.geometry.shape
     return Scene(
-        depth=surfaces.depth,
-        range_class=range_class,
-        least_step=least_step(layers),
-        confidence=trust.confidence,
-        segments=segments,
-        objects=objects,
+        range_class=enlarge_depth(range_class, factor, shape, least_step(layers)),
+        confidence=enlarge(trust.confidence, factor, shape, smooth=True),
+        segments=enlarge(segments, factor, shape),
+        objects=describe_objects(layers, segments, range_class, trust),
         stages=stages,
-        focus_curves=dict(zip(layers.indices.tolist(), curves, strict=True)),
+        focus_curves=dict(zip(layers.indices.tolist(), kept, strict=True)),
         warnings=_warnings(layers, trust),
     )
 

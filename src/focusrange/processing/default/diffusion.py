@@ -44,7 +44,7 @@ class Band:
         return curves - curves.min(0)
 
     def rate(self, focus: np.ndarray, reach: float, block: int, least: float) -> float:
-        """The rate of diffusion, from the pairs within reach of each clear peak, or else `least`."""
+        """The rate of diffusion, from the pairs in reach of each clear peak, or else `least`."""
         sharpening, detail = (
             np.stack([shrink(pair, block).ravel() for pair in moment])
             for moment in (self.sharpening, self.detail)

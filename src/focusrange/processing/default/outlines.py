@@ -12,6 +12,7 @@ from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.margin import Margin
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.layers import Layers
+from focusrange.processing.parallel import aside
 
 
 class Rules(NamedTuple):
@@ -69,8 +70,9 @@ def redraw(
     tints = evidence.site_tints if site == evidence.site else ()
     colours = [margin.view(volume, near_layer) for volume in (images, *tints)]
 
+    cutting = aside(_cuts, margin, colours, noise, rules)
     votes = _votes(margin, colours, margin.view(images, far_layer), noise, rules)
-    cuts = _cuts(margin, colours, noise, rules)
+    cuts = cutting.result()
     staying = INERTIA * margin.distance / rules.reach + margin.held(cuts)
     votes += np.where(margin.is_near, staying, -staying)
     near = cheapest_switch(-votes, *margin.links(cuts))

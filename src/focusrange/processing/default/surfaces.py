@@ -9,6 +9,7 @@ from focusrange.processing.default.patches import CUT, Patches
 from focusrange.processing.default.polynomials import fit_polynomials, stiffness
 from focusrange.processing.grids import nearest_inside, square
 from focusrange.processing.layers import Layers
+from focusrange.processing.parallel import aside
 
 # By the size of a site: scales of relief, each with how far it must stand out of the noise.
 RELIEF = {
@@ -84,8 +85,10 @@ def _relief(
     patches: Patches, residual: np.ndarray, precision: np.ndarray, scale: float, doubt: float
 ) -> np.ndarray:
     """The residual's local mean, where those around it are too large to be noise."""
-    pull = patches.spread(precision * residual, scale)
-    mean = pull / patches.spread(precision, scale)
     wide = 2 * scale + 5
+    support = aside(patches.spread, precision, scale)
+    wide_support = aside(patches.spread, precision, wide)
+    pull = patches.spread(precision * residual, scale)
+    mean = pull / support.result()
     surprise = patches.spread(precision * mean * pull, wide) + np.float32(1e-20)
-    return mean * np.maximum(1 - doubt * patches.spread(precision, wide) / surprise, 0)
+    return mean * np.maximum(1 - doubt * wide_support.result() / surprise, 0)

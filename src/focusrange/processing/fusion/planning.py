@@ -9,7 +9,7 @@ from focusrange.processing.compiled import kernel
 from focusrange.processing.fusion.veil import veil
 from focusrange.processing.grids import blurred, nearest_inside, pick, shrink
 from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import in_bands, threaded
+from focusrange.processing.parallel import aside, in_bands, threaded
 
 WHOLE = 255  # the sum of the weights at each place
 # A frame with more blur than this never counts: in frame pixels, by the noise's share of the range.
@@ -36,6 +36,7 @@ def plan_fusion(layers: Layers, depth: np.ndarray) -> Plan:
     if blank.any() and not blank.all():  # it is clear of halos where its neighbours are sharp
         depth = depth.take(nearest_inside(~blank)[0])
     sharpest = _sharpest_in_view(layers, depth)
+    veiling = aside(veil, layers, depth, sharpest)
     picture = pick(layers.images, sharpest)
     noise = (PIXEL_NOISE * layers.noise) ** 2
 
@@ -52,8 +53,8 @@ def plan_fusion(layers: Layers, depth: np.ndarray) -> Plan:
     most = np.float32(np.interp(noisiness, *MOST_BLUR_PX) / layers.factor)
     in_bands(_weigh, len(depth), spot, sharpest, focus, layers.views, alike, most, weights, blur)
 
-    retouch = veil(layers, depth, sharpest)
-    np.subtract(_softening(picture, blur, layers.noise)[..., None], retouch, retouch)
+    lost, retouch = _softening(picture, blur, layers.noise), veiling.result()
+    np.subtract(lost[..., None], retouch, retouch)
     used = {int(index): w for index, w in zip(layers.indices, weights, strict=True) if w.any()}
     return Plan(used, retouch, layers.factor)
 

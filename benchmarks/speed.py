@@ -1,4 +1,4 @@
-"""The figures of docs/speed.md. It needs Linux or macOS, for the memory of a child process.
+"""The figures of docs/speed.md. It needs Linux, for the memory of a child process.
 
     python benchmarks/speed.py FOCUSWEAVE SCENES DATA
 
@@ -22,19 +22,19 @@ import focusrange
 
 FOCUSRANGE = Path(sys.executable).with_name("focusrange")
 RUNS = 5
+# A child counts its parent's memory as its own, so a small process in between starts it.
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)
+"""
 
 
 def run(*command, **environment):
     """Seconds and peak megabytes of one whole process."""
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen([str(word) for word in command], env=os.environ | environment, **quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    words = [sys.executable, "-c", MEASURE, *map(str, command)]
+    return np.array(subprocess.check_output(words, env=os.environ | environment).split(), float)
 
 
 def in_turns(*commands, runs=RUNS):

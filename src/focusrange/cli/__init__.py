@@ -1,13 +1,13 @@
 """The `focusrange` command. Each file holds one `command`, and imports the rest when it runs."""
 
 import gc
-import os
 import sys
 from importlib import import_module
 
 import click
 
 from focusrange import __version__
+from focusrange.cli.tuning import tune_process
 from focusrange.errors import FocusrangeError, InputError
 
 COMMANDS = ["demo", "process", "capture", "calibrate", "defocus", "rank", "focus", "devices", "gui"]
@@ -50,9 +50,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
-    # BLAS's idle threads spin, and the collector would walk every module that is imported.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)
+    tune_process()
     status = run()
-    gc.freeze()
+    gc.freeze()  # nothing is worth collecting on the way out
     sys.exit(status)

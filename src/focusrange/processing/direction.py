@@ -11,8 +11,8 @@ from focusrange.processing.grids import blurred, pick
 from focusrange.processing.layers import CELL, Layers
 
 LEAST_STEP_PX = 1.6  # of blur
-MOST_PLACES = 1500
-ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9)
+MOST_PLACES = 800
+ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9, 2)
 SURE = 1.0
 
 

@@ -42,7 +42,7 @@ class FrameCache:
 
     def _budget(self, frame: np.ndarray) -> int:
         """A long stack needs the memory for its layers, and would be mostly read again anyway."""
-        return BUDGET_BYTES if len(self._stack) * frame.nbytes < 2 * BUDGET_BYTES else FEW_BYTES
+        return BUDGET_BYTES if len(self._stack) * frame.nbytes <= 1.25 * BUDGET_BYTES else FEW_BYTES
 
     def take(self, index: int) -> np.ndarray:
         """A frame for its last use."""

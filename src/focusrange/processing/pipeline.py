@@ -16,9 +16,6 @@ from focusrange.progress import Progress, silent
 if TYPE_CHECKING:
     from focusrange.processing.first_pass import FirstPass
 
-# Once glibc has freed a block of this size, it reuses smaller ones and spares their page faults.
-LARGEST_REUSED_BYTES = 31 * 2**20
-
 
 def reconstruct(
     stack: Stack,
@@ -28,7 +25,6 @@ def reconstruct(
     first_pass: "FirstPass | None" = None,
 ) -> Result:
     """`first_pass` holds whatever was done on the frames as they were captured."""
-    np.empty(LARGEST_REUSED_BYTES, np.uint8)
     clock, frames = Stopwatch(progress), FrameCache(stack)
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.

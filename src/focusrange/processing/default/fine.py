@@ -1,7 +1,7 @@
 """The last touches for a sweep that is finer than the depth of field.
 
-It resolves steep slopes, which classification takes for steps, and steps too shallow for a graph
-cut, beyond which an outline's own detail has spread its depth.
+It resolves steep slopes, which classification takes for steps, and steps too shallow to
+redraw, beyond which an outline's own detail has spread its depth.
 """
 
 import cv2

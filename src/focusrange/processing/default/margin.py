@@ -60,11 +60,10 @@ class Margin:
         """The wide means over the near side and over the far side."""
         return [self._sum(weight * values, 5) / total for weight, total in self._sides]
 
-    def links(self, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The two ends and the cost of each link within the margin."""
-        onward = self._neighbours[:4]
-        inside = (onward >= 0) & (onward != np.arange(self.size))
-        return inside.nonzero()[1], onward[inside], cost[inside]
+    def links(self) -> np.ndarray:
+        """(sites, 8): each site's neighbours within the margin, or else the margin's size."""
+        absent = (self._neighbours < 0) | (self._neighbours == np.arange(self.size))
+        return np.where(absent, self.size, self._neighbours).T.astype(np.uint32, order="C")
 
     def held(self, cost: np.ndarray) -> np.ndarray:
         """The cost of each site's links to the outside, which hold it to its side."""

@@ -12,6 +12,7 @@ from focusrange.processing.default.surfaces import fit_surfaces, without_specks
 from focusrange.processing.grids import enlarge, enlarge_depth
 from focusrange.processing.layers import Layers
 from focusrange.processing.method import Surfaces
+from focusrange.processing.parallel import aside
 from focusrange.processing.regions import equal_regions
 
 TURNS = 2
@@ -25,8 +26,9 @@ def refine(
     depth = fit_surfaces(layers, evidence, depth, segments)
     for turn in range(TURNS):
         depth, segments = redraw(layers, evidence, depth, segments, site)
+        pieces = aside(equal_regions, segments)
         offsets = measure_offsets(layers, evidence, depth)
-        segments = join(equal_regions(segments), depth, step, offsets)
+        segments = join(pieces.result(), depth, step, offsets)
         depth, segments = without_specks(layers, evidence, depth, segments, offsets)
         depth = fit_surfaces(layers, evidence, depth, segments, rounds=1 + turn)
     if site == 1:
@@ -39,8 +41,9 @@ def refine(
         depth, segments = redraw(layers, evidence, depth, segments, site)
     levels = {}
     if site > 1:
+        enlarging = aside(enlarge_depth, depth, site, layers.shape, step)
         levels[1] = segments = join(equal_regions(segments), depth, step)
-        depth = enlarge_depth(depth, site, layers.shape, step)
+        depth = enlarging.result()
         depth, segments = redraw(layers, evidence, depth, enlarge(segments, site, layers.shape), 1)
     levels[0] = join(equal_regions(segments), depth, step)
     return Surfaces(depth, levels[0], levels)

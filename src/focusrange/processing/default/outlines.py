@@ -1,4 +1,4 @@
-"""Outlines redrawn by a graph cut: beside a step, is a site on the near side or the far?
+"""Outlines redrawn: beside a step, is a site on the near side or the far?
 
 An outline belongs to the nearer surface, and is sharp in that surface's layer.
 """
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.cuts import cheapest_switch
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.margin import Margin
 from focusrange.processing.default.offsets import least_step
+from focusrange.processing.default.sides import choose_sides
 from focusrange.processing.layers import Layers
 from focusrange.processing.parallel import aside
 
@@ -75,7 +75,7 @@ def redraw(
     cuts = cutting.result()
     staying = INERTIA * margin.distance / rules.reach + margin.held(cuts)
     votes += np.where(margin.is_near, staying, -staying)
-    near = cheapest_switch(-votes, *margin.links(cuts))
+    near = choose_sides(votes.astype(np.float32), margin.links(), cuts.T.copy())
 
     switched = near != margin.is_near
     depth, segments = depth.copy(), segments.copy()

@@ -11,7 +11,7 @@ from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.planning import WHOLE, Plan
 from focusrange.processing.grids import enlarge, moved, rescaled
-from focusrange.processing.parallel import threaded
+from focusrange.processing.parallel import aside, threaded
 from focusrange.processing.reduction import plain
 from focusrange.progress import Progress
 
@@ -23,12 +23,12 @@ Box = tuple[int, int, int, int]
 def paint(plan: Plan, chain: Chain, frames: FrameCache, progress: Progress) -> np.ndarray:
     """The picture has the frames' channels and type."""
     first, last = threaded(frames.read, (min(chain.links), max(chain.links)))
+    hot = None if chain.still else aside(HotPixels, plain(first), plain(last))
     canvas = _Canvas(plan, first)
-    hot = None if chain.still else HotPixels(plain(first), plain(last))
 
     def prepare(index: int) -> np.ndarray:
         frame = plain(frames.take(index))
-        return hot.mended(frame) if hot else frame
+        return hot.result().mended(frame) if hot else frame
 
     ready = zip(plan.weights, threaded(prepare, plan.weights), strict=True)
     for done, (index, frame) in enumerate(ready, 1):

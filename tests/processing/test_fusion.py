@@ -56,3 +56,12 @@ def test_equally_sharp_frames_average_their_noise_away():
     shot = shoot([wall(500, contrast=0.3)], np.linspace(1.4, 2.6, 25), f_number=4, noise=3.0)
     one_frame = (shot.frames[12] - shot.sharp.astype(float))[INSIDE].mean(2).std()
     assert excess(shot)[INSIDE].std() < 0.4 * one_frame
+
+
+@pytest.mark.parametrize("width_px", [1.5, 3, 6])
+def test_a_hair_before_a_textured_wall_is_kept(width_px):
+    hair = {"distance_mm": 400, "size": 0.7, "aspect": width_px / 168, "turn_deg": 12}
+    shot = shoot([wall(900), hair | {"colour": "#302010"}])
+    result, on_hair = shot.process(), shot.labels == 2
+    assert abs(result.all_in_focus[on_hair].mean() - shot.sharp[on_hair].mean()) < 12
+    assert np.median(shot.error(result)[on_hair]) < 0.3

@@ -8,6 +8,7 @@ from focusrange.processing.default.fine import ease_slopes, snap_to_edges
 from focusrange.processing.default.merging import join
 from focusrange.processing.default.offsets import least_step, measure_offsets
 from focusrange.processing.default.outlines import redraw
+from focusrange.processing.default.slivers import with_slivers
 from focusrange.processing.default.surfaces import fit_surfaces, without_specks
 from focusrange.processing.grids import enlarge, enlarge_depth
 from focusrange.processing.layers import Layers
@@ -45,5 +46,6 @@ def refine(
         levels[1] = segments = join(equal_regions(segments), depth, step)
         depth = enlarging.result()
         depth, segments = redraw(layers, evidence, depth, enlarge(segments, site, layers.shape), 1)
+    depth, segments = with_slivers(layers, evidence, classes, depth, segments)
     levels[0] = join(equal_regions(segments), depth, step)
     return Surfaces(depth, levels[0], levels)

@@ -9,7 +9,7 @@ difference, averaged along the outline, is whatever halo is left.
 import cv2
 import numpy as np
 
-from focusrange.processing.grids import blurred, nearest_inside, pick, shrink, square
+from focusrange.processing.grids import blurred, enlarge, nearest_inside, pick, shrink, square
 from focusrange.processing.layers import Layers
 from focusrange.processing.reduction import BLUE, RED
 
@@ -27,7 +27,7 @@ def veil(layers: Layers, depth: np.ndarray, sharpest: np.ndarray) -> np.ndarray:
     """float32 (rows, columns, 1 or 3): what the sharpest layer has too much."""
     out = np.zeros((*depth.shape, 1 + len(layers.tints)), np.float32)
     blur = np.float32(layers.blur_per_step)
-    casting = (cv2.dilate(depth, square(1)) - depth) * blur > LEAST_STEP_PX
+    casting = _casting(depth * blur)
     if layers.sectioned or not casting.any():
         return out
     source, distance = nearest_inside(casting)
@@ -39,10 +39,20 @@ def veil(layers: Layers, depth: np.ndarray, sharpest: np.ndarray) -> np.ndarray:
 
     far, clear = (_colours(layers, layer, *at) for layer in (sharpest[at], sharpest[rows, columns]))
     near = _near_colours(layers, sharpest, veiled, rows, columns)
-    hidden = _hidden_share(distance / radius)[:, None]
+    width = _width(veiled, rows, columns)
+    hidden = (_hidden_share(distance / radius) - _hidden_share((distance + width) / radius))[
+        :, None
+    ]
     unveiled = _unveiled(far, near, clear, hidden, layers.gamma)
     out[at] = far - unveiled + _halo(unveiled - clear, rows, columns, distance.astype(np.intp))
     return out
+
+
+def _casting(depth_px: np.ndarray) -> np.ndarray:
+    """The near side of each step, but for low steps within the veil of a high one."""
+    rise = cv2.dilate(depth_px, square(1)) - depth_px
+    highest = cv2.dilate(cv2.dilate(rise, square(2))[::4, ::4], square(5))
+    return rise > enlarge(np.maximum(highest / 3, LEAST_STEP_PX), 4, rise.shape)
 
 
 def _unveiled(
@@ -76,6 +86,14 @@ def _near_colours(
     at = rows // 2, columns // 2
     sums = _as_channels([blurred(plane * weight, 2)[at] for plane in planes])
     return sums / blurred(weight, 2)[at][:, None]
+
+
+def _width(veiled: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Of what casts the veil, from how much of its surroundings it fills. A wire hides little."""
+    filled = blurred(shrink(1 - veiled.astype(np.float32), 2), 2)[rows // 2, columns // 2]
+    return (
+        10 * filled / np.maximum(1 - (filled / 0.42) ** 4, 0.01)
+    )  # a wide object fills about half
 
 
 def _as_channels(planes: list[np.ndarray]) -> np.ndarray:

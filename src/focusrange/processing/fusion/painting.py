@@ -1,4 +1,4 @@
-"""The planned mix of the frames, at full size. One frame is in memory at a time."""
+"""The planned mix of the frames, at full size. It needs only a few frames at a time."""
 
 from collections.abc import Iterator
 
@@ -56,17 +56,13 @@ class _Canvas:
 
         def add_box(box: Box) -> None:
             top, bottom, left, right = (self._factor * side for side in box)
-            sums = self._sums[top:bottom, left:right]
+            shape = self._sums[top:bottom, left:right].shape
             shifted = warp @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
-            tile = (
-                frame[top:bottom, left:right]
-                if still
-                else moved(frame, shifted, sums.shape, cv2.INTER_CUBIC)
-            )
-            tile = np.ascontiguousarray(tile).reshape(sums.shape)
-            _accumulate(
-                tile, self._enlarged(weights, box, sums.shape), gains, top, left, self._sums
-            )
+            tile = frame[top:bottom, left:right]
+            if not still:
+                tile = moved(frame, shifted, shape, cv2.INTER_CUBIC)
+            tile = np.ascontiguousarray(tile).reshape(shape)
+            _accumulate(tile, self._enlarged(weights, box, shape), gains, top, left, self._sums)
 
         list(threaded(add_box, _boxes(weights)))
 

@@ -18,6 +18,7 @@ WIDEST_PX = 64
 REACH = 1.1  # blur radii
 CELL = 8  # pixels along an outline. Three of them are averaged
 DOUBT = 2.0  # a halo with this many times the texture's power is half removed
+WIDE = 0.42  # of the surroundings of its own outline, that even a round object fills
 DROWNED = 3.0  # times the far surface's own light
 # From grey, red less green, and blue less green.
 TO_RGB = np.array([[1, 1, 1], [1 - RED, -RED, -RED], [-BLUE, -BLUE, 1 - BLUE]], np.float32)
@@ -40,10 +41,8 @@ def veil(layers: Layers, depth: np.ndarray, sharpest: np.ndarray) -> np.ndarray:
     far, clear = (_colours(layers, layer, *at) for layer in (sharpest[at], sharpest[rows, columns]))
     near = _near_colours(layers, sharpest, veiled, rows, columns)
     width = _width(veiled, rows, columns)
-    hidden = (_hidden_share(distance / radius) - _hidden_share((distance + width) / radius))[
-        :, None
-    ]
-    unveiled = _unveiled(far, near, clear, hidden, layers.gamma)
+    hidden = _hidden_share(distance / radius) - _hidden_share((distance + width) / radius)
+    unveiled = _unveiled(far, near, clear, hidden[:, None], layers.gamma)
     out[at] = far - unveiled + _halo(unveiled - clear, rows, columns, distance.astype(np.intp))
     return out
 
@@ -91,9 +90,7 @@ def _near_colours(
 def _width(veiled: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Of what casts the veil, from how much of its surroundings it fills. A wire hides little."""
     filled = blurred(shrink(1 - veiled.astype(np.float32), 2), 2)[rows // 2, columns // 2]
-    return (
-        10 * filled / np.maximum(1 - (filled / 0.42) ** 4, 0.01)
-    )  # a wide object fills about half
+    return 10 * filled / np.maximum(1 - (filled / WIDE) ** 4, 0.01)
 
 
 def _as_channels(planes: list[np.ndarray]) -> np.ndarray:

@@ -15,6 +15,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange import capture, open_rig
+from focusrange.cli.tuning import tune_process
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file
 from focusrange.rig.simulator.description import SceneObject
@@ -148,6 +149,7 @@ def main(names):
 
 
 if __name__ == "__main__":
+    tune_process()  # as the command does
     if sys.argv[1:2] == ["--latency-of"]:
         print(latency_of(Path(sys.argv[2])))
     else:

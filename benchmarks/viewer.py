@@ -18,6 +18,7 @@ import psutil
 from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 
 from focusrange import open_rig
+from focusrange.cli.tuning import tune_process
 from focusrange.gui import station
 from focusrange.gui.launch import start_application
 from focusrange.gui.memory import remember
@@ -217,4 +218,5 @@ def main():
 
 
 if __name__ == "__main__":
+    tune_process()  # as the command does
     main()

@@ -67,9 +67,11 @@ class Layers:
 
     def sees(self, layer: np.ndarray, site: int) -> np.ndarray:
         """Whether each site lies within the frame of a layer of its own."""
-        left, top, right, bottom = ((side // site).take(layer) for side in self.views.T)
-        rows, columns = np.ogrid[: layer.shape[0], : layer.shape[1]]
-        return (left <= columns) & (columns <= right) & (top <= rows) & (rows <= bottom)
+        seen = np.ones(layer.shape, bool)
+        for k, (left, top, right, bottom) in enumerate(np.maximum(self.views, 0) // site):
+            for outside in np.s_[:top], np.s_[bottom + 1 :], np.s_[:, :left], np.s_[:, right + 1 :]:
+                seen[outside] &= layer[outside] != k
+        return seen
 
     def xyz(self, depth: np.ndarray, site: int) -> np.ndarray:
         """The 3-D point of each site, for sites that are `site` working pixels wide."""

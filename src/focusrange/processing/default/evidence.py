@@ -9,6 +9,7 @@ import numpy as np
 from focusrange.processing.default.diffusion import Band, measure_band
 from focusrange.processing.grids import enlarge, shrink, square
 from focusrange.processing.layers import Layers
+from focusrange.processing.parallel import aside, threaded
 
 BAND_SIGMAS_PX = (0.0, 1.3)
 POOLED_BLUR_PX = 0.35  # layers whose blur differs by less than this are pooled against noise
@@ -37,14 +38,20 @@ class Evidence:
 def measure_focus(layers: Layers) -> Evidence:
     images = _pooled(layers)
     site = 1 if images is not layers.images and images.size < MOST_SITES else 2
+    shrinking = aside(_on_sites, images, site, layers.whites)
     bands = [measure_band(images, sigma, site, layers.noise) for sigma in BAND_SIGMAS_PX]
-    site_images, tints = np.stack([shrink(image, site) for image in images]), layers.tints
-    _mute_glare(layers, site_images, bands)
+    (site_images, glare), tints = shrinking.result(), layers.tints
+    for band in bands:
+        for pair, sites in enumerate(glare):
+            band.sharpening[pair].put(sites, 0)
+            band.detail[pair].put(sites, band.detail_noise)
     if site == 1:
         tints = np.array([[enlarge(t, 2, layers.shape, smooth=True) for t in ts] for ts in tints])
     reach = max(RATE_REACH_PX / layers.blur_per_step, 1.5)
     ideal = layers.blur_per_step**2 / 4  # aberrations feign less, and the fit would overshoot
-    rates = [band.rate(layers.focus, reach, 16 // site, 0.9 * ideal) for band in bands]
+    rates = list(
+        threaded(lambda band: band.rate(layers.focus, reach, 16 // site, 0.9 * ideal), bands)
+    )
     return Evidence(images, site, site_images, tints, bands, rates)
 
 
@@ -57,11 +64,14 @@ def _pooled(layers: Layers) -> np.ndarray:
     return np.tensordot(np.where(weights > 1e-4, weights, 0).astype(np.float32), layers.images, 1)
 
 
-def _mute_glare(layers: Layers, site_images: np.ndarray, bands: list[Band]) -> None:
-    """A clipped highlight swells with blur but keeps a sharp rim, which would pass for focus."""
-    clipped = [image >= white for image, white in zip(site_images, layers.whites, strict=True)]
-    for pair, (earlier, later) in enumerate(pairwise(clipped)):
-        glare = np.flatnonzero(cv2.dilate((earlier | later).view(np.uint8), square(1)).view(bool))
-        for band in bands:
-            band.sharpening[pair].put(glare, 0)
-            band.detail[pair].put(glare, band.detail_noise)
+def _on_sites(
+    images: np.ndarray, site: int, whites: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The layers on the sites, and for each pair the sites of glare, whose evidence is void.
+
+    A clipped highlight swells with blur but keeps a sharp rim, which would pass for focus.
+    """
+    site_images = np.stack([shrink(image, site) for image in images])
+    clipped = (site_images >= whites[:, None, None]).view(np.uint8)
+    pairs = (cv2.dilate(earlier | later, square(1)) for earlier, later in pairwise(clipped))
+    return site_images, [np.flatnonzero(pair.view(bool)) for pair in pairs]

@@ -1,7 +1,5 @@
 """The planned mix of the frames, at full size. It needs only a few frames at a time."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
@@ -13,6 +11,7 @@ from focusrange.processing.fusion.planning import WHOLE, Plan
 from focusrange.processing.grids import enlarge, moved, rescaled
 from focusrange.processing.parallel import aside, threaded
 from focusrange.processing.reduction import plain
+from focusrange.processing.registration import Link
 from focusrange.progress import Progress
 
 TILE = 48  # working pixels. A frame is warped only on the tiles where it counts
@@ -26,14 +25,14 @@ def paint(plan: Plan, chain: Chain, frames: FrameCache, progress: Progress) -> n
     hot = None if chain.still else aside(HotPixels, plain(first), plain(last))
     canvas = _Canvas(plan, first)
 
-    def prepare(index: int) -> np.ndarray:
+    def prepare(index: int) -> tuple[np.ndarray, list[Box]]:
         frame = plain(frames.take(index))
-        return hot.result().mended(frame) if hot else frame
+        return hot.result().mended(frame) if hot else frame, _boxes(plan.weights[index])
 
     ready = zip(plan.weights, threaded(prepare, plan.weights), strict=True)
-    for done, (index, frame) in enumerate(ready, 1):
+    for done, (index, (frame, boxes)) in enumerate(ready, 1):
         link = chain.links[index]
-        canvas.add(frame, plan.weights[index], rescaled(link.warp, plan.factor), link.gain)
+        canvas.add(frame, plan.weights[index], boxes, link)
         progress("Fusing", done, len(plan.weights))
     return canvas.picture()
 
@@ -49,9 +48,10 @@ class _Canvas:
         self._sums = enlarge(retouch, plan.factor, like.shape, smooth=True)
         self._sums = self._sums.reshape(*like.shape[:2], channels)
 
-    def add(self, frame: np.ndarray, weights: np.ndarray, warp: np.ndarray, gain: float) -> None:
+    def add(self, frame: np.ndarray, weights: np.ndarray, boxes: list[Box], link: Link) -> None:
+        warp = rescaled(link.warp, self._factor)
         gains = np.full(self._sums.shape[2], 1 / WHOLE, np.float32)
-        gains[: self._colours] *= gain
+        gains[: self._colours] *= link.gain
         still = np.allclose(warp, np.eye(3))
 
         def add_box(box: Box) -> None:
@@ -64,7 +64,7 @@ class _Canvas:
             tile = np.ascontiguousarray(tile).reshape(shape)
             _accumulate(tile, self._enlarged(weights, box, shape), gains, top, left, self._sums)
 
-        list(threaded(add_box, _boxes(weights)))
+        list(threaded(add_box, boxes))
 
     def picture(self) -> np.ndarray:
         sums = self._sums.reshape(self._shape)
@@ -90,7 +90,7 @@ class _Canvas:
         return np.ascontiguousarray(part[: shape[0], : shape[1]])
 
 
-def _boxes(weights: np.ndarray) -> Iterator[Box]:
+def _boxes(weights: np.ndarray) -> list[Box]:
     """Runs of tiles that hold any weight, or are within a pixel of some."""
     sums = cv2.integral(weights)
     for axis, side in enumerate(weights.shape):
@@ -98,8 +98,8 @@ def _boxes(weights: np.ndarray) -> Iterator[Box]:
         ends = np.minimum(starts + TILE + 1, side)
         sums = sums.take(ends, axis) - sums.take(np.maximum(starts - 1, 0), axis)
     changes = TILE * np.argwhere(np.diff(sums > 0, prepend=False, append=False))
-    for top, left, _, right in changes.reshape(-1, 4).tolist():
-        yield top, top + TILE, left, right
+    runs = changes.reshape(-1, 4).tolist()
+    return [(top, top + TILE, left, right) for top, left, _, right in runs]
 
 
 @kernel

@@ -62,7 +62,7 @@ def plan_fusion(layers: Layers, depth: np.ndarray) -> Plan:
 def _sharpest_in_view(layers: Layers, depth: np.ndarray) -> np.ndarray:
     """At the rim, the sharpest frame may have seen less than the reference did."""
     sharpest = layers.nearest_layer(depth)
-    rows, columns = np.nonzero(~layers.sees(sharpest, 1))
+    rows, columns = np.divmod(np.flatnonzero(~layers.sees(sharpest, 1)), depth.shape[1])
     left, top, right, bottom = layers.views.T[..., None]
     seen = (left <= columns) & (columns <= right) & (top <= rows) & (rows <= bottom)
     away = np.abs(layers.focus[:, None] - depth[rows, columns])

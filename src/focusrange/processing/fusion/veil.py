@@ -34,7 +34,7 @@ def veil(layers: Layers, depth: np.ndarray, sharpest: np.ndarray) -> np.ndarray:
     source, distance = nearest_inside(casting)
     radius = (layers.focus.take(sharpest) - depth.take(source)) * blur
     veiled = (radius > LEAST_STEP_PX) & (distance < np.minimum(REACH * radius + 1, WIDEST_PX))
-    at = np.nonzero(veiled)
+    at = np.divmod(np.flatnonzero(veiled), depth.shape[1])
     rows, columns = np.divmod(source[at], depth.shape[1])
     distance, radius = distance[at], radius[at]
 

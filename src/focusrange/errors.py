@@ -11,3 +11,7 @@ class InputError(FocusrangeError):
 
 class DeviceError(FocusrangeError):
     """A camera or a focus drive failed. Commands exit with status 1."""
+
+
+class PositionLost(DeviceError):
+    """A drive no longer knows where it is, whatever position it reports."""

@@ -54,6 +54,21 @@ def test_a_controller_that_restarts_ends_the_scan_for_good(grbl, tmp_path, zeroe
         capture(rig_on(grbl), tmp_path / "scan", resume=True)
 
 
+def test_a_restart_that_lets_the_next_move_through_cannot_be_resumed(grbl, tmp_path):
+    obey = grbl.obey
+
+    def restart_as_the_move_arrives(line):
+        if "Z2.2" in line:
+            grbl.restart()
+        return obey(line)
+
+    grbl.obey = restart_as_the_move_arrives
+    with pytest.raises(DeviceError, match="restarted"):
+        capture(rig_on(grbl), tmp_path / "scan")
+    with pytest.raises(InputError, match="lost the position"):
+        capture(rig_on(grbl), tmp_path / "scan", resume=True)
+
+
 def test_a_sweep_beyond_the_limits_is_refused_before_the_port_is_opened(grbl, tmp_path):
     with pytest.raises(InputError, match="limits"):
         capture(rig_on(grbl, home_on_connect=True), tmp_path / "scan", stop=12)

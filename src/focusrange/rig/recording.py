@@ -12,7 +12,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from focusrange.errors import FocusrangeError
+from focusrange.errors import FocusrangeError, PositionLost
 from focusrange.progress import Progress, silent
 from focusrange.rig.adaptive import Survey, candidate_positions, choose_positions, coarse_count
 from focusrange.rig.checks import FrameChecks
@@ -122,6 +122,7 @@ class Recorder:
         self._looker.shutdown(wait=False, cancel_futures=True)
         self._writer.shutdown()
         if not self._scan.manifest.finished:
+            self._scan.manifest.position_lost |= isinstance(error, PositionLost)
             self._note_stop("Cancelled." if error is None else str(error) or "Interrupted.")
             if isinstance(error, FocusrangeError):
                 error.args = (f"{error}\n{self._scan.state()}",)

@@ -63,6 +63,8 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
 def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
     if manifest.referenced or rig.referenced:
         return manifest.referenced == rig.referenced
+    if manifest.position_lost:
+        return False
     # A controller that restarts reads 0. One that did not is still where the scan left it or,
     # if the scan was killed, has finished a move that was planned.
     position = rig.position()

@@ -65,6 +65,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     average: int = 1
     left_at: float | None = None
     """Where an unfinished scan has left the drive, if it could tell."""
+    position_lost: bool = False
+    """Whether the drive lost its count at some time, so that only its reference can be trusted."""
     warnings: list[str] = []
     frames: list[FrameRecord] = []
     """In order of position."""

@@ -8,7 +8,7 @@ from threading import Event
 
 import numpy as np
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import InputError, PositionLost
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 from focusrange.rig.mover import Mover
@@ -62,7 +62,7 @@ def sweep(
             if position is None:
                 return
             if was_referenced and not rig.referenced:
-                raise DeviceError("The drive lost its position during the sweep. Home it.")
+                raise PositionLost("The drive lost its position during the sweep. Home it.")
             exposure = camera.exposure_ms, camera.gain_db, datetime.now().astimezone()
             yield Shot(rig.grab(average, when_exposed=move_on), target, position, *exposure)
 

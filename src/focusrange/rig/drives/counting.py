@@ -9,7 +9,7 @@ from contextlib import suppress
 from threading import Event
 from typing import ClassVar
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, InputError, PositionLost
 from focusrange.rig.drives.base import Motion, SerialDrive
 from focusrange.rig.drives.bookmark import Bookmark, bookmark_path, load_bookmark, save_bookmark
 from focusrange.rig.drives.settings import CountingSettings
@@ -106,7 +106,7 @@ class CountingDrive(SerialDrive):
         """Refuse moves from now on: the limits no longer lie where they did."""
         self.referenced, self._lost = False, True
         self._note(None)
-        return DeviceError(
+        return PositionLost(
             f"{self._name} {cause}, and its position is lost. "
             "Set it again with `focusrange focus --home` or `--zero`."
         )

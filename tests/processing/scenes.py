@@ -51,9 +51,5 @@ def shoot(objects=(), positions=None, *, size=(320, 240), f_number=2.0, lens=Non
     return Shot(frames, 1000 / positions, classes, truth.labels, truth.all_in_focus)
 
 
-def wall(distance_mm, **more):
-    return {"shape": "backdrop", "distance_mm": distance_mm, **more}
-
-
 def disc(distance_mm, **more):
     return {"shape": "disc", "distance_mm": distance_mm, "size": 0.5, **more}

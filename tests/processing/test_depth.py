@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from processing.scenes import INSIDE, disc, shoot, wall
+from capture.rigs import wall
+from processing.scenes import INSIDE, disc, shoot
 
 import focusrange
 

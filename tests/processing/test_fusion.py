@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 import pytest
-from processing.scenes import INSIDE, disc, shoot, wall
+from capture.rigs import wall
+from processing.scenes import INSIDE, disc, shoot
 
 
 def excess(shot):

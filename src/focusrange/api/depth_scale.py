@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange.errors import InputError
-from focusrange.processing.geometry import Geometry
+from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.settings import Direction
 from focusrange.processing.stack import Stack
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from focusrange.rig.scan import Scan
 
 PathLike = str | os.PathLike[str]
-
-NEAREST_LIKELY_MM = 10  # for a lens that refocuses; anything nearer suggests a list in metres
 
 
 @dataclass(frozen=True, kw_only=True)

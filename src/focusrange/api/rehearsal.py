@@ -1,19 +1,18 @@
 """A trial run of processing during a sweep, which loads its code before the last frame."""
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import cv2
 import numpy as np
 
+from focusrange.processing.parallel import aside
+
 
 @cache
 def rehearse() -> None:
     """Return at once. A fault is left for the real run to report."""
-    thread = ThreadPoolExecutor(1, "rehearsal")
-    thread.submit(_process_a_tiny_stack)
-    thread.shutdown(wait=False)
+    aside(_process_a_tiny_stack)
 
 
 def _process_a_tiny_stack() -> None:

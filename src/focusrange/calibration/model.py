@@ -16,7 +16,7 @@ from focusrange.calibration.fit import Fit, fit_points
 from focusrange.calibration.point import MOST_POINTS, Choices, Point
 from focusrange.calibration.target import frame_positions
 from focusrange.errors import InputError
-from focusrange.processing.geometry import Geometry
+from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.rig import Rig
@@ -26,7 +26,6 @@ FORMAT_VERSION = 1
 ROWS_PER_CLASS = 10
 DOUBTFUL = 0.15
 """A leave-one-out error, in steps."""
-NEAREST_LIKELY_MM = 10
 NOTABLE_SHARE = 0.005
 CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
 

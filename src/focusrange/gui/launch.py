@@ -17,7 +17,6 @@ DEBIAN_PACKAGES = (
     "libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
     "libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxkbcommon-x11-0"
 )
-M_ARENA_MAX = -8  # from glibc's malloc.h
 NO_DISPLAY = (
     "Run it on a desktop or through `ssh -X`. The other commands, such as `focusrange process`, "
     "need no display."
@@ -73,8 +72,6 @@ def start_application() -> "QApplication":
     gc.freeze()
     # Each call from Qt into Python waits this long whenever a worker holds the interpreter.
     sys.setswitchinterval(0.0002)
-    if sys.platform == "linux":  # with a heap for each thread, memory creeps up from scan to scan
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     return application
 
 

@@ -53,16 +53,11 @@ class FirstPass:
         self._lock = Lock()
 
     def add(self, position: float, frame: np.ndarray) -> None:
-        self.admit(position, self.glance_at(frame))
-
-    def glance_at(self, frame: np.ndarray) -> Glance:
         self.factor = math.ceil(math.sqrt(frame.shape[0] * frame.shape[1] / self._most_pixels))
         grey, tints = reduced(frame, self.factor)
         gamma = GAMMA if frame.dtype == np.uint8 else 1
         light = grey if gamma == 1 else grey * grey
-        return Glance(grey, tints, cv2.minMaxLoc(grey)[:2], gamma, pyramid(light))
-
-    def admit(self, position: float, glance: Glance) -> None:
+        glance = Glance(grey, tints, cv2.minMaxLoc(grey)[:2], gamma, pyramid(light))
         with self._lock:
             self.glances[position] = glance
             before = max((other for other in self.glances if other < position), default=None)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 FARTHEST_MM = 1e9  # stands for infinity, which files and plots cannot hold
+NEAREST_LIKELY_MM = 10  # for a lens that refocuses; anything nearer suggests a list in metres
 
 
 class Geometry(msgspec.Struct, frozen=True, kw_only=True):

@@ -73,11 +73,9 @@ def rescaled(warp: np.ndarray, factor: float) -> np.ndarray:
     return to_grid @ warp @ np.linalg.inv(to_grid)
 
 
-def moved(
-    image: np.ndarray, warp: np.ndarray, shape: tuple[int, ...], how: int = cv2.INTER_LINEAR
-) -> np.ndarray:
+def moved(image: np.ndarray, warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The image sampled where a warp takes each pixel of a grid of the given shape."""
-    flags = how | cv2.WARP_INVERSE_MAP
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, warp[:2], shape[1::-1], None, flags, cv2.BORDER_REPLICATE)
 
 

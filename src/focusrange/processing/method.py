@@ -25,7 +25,7 @@ class Surfaces:
     depth: np.ndarray
     """float32, on the scale of `Layers.focus`. Only a blank backdrop is over 1 past its end."""
     segments: np.ndarray
-    """Each label is one connected piece."""
+    """Labels from 0 with none left out, each one connected piece."""
     levels: dict[int, np.ndarray]
     """The segments after each level of 3-D MRS. A site of level l is 2 ** l pixels wide."""
 

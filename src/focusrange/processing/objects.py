@@ -13,9 +13,8 @@ LEAST_ERROR_PX = 0.01  # of blur: the bias that no amount of texture averages aw
 
 def number_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """Labels from 1, the nearest first."""
-    area = np.bincount(segments.ravel())
-    mean_depth = np.where(area, np.bincount(segments.ravel(), depth.ravel()), np.inf)
-    rank = (mean_depth / np.maximum(area, 1)).argsort(kind="stable").argsort() + 1
+    mean_depth = np.bincount(segments.ravel(), depth.ravel()) / np.bincount(segments.ravel())
+    rank = mean_depth.argsort(kind="stable").argsort() + 1
     return np.minimum(rank, 2**16 - 1).astype(np.uint16).take(segments)
 
 

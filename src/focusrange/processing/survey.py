@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing import default, paper
+from focusrange.processing import default
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.sections import SECTIONS
 from focusrange.processing.grids import enlarge, enlarge_depth, shrink
@@ -39,6 +39,8 @@ class Scene:
 
 def choose_method(layers: Layers, settings: Settings) -> Method:
     if settings.method == "paper":
+        from focusrange.processing import paper
+
         return paper.method(settings)
     return SECTIONS if layers.sectioned else default.METHOD
 

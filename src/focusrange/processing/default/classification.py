@@ -7,7 +7,7 @@ import numpy as np
 
 from focusrange.processing.compiled import kernel
 from focusrange.processing.default.diffusion import Band
-from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.evidence import TINT, Evidence
 from focusrange.processing.default.messages import cheapest_classes
 from focusrange.processing.grids import blurred
 from focusrange.processing.layers import Layers
@@ -35,7 +35,6 @@ SAYS = {  # by the size of a site
 SLOPE = 0.73  # the cost of a change of class, for each pixel of blur
 JUMP = 3.7  # and the most that it can cost, where the picture has no edge
 JUMP_AT_EDGE = 0.015  # of that
-TINT = 0.5  # an edge in colour against one in brightness
 
 
 def classify(layers: Layers, evidence: Evidence) -> np.ndarray:

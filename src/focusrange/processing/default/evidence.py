@@ -15,6 +15,7 @@ BAND_SIGMAS_PX = (0.0, 1.3)
 POOLED_BLUR_PX = 0.35  # layers whose blur differs by less than this are pooled against noise
 RATE_REACH_PX = 3.0  # of blur
 MOST_SITES = 8_000_000  # over all layers, where a site is a single pixel
+TINT = 0.5  # an edge in colour against one in brightness
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.default.evidence import Evidence
+from focusrange.processing.default.evidence import TINT, Evidence
 from focusrange.processing.default.margin import Margin
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.sides import choose_sides
@@ -42,7 +42,6 @@ RULES = {  # by the size of a site in the evidence, and in the map that is redra
 CUT_AT_EDGE = 0.03  # of the cost elsewhere
 LEAK = 0.036  # of one layer's detail into the other's
 INERTIA = 0.1
-TINT = 0.5  # an edge in colour against one in brightness
 
 # The links down, right, down right and down left: filters on 3 × 3 sites, and shares of a cut.
 EDGES = np.array(

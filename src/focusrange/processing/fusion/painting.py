@@ -60,7 +60,7 @@ class _Canvas:
             shifted = warp @ [[1, 0, left], [0, 1, top], [0, 0, 1]]
             tile = frame[top:bottom, left:right]
             if not still:
-                tile = moved(frame, shifted, shape, cv2.INTER_CUBIC)
+                tile = moved(frame, shifted, shape)
             tile = np.ascontiguousarray(tile).reshape(shape)
             _accumulate(tile, self._enlarged(weights, box, shape), gains, top, left, self._sums)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import focusrange
-from focusrange.processing.intake import register_stack
+from focusrange.processing.intake.stage import register_stack
 from focusrange.processing.paper import classification, focus_measure
 
 LONG_STACK = 12

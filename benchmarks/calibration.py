@@ -21,9 +21,9 @@ from focusrange.api.demo import beside_truth
 from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Point, Sweep
+from focusrange.rig.capture.sweep import plan_sweep, sweep_in_memory
 from focusrange.rig.rig_file import RigSettings, load_rig_file
 from focusrange.rig.simulator.description import SceneObject
-from focusrange.rig.sweep import plan_sweep, sweep_in_memory
 
 YARDSTICK = Path(__file__).parents[2] / "shared" / "yardstick"
 WALLS_MM = {1000: "0.5%", 3700: "3%"}

@@ -17,11 +17,11 @@ import numpy as np
 from skimage import data
 
 from focusrange import defocus, rank, sharpness
+from focusrange.io.stacks import read_image
 from focusrange.processing.defocus import estimate, live, paper
 from focusrange.processing.defocus.bands import brightness
 from focusrange.processing.defocus.contrast import local_contrast
 from focusrange.processing.defocus.deblur import deblur
-from focusrange.processing.reading import read_image
 
 PHOTOS = ("astronaut", "camera", "coffee", "gravel", "grass", "coins", "rocket", "text")
 RAMP = np.linspace(0.8, 2.5, 32)

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from focusrange import Result, save_result
-from focusrange.processing.export.cloud import write_cloud
-from focusrange.processing.export.report import write_report
+from focusrange.io.reports.result_report import write_report
+from focusrange.io.results.cloud import write_cloud
+from focusrange.io.stacks import read_image
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.reading import read_image
 from focusrange.processing.settings import Settings
 
 SHAPES = [(480, 512), (1536, 2048), (3072, 4096)]

@@ -20,9 +20,9 @@ from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 from focusrange import open_rig
 from focusrange.cli.tuning import tune_process
 from focusrange.gui import station
-from focusrange.gui.launch import start_application
-from focusrange.gui.memory import remember
-from focusrange.gui.window import MainWindow
+from focusrange.gui.app.launch import start_application
+from focusrange.gui.app.window import MainWindow
+from focusrange.gui.widgets.memory import remember
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 

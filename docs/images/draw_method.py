@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import focusrange
-from focusrange.processing.export.pictures import colour_map, encode, label_colours, stretch
+from focusrange.processing.imaging.pictures import colour_map, encode, label_colours, stretch
 
 with focusrange.open_rig("simulator") as rig:
     positions = np.linspace(0.8, 3.2, 16)

@@ -1,14 +1,14 @@
 """Small simulated rigs to calibrate, and made-up points. Position p focuses at 1000 / p mm."""
 
 import numpy as np
-from capture import rigs
 
 from focusrange import calibration_session, process
 from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Choices, Point, Sweep
+from focusrange.rig.capture.sweep import plan_sweep, sweep_in_memory
 from focusrange.rig.simulator.description import SceneObject
-from focusrange.rig.sweep import plan_sweep, sweep_in_memory
+from tests.rig.capture import rigs
 
 
 def _changes(changes):

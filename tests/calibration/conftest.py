@@ -1,5 +1,6 @@
 import pytest
-from calibration.benches import calibrated, small_rig
+
+from tests.calibration.benches import calibrated, small_rig
 
 
 @pytest.fixture(scope="session")

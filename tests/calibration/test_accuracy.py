@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from calibration.benches import calibrated, measured, small_rig
-from capture.rigs import wall
 
 from focusrange import capture, open_rig
+from tests.calibration.benches import calibrated, measured, small_rig
+from tests.rig.capture.rigs import wall
 
 CROOKED = {
     "camera": {"size": [320, 240]},

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calibration.benches import measured, small_rig
-from capture.rigs import wall
 
 from focusrange import InputError, calibration_session, load_calibration, open_rig
+from tests.calibration.benches import measured, small_rig
+from tests.rig.capture.rigs import wall
 
 SAMPLE = Path(__file__).with_name("format_1.json")
 

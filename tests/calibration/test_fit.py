@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from calibration.benches import POSITIONS, fitted, lens_mm
+
+from tests.calibration.benches import POSITIONS, fitted, lens_mm
 
 BETWEEN = np.linspace(0.35, 6.65, 40)
 

@@ -5,8 +5,6 @@ import re
 from threading import Event
 
 import pytest
-from calibration.benches import measured, rig_file, small_rig
-from capture.rigs import wall
 
 from focusrange import (
     InputError,
@@ -18,6 +16,8 @@ from focusrange import (
     process,
 )
 from focusrange.cli import run
+from tests.calibration.benches import measured, rig_file, small_rig
+from tests.rig.capture.rigs import wall
 
 
 def distances(calibration):

@@ -5,14 +5,14 @@ import csv
 import cv2
 import numpy as np
 import pytest
-from calibration.benches import small_rig, swept
-from capture.rigs import wall
 
 from focusrange import InputError, calibrate, load_calibration, open_rig, process
-from focusrange.calibration.printable import target_sheet
-from focusrange.calibration.target import measure_target
+from focusrange.calibration.targets.printable import target_sheet
+from focusrange.calibration.targets.target import measure_target
 from focusrange.cli import run
-from focusrange.rig.sweep import sweep_in_memory
+from focusrange.rig.capture.sweep import sweep_in_memory
+from tests.calibration.benches import small_rig, swept
+from tests.rig.capture.rigs import wall
 
 DISTANCES = [900, 700, 550, 440, 360]
 ROWS = [f"wall {mm},{mm}" for mm in DISTANCES]

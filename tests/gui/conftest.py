@@ -4,7 +4,8 @@ import gc
 import os
 
 import pytest
-from gui.needs import PLATFORM, require_qt
+
+from tests.gui.needs import PLATFORM, require_qt
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +16,7 @@ def qapp():
     from PyQt5.QtWidgets import QApplication
     from pytestqt.qt_compat import qt_api
 
-    from focusrange.gui import theme
+    from focusrange.gui.widgets import theme
 
     qt_api.set_qt_api("pyqt5")
     QApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # pyqtgraph keeps shaders across windows
@@ -27,12 +28,12 @@ def qapp():
 @pytest.fixture
 def operator(qapp, request, tmp_path):
     """Someone at a window of their own, whose settings and scans stay in `tmp_path`."""
-    from gui.driving import Operator
     from PyQt5.QtCore import QSettings
     from pytestqt.exceptions import capture_exceptions
     from pytestqt.qtbot import QtBot
 
-    from focusrange.gui.memory import remember
+    from focusrange.gui.widgets.memory import remember
+    from tests.gui.driving import Operator
 
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(tmp_path / "settings"))
     remember("folders/scans", str(tmp_path / "scans"))

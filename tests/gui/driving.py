@@ -2,7 +2,7 @@
 
 # ruff: noqa: E402
 
-from gui.needs import require_qt
+from tests.gui.needs import require_qt
 
 require_qt()
 
@@ -13,7 +13,7 @@ from PyQt5.QtCore import QEvent, Qt
 from PyQt5.QtGui import QMouseEvent
 from PyQt5.QtWidgets import QApplication
 
-from focusrange.gui.window import MainWindow
+from focusrange.gui.app.window import MainWindow
 
 RIG = """
 [camera]

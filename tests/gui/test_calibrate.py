@@ -1,7 +1,7 @@
 import pytest
-from gui.driving import DISC_MM, ON_DISC
 
 from focusrange import load_calibration
+from tests.gui.driving import DISC_MM, ON_DISC
 
 
 def test_the_wizard_from_the_first_point_to_a_scan_in_mm(operator):

@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 import tifffile
-from gui.driving import DISC_MM, ON_DISC, ON_WALL, RIG, WALL_MM, QApplication, Qt, number_in
-from gui.needs import needs_x11
 
 from focusrange import capture, load_result, process
+from tests.gui.driving import DISC_MM, ON_DISC, ON_WALL, RIG, WALL_MM, QApplication, Qt, number_in
+from tests.gui.needs import needs_x11
 
 PIXELS_PER_RADIAN = 16 / 0.0075
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from gui.needs import needs_x11, require_qt
+
+from tests.gui.needs import needs_x11, require_qt
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="displays are a matter of Linux")
 

@@ -3,11 +3,11 @@ from threading import Event, current_thread, main_thread
 
 import numpy as np
 import pytest
-from gui.driving import DISC_MM, ON_DISC, ON_WALL, WALL_MM, Qt, number_in
 
 from focusrange.api.job import Job
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import open_scan
+from tests.gui.driving import DISC_MM, ON_DISC, ON_WALL, WALL_MM, Qt, number_in
 
 
 def frames_kept(operator):

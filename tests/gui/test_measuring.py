@@ -9,7 +9,7 @@ from focusrange.api import measure
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
-from focusrange.rig.frame_count import suggest_frames
+from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.rig_file import load_rig_file
 
 SHAPE = (150, 200)

@@ -1,5 +1,6 @@
 import pytest
-from processing.scenes import shoot
+
+from tests.processing.scenes import shoot
 
 
 @pytest.fixture(scope="session")

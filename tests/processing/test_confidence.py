@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from capture.rigs import wall
-from processing.scenes import INSIDE, disc, shoot
 
 import focusrange
+from tests.processing.scenes import INSIDE, disc, shoot
+from tests.rig.capture.rigs import wall
 
 
 def measured(shot, result, label):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from capture.rigs import wall
-from processing.scenes import INSIDE, disc, shoot
 
 import focusrange
+from tests.processing.scenes import INSIDE, disc, shoot
+from tests.rig.capture.rigs import wall
 
 
 def test_depth_and_outlines_of_a_still_life(still_life, clean):

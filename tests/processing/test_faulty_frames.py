@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from processing.scenes import INSIDE
 
 import focusrange
+from tests.processing.scenes import INSIDE
 
 
 def assert_alike(result, clean, classes=0.03, grey_levels=1.0):

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from capture.rigs import wall
-from processing.scenes import INSIDE, disc, shoot
+
+from tests.processing.scenes import INSIDE, disc, shoot
+from tests.rig.capture.rigs import wall
 
 
 def excess(shot):

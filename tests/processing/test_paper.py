@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from capture.rigs import wall
-from processing.scenes import INSIDE, disc, shoot
 
 import focusrange
-from focusrange.processing.intake import register_stack
+from focusrange.processing.intake.stage import register_stack
 from focusrange.processing.paper import classification, focus_measure
+from tests.processing.scenes import INSIDE, disc, shoot
+from tests.rig.capture.rigs import wall
 
 
 @pytest.fixture(scope="module")

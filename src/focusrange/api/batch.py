@@ -11,8 +11,8 @@ from typing import Any, Literal
 from focusrange.api.depth_scale import PathLike
 from focusrange.api.job import Job
 from focusrange.errors import FocusrangeError, InputError
-from focusrange.processing.export.folder import check_output
-from focusrange.processing.export.record import read_record
+from focusrange.io.output_folder import check_output
+from focusrange.io.results.record import read_record
 from focusrange.progress import Progress, silent
 
 

@@ -53,8 +53,8 @@ def calibrate(
         The calibration. Its `warnings` name any distance that was left out as mistyped.
     """
     from focusrange.api.job import open_source
-    from focusrange.calibration.report import publish
-    from focusrange.calibration.stored import calibrate_from, open_targets
+    from focusrange.calibration.report.writing import publish
+    from focusrange.calibration.targets.stored import calibrate_from, open_targets
 
     chosen = _choices(choices)
     earlier = earlier_calibration(Path(output)) if output else None
@@ -90,8 +90,8 @@ def calibration_session(
         ...     calibration = session.finish()
     """
     from focusrange.api.capture import connected
-    from focusrange.calibration.bench import Bench
     from focusrange.calibration.session import Session
+    from focusrange.calibration.targets.bench import Bench
 
     chosen = _choices(choices)
     with connected(rig) as opened:
@@ -117,8 +117,8 @@ def check_calibration(
     """
     from focusrange.api.capture import connected
     from focusrange.calibration import check
-    from focusrange.calibration.bench import Bench
-    from focusrange.calibration.report import publish
+    from focusrange.calibration.report.writing import publish
+    from focusrange.calibration.targets.bench import Bench
 
     calibration = load_calibration(path)
     with connected(rig) as opened:
@@ -147,7 +147,7 @@ def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
     """The same check for each stack of a CSV file."""
     from focusrange.api.job import open_source
     from focusrange.calibration.check import compare, require_calibrated
-    from focusrange.calibration.stored import open_targets
+    from focusrange.calibration.targets.stored import open_targets
 
     calibration, stored = load_calibration(path), open_targets(Path(targets), open_source)
     for target in stored:
@@ -158,7 +158,7 @@ def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
 
 def write_target(path: PathLike) -> None:
     """Write a target to print, as a PDF file."""
-    from focusrange.calibration import printable
+    from focusrange.calibration.targets import printable
 
     printable.write_target(Path(path))
 

@@ -13,15 +13,15 @@ import numpy as np
 from focusrange.api.rehearsal import rehearse
 from focusrange.errors import InputError
 from focusrange.progress import Progress, silent
-from focusrange.rig.autofocus import Region, find_focus
-from focusrange.rig.mover import Mover
+from focusrange.rig.capture.autofocus import Region, find_focus
+from focusrange.rig.capture.mover import Mover
+from focusrange.rig.capture.recording import Recorder, begin_scan
+from focusrange.rig.capture.resume import prepare_to_resume
+from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.plan import MOST_AVERAGED, frames_to_cover
-from focusrange.rig.recording import Recorder, begin_scan
-from focusrange.rig.resume import prepare_to_resume
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import RigSettings, load_rig_file
 from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
-from focusrange.rig.sweep import Shot, plan_sweep
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
@@ -157,7 +157,7 @@ class _LivePass:
     """The first pass of processing, run on frames as they arrive."""
 
     def __init__(self, frames: int, on_preview: OnPreview | None) -> None:
-        from focusrange.processing.first_pass import FirstPass
+        from focusrange.processing.intake.first_pass import FirstPass
 
         self.first_pass, self._on_preview = FirstPass(frames=frames), on_preview
 

@@ -9,12 +9,12 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.io.stacks.image import decode, read_header
 from focusrange.processing.defocus import contrast, live
 from focusrange.processing.defocus.bands import SMALLEST_SIDE_PX
 from focusrange.processing.defocus.deblur import deblur
 from focusrange.processing.defocus.result import DefocusResult
-from focusrange.processing.parallel import threaded
-from focusrange.processing.reading.image import decode, read_header
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.settings import Method
 from focusrange.progress import Progress, silent
 
@@ -75,7 +75,7 @@ def defocus(
 
 def save_defocus(result: DefocusResult, output: FilePath) -> None:
     """Write sigma.tif, in_focus.png, deblurred.tif and report.html."""
-    from focusrange.processing.defocus.report import write_result
+    from focusrange.io.reports.defocus_report import write_result
 
     _check_output(Path(output), result.source)
     write_result(result, Path(output))
@@ -90,7 +90,7 @@ def defocus_many(
 ) -> list[DefocusOutcome]:
     """Run `defocus` on each file, into `output/<stem>`. A bad file does not stop the others."""
     from focusrange.api.batch import unique_names
-    from focusrange.processing.export.folder import check_output
+    from focusrange.io.output_folder import check_output
 
     _scorer(method)
     check_output(Path(output))
@@ -168,8 +168,8 @@ def _read(path: Path) -> np.ndarray:
 
 def _check_output(folder: Path, source: str) -> None:
     """Writing replaces a folder's earlier result, which must not be the input or a stack's."""
-    from focusrange.processing.defocus.report import FILES
-    from focusrange.processing.export.folder import check_output, written_files
+    from focusrange.io.output_folder import check_output, written_files
+    from focusrange.io.reports.defocus_report import FILES
 
     if Path(source).resolve() in [(folder / name).resolve() for name in FILES]:
         raise InputError(f"The result would replace {source} itself. Name another output folder.")

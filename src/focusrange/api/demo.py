@@ -9,7 +9,7 @@ import numpy as np
 from focusrange.api.calibrate import calibration_session
 from focusrange.api.capture import capture, open_rig
 from focusrange.api.process import process, save_result
-from focusrange.processing.export.folder import check_output, output_folder
+from focusrange.io.output_folder import check_output, output_folder
 from focusrange.processing.result import Result, Segment
 from focusrange.progress import Progress, silent
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs

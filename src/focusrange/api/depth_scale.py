@@ -123,7 +123,7 @@ def choose_geometry(
 def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: bool) -> Geometry:
     """A fixed pixel size means that the whole optic moves, so depth is linear in the frames."""
     if isinstance(given, str | os.PathLike):
-        from focusrange.processing.reading.text import read_distances
+        from focusrange.io.text import read_distances
 
         name, distances = os.fspath(given), np.array(read_distances(os.fspath(given)))
     else:

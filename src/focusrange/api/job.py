@@ -14,18 +14,18 @@ from numpy.typing import ArrayLike
 from focusrange import __version__
 from focusrange.api.depth_scale import PathLike, ScaleOptions, choose_geometry
 from focusrange.errors import InputError
-from focusrange.processing.export.extras import EXTRAS, check_extras
-from focusrange.processing.export.folder import check_output, is_intact, written_files
-from focusrange.processing.export.record import RESULT_FILES, Inputs, read_record
-from focusrange.processing.reading import open_images
-from focusrange.processing.reading.arrays import open_arrays
+from focusrange.io.output_folder import check_output, is_intact, written_files
+from focusrange.io.results.extras import EXTRAS, check_extras
+from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
+from focusrange.io.stacks import open_images
+from focusrange.io.stacks.arrays import open_arrays
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.intake.first_pass import FirstPass
     from focusrange.rig.scan import Scan
 
 Source = PathLike | Stack | Iterable[ArrayLike]
@@ -105,7 +105,7 @@ class Job:
         if getattr(stack, "two_channels", False):
             result.all_in_focus = np.ascontiguousarray(result.all_in_focus[..., :2])
         if output:
-            from focusrange.processing.export.store import write_result
+            from focusrange.io.results.store import write_result
 
             inputs = Inputs(options=self.scale.described(), fingerprint=fingerprint)
             write_result(result, output, self.extras, inputs, progress)

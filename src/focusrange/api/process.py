@@ -13,7 +13,7 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
-    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.intake.first_pass import FirstPass
 
 _DEFAULT = Settings()
 
@@ -91,7 +91,7 @@ def save_result(
     result: Result, output: PathLike, export: Collection[str] = (), progress: Progress = silent
 ) -> None:
     """Write a result's folder, whole or not at all. It replaces an earlier result there."""
-    from focusrange.processing.export.store import write_result
+    from focusrange.io.results.store import write_result
 
     write_result(
         result, Path(output), [export] if isinstance(export, str) else export, progress=progress
@@ -100,6 +100,6 @@ def save_result(
 
 def load_result(folder: PathLike) -> Result:
     """Read back what `process` or `save_result` wrote."""
-    from focusrange.processing.export.store import read_result
+    from focusrange.io.results.store import read_result
 
     return read_result(Path(folder))

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from focusrange.processing.parallel import aside
+from focusrange.processing.imaging.threads import aside
 
 
 @cache

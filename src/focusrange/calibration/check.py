@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from focusrange.calibration.model import Calibration, Zero
 from focusrange.calibration.point import Point
 from focusrange.errors import InputError
-from focusrange.processing.export.figures import rounded
+from focusrange.io.reports.figures import rounded
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan
 

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.calibration.breathing import growth_across
-from focusrange.calibration.curve import Curve
 from focusrange.calibration.equipment import Equipment, require_scan_zero, require_zero
-from focusrange.calibration.fit import Fit, fit_points
+from focusrange.calibration.fitting.breathing import growth_across
+from focusrange.calibration.fitting.curve import Curve
+from focusrange.calibration.fitting.fit import Fit, fit_points
 from focusrange.calibration.point import MOST_POINTS, Choices, Point
-from focusrange.calibration.target import frame_positions
+from focusrange.calibration.targets.target import frame_positions
 from focusrange.errors import InputError
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.result import Result

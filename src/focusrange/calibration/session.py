@@ -6,13 +6,13 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from focusrange.calibration.advice import Advice, advise
-from focusrange.calibration.bench import Bench
 from focusrange.calibration.equipment import Equipment, require_zero
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
+from focusrange.calibration.report.wording import describe_point
 from focusrange.calibration.store import earlier_calibration, write_calibration
-from focusrange.calibration.wording import describe_point
+from focusrange.calibration.targets.advice import Advice, advise
+from focusrange.calibration.targets.bench import Bench
 from focusrange.errors import InputError
 from focusrange.progress import Progress, silent
 
@@ -96,7 +96,7 @@ class Session:
 
     def finish(self) -> Calibration:
         """Write the report and the table beside the file. Raises InputError without a fit."""
-        from focusrange.calibration.report import publish
+        from focusrange.calibration.report.writing import publish
 
         publish(self.calibration, self.path)
         return self.calibration

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from focusrange.calibration.model import FORMAT_VERSION, Calibration
-from focusrange.processing.export.folder import check_output
-from focusrange.processing.export.versioned import read_versioned
+from focusrange.io.output_folder import check_output
+from focusrange.io.versioned import read_versioned
 
 
 def read_calibration(path: Path) -> Calibration:

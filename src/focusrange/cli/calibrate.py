@@ -123,8 +123,8 @@ def _check(given: dict[str, Any], quiet: bool) -> None:
 
 
 def _summarise(calibration: "Calibration", path: Path) -> None:
-    from focusrange.calibration.report import report_path, table_path
-    from focusrange.calibration.wording import summary
+    from focusrange.calibration.report.wording import summary
+    from focusrange.calibration.report.writing import report_path, table_path
 
     for warning in calibration.warnings:
         click.echo(f"Warning: {warning}", err=True)

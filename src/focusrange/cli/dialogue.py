@@ -7,7 +7,7 @@ import click
 from focusrange.calibration.session import Session
 from focusrange.cli.progress_bar import progress_bar
 from focusrange.errors import InputError
-from focusrange.processing.reading.lengths import Cell, lengths_mm
+from focusrange.io.lengths import Cell, lengths_mm
 
 HELP = """\
 Place the target, then type its distance from the front of the lens, in mm. Or type:

@@ -11,6 +11,6 @@ def command(path: str | None, rig: str | None) -> int:
 
     PATH is a scan, a stack, a result or a single image.
     """
-    from focusrange.gui.launch import launch
+    from focusrange.gui.app.launch import launch
 
     return launch(path, rig)

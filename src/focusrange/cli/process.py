@@ -101,7 +101,7 @@ def _process_one(stack: Path, output: Path, quiet: bool, options: dict[str, Any]
     for warning in result.warnings:
         click.echo(f"warning: {warning}", err=True)
     if not quiet:
-        from focusrange.processing.export.report import summary
+        from focusrange.io.reports.result_report import summary
 
         click.echo(f"{summary(result)}\nSee {click.format_filename(output / 'report.html')}")
     return 0

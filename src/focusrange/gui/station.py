@@ -12,9 +12,9 @@ from PyQt5.QtCore import QObject, pyqtSignal
 
 from focusrange.api.capture import open_rig
 from focusrange.errors import DeviceError, InputError
-from focusrange.gui.memory import recall, remember
-from focusrange.gui.preview import Preview, Previewer
-from focusrange.gui.workers import Task, Worker
+from focusrange.gui.widgets.memory import recall, remember
+from focusrange.gui.widgets.preview import Preview, Previewer
+from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import RigSettings, load_rig_file, shipped_rigs
 

@@ -6,7 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from focusrange.processing.layers import Layers
+from focusrange.processing.intake.layers import Layers
 
 
 class FocusEvidence(Protocol):

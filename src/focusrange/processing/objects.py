@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focusrange.processing.layers import Layers
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Trust
 from focusrange.processing.result import MEASURED, Segment
 

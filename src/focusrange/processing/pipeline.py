@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.grids import rescaled
+from focusrange.processing.imaging.grids import rescaled
+from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -14,7 +14,7 @@ from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.intake.first_pass import FirstPass
 
 
 def reconstruct(
@@ -29,7 +29,7 @@ def reconstruct(
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.
         from focusrange.processing.fusion import paint, plan_fusion
-        from focusrange.processing.intake import find_direction, register_stack
+        from focusrange.processing.intake.stage import find_direction, register_stack
         from focusrange.processing.survey import choose_method, survey
 
     with clock.stage("Registering"):

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.parallel import threaded
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.settings import Settings
 
 DirectionOrigin = Literal["given", "found", "assumed"]

@@ -9,11 +9,11 @@ import numpy as np
 from focusrange.processing import default
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.sections import SECTIONS
-from focusrange.processing.grids import enlarge, enlarge_depth, shrink
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import enlarge, enlarge_depth, shrink
+from focusrange.processing.imaging.threads import aside
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Evidence, Method, Surfaces, Trust
 from focusrange.processing.objects import describe_objects, number_by_depth
-from focusrange.processing.parallel import aside
 from focusrange.processing.result import MEASURED, Segment, Stage
 from focusrange.processing.settings import Settings
 from focusrange.processing.stopwatch import Stopwatch

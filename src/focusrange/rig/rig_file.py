@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, inspect
 
 from focusrange.errors import InputError
-from focusrange.processing.reading.text import read_text
+from focusrange.io.text import read_text
 from focusrange.rig.cameras.settings import CameraSettings
 from focusrange.rig.drives.settings import DriveSettings
 from focusrange.rig.lens import Lens

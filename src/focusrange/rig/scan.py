@@ -17,14 +17,14 @@ import numpy as np
 import tifffile
 
 from focusrange.errors import FocusrangeError, InputError
-from focusrange.processing.export.versioned import read_versioned
+from focusrange.io.versioned import read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import FEWEST_FRAMES
 
 if TYPE_CHECKING:
-    from focusrange.processing.first_pass import FirstPass
+    from focusrange.processing.intake.first_pass import FirstPass
 
 FORMAT_VERSION = 1
 MANIFEST = "scan.json"
@@ -121,7 +121,7 @@ class Scan:
         )
 
     def read(self, frame: FrameRecord) -> np.ndarray:
-        from focusrange.processing.reading import read_image
+        from focusrange.io.stacks import read_image
 
         # The manifest gives the frames their last names just before their files are renamed.
         unsorted = self.folder / _unsorted_name(frame.order)

@@ -6,12 +6,12 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from focusrange.calibration.fit import FEWEST_POINTS
+from focusrange.calibration.fitting.fit import FEWEST_POINTS
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.wording import describe_point
-from focusrange.gui import theme
-from focusrange.gui.plot import Plot, pen
-from focusrange.processing.export.figures import rounded
+from focusrange.calibration.report.wording import describe_point
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.plot import Plot, pen
+from focusrange.io.reports.figures import rounded
 
 HEADINGS = ("Point", "Distance\nmm", "Sharp at\n", "Residual\nmm", "Target in\nthe picture", "")
 

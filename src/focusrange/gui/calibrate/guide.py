@@ -7,11 +7,11 @@ from typing import Any
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from focusrange.api.calibrate import calibration_session
-from focusrange.calibration.advice import Advice
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.session import Session
+from focusrange.calibration.targets.advice import Advice
 from focusrange.gui.station import Station
-from focusrange.gui.workers import Task
+from focusrange.gui.widgets.workers import Task
 from focusrange.rig.rig import Rig
 
 

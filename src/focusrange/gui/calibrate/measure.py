@@ -2,12 +2,12 @@
 
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui.banner import Banner
 from focusrange.gui.calibrate.evidence import PointTable
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.prepare import DistanceField
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import Section, button, column, label, say
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.parts import Section, button, column, label, say
 
 
 class MeasureStep(QWidget):

@@ -2,10 +2,8 @@
 
 from PyQt5.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from focusrange.calibration.report import report_path
-from focusrange.calibration.wording import summary
-from focusrange.gui.activity import Activity
-from focusrange.gui.banner import Banner
+from focusrange.calibration.report.wording import summary
+from focusrange.calibration.report.writing import report_path
 from focusrange.gui.calibrate.evidence import Charts, PointTable
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.measure import MeasureStep
@@ -13,9 +11,11 @@ from focusrange.gui.calibrate.prepare import PrepareStep
 from focusrange.gui.camera_view import CameraView
 from focusrange.gui.live.scanner import Scanner
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.memory import open_outside, remember
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import (
+from focusrange.gui.widgets.activity import Activity
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.memory import open_outside, remember
+from focusrange.gui.widgets.parts import (
     Section,
     button,
     column,

@@ -11,12 +11,12 @@ from focusrange.calibration.check import Check
 from focusrange.calibration.point import MOST_POINTS
 from focusrange.calibration.session import USUAL_POINTS
 from focusrange.errors import InputError
-from focusrange.gui.banner import Banner
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.memory import ask_to_save, recall, remember, scans_folder
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import (
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.memory import ask_to_save, recall, remember, scans_folder
+from focusrange.gui.widgets.parts import (
     Choice,
     Elided,
     Number,
@@ -26,8 +26,8 @@ from focusrange.gui.widgets import (
     column,
     label,
 )
-from focusrange.gui.workers import Task
-from focusrange.processing.reading.lengths import Cell, lengths_mm
+from focusrange.gui.widgets.workers import Task
+from focusrange.io.lengths import Cell, lengths_mm
 from focusrange.rig.rig import Rig
 
 INTRODUCTION = (

@@ -5,9 +5,9 @@ import pyqtgraph as pg
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QStackedWidget
 
-from focusrange.gui import theme
 from focusrange.gui.explore.marks import Marks, Tool
-from focusrange.gui.plot import Plot, pen
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.measuring import Point
 

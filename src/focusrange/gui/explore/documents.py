@@ -7,8 +7,8 @@ from typing import Any
 from focusrange.api.job import Job
 from focusrange.api.process import load_result, open_stack, process
 from focusrange.errors import InputError
-from focusrange.processing.export.record import RECORD, read_record
-from focusrange.processing.reading.image import IMAGE_SUFFIXES, read_header
+from focusrange.io.results.record import RECORD, read_record
+from focusrange.io.stacks.image import IMAGE_SUFFIXES, read_header
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress

@@ -8,9 +8,9 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QCheckBox, QDialog, QLineEdit, QWidget
 
 from focusrange.errors import InputError
-from focusrange.gui.memory import ask_for_folder, recall, remember
-from focusrange.gui.widgets import STRETCH, button, column, label, row
-from focusrange.processing.export.extras import check_extras
+from focusrange.gui.widgets.memory import ask_for_folder, recall, remember
+from focusrange.gui.widgets.parts import STRETCH, button, column, label, row
+from focusrange.io.results.extras import check_extras
 from focusrange.processing.geometry import Geometry
 
 EXTRAS = {

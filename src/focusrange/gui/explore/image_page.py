@@ -8,13 +8,12 @@ from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
 
 from focusrange.api.defocus import defocus, save_defocus
-from focusrange.gui.banner import Banner
 from focusrange.gui.explore.export import ExportDialog
 from focusrange.gui.explore.layers import LONGEST_SIDE, Layer
 from focusrange.gui.explore.options import METHODS
 from focusrange.gui.explore.panes import Panes
-from focusrange.gui.picture import Legend, Picture, Scale
-from focusrange.gui.widgets import (
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.parts import (
     Choice,
     Elided,
     Section,
@@ -25,10 +24,11 @@ from focusrange.gui.widgets import (
     row,
     sidebar,
 )
-from focusrange.gui.workers import Task, Worker
-from focusrange.processing.defocus.report import in_focus_picture, sigma_picture
+from focusrange.gui.widgets.picture import Legend, Picture, Scale
+from focusrange.gui.widgets.workers import Task, Worker
+from focusrange.io.reports.defocus_report import in_focus_picture, sigma_picture
 from focusrange.processing.defocus.result import DefocusResult
-from focusrange.processing.export.pictures import sample, shrink, to_display
+from focusrange.processing.imaging.pictures import sample, shrink, to_display
 
 CONTENTS = "The defocus map, the in-focus mask, the deblurred image, and a report."
 USUAL_LAYERS = ("Image", "Defocus", "In focus", "Deblurred")

@@ -11,9 +11,10 @@ import numpy as np
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.explore.surface import COLOURINGS, Surface, surface_of
 from focusrange.gui.explore.surface_view import load_opengl
-from focusrange.gui.picture import Legend, Picture, Scale
-from focusrange.gui.widgets import short_unit
-from focusrange.processing.export import figures, pictures
+from focusrange.gui.widgets.parts import short_unit
+from focusrange.gui.widgets.picture import Legend, Picture, Scale
+from focusrange.io.reports import figures
+from focusrange.processing.imaging import pictures
 from focusrange.processing.measuring import Plane
 from focusrange.processing.result import MEASURED, Result, Stage
 from focusrange.processing.stack import Stack

@@ -7,10 +7,10 @@ from PyQt5.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QKeyEvent, QKeySequence, QPixmap
 from PyQt5.QtWidgets import QApplication, QHeaderView, QTableView
 
-from focusrange.gui import theme
-from focusrange.gui.widgets import short_unit
-from focusrange.processing.export.figures import rounded
-from focusrange.processing.export.pictures import label_colours
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import short_unit
+from focusrange.io.reports.figures import rounded
+from focusrange.processing.imaging.pictures import label_colours
 from focusrange.processing.result import Result, Segment
 
 COLUMNS = {

@@ -7,8 +7,8 @@ from PyQt5.QtWidgets import QCheckBox
 
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document
-from focusrange.gui.memory import ask_to_open
-from focusrange.gui.widgets import Choice, Number, PathButton, Section, button
+from focusrange.gui.widgets.memory import ask_to_open
+from focusrange.gui.widgets.parts import Choice, Number, PathButton, Section, button
 
 METHODS = {"Default": "default", "The paper's": "paper"}
 SCALES = {

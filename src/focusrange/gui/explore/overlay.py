@@ -5,11 +5,11 @@ import numpy as np
 from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
-from focusrange.gui import theme
 from focusrange.gui.explore.marks import Marks
 from focusrange.gui.explore.readout import distance_text
-from focusrange.gui.picture_view import draw_tag, on_screen
-from focusrange.processing.export.pictures import sample
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.picture_view import draw_tag, on_screen
+from focusrange.processing.imaging.pictures import sample
 
 OUTLINE_SIDE = 1000
 MOST_CONTOURS = 50

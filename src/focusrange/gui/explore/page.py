@@ -6,13 +6,13 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QStackedWidget
 
 from focusrange.api.defocus import defocus
-from focusrange.gui.banner import Banner
 from focusrange.gui.explore.documents import Document, is_single_image, open_document
 from focusrange.gui.explore.image_page import ImagePage
 from focusrange.gui.explore.result_page import ResultPage
-from focusrange.gui.memory import ask_for_folder, ask_to_open
-from focusrange.gui.widgets import STRETCH, button, column, frame, label, row
-from focusrange.gui.workers import Task, Worker
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open
+from focusrange.gui.widgets.parts import STRETCH, button, column, frame, label, row
+from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.defocus.result import DefocusResult
 
 INVITATION = (

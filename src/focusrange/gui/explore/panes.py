@@ -7,16 +7,16 @@ from PyQt5.QtCore import QLineF, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QPainter, QPen, QTransform
 from PyQt5.QtWidgets import QButtonGroup, QFrame, QGridLayout, QSizePolicy, QSlider, QStackedWidget
 
-from focusrange.gui import theme
-from focusrange.gui.colour_bar import ColourBar
 from focusrange.gui.explore.layers import Layer
 from focusrange.gui.explore.surface import Surface
 from focusrange.gui.explore.surface_view import SurfaceView
-from focusrange.gui.memory import recall, remember
-from focusrange.gui.picture import Picture, Viewport
-from focusrange.gui.picture_view import Overlay, PictureView, on_screen
-from focusrange.gui.widgets import Choice, Elided, button, column, frame, row
-from focusrange.gui.workers import Task, Worker
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.colour_bar import ColourBar
+from focusrange.gui.widgets.memory import recall, remember
+from focusrange.gui.widgets.parts import Choice, Elided, button, column, frame, row
+from focusrange.gui.widgets.picture import Picture, Viewport
+from focusrange.gui.widgets.picture_view import Overlay, PictureView, on_screen
+from focusrange.gui.widgets.workers import Task, Worker
 
 COUNTS = (1, 2, 4)
 

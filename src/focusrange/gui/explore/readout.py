@@ -6,8 +6,8 @@ import numpy as np
 from PyQt5.QtCore import Qt
 
 from focusrange.gui.explore.marks import Marks
-from focusrange.gui.widgets import STRETCH, Elided, Section, button, label, row, set_role
-from focusrange.processing.export.figures import rounded
+from focusrange.gui.widgets.parts import STRETCH, Elided, Section, button, label, row, set_role
+from focusrange.io.reports.figures import rounded
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.measuring import Distance, Pixel, Point
 

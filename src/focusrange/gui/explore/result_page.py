@@ -7,7 +7,6 @@ from PyQt5.QtWidgets import QShortcut, QSplitter, QWidget
 
 from focusrange.api import measure
 from focusrange.errors import InputError
-from focusrange.gui.banner import Banner
 from focusrange.gui.explore.curves import Curves
 from focusrange.gui.explore.documents import Document, processed
 from focusrange.gui.explore.export import ExportDialog
@@ -19,11 +18,12 @@ from focusrange.gui.explore.overlay import MarksOverlay
 from focusrange.gui.explore.panes import Panes
 from focusrange.gui.explore.readout import MeasurementsPanel, PointPanel
 from focusrange.gui.explore.tool_bar import ToolBar
-from focusrange.gui.memory import ask_to_save, open_outside, recall, remember
-from focusrange.gui.widgets import Section, button, column, label, row, say, sidebar
-from focusrange.gui.workers import Task, Worker
-from focusrange.processing.export.record import Inputs
-from focusrange.processing.export.store import write_result
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.memory import ask_to_save, open_outside, recall, remember
+from focusrange.gui.widgets.parts import Section, button, column, label, row, say, sidebar
+from focusrange.gui.widgets.workers import Task, Worker
+from focusrange.io.results.record import Inputs
+from focusrange.io.results.store import write_result
 from focusrange.processing.measuring import Pixel
 
 CONTENTS = "The maps as TIFF, the objects as CSV, a point cloud, and a report that opens offline."

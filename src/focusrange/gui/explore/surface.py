@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.gui.picture import Legend, Scale
-from focusrange.gui.widgets import short_unit
-from focusrange.processing.export import figures, mesh, pictures
+from focusrange.gui.widgets.parts import short_unit
+from focusrange.gui.widgets.picture import Legend, Scale
+from focusrange.io.reports import figures
+from focusrange.io.results import mesh
+from focusrange.processing.imaging import pictures
 from focusrange.processing.result import Result
 
 COLOURINGS = ("By picture", "By depth", "By segment")

@@ -8,9 +8,9 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QOpenGLContext, QVector3D
 from PyQt5.QtWidgets import QFrame
 
-from focusrange.gui import theme
 from focusrange.gui.explore.surface import Surface
-from focusrange.gui.widgets import label, row
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import label, row
 
 FIELD_DEGREES = 30
 NO_OPENGL = (

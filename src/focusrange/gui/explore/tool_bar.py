@@ -4,10 +4,10 @@ from functools import partial
 
 from PyQt5.QtWidgets import QButtonGroup, QFrame
 
-from focusrange.gui import theme
 from focusrange.gui.explore.marks import Marks, Tool
 from focusrange.gui.explore.panes import Panes
-from focusrange.gui.widgets import Elided, button, row
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import Elided, button, row
 
 
 class ToolBar(QFrame):

@@ -5,11 +5,11 @@ from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPolygonF
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui import theme
-from focusrange.gui.preview import Preview
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import Number, Section, label, set_role
-from focusrange.rig.checks import CLIPPED_SHARE
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import Number, Section, label, set_role
+from focusrange.gui.widgets.preview import Preview
+from focusrange.rig.capture.checks import CLIPPED_SHARE
 
 CHANNEL_COLOURS = {1: ["#6f7884"], 3: ["#7c221e", "#145a24", "#10286c"]}
 

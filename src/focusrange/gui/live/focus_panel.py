@@ -8,9 +8,18 @@ from PyQt5.QtWidgets import QCheckBox, QMessageBox, QSlider, QWidget
 
 from focusrange.api.capture import autofocus
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import Number, Section, button, decimals_for, label, meter, row, say
-from focusrange.gui.workers import Task
-from focusrange.rig.autofocus import Region
+from focusrange.gui.widgets.parts import (
+    Number,
+    Section,
+    button,
+    decimals_for,
+    label,
+    meter,
+    row,
+    say,
+)
+from focusrange.gui.widgets.workers import Task
+from focusrange.rig.capture.autofocus import Region
 from focusrange.rig.rig import Rig
 
 SLIDER_STEPS = 1000

@@ -4,16 +4,16 @@ from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QPainter, QPen, QTransform
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui import theme
 from focusrange.gui.camera_view import CameraView
 from focusrange.gui.live.camera_panel import CameraPanel
 from focusrange.gui.live.focus_panel import FocusPanel, SharpnessPanel, region_around
 from focusrange.gui.live.scan_panel import ScanPanel
 from focusrange.gui.live.scanner import Scanner
-from focusrange.gui.picture import Picture
-from focusrange.gui.picture_view import PictureView
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import column, frame, label, row, sidebar
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import column, frame, label, row, sidebar
+from focusrange.gui.widgets.picture import Picture
+from focusrange.gui.widgets.picture_view import PictureView
 
 HINT = "Click to focus on a spot  ·  Scroll to zoom  ·  Drag to pan"
 

@@ -6,13 +6,13 @@ from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from focusrange.api.calibrate import load_calibration
-from focusrange.gui.activity import Activity
 from focusrange.gui.live.scanner import Scanner
 from focusrange.gui.live.scanning import ScanJob
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.memory import ask_for_folder, ask_to_open, remember, scans_folder
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import (
+from focusrange.gui.widgets.activity import Activity
+from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open, remember, scans_folder
+from focusrange.gui.widgets.parts import (
     Choice,
     Number,
     PathButton,

@@ -10,10 +10,10 @@ from PyQt5.QtCore import QObject, Qt, QTimer, pyqtSignal
 from focusrange.errors import FocusrangeError
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.live.scanning import ScanJob
-from focusrange.gui.picture import Picture
 from focusrange.gui.station import Station
-from focusrange.gui.workers import Latest
-from focusrange.processing.export.pictures import colour_map, to_display
+from focusrange.gui.widgets.picture import Picture
+from focusrange.gui.widgets.workers import Latest
+from focusrange.processing.imaging.pictures import colour_map, to_display
 from focusrange.rig.scan import is_scan, open_scan
 
 

@@ -15,7 +15,7 @@ from focusrange.api.capture import capture
 from focusrange.api.process import process
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document
-from focusrange.gui.workers import Task
+from focusrange.gui.widgets.workers import Task
 from focusrange.processing.settings import Direction
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan

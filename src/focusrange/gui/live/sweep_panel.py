@@ -5,10 +5,10 @@ from typing import Any
 from PyQt5.QtWidgets import QCheckBox
 
 from focusrange.gui.station import Station
-from focusrange.gui.widgets import Number, Section, button, decimals_for, label, say
-from focusrange.gui.workers import Task
+from focusrange.gui.widgets.parts import Number, Section, button, decimals_for, label, say
+from focusrange.gui.widgets.workers import Task
 from focusrange.processing.settings import Direction
-from focusrange.rig.frame_count import suggest_frames
+from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.plan import FEWEST_FRAMES, MOST_FRAMES
 from focusrange.rig.rig import Rig
 

@@ -5,8 +5,8 @@ import numpy as np
 
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import measure_offsets
-from focusrange.processing.grids import blurred, pick, square
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import blurred, pick, square
+from focusrange.processing.intake.layers import Layers
 
 FLAT = 0.1  # of the layers' noise: four times what noise leaves in this measure
 FAINT = 0.002  # or of the subject's detail

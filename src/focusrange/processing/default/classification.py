@@ -5,13 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
 from focusrange.processing.default.diffusion import Band
 from focusrange.processing.default.evidence import TINT, Evidence
 from focusrange.processing.default.messages import cheapest_classes
-from focusrange.processing.grids import blurred
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import in_bands, threaded
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred
+from focusrange.processing.imaging.threads import in_bands, threaded
+from focusrange.processing.intake.layers import Layers
 
 
 class Say(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import least_step, measure_offsets
 from focusrange.processing.default.patches import CUT, Patches
-from focusrange.processing.grids import enlarge, pick, square
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import enlarge, pick, square
+from focusrange.processing.imaging.regions import across_steps
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Surfaces, Trust
-from focusrange.processing.regions import across_steps
 
 PEAKING = [(5.0, 0.3), (14.0, 0.16)]  # scales in pixels, each with what noise hardly ever reaches
 RIM_PX = 3.0

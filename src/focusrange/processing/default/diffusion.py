@@ -14,9 +14,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
-from focusrange.processing.grids import blurred, shrink
-from focusrange.processing.parallel import in_bands
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.imaging.threads import in_bands
 
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.diffusion import Band, measure_band
-from focusrange.processing.grids import enlarge, shrink, square
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import aside, threaded
+from focusrange.processing.imaging.grids import enlarge, shrink, square
+from focusrange.processing.imaging.threads import aside, threaded
+from focusrange.processing.intake.layers import Layers
 
 BAND_SIGMAS_PX = (0.0, 1.3)
 POOLED_BLUR_PX = 0.35  # layers whose blur differs by less than this are pooled against noise

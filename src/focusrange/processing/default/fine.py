@@ -7,12 +7,12 @@ redraw, beyond which an outline's own detail has spread its depth.
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import least_step, measure_offsets
-from focusrange.processing.grids import blurred, pick, square
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import in_bands
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred, pick, square
+from focusrange.processing.imaging.threads import in_bands
+from focusrange.processing.intake.layers import Layers
 
 ROUNDS = 5
 SMOOTHING, POOLING, JUDGING = 1.0, 3.0, 4.0  # σ in pixels

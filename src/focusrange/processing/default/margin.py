@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.patches import CUT
-from focusrange.processing.regions import across_steps
+from focusrange.processing.imaging.regions import across_steps
 
 CELL = 4  # sites. Local means are taken on cells of this size
 

@@ -5,8 +5,8 @@ import numpy as np
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import Offsets, least_step, measure_offsets
 from focusrange.processing.default.polynomials import PLANE, fit_polynomials, stiffness
-from focusrange.processing.layers import Layers
-from focusrange.processing.regions import borders, equal_regions
+from focusrange.processing.imaging.regions import borders, equal_regions
+from focusrange.processing.intake.layers import Layers
 
 FEWEST_SITES, FEWEST_FAINT_SITES = 60, 260
 FAINT = 0.45  # a region's mean peaking, at which it is half believed

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
-from focusrange.processing.parallel import in_bands, threaded
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.threads import in_bands, threaded
 
 ROUNDS = 2
 ECHO = 0.15  # how much of the columns' messages the rows hear, and the other way round

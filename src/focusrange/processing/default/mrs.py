@@ -10,11 +10,11 @@ from focusrange.processing.default.offsets import least_step, measure_offsets
 from focusrange.processing.default.outlines import redraw
 from focusrange.processing.default.slivers import with_slivers
 from focusrange.processing.default.surfaces import fit_surfaces, without_specks
-from focusrange.processing.grids import enlarge, enlarge_depth
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import enlarge, enlarge_depth
+from focusrange.processing.imaging.regions import equal_regions
+from focusrange.processing.imaging.threads import aside
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Surfaces
-from focusrange.processing.parallel import aside
-from focusrange.processing.regions import equal_regions
 
 TURNS = 2
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.compiled import kernel
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.uneven import pair_weights
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import in_bands
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.threads import in_bands
+from focusrange.processing.intake.layers import Layers
 
 # By the size of a site, for the fine band and the coarse: the blur in pixels out to which layers
 # count, by how much each round's move is damped, and the share of independent samples.

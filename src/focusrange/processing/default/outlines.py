@@ -11,8 +11,8 @@ from focusrange.processing.default.evidence import TINT, Evidence
 from focusrange.processing.default.margin import Margin
 from focusrange.processing.default.offsets import least_step
 from focusrange.processing.default.sides import choose_sides
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import aside
+from focusrange.processing.imaging.threads import aside
+from focusrange.processing.intake.layers import Layers
 
 
 class Rules(NamedTuple):

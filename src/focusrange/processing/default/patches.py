@@ -5,8 +5,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
-from focusrange.processing.regions import linked_regions
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.regions import linked_regions
 
 CUT = 2.0  # least steps. Within one segment, only a greater rise than this is a step
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focusrange.processing.compiled import kernel
+from focusrange.processing.imaging.compiled import kernel
 
 PLANE, QUADRIC = 3, 6  # terms: 1, x, y, x², xy, y²
 POWER_OF_X = (0, 1, 0, 2, 1, 0)

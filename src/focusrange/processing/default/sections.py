@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.merging import join
-from focusrange.processing.grids import blurred, pick
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import blurred, pick
+from focusrange.processing.imaging.regions import equal_regions
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Method, Surfaces, Trust
-from focusrange.processing.regions import equal_regions
 
 BRIGHT = 0.1  # of the highest peak. Under it lies background
 

@@ -5,7 +5,7 @@ On outlines it scores as well as an exact graph cut, in a seventh of the time.
 
 import numpy as np
 
-from focusrange.processing.compiled import kernel
+from focusrange.processing.imaging.compiled import kernel
 
 SWEEPS = 8
 PASSED_ON = 0.3  # of a site's belief to each of four links. A little over a quarter hastens it

@@ -5,8 +5,8 @@ import numpy as np
 
 from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import least_step, measure_offsets
-from focusrange.processing.grids import blurred, enlarge, square
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import blurred, enlarge, square
+from focusrange.processing.intake.layers import Layers
 
 NEARER = 2.0  # least steps, before whatever is within RIM
 RIM = 2  # sites, over which a larger object's outline spreads its detail

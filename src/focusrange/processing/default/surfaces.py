@@ -7,9 +7,9 @@ from focusrange.processing.default.evidence import Evidence
 from focusrange.processing.default.offsets import Offsets, least_step, measure_offsets
 from focusrange.processing.default.patches import CUT, Patches
 from focusrange.processing.default.polynomials import fit_polynomials, stiffness
-from focusrange.processing.grids import nearest_inside, square
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import aside
+from focusrange.processing.imaging.grids import nearest_inside, square
+from focusrange.processing.imaging.threads import aside
+from focusrange.processing.intake.layers import Layers
 
 # By the size of a site: scales of relief, each with how far it must stand out of the noise.
 RELIEF = {

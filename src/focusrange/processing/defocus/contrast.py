@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.export.pictures import to_display
+from focusrange.processing.imaging.pictures import to_display
 
 WINDOW_PX = 11
 LEAST_CONTRAST = 25

@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.processing.defocus.bands import measure_bands
 from focusrange.processing.defocus.result import DefocusMap
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, Shape, transfer
-from focusrange.processing.parallel import threaded
+from focusrange.processing.imaging.threads import threaded
 from focusrange.progress import Progress, silent
 
 RESTORED_SIGMA_PX = (0.6, 0.8, 5.0, 6.5)

@@ -16,7 +16,7 @@ from focusrange.processing.defocus.bands import (
     shrink,
 )
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
-from focusrange.processing.export import pictures
+from focusrange.processing.imaging import pictures
 
 BEST_SHARE = 0.1
 """Sharpness is read in at most this share of the frame: the cells with the most fine detail."""

@@ -7,7 +7,7 @@ import numpy as np
 from focusrange.processing.defocus.bands import shrink
 from focusrange.processing.defocus.contrast import local_contrast
 from focusrange.processing.defocus.result import DefocusMap
-from focusrange.processing.export.pictures import stretch, to_display
+from focusrange.processing.imaging.pictures import stretch, to_display
 
 SHARP_CONTRAST = 0.8
 IN_FOCUS_CONTRAST = 0.75

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.chain import Chain
-from focusrange.processing.compiled import kernel
-from focusrange.processing.frame_cache import FrameCache
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.planning import WHOLE, Plan
-from focusrange.processing.grids import enlarge, moved, rescaled
-from focusrange.processing.parallel import aside, threaded
-from focusrange.processing.reduction import plain
-from focusrange.processing.registration import Link
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import enlarge, moved, rescaled
+from focusrange.processing.imaging.threads import aside, threaded
+from focusrange.processing.intake.chain import Chain
+from focusrange.processing.intake.frame_cache import FrameCache
+from focusrange.processing.intake.reduction import plain
+from focusrange.processing.intake.registration import Link
 from focusrange.progress import Progress
 
 TILE = 48  # working pixels. A frame is warped only on the tiles where it counts

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.compiled import kernel
 from focusrange.processing.fusion.veil import veil
-from focusrange.processing.grids import blurred, nearest_inside, pick, shrink
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import aside, in_bands, threaded
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred, nearest_inside, pick, shrink
+from focusrange.processing.imaging.threads import aside, in_bands, threaded
+from focusrange.processing.intake.layers import Layers
 
 WHOLE = 255  # the sum of the weights at each place
 # A frame with more blur than this never counts: in frame pixels, by the noise's share of the range.

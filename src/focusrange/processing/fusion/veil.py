@@ -9,9 +9,16 @@ difference, averaged along the outline, is whatever halo is left.
 import cv2
 import numpy as np
 
-from focusrange.processing.grids import blurred, enlarge, nearest_inside, pick, shrink, square
-from focusrange.processing.layers import Layers
-from focusrange.processing.reduction import BLUE, RED
+from focusrange.processing.imaging.grids import (
+    blurred,
+    enlarge,
+    nearest_inside,
+    pick,
+    shrink,
+    square,
+)
+from focusrange.processing.intake.layers import Layers
+from focusrange.processing.intake.reduction import BLUE, RED
 
 LEAST_STEP_PX = 2.0  # of blur
 WIDEST_PX = 64

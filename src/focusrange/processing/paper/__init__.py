@@ -6,7 +6,7 @@ Numbers in brackets are the paper's equations.
 from functools import partial
 
 from focusrange.processing import default
-from focusrange.processing.layers import Layers
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Method, Surfaces, Trust
 from focusrange.processing.paper.classification import classify
 from focusrange.processing.paper.focus_measure import FocusPyramid, measure_focus

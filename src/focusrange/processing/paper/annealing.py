@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focusrange.processing.compiled import kernel
+from focusrange.processing.imaging.compiled import kernel
 
 TEMPERATURES = np.append(0.1 * 0.85 ** np.arange(30), [1e-6] * 5)
 NEIGHBOURS = ((-1, 0), (0, -1), (0, 1), (1, 0))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from focusrange.processing.cuts import cheapest_switch
-from focusrange.processing.grids import neighbour_pairs, pick
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.cuts import cheapest_switch
+from focusrange.processing.imaging.grids import neighbour_pairs, pick
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.paper.annealing import anneal_classes
 from focusrange.processing.paper.focus_measure import COARSEST, FocusPyramid
 

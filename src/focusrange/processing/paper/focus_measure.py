@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.grids import shrink
-from focusrange.processing.layers import Layers
-from focusrange.processing.parallel import threaded
+from focusrange.processing.imaging.grids import shrink
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.intake.layers import Layers
 
 COARSEST, FINEST = 5, 1
 SSAG_SIGMA = 1.0

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.layers import Layers
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.paper.focus_measure import COARSEST, FocusPyramid
 
 TENTHS = np.arange(-5, 6) / 10

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from focusrange.processing.grids import neighbour_pairs
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import neighbour_pairs
+from focusrange.processing.imaging.regions import equal_regions
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.paper.focus_measure import COARSEST, FocusPyramid
 from focusrange.processing.paper.interpolation import interpolate
-from focusrange.processing.regions import equal_regions
 
 THRESHOLD = 0.75  # for h over the number of sites: the paper gives none
 ROUGHNESS_FLOOR = 0.1  # of a site's width and of a step in depth

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from focusrange.processing.grids import enlarge
-from focusrange.processing.layers import Layers
+from focusrange.processing.imaging.grids import enlarge
+from focusrange.processing.imaging.regions import equal_regions
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Surfaces
 from focusrange.processing.paper.annealing import anneal_states
 from focusrange.processing.paper.focus_measure import COARSEST, FINEST, FocusPyramid
 from focusrange.processing.paper.interpolation import interpolate
-from focusrange.processing.regions import equal_regions
 
 GAMMA = 0.45  # the share of the context that goes to segment labels; under a half
 

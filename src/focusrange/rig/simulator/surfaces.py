@@ -104,7 +104,7 @@ def _paint(
 
 
 def _picture_surface(picture: ScenePicture, optics: Optics, shape: tuple[int, int]) -> Surface:
-    from focusrange.processing.reading import read_image
+    from focusrange.io.stacks import read_image
 
     image, depth = read_image(picture.image), read_image(picture.depth)
     white = np.iinfo(image.dtype).max if image.dtype.kind in "iu" else 1

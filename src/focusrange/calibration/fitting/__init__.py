@@ -1,0 +1,1 @@
+"""From measured targets to the look-up table."""

@@ -1,0 +1,1 @@
+"""A calibration for people to read."""

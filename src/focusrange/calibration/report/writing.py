@@ -1,0 +1,121 @@
+"""What goes beside a calibration's file: its report, and its table as CSV."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from focusrange.calibration.model import ROWS_PER_CLASS, Calibration
+from focusrange.calibration.point import Sweep
+from focusrange.calibration.report.chart import Chart, Series
+from focusrange.calibration.report.wording import summary
+from focusrange.calibration.store import write_calibration
+from focusrange.io.reports.figures import rounded
+from focusrange.io.reports.page import TEMPLATES, write_page
+from focusrange.processing.geometry import FARTHEST_MM
+
+
+def report_path(path: Path) -> Path:
+    return _beside(path, "report.html")
+
+
+def table_path(path: Path) -> Path:
+    return _beside(path, "table.csv")
+
+
+def _beside(path: Path, ending: str) -> Path:
+    """Any other suffix stays, so that `lens.35mm` and `lens.50mm` keep their own."""
+    return path.with_name(f"{path.name.removesuffix('.json')}.{ending}")
+
+
+def publish(calibration: Calibration, path: Path) -> None:
+    """Save all three files. Raises InputError, and writes none, if there is no fit."""
+    facts = summary(calibration)
+    write_calibration(calibration, path)
+    equipment, sweep = calibration.equipment, calibration.points[-1].sweep
+    size = equipment.shape and f"{equipment.shape[1]} × {equipment.shape[0]} pixels"
+    source = equipment.camera or f"Plain stacks of {equipment.frames} frames"
+    write_page(
+        report_path(path),
+        TEMPLATES / "calibration.html",
+        title=f"Calibration {path.stem}",
+        warnings=calibration.warnings,
+        facts=[("Holds for", f"{source}, {size}"), *facts],
+        charts=_charts(calibration, sweep),
+        unit=equipment.unit,
+        rows=[_row(calibration, index) for index in range(len(calibration.points))],
+    )
+    _write_table(table_path(path), calibration, sweep)
+
+
+def _write_table(path: Path, calibration: Calibration, sweep: Sweep) -> None:
+    """At tenths of a class of the latest target's sweep."""
+    curve, (low, high) = calibration.curve, calibration.fitted.valid_positions
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["range_class", "position", "distance_mm", "plus_minus_mm", "in_range"])
+        for row, position in enumerate(sweep.positions(ROWS_PER_CLASS)):
+            lengths = curve.distance_at(position), curve.plus_minus_mm(position)
+            cells = [f"{mm:.7g}" if lengths[0] < FARTHEST_MM / 2 else "inf" for mm in lengths]
+            place = f"{position + calibration.zero_at().shift:.8g}"
+            table.writerow([row / ROWS_PER_CLASS, place, *cells, int(low <= position <= high)])
+
+
+def _row(calibration: Calibration, index: int) -> list[str]:
+    point, residual = calibration.points[index], calibration.fitted.residuals[index]
+    curve = calibration.curve
+    plus_minus = float(curve.plus_minus_mm(point.position))
+    step_mm = float(curve.mm_per_position(point.position)) * point.sweep.step
+    lengths = residual.error_mm, residual.leave_one_out_mm, plus_minus, step_mm
+    return [
+        f"{point.distance_mm:g}",
+        *(rounded(length, plus_minus) for length in lengths),
+        rounded(point.position + calibration.zero_at().shift, point.error),
+        f"{point.coverage:.0%}",
+        point.source + ("" if residual.used else " (left out: mistyped?)"),
+    ]
+
+
+def _charts(calibration: Calibration, sweep: Sweep) -> list[Chart]:
+    fit, curve = calibration.fitted, calibration.curve
+    along = np.linspace(*fit.valid_positions, 120)
+    distances, plus_minus = curve.distance_at(along), curve.plus_minus_mm(along)
+    used = np.array([residual.used for residual in fit.residuals])
+    typed, errors, unseen = np.transpose(
+        [(one.distance_mm, one.error_mm, one.leave_one_out_mm) for one in fit.residuals]
+    )
+    classes = (
+        np.array([point.position for point in calibration.points]) - sweep.first
+    ) / sweep.step
+
+    def scaled(error_mm: np.ndarray, at_mm: np.ndarray) -> np.ndarray:
+        return error_mm * (100 / (at_mm - curve.offset_mm) if curve.perspective else 1000)
+
+    band = scaled(plus_minus, distances)
+    return [
+        Chart.of(
+            f"Depth against range class, for a sweep of {sweep.frames} frames.",
+            "Range class",
+            "Depth (mm)",
+            Series("Table", "line", (along - sweep.first) / sweep.step, distances),
+            Series("Target", "dot", classes[used], typed[used]),
+            Series("Left out", "cross", classes[~used], typed[~used]),
+        ),
+        Chart.of(
+            "How far the table is from each target, with and without that target's help.",
+            "Depth (mm)",
+            "Error (% of the distance)" if curve.perspective else "Error (µm)",
+            Series(
+                "95% interval", "band", np.r_[distances, distances[::-1]], np.r_[band, -band[::-1]]
+            ),
+            Series("Residual", "dot", typed[used], scaled(errors[used], typed[used])),
+            Series("Leave-one-out", "ring", typed[used], scaled(unseen[used], typed[used])),
+        ),
+        Chart.of(
+            "Depth resolution: what one step of this sweep spans. "
+            "Good texture is placed to a few hundredths of that.",
+            "Depth (mm)",
+            "One step (mm)",
+            Series("One step", "line", distances, curve.mm_per_position(along) * sweep.step),
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""Targets: where to put them, how to sweep them, and what each tells."""

@@ -1,0 +1,116 @@
+"""The menus, which also hold the keyboard's shortcuts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PyQt5.QtGui import QKeySequence
+from PyQt5.QtWidgets import QAbstractButton, QAction, QMenu, QMessageBox
+
+from focusrange import __version__
+
+if TYPE_CHECKING:
+    from focusrange.gui.app.window import MainWindow
+
+ZOOM_STEP = 1.5
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    keys: str
+    """Alternatives are parted by a semicolon and a space."""
+    run: Callable[[], object]
+    possible: Callable[[], object] = lambda: True
+
+
+def build_menus(window: "MainWindow") -> None:
+    for title, entries in _entries(window).items():
+        menu = window.menuBar().addMenu(title)
+        for entry in entries:
+            if entry is None:
+                menu.addSeparator()
+            else:
+                _add(menu, entry)
+
+
+def _add(menu: QMenu, entry: Entry) -> None:
+    """Greyed out only while the menu is open, so that a shortcut never goes by an old state."""
+    action = QAction(entry.text, menu)
+    action.setShortcuts(QKeySequence.listFromString(entry.keys))
+    action.triggered.connect(lambda: entry.possible() and entry.run())
+    menu.aboutToShow.connect(lambda: action.setEnabled(bool(entry.possible())))
+    menu.aboutToHide.connect(partial(action.setEnabled, True))
+    menu.addAction(action)
+
+
+def _entries(window: "MainWindow") -> dict[str, list[Entry | None]]:
+    explore, rigs, live = window.explore, window.rig_bar, window.live
+    focus, scan, sweep = live.focus, live.scan, live.scan.sweep
+
+    def press(text: str, keys: str, button: QAbstractButton) -> Entry:
+        """The same as a button of the Live page, which must be in sight to move the motor."""
+        return Entry(text, keys, button.click, lambda: button.isEnabled() and button.isVisible())
+
+    def page() -> Any:
+        return explore.isVisible() and explore.open_page
+
+    def view() -> Any:
+        return window.picture_view
+
+    return {
+        "&File": [
+            Entry("Open a &folder…", "Ctrl+O", window.exploring(explore.ask_for_folder)),
+            Entry("&Open a file…", "Ctrl+Shift+O", window.exploring(explore.ask_for_file)),
+            None,
+            Entry("&Reprocess", "Ctrl+R", lambda: page().reprocess(), page),
+            Entry("&Export…", "Ctrl+E; Ctrl+S", lambda: page().ask_to_export(), page),
+            Entry("Save a &screenshot…", "Ctrl+Shift+S", window.save_screenshot),
+            None,
+            Entry("&Quit", "Ctrl+Q", window.close),
+        ],
+        "&Rig": [
+            Entry("&Open a rig file…", "", rigs.browse, rigs.rigs.isEnabled),
+            Entry("&Edit the rig file…", "", rigs.open_editor, rigs.edit.isEnabled),
+            Entry("&Connect or disconnect", "Ctrl+K", rigs.toggle_connection, rigs.link.isEnabled),
+            None,
+            press("Jog &up", "PgUp", focus.up),
+            press("Jog &down", "PgDown", focus.down),
+            press("&Autofocus", "Ctrl+F", focus.auto),
+            press("Mark the &near end", "Ctrl+[", sweep.mark_near),
+            press("Mark the &far end", "Ctrl+]", sweep.mark_far),
+            None,
+            Entry("&Scan", "F5", scan.start, scan.scan.isEnabled),
+            Entry("S&top", "Esc", window.stop),
+        ],
+        "&View": [
+            *(
+                Entry(
+                    f"&{window.tabs.tabText(n)}",
+                    f"Ctrl+{n + 1}",
+                    partial(window.tabs.setCurrentIndex, n),
+                )
+                for n in range(window.tabs.count())
+            ),
+            None,
+            Entry("Zoom &in", "Ctrl++; Ctrl+=", lambda: view().magnify(ZOOM_STEP), view),
+            Entry("Zoom &out", "Ctrl+-", lambda: view().magnify(1 / ZOOM_STEP), view),
+            Entry("&Fit", "Ctrl+0", lambda: view().viewport.fit(), view),
+            Entry("&Actual pixels", "Ctrl+9", lambda: view().show_actual_pixels(), view),
+            None,
+            press("Focus &peaking", "Ctrl+P", live.sharpness.peaking),
+        ],
+        "&Help": [Entry("&About focusrange", "F1", partial(_about, window))],
+    }
+
+
+def _about(window: "MainWindow") -> None:
+    text = (
+        f"<h3>focusrange {__version__}</h3>"
+        "<p>Depth, objects and an all-in-focus picture from one camera with a motorized focus.</p>"
+        "<ol><li>On <b>Live</b>, connect a rig, mark the near and far ends, and press Scan.</li>"
+        "<li>On <b>Explore</b>, point at the result, or take a tool and measure.</li>"
+        "<li>On <b>Calibrate</b>, give a real rig its millimetres. Once is enough.</li></ol>"
+    )
+    QMessageBox.about(window, "About focusrange", text)

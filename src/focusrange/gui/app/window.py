@@ -1,0 +1,177 @@
+"""The main window: three pages under one rig and one strip for messages."""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import TracebackType
+
+from PyQt5.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
+from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PyQt5.QtWidgets import QMainWindow, QStackedWidget, QTabBar
+
+from focusrange.errors import DeviceError
+from focusrange.gui.app.menus import build_menus
+from focusrange.gui.app.rig_bar import RigBar
+from focusrange.gui.calibrate.page import CalibratePage
+from focusrange.gui.explore.documents import Document
+from focusrange.gui.explore.page import ExplorePage
+from focusrange.gui.live.page import LivePage
+from focusrange.gui.live.scanner import Scanner
+from focusrange.gui.station import Station
+from focusrange.gui.widgets.activity import Activity
+from focusrange.gui.widgets.banner import Banner, explain
+from focusrange.gui.widgets.memory import ask_to_save, recall, remember
+from focusrange.gui.widgets.parts import STRETCH, Elided, column, frame, row
+from focusrange.gui.widgets.picture_view import PictureView
+from focusrange.rig.rig_file import shipped_rigs
+
+LIVE, EXPLORE, CALIBRATE = range(3)
+USUAL_SIZE = QSize(1500, 900)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__(windowTitle="focusrange", acceptDrops=True)
+        self.banner, self.station = Banner(), Station()
+        self.scanner, self.rig_bar = Scanner(self.station), RigBar(self.station)
+        self.live, self.explore = LivePage(self.station, self.scanner), ExplorePage(self.banner)
+        self.calibrate = CalibratePage(
+            self.station, self.scanner, self.live.scan.sweep, self.banner
+        )
+
+        self.tabs, self._pages = QTabBar(drawBase=False, focusPolicy=Qt.NoFocus), QStackedWidget()
+        for name, page in {
+            "Live": self.live,
+            "Explore": self.explore,
+            "Calibrate": self.calibrate,
+        }.items():
+            self.tabs.addTab(name)
+            self._pages.addWidget(page)
+        header = row(self.tabs, STRETCH, self.rig_bar, margins=(12, 0))
+        self.setCentralWidget(frame(column(frame(header, "bar"), self.banner, self._pages)))
+        self.status = Elided("muted")
+        self.status.setContentsMargins(10, 0, 10, 0)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addWidget(self.status, 1)
+        self.statusBar().addPermanentWidget(Activity(self.explore.worker, one_line=True))
+        build_menus(self)
+
+        self.tabs.currentChanged.connect(self._turn_page)
+        self.station.failed.connect(self._report)
+        self.station.previewer.failed.connect(self._report)
+        self.station.chosen.connect(self._forget_rig)
+        self.scanner.began.connect(self._begin_scan)
+        self.scanner.finished.connect(self._show_scan)
+        self.scanner.broke_off.connect(self._report_broken_scan)
+        self.explore.shown.connect(self._name_what_is_open)
+        if not self.restoreGeometry(recall("window/geometry", QByteArray())):
+            self.resize(self.screen().availableSize().boundedTo(USUAL_SIZE))
+
+    def begin(self, path: str | None = None, rig: str | None = None) -> None:
+        """Real devices are opened only if `rig` names them, since connecting may home the drive."""
+        last = recall("rig/last")
+        self.station.choose(
+            rig or (last if last in shipped_rigs() or Path(last).is_file() else "simulator")
+        )
+        if self.station.settings and (rig or (self.station.simulated and not path)):
+            self.station.connect_rig()
+        self._turn_page(LIVE)
+        if path:
+            self.open(Path(path))
+
+    def open(self, path: Path) -> None:
+        if path.suffix.lower() != ".toml":
+            self.tabs.setCurrentIndex(EXPLORE)
+            self.explore.open(path)
+        elif self.rig_bar.rigs.isEnabled():
+            self.tabs.setCurrentIndex(LIVE)
+            self.rig_bar.choose(str(path))
+
+    def exploring(self, action: Callable[[], object]) -> Callable[[], object]:
+        """The action, after a turn to the Explore page."""
+        return lambda: (self.tabs.setCurrentIndex(EXPLORE), action())
+
+    def stop(self) -> None:
+        """The rig comes first. Processing stops only if the rig was at rest."""
+        if self.station.busy or self.scanner.active:
+            self.scanner.stop()
+        else:
+            self.explore.worker.cancel_all()
+
+    @property
+    def picture_view(self) -> PictureView | None:
+        """The one that the keyboard zooms."""
+        page = self.explore.open_page
+        views = self.live.view, page.panes.all[0].view if page else None, self.calibrate.view
+        return views[self.tabs.currentIndex()]
+
+    def save_screenshot(self) -> None:
+        picture = self._pages.grab()
+        path = ask_to_save(self, "Save a screenshot", "screenshot.png")
+        if path and not picture.save(str(path)):
+            self.banner.tell(f"Cannot save {path}. Choose another folder, or use .png.", "error")
+
+    def close_soon(self) -> None:
+        """For a signal handler, which may interrupt any slot."""
+        QTimer.singleShot(0, self.close)
+
+    def report_crash(self, _: type, error: BaseException, __: TracebackType | None) -> None:
+        self.banner.report(error)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        remember("window/geometry", self.saveGeometry())
+        self.scanner.stop()
+        self.hide()
+        self.station.close()
+        self.explore.shut_down()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.WindowStateChange and self.isVisible():
+            self._turn_page(self.tabs.currentIndex())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if len(paths) == 1:
+            self.open(paths[0])
+        else:
+            self.banner.tell("Drop one thing at a time. For frames, drop their folder.", "warning")
+
+    def _turn_page(self, index: int) -> None:
+        self._pages.setCurrentIndex(index)
+        self.station.set_previewing(index != EXPLORE and not self.isMinimized())
+
+    def _report(self, error: Exception) -> None:
+        reconnect = ("Reconnect", self.station.connect_rig)
+        self.banner.report(error, reconnect if isinstance(error, DeviceError) else None)
+
+    def _forget_rig(self) -> None:
+        if self.station.settings:
+            self.banner.hide()
+
+    def _begin_scan(self) -> None:
+        if self.scanner.done == 0:
+            self.banner.hide()
+            self.tabs.setCurrentIndex(LIVE)
+
+    def _show_scan(self, document: Document) -> None:
+        """A series leaves the Explore page alone while the operator is at work on it."""
+        alone = self.scanner.wanted == 1
+        if alone or not (self.explore.isVisible() and self.explore.open_page):
+            self.explore.display(document)
+        if alone and self.live.isVisible():
+            self.tabs.setCurrentIndex(EXPLORE)
+        self.status.setText(f"Saved in {document.source}")
+
+    def _report_broken_scan(self, kept: str, error: Exception | None) -> None:
+        text = f"{explain(error) if error else 'Stopped.'} {kept}".strip()
+        remedy = ("Resume", self.scanner.resume) if kept else None
+        if isinstance(error, DeviceError):
+            remedy = ("Reconnect", self.station.connect_rig)
+        self.banner.tell(text, "error" if error else "note", remedy)
+
+    def _name_what_is_open(self, title: str, path: Path) -> None:
+        self.setWindowTitle(f"{title} – focusrange")
+        self.status.setText(str(path))

@@ -1,0 +1,1 @@
+"""Files: stacks, results, reports and the text that users type."""

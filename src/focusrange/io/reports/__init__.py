@@ -1,0 +1,1 @@
+"""Reports that open offline, and their templates."""

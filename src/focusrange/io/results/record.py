@@ -1,0 +1,108 @@
+"""result.json and stages.npz: all of a result that the maps do not hold."""
+
+import math
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from focusrange import __version__
+from focusrange.errors import InputError
+from focusrange.io.versioned import read_versioned
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.result import Result, Segment
+from focusrange.processing.settings import Direction, Settings
+
+FORMAT_VERSION = 1
+RECORD = "result.json"
+ARRAYS = "stages.npz"
+RESULT_FILES = (
+    *("range_class.tif", "depth.tif", "confidence.tif", "segments.tif", "all_in_focus.tif"),
+    *("segments.csv", "points.ply", "report.html", ARRAYS, RECORD),
+)
+
+
+class Inputs(msgspec.Struct, kw_only=True):
+    source: str = ""
+    frames: list[str] = []
+    options: dict[str, Any] = {}
+    """Those that set the scale."""
+    fingerprint: str | None = None
+    """Changes with the stack's files, any option or the release."""
+
+
+class StageRecord(msgspec.Struct):
+    name: str
+    kind: Literal["classes", "segments"]
+
+
+class Record(msgspec.Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    software: str = f"focusrange {__version__}"
+    inputs: Inputs
+    settings: Settings
+    reference_frame: int
+    direction: Direction
+    direction_origin: Literal["given", "found", "assumed"]
+    units: dict[str, str]
+    warnings: list[str]
+    notes: dict[str, str]
+    timings: dict[str, float]
+    geometry: Geometry
+    stages: list[StageRecord]
+    objects: list[dict[str, int | float | bool | None]]
+
+    def __post_init__(self) -> None:
+        self.segments()  # so that a bad row fails while the file is read
+
+    def segments(self) -> list[Segment]:
+        """JSON holds null for a number that is not finite."""
+        rows = [{k: math.nan if v is None else v for k, v in row.items()} for row in self.objects]
+        return msgspec.convert(rows, list[Segment])
+
+
+def direction_of(geometry: Geometry) -> Direction:
+    return "near-to-far" if geometry.runs_near_to_far else "far-to-near"
+
+
+def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, float]) -> None:
+    geometry = result.geometry
+    record = Record(
+        inputs=msgspec.structs.replace(
+            inputs, source=_valid(result.source), frames=[*map(_valid, result.frame_names)]
+        ),
+        settings=result.settings,
+        reference_frame=result.reference_frame,
+        direction=direction_of(geometry),
+        direction_origin=result.direction_origin,
+        units={"depth": geometry.depth_unit, "lateral": geometry.lateral_unit, "timings": "s"},
+        warnings=[*map(_valid, result.warnings)],
+        notes=result.notes,
+        timings={stage: round(seconds, 4) for stage, seconds in timings.items()},
+        geometry=geometry,
+        stages=[StageRecord(stage.name, stage.kind) for stage in result.stages],
+        objects=msgspec.to_builtins(result.objects, enc_hook=_as_python),
+    )
+    encoded = msgspec.json.encode(record, enc_hook=_as_python)
+    path.write_bytes(msgspec.json.format(encoded) + b"\n")
+
+
+def write_arrays(path: Path, result: Result) -> None:
+    stages: dict[str, Any] = {f"stage_{n}": stage.image for n, stage in enumerate(result.stages)}
+    np.savez(path, focus_curves=result.focus_curves, warps=result.warps, **stages)
+
+
+def read_record(folder: Path) -> Record:
+    if not (folder / RECORD).is_file():
+        raise InputError(f"{folder} is not a result: it has no {RECORD}. Check the path.")
+    return read_versioned(folder / RECORD, Record, "result", FORMAT_VERSION, "Process it again.")
+
+
+def _as_python(value: np.generic | np.ndarray) -> Any:
+    return value.tolist()
+
+
+def _valid(text: str) -> str:
+    """A file's name may hold bytes that are not Unicode, which JSON cannot."""
+    return text.encode(errors="replace").decode()

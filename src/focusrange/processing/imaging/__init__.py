@@ -1,0 +1,1 @@
+"""Operations on images that every stage shares: grids, regions, cuts and threads."""

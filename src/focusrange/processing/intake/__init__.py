@@ -1,0 +1,1 @@
+"""From frames to layers: the first pass, registration, and the estimates of noise and blur."""

@@ -1,0 +1,1 @@
+"""Sweeps: moving, exposing, checking and recording."""

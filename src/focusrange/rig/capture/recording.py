@@ -1,0 +1,217 @@
+"""A sweep into a scan on disk. Storing and looking at each frame overlap the moves that follow."""
+
+import shutil
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from pathlib import Path
+from threading import Event
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from focusrange.errors import FocusrangeError, PositionLost
+from focusrange.progress import Progress, silent
+from focusrange.rig.capture.adaptive import (
+    Survey,
+    candidate_positions,
+    choose_positions,
+    coarse_count,
+)
+from focusrange.rig.capture.checks import FrameChecks
+from focusrange.rig.capture.sweep import Shot, plan_sweep, sweep
+from focusrange.rig.rig import Rig
+from focusrange.rig.scan import FrameRecord, Manifest, Scan, create_scan, require_vacant
+
+Watcher = Callable[[float, np.ndarray], None]
+"""Takes a frame's position and its image."""
+
+BACKLOG_BYTES = 256 * 2**20
+"""How much may wait for the disk before the sweep pauses, and for the watchers before they have
+to read it back from there."""
+RESULT_BYTES_PER_PIXEL = 40
+
+
+def begin_scan(
+    rig: Rig,
+    folder: Path,
+    positions: Sequence[float],
+    *,
+    adaptive: bool = False,
+    average: int = 1,
+    sample: str = "",
+    notes: str = "",
+) -> Scan:
+    """Refuse what cannot work, and create a scan without frames. Nothing moves."""
+    require_vacant(folder)
+    require_room(folder, rig.grab(), len(positions))
+    count = coarse_count(len(positions)) if adaptive else len(positions)
+    manifest = Manifest(
+        sample=sample,
+        notes=notes,
+        camera=rig.camera.identity,
+        bit_depth=rig.camera.bit_depth,
+        unit=rig.drive.unit,
+        referenced=rig.referenced,
+        rig=msgspec.to_builtins(rig.settings, enc_hook=np.generic.item),
+        plan=plan_sweep(rig, positions[0], positions[-1], count) if adaptive else list(positions),
+        frames_to_add=len(positions) - count,
+        adaptive=adaptive,
+        average=average,
+    )
+    return create_scan(folder, manifest)
+
+
+def require_room(folder: Path, image: np.ndarray, frames: int) -> None:
+    """For so many frames like this one, and for a result."""
+    existing = next(path for path in [folder.resolve(), *folder.resolve().parents] if path.exists())
+    needed = frames * image.nbytes + RESULT_BYTES_PER_PIXEL * image.shape[0] * image.shape[1]
+    free = shutil.disk_usage(existing).free
+    if free < needed:
+        raise FocusrangeError(
+            f"The scan needs {needed / 1e6:,.0f} MB of disk space, and {existing} has "
+            f"{free / 1e6:,.0f} MB free. Make room, or choose another disk."
+        )
+
+
+class Recorder:
+    """Takes the frames that a scan still lacks. Whatever ends it, every frame so far is kept.
+
+    Use it in a `with` block. The watchers run on a thread of their own, and see every frame,
+    the earlier ones included.
+    """
+
+    def __init__(self, rig: Rig, scan: Scan, watchers: Sequence[Watcher] = ()) -> None:
+        self._rig, self._scan = rig, scan
+        self._checks, self._survey = FrameChecks(scan.manifest.bit_depth), Survey()
+        self._watchers = [self._checks.add, *watchers]
+        self._writer, self._looker = ThreadPoolExecutor(1, "store"), ThreadPoolExecutor(1, "watch")
+        self._writes: deque[Future[None]] = deque()
+        self._looks: list[Future[None]] = []
+        self._taken = len(scan.manifest.frames)
+
+    def take(
+        self,
+        progress: Progress = silent,
+        on_frame: Callable[[Shot], None] | None = None,
+        cancel: Event | None = None,
+    ) -> bool:
+        """False if it was cancelled. After True the rig is free, and `finish` is to be called."""
+        scan, manifest = self._scan, self._scan.manifest
+        for frame in manifest.frames:
+            self._looks.append(self._looker.submit(self._look, frame, None))
+            if manifest.frames_to_add:
+                self._survey.add(frame.position, scan.read(frame))
+        self._take_planned(progress, on_frame, cancel)
+        while manifest.frames_to_add and self._taken == len(manifest.plan):
+            self._await_writes(0)
+            self._extend_plan()
+            self._take_planned(progress, on_frame, cancel)
+        return self._taken == len(manifest.plan)
+
+    def finish(self) -> None:
+        """Wait for the disk and the watchers, and mark the scan as whole, with its warnings."""
+        self._await_writes(0)
+        wait(self._looks)
+        self._scan.manifest.warnings = self._drive_warnings() + self._checks.warnings()
+        self._scan.finish()
+        for look in self._looks:
+            look.result()  # a watcher's failure is reported, but costs the scan nothing
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self._looker.shutdown(wait=False, cancel_futures=True)
+        self._writer.shutdown()
+        if not self._scan.manifest.finished:
+            self._scan.manifest.position_lost |= isinstance(error, PositionLost)
+            self._note_stop("Cancelled." if error is None else str(error) or "Interrupted.")
+            if isinstance(error, FocusrangeError):
+                error.args = (f"{error}\n{self._scan.state()}",)
+        self._looker.shutdown()
+
+    def _take_planned(
+        self, progress: Progress, on_frame: Callable[[Shot], None] | None, cancel: Event | None
+    ) -> None:
+        manifest = self._scan.manifest
+        total = self._scan.planned
+        progress("Capturing", self._taken, total)
+        remaining = manifest.plan[self._taken :]
+        with closing(sweep(self._rig, remaining, manifest.average, cancel)) as shots:
+            for shot in shots:
+                self._store(shot)
+                if manifest.frames_to_add:
+                    self._survey.add(shot.position, shot.image)
+                if on_frame:
+                    on_frame(shot)
+                progress("Capturing", self._taken, total)
+
+    def _store(self, shot: Shot) -> None:
+        frame = FrameRecord(
+            file=self._scan.name_for(self._taken),
+            order=self._taken,
+            position_asked=shot.asked,
+            position=shot.position,
+            exposure_ms=shot.exposure_ms,
+            gain_db=shot.gain_db,
+            time=shot.time,
+        )
+        written = self._writer.submit(self._scan.add, frame, shot.image)
+        self._writes.append(written)
+        self._taken += 1
+        backlog = max(BACKLOG_BYTES // shot.image.nbytes, 1)
+        keeping_up = len(self._looks) <= backlog or self._looks[-backlog - 1].done()
+        image = shot.image if keeping_up else None
+        self._looks.append(self._looker.submit(self._look, frame, image, written))
+        self._await_writes(backlog)
+
+    def _look(
+        self, frame: FrameRecord, image: np.ndarray | None, written: Future[None] | None = None
+    ) -> None:
+        if image is None:
+            if written:
+                written.result()
+            image = self._scan.read(frame)
+        for watch in self._watchers:
+            watch(frame.position, image)
+
+    def _await_writes(self, backlog: int) -> None:
+        while self._writes and (self._writes[0].done() or len(self._writes) > backlog):
+            self._writes.popleft().result()
+
+    def _extend_plan(self) -> None:
+        manifest, frames = self._scan.manifest, self._scan.planned
+        grid = candidate_positions(min(manifest.plan), max(manifest.plan), frames)
+        candidates = [self._rig.reachable(place) for place in grid]
+        added = choose_positions(manifest.plan, self._survey.surfaces(), candidates, frames)
+        manifest.plan += added
+        manifest.frames_to_add = frames - len(manifest.plan) if added else 0
+        self._scan.save()
+
+    def _note_stop(self, cause: str) -> None:
+        manifest = self._scan.manifest
+        manifest.stopped_by = cause
+        self._rig.log(f"stopped: {cause}")
+        # The disk or the drive may be the very thing that failed.
+        with suppress(FocusrangeError):
+            self._scan.save()
+            manifest.left_at = self._rig.position()
+            self._scan.save()
+
+    def _drive_warnings(self) -> list[str]:
+        manifest, focus = self._scan.manifest, self._rig.settings.focus
+        warnings = []
+        if not manifest.referenced:
+            warnings.append(
+                "The drive's position was not referenced, so its limits and any calibration "
+                "count from an unknown zero. Use `focusrange focus --home` or `--zero`."
+            )
+        if focus.backlash and min(manifest.plan) - focus.backlash < focus.limits[0]:
+            warnings.append(
+                "The lower limit left no room to take up the backlash before the first frame. "
+                f"Start the sweep at {focus.limits[0] + focus.backlash:g} or above."
+            )
+        return warnings

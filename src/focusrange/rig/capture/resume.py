@@ -1,0 +1,76 @@
+"""Whether the frames still to be taken would belong with those that an unfinished scan has."""
+
+from threading import Event
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.rig.capture.detail import detail
+from focusrange.rig.capture.recording import require_room
+from focusrange.rig.rig import Rig
+from focusrange.rig.scan import Manifest, Scan
+
+CHANGED_SHARE = 0.25
+"""Of the picture, whose detail may double or halve before the view counts as another."""
+
+
+def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None:
+    """Restore the scan's exposure and take its last frame again, to compare. Raises InputError."""
+    manifest, camera = scan.manifest, rig.camera
+
+    def refuse(cause: str) -> InputError:
+        return InputError(
+            f"{scan.folder} cannot be resumed: {cause}. Process it as it is, or start a new scan."
+        )
+
+    for name, was, now in [
+        ("camera", manifest.camera, camera.identity),
+        ("bit depth", manifest.bit_depth, camera.bit_depth),
+        ("drive", manifest.rig.get("focus", {}).get("kind"), rig.settings.focus.kind),
+        ("unit", manifest.unit, rig.drive.unit),
+    ]:
+        if was != now:
+            raise refuse(f"its {name} was {was}, and this rig's is {now}")
+    for position in manifest.plan:
+        rig.reachable(position)
+    if not manifest.frames:
+        manifest.referenced = rig.referenced
+        return
+    if not _kept_its_zero(rig, manifest):
+        raise refuse("the drive has lost the position that it counted from")
+
+    last = max(manifest.frames, key=lambda frame: frame.order)
+    if last.exposure_ms is not None and last.exposure_ms != camera.exposure_ms:
+        camera.exposure_ms = last.exposure_ms
+    if last.gain_db is not None and last.gain_db != camera.gain_db:
+        camera.gain_db = last.gain_db
+    stored = scan.read(last)
+    require_room(scan.folder, stored, scan.planned - len(manifest.frames))
+    # From here on, the drive is no longer where the scan left it.
+    manifest.left_at = None
+    scan.save()
+    rig.move_to(last.position_asked, cancel)
+    if cancel and cancel.is_set():
+        return
+    again = rig.grab(manifest.average)
+    if again.shape != stored.shape:
+        raise refuse("the camera now gives frames of another size or colour")
+    change = abs(np.log2(detail(again, 8) / detail(stored, 8))).max(axis=0)
+    if np.mean(change > 1) > CHANGED_SHARE:
+        raise refuse("its last frame looks different now, so the scene or the drive's zero moved")
+
+
+def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
+    if manifest.referenced or rig.referenced:
+        return manifest.referenced == rig.referenced
+    if manifest.position_lost:
+        return False
+    # A controller that restarts reads 0. One that did not is still where the scan left it or,
+    # if the scan was killed, has finished a move that was planned.
+    position = rig.position()
+    places = [manifest.left_at]
+    if manifest.left_at is None:
+        places = [*manifest.plan, *(planned - rig.backlash for planned in manifest.plan)]
+    scatter = max(abs(frame.position - frame.position_asked) for frame in manifest.frames)
+    tolerance = 1.5 * rig.drive.resolution + 2 * scatter
+    return position != 0 and bool(np.any(abs(np.array(places) - position) <= tolerance))

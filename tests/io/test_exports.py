@@ -1,0 +1,184 @@
+import base64
+import csv
+import html
+import io
+import json
+import re
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgspec
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from focusrange import InputError, load_result, save_result
+from focusrange.io.results import cloud
+from focusrange.processing.geometry import Geometry
+from tests.io.samples import BLANK, BOX, SHAPE, STAGE, box_result
+
+LENS = msgspec.structs.replace(
+    Geometry.from_distances(SHAPE, [400, 500, 650, 1000, 2000]), image_distance_px=100.0
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("result")
+    save_result(box_result(), folder, export=["mesh", "objects", "x3p"])
+    return folder
+
+
+def assert_same(found, expected):
+    for field in fields(expected):
+        one, other = getattr(found, field.name), getattr(expected, field.name)
+        if field.name == "stages":
+            one, other = ([vars(stage) for stage in stages] for stages in (one, other))
+        if field.name != "timings":
+            np.testing.assert_equal(one, other, field.name)
+
+
+@pytest.mark.parametrize(
+    ("channels", "dtype"),
+    [((), "i1"), ((), "f8"), ((2,), "u2"), ((3,), "u2"), ((3,), "f4"), ((4,), "u1")],
+)
+def test_a_saved_result_loads_whole(tmp_path, channels, dtype):
+    picture = np.random.default_rng(0).integers(0, 100, (*SHAPE, *channels)).astype(dtype)
+    result = box_result(LENS, all_in_focus=picture, warnings=["ü\u2028"], notes={"sample": "試料"})
+    save_result(result, tmp_path)
+    assert_same(load_result(tmp_path), result)
+    assert load_result(tmp_path).all_in_focus.dtype == picture.dtype
+
+
+def test_the_stored_sample_of_format_1_opens():
+    assert_same(load_result(Path(__file__).with_name("result_format_1")), box_result())
+
+
+def test_a_newer_or_damaged_result_is_refused(tmp_path):
+    save_result(box_result(), tmp_path)
+    (tmp_path / "segments.tif").write_bytes(b"II*\0")
+    with pytest.raises(InputError, match=r"segments\.tif"):
+        load_result(tmp_path)
+    (tmp_path / "result.json").write_text(json.dumps({"format_version": 2, "other": "layout"}))
+    with pytest.raises(InputError, match=r"newer result format 2.*Upgrade"):
+        load_result(tmp_path)
+
+
+def test_tiffs_carry_the_scale_that_fiji_reads(folder):
+    with Image.open(folder / "depth.tif") as image:
+        assert (image.mode, image.getpixel((10, 10)), image.getpixel((0, 0))) == ("F", 0.5, 1.5)
+        assert 1 / image.tag_v2[282] == pytest.approx(50)
+        assert {"unit=micron", "vunit=mm"} < set(image.tag_v2[270].split())
+
+
+def test_no_depth_map_without_a_scale(tmp_path):
+    save_result(box_result(Geometry(shape=SHAPE)), tmp_path)
+    assert not (tmp_path / "depth.tif").exists()
+    assert "depth_frames" in (tmp_path / "segments.csv").read_text()
+    assert b"in frame steps" in (tmp_path / "points.ply").read_bytes()
+    with pytest.raises(InputError, match="X3P"):
+        save_result(box_result(Geometry(shape=SHAPE)), tmp_path, ["x3p"])
+
+
+def test_the_cloud_holds_the_measured_points(folder):
+    points = trimesh.load(folder / "points.ply")
+    labels = points.metadata["_ply_raw"]["vertex"]["data"]["segment"]
+    assert len(points.vertices) == 40 * 56 - 60
+    assert points.vertices[labels == 1].mean(0) == pytest.approx([-0.6, 0.3, 0.5], abs=1e-5)
+    assert (points.colors[labels == 1, :3] == (230, 30, 10)).all()
+
+
+def test_a_large_cloud_is_thinned_and_infinity_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(cloud, "MOST_POINTS", 500)
+    save_result(box_result(), tmp_path)
+    assert 450 < len(trimesh.load(tmp_path / "points.ply").vertices) < 550
+    save_result(box_result(Geometry.from_distances(SHAPE, [1, 2, 3, np.inf, np.inf])), tmp_path)
+    assert set(trimesh.load(tmp_path / "points.ply").vertices[:, 2]) == {2}
+
+
+def test_each_object_has_its_mask_and_cloud(folder):
+    mask = np.array(Image.open(folder / "objects/segment_001.png"))
+    assert (mask[BOX] == 255).all()
+    assert np.count_nonzero(mask) == len(trimesh.load(folder / "objects/segment_001.ply").vertices)
+
+
+def test_the_mesh_is_textured_and_cut_at_the_step(folder):
+    mesh = trimesh.load_mesh(folder / "mesh.glb", process=False)
+    assert mesh.face_normals == pytest.approx(np.tile([0, 0, 1], (len(mesh.faces), 1)))
+    box = mesh.vertices[:, 2] > -0.001
+    assert mesh.vertices[box].mean(0) == pytest.approx([-0.0006, 0.0003, -0.0005], abs=1e-7)
+    colours = mesh.visual.to_color().vertex_colors[:, :3]
+    assert np.median(colours[box], 0) == pytest.approx([230, 30, 10], abs=10)
+    assert np.median(colours[~box], 0) == pytest.approx([20, 40, 220], abs=10)
+
+
+def read_x3p(path):
+    """The spacing and the heights, as the standard lays them out."""
+    with zipfile.ZipFile(path) as archive:
+        main = ElementTree.fromstring(archive.read("main.xml"))
+        heights = np.frombuffer(archive.read(main.findtext(".//PointDataLink")), "<f8")
+    shape = int(main.findtext(".//SizeY")), int(main.findtext(".//SizeX"))
+    return float(main.findtext(".//CX/Increment")), heights.reshape(shape)
+
+
+def test_x3p_is_in_metres_with_unmeasured_points_marked(folder):
+    spacing, heights = read_x3p(folder / "surface.x3p")
+    expected = np.full(SHAPE, -0.0015)
+    expected[BOX], expected[BLANK] = -0.0005, np.nan
+    assert spacing == pytest.approx(50e-6)
+    np.testing.assert_allclose(heights[::-1], expected)
+
+
+def test_surface_topography_reads_the_x3p(folder):
+    reader = pytest.importorskip("SurfaceTopography")
+    surface = reader.read_topography(str(folder / "surface.x3p")).to_unit("mm")
+    heights = surface.heights().T[::-1]
+    assert surface.pixel_size == pytest.approx((0.05, 0.05))
+    assert heights.mask[BLANK].all() and heights.mask.sum() == 60
+    assert np.allclose(heights[BOX], -0.5) and heights[0, 0] == pytest.approx(-1.5)
+
+
+def test_x3p_takes_the_perspective_out(tmp_path):
+    save_result(box_result(LENS), tmp_path, ["x3p"])
+    spacing, heights = read_x3p(tmp_path / "surface.x3p")
+    box_area = np.isclose(heights, -0.5).sum() * spacing**2
+    assert box_area == pytest.approx(16 * 0.005 * 12 * 0.005, rel=0.05)
+
+
+def test_depth_that_was_filled_in_does_not_stretch_the_colour_bar(tmp_path):
+    result = box_result()
+    result.range_class[BLANK] = 0
+    save_result(result, tmp_path)
+    assert '"ticks"><span>0.50</span>' in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_names_and_notes_stay_text(tmp_path):
+    words = '=HYPERLINK("x"), <script>alert(1)</script> é'
+    result = box_result(source=words, notes={"sample": words}, warnings=[words])
+    result.frame_names[2] = words
+    save_result(result, tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<script" not in page
+    assert words in html.unescape(page)
+    with (tmp_path / "segments.csv").open(encoding="utf-8-sig", newline="") as file:
+        row = next(csv.DictReader(file))
+    assert row["source"] == row["sample"] == f"'{words}"
+    assert (row["depth_mm"], row["x_mm"], row["area_px"]) == ("0.5", "-0.6", "192")
+
+
+def test_the_report_stands_alone_and_marks_doubtful_depth(tmp_path):
+    geometry = msgspec.structs.replace(STAGE, valid_classes=(2.0, 4.0))
+    save_result(box_result(geometry, direction_origin="assumed"), tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert all(source.startswith("data:image/") for source in sources)
+    for source in sources:
+        Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).load()
+    for words in (
+        *("Depth in mm", "<span>0.50</span>", "<span>1.50</span>", "<td>0.012</td>"),
+        *("not measured", "outside the calibrated range", "near-to-far, assumed", "Range classes"),
+    ):
+        assert words in page

@@ -1,0 +1,82 @@
+"""From the sweep to its result."""
+
+import numpy as np
+import pytest
+
+from focusrange import capture, open_rig, process
+from focusrange.api.calibrate import calibration_session
+from focusrange.errors import InputError
+from tests.rig.capture.rigs import small_rig, wall
+
+SPARSE = {
+    "objects": [
+        wall(800),
+        {"distance_mm": 290, "centre": [0.3, 0.45], "size": 0.45},
+        {"distance_mm": 180, "centre": [0.72, 0.55], "size": 0.45, "shape": "disc"},
+    ]
+}
+
+
+def test_processing_while_capturing_gives_what_processing_the_scan_gives(tmp_path):
+    previews = []
+    scan = capture(
+        small_rig(),
+        tmp_path,
+        sample="Weld",
+        process=True,
+        on_preview=lambda classes, picture: previews.append(classes.max()),
+    )
+    assert previews == [0, 1, 2, 3, 4, 5]
+    assert (tmp_path / "result" / "report.html").is_file() and scan.result.notes["sample"] == "Weld"
+    assert np.allclose(process(tmp_path).range_class, scan.result.range_class, atol=1e-3)
+
+
+def test_a_calibration_plans_a_sweep_between_two_distances(tmp_path):
+    settings = small_rig(sweep={"start": 0.5, "stop": 4.5, "frames": 12})
+    with calibration_session(settings, tmp_path / "lens.json", points=5) as session:
+        while (advice := session.advice()).position is not None:
+            session.take(advice.distance_mm)
+        calibration = session.finish()
+    scan = capture(settings, tmp_path / "scan", calibration=calibration, near_mm=250, far_mm=1000)
+    # Two pixels of blur allow steps of 0.625.
+    assert scan.stack().positions == pytest.approx(np.linspace(1, 4, 6), abs=0.1)
+    with pytest.raises(InputError, match=r"60 mm.*outside the focus limits"):
+        capture(settings, tmp_path / "other", calibration=calibration, near_mm=60, far_mm=1000)
+    with pytest.raises(InputError, match="another camera"):
+        other = small_rig(camera={"serial_number": "2"})
+        capture(other, tmp_path / "other", calibration=calibration)
+
+
+def test_an_adaptive_sweep_puts_its_frames_where_the_surfaces_are(tmp_path):
+    settings = small_rig(simulator=SPARSE, sweep={"start": 0.3, "stop": 6.7, "frames": 16})
+    positions = np.array(capture(settings, tmp_path, adaptive=True).stack().positions)
+    assert len(positions) == 16
+    for item in SPARSE["objects"]:
+        closest = np.sort(abs(positions - 1000 / item["distance_mm"]))
+        assert closest[0] < 0.15 and closest[2] < 0.4  # even steps are 0.43
+
+
+def test_an_adaptive_sweep_is_as_good_as_an_even_one_of_twice_the_frames(tmp_path):
+    settings = small_rig(
+        camera={"size": [320, 240], "noise": 1},
+        lens={"pixel_pitch_um": 7.5},
+        simulator=SPARSE,
+        sweep={"start": 0.3, "stop": 6.7},
+    )
+
+    def error(frames, adaptive):
+        with open_rig(settings) as rig:
+            scan = capture(rig, tmp_path / str(frames), frames=frames, adaptive=adaptive)
+            positions, result = scan.stack().positions, process(scan)
+            truth = rig.simulator.truth(positions[result.reference_frame])
+        found = np.interp(result.range_class, range(frames), positions)
+        # Capped, or the few pixels on the wrong side of an outline would decide by chance.
+        return np.minimum(abs(found - 1000 / truth.depth), 0.2).mean()
+
+    assert error(16, adaptive=True) < 1.25 * error(32, adaptive=False)
+
+
+def test_an_adaptive_sweep_of_a_blank_scene_fills_the_gaps(tmp_path):
+    settings = small_rig(simulator={"objects": [wall(500, contrast=0)]})
+    positions = capture(settings, tmp_path, frames=13, adaptive=True).stack().positions
+    assert len(positions) == 13 and np.diff(positions).max() < 0.25

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from focusrange.calibration.fitting.breathing import magnifications
+from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.result import Result
 
 FEWEST_CORNERS = (3, 3), (4, 4), (5, 5), (6, 6)
@@ -15,7 +16,7 @@ def square_px(result: Result, range_class: float) -> float | None:
     """The side of a square, in a frame that is focused on a class. None without a board."""
     from focusrange.processing.imaging.pictures import shrink, to_display
 
-    grey = cv2.cvtColor(to_display(shrink(result.all_in_focus, 1600)), cv2.COLOR_RGB2GRAY)
+    grey = to_grey(to_display(shrink(result.all_in_focus, 1600)))
     corners = _corners(grey)
     if corners is None:
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from focusrange.processing.imaging.cuts import cheapest_switch
+from focusrange.processing.imaging.cuts import minimum_cut
 from focusrange.processing.imaging.grids import neighbour_pairs, pick
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.paper.annealing import anneal_classes
@@ -49,6 +49,6 @@ def _expand(classes: np.ndarray, focus: FocusPyramid) -> np.ndarray:
             price = (data[offer] - pick(data, classes)).ravel().astype(float)
             price += np.bincount(first, only_a - neither - parting, classes.size)
             price += np.bincount(second, only_b - neither - parting, classes.size)
-            switched = cheapest_switch(price, first, second, parting)
+            switched = minimum_cut(price, [(first, second, parting)])
             classes = np.where(switched.reshape(classes.shape), offer, classes)
     return classes

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange.errors import InputError
+from focusrange.io.lengths import mm_per
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.settings import Direction
 from focusrange.processing.stack import Stack
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from focusrange.rig.scan import Scan
 
 PathLike = str | os.PathLike[str]
+STEP_TOLERANCE = 0.015  # between a typed step and a recorded one: 0.033 passes for 0.0333
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +91,16 @@ def choose_geometry(
             warnings.append(
                 f"The nearest distance is {1 / max(geometry.axis):g} mm. Are they in mm?"
             )
-    elif step_mm := options.step_mm or stack.step_mm:
+    elif step_mm := options.step_mm:
+        _check_step(stack, scan, step_mm)
         geometry = _from_step(stack, -abs(step_mm) if direction == "far-to-near" else step_mm)
+    elif stack.step_mm:
+        geometry = _from_step(stack, stack.step_mm)
+        if stack.near_first is None and not direction:
+            geometry = replace(geometry, direction_open=True)
+        else:
+            stated = stack.near_first
+            geometry = geometry.running(direction == "near-to-far" if stated is None else stated)
     else:
         geometry = Geometry(shape=stack.shape)
     if geometry.metric and direction and geometry.runs_near_to_far != (direction == "near-to-far"):
@@ -149,15 +159,27 @@ def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: b
     return Geometry.from_distances(stack.shape, distances.tolist())
 
 
+def _check_step(stack: Stack, scan: "Scan | None", step_mm: float) -> None:
+    """A drive's record of its moves is not overruled by a typed step."""
+    if stack.positions is None:
+        return
+    steps = np.diff(stack.positions)
+    if np.ptp(steps) > 0.5 * steps.mean():
+        raise InputError(
+            f"The frames of {stack.source} are not evenly spaced, so one step does not fit. "
+            "Give their distances or a calibration."
+        )
+    mm_per_unit = mm_per(scan.manifest.unit) if scan else None
+    recorded = stack.step_mm or (mm_per_unit and mm_per_unit * steps.mean())
+    if recorded and not math.isclose(abs(step_mm), recorded, rel_tol=STEP_TOLERANCE):
+        raise InputError(
+            f"{stack.source} recorded steps of {recorded:.4g} mm, not {abs(step_mm):g}. Give that "
+            "step or, if gears lie between the drive and the focus, the frames' distances."
+        )
+
+
 def _from_step(stack: Stack, step_mm: float) -> Geometry:
-    if stack.positions is not None:
-        steps = np.diff(stack.positions)
-        if np.ptp(steps) > 0.5 * steps.mean():
-            raise InputError(
-                f"The frames of {stack.source} are not evenly spaced, so --step does not fit. "
-                "Give --distances or a calibration."
-            )
-    if planes := getattr(stack, "planes", None):
+    if planes := stack.planes:
         depths = step_mm * np.array(planes)
         return _on_stage(stack, depths - depths.min())
     return Geometry.from_step(stack.shape, len(stack), step_mm)

@@ -38,6 +38,8 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
     """On the object, for a stage or a rail."""
     near_first: bool = True
     """The way that the sweep runs, where there is no table to say it."""
+    direction_open: bool = False
+    """The table comes from a spacing without a sign: `running` has yet to settle its direction."""
 
     @classmethod
     def from_distances(cls, shape: tuple[int, int], distances_mm: Sequence[float]) -> "Geometry":
@@ -61,6 +63,17 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         image_distance_mm = 1 / (1 / self.focal_length_mm - nearness)
         pixels = 1000 * image_distance_mm / self.pixel_pitch_um
         return msgspec.structs.replace(self, image_distance_px=pixels)
+
+    def running(self, near_to_far: bool) -> "Geometry":
+        """With the direction settled. A stage's table turns over if it runs the other way."""
+        axis = self.axis
+        if self.metric and near_to_far != self.runs_near_to_far:
+            if self.perspective:
+                raise ValueError("A lens's distances fix the direction.")
+            axis = tuple(min(axis) + max(axis) - depth for depth in axis)
+        return msgspec.structs.replace(
+            self, axis=axis, near_first=near_to_far, direction_open=False
+        )
 
     @property
     def metric(self) -> bool:

@@ -11,8 +11,6 @@ from focusrange.processing.stack import Stack
 
 @dataclass(frozen=True)
 class FileStack(Stack):
-    planes: Sequence[float] | None = None
-    """Each frame's place in steps from the first, where frames are missing or unevenly spaced."""
     two_channels: bool = False
     """A microscope's two channels travel as the red and green of RGB frames."""
 

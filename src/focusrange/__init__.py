@@ -1,34 +1,127 @@
-"""Metric depth, objects and an all-in-focus picture from a focus sweep."""
+"""Metric depth, objects and an all-in-focus picture from a focus sweep.
+
+Each public name loads on first use, which keeps start-up short. Type checkers read the imports
+below, and Python reads the table after them. A test keeps the two alike.
+"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-# Names load on first use, which keeps start-up short.
-_PUBLIC = {
-    "errors": ["FocusrangeError", "InputError", "DeviceError"],
-    "api.process": ["process", "open_stack", "load_result", "save_result"],
-    "api.batch": ["process_many"],
-    "api.capture": ["open_rig", "capture", "autofocus"],
-    "api.devices": ["list_devices", "check_rig"],
-    "api.calibrate": ["calibrate", "calibration_session", "check_calibration", "load_calibration"],
-    "api.defocus": ["defocus", "rank", "sharpness"],
-    "api.measure": [
-        *("measure_point", "measure_distance", "measure_profile", "measure_step"),
-        *("level", "object_heights"),
-    ],
-    "processing.result": ["Result", "Segment"],
-}
-_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-__all__ = list(_HOMES)
+if TYPE_CHECKING:
+    from focusrange.api.batch import Outcome as Outcome, process_many as process_many
+    from focusrange.api.calibrate import (
+        calibrate as calibrate,
+        calibration_session as calibration_session,
+        check_calibration as check_calibration,
+        load_calibration as load_calibration,
+    )
+    from focusrange.api.capture import (
+        autofocus as autofocus,
+        capture as capture,
+        open_rig as open_rig,
+    )
+    from focusrange.api.defocus import (
+        Ranked as Ranked,
+        defocus as defocus,
+        rank as rank,
+        sharpness as sharpness,
+    )
+    from focusrange.api.devices import (
+        Finding as Finding,
+        check_rig as check_rig,
+        list_devices as list_devices,
+    )
+    from focusrange.api.measure import (
+        level as level,
+        measure_distance as measure_distance,
+        measure_point as measure_point,
+        measure_profile as measure_profile,
+        measure_step as measure_step,
+        object_heights as object_heights,
+    )
+    from focusrange.api.process import (
+        load_result as load_result,
+        open_stack as open_stack,
+        process as process,
+        save_result as save_result,
+    )
+    from focusrange.calibration.check import Check as Check
+    from focusrange.calibration.model import Calibration as Calibration
+    from focusrange.calibration.point import CalibrationOptions as CalibrationOptions
+    from focusrange.calibration.session import Session as Session
+    from focusrange.calibration.targets.advice import Advice as Advice
+    from focusrange.errors import (
+        DeviceError as DeviceError,
+        FocusrangeError as FocusrangeError,
+        InputError as InputError,
+    )
+    from focusrange.processing.defocus.result import DefocusResult as DefocusResult
+    from focusrange.processing.geometry import Geometry as Geometry
+    from focusrange.processing.intake.first_pass import FirstPass as FirstPass
+    from focusrange.processing.measuring import (
+        Distance as Distance,
+        Plane as Plane,
+        Point as Point,
+        Profile as Profile,
+        Step as Step,
+    )
+    from focusrange.processing.result import Result as Result, Segment as Segment
+    from focusrange.processing.settings import Settings as Settings
+    from focusrange.processing.stack import Stack as Stack
+    from focusrange.progress import Progress as Progress
+    from focusrange.rig.capture.sweep import Shot as Shot
+    from focusrange.rig.rig import Rig as Rig
+    from focusrange.rig.rig_file import RigSettings as RigSettings
+    from focusrange.rig.scan import Scan as Scan
+else:
+    _PUBLIC = {
+        "api.batch": ["Outcome", "process_many"],
+        "api.calibrate": [
+            "calibrate",
+            "calibration_session",
+            "check_calibration",
+            "load_calibration",
+        ],
+        "api.capture": ["autofocus", "capture", "open_rig"],
+        "api.defocus": ["Ranked", "defocus", "rank", "sharpness"],
+        "api.devices": ["Finding", "check_rig", "list_devices"],
+        "api.measure": [
+            "level",
+            "measure_distance",
+            "measure_point",
+            "measure_profile",
+            "measure_step",
+            "object_heights",
+        ],
+        "api.process": ["load_result", "open_stack", "process", "save_result"],
+        "calibration.check": ["Check"],
+        "calibration.model": ["Calibration"],
+        "calibration.point": ["CalibrationOptions"],
+        "calibration.session": ["Session"],
+        "calibration.targets.advice": ["Advice"],
+        "errors": ["DeviceError", "FocusrangeError", "InputError"],
+        "processing.defocus.result": ["DefocusResult"],
+        "processing.geometry": ["Geometry"],
+        "processing.intake.first_pass": ["FirstPass"],
+        "processing.measuring": ["Distance", "Plane", "Point", "Profile", "Step"],
+        "processing.result": ["Result", "Segment"],
+        "processing.settings": ["Settings"],
+        "processing.stack": ["Stack"],
+        "progress": ["Progress"],
+        "rig.capture.sweep": ["Shot"],
+        "rig.rig": ["Rig"],
+        "rig.rig_file": ["RigSettings"],
+        "rig.scan": ["Scan"],
+    }
+    _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+    __all__ = list(_HOMES)
 
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'focusrange' has no attribute {name!r}")
+        return getattr(import_module(f"focusrange.{_HOMES[name]}"), name)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'focusrange' has no attribute {name!r}")
-    return getattr(import_module(f"focusrange.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import msgspec
 
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import Choices
-from focusrange.calibration.store import earlier_calibration, read_calibration
+from focusrange.calibration.point import CalibrationOptions, Choices
+from focusrange.calibration.store import earlier_calibration, finished_calibration
 from focusrange.errors import InputError
 from focusrange.progress import Progress, silent
 
@@ -27,10 +27,7 @@ PathLike = str | os.PathLike[str]
 
 def load_calibration(path: PathLike) -> Calibration:
     """Raises InputError if the file is damaged, or its session has too few good points."""
-    calibration = read_calibration(Path(path))
-    if calibration.fit is None:
-        raise InputError(f"{path} is unfinished. {calibration.problem}")
-    return calibration
+    return finished_calibration(path)
 
 
 def calibrate(
@@ -38,7 +35,7 @@ def calibrate(
     output: PathLike | None = None,
     *,
     progress: Progress = silent,
-    **choices: Any,
+    **choices: Unpack[CalibrationOptions],
 ) -> Calibration:
     """Calibrate from stored stacks of a flat target.
 
@@ -77,7 +74,7 @@ def calibration_session(
     start: float | None = None,
     stop: float | None = None,
     frames: int | None = None,
-    **choices: Any,
+    **choices: Unpack[CalibrationOptions],
 ) -> "Iterator[Session]":
     """A guided session that aims at `points` targets, with the `choices` of `calibrate`.
 
@@ -163,7 +160,7 @@ def write_target(path: PathLike) -> None:
     printable.write_target(Path(path))
 
 
-def _choices(given: dict[str, Any]) -> Choices:
+def _choices(given: CalibrationOptions) -> Choices:
     try:
         plain = msgspec.to_builtins(Choices(**given), enc_hook=float)
         return msgspec.convert(plain, Choices)

@@ -13,8 +13,7 @@ from focusrange.calibration.equipment import Equipment, require_scan_zero, requi
 from focusrange.calibration.fitting.breathing import growth_across
 from focusrange.calibration.fitting.curve import Curve
 from focusrange.calibration.fitting.fit import Fit, fit_points
-from focusrange.calibration.point import MOST_POINTS, Choices, Point
-from focusrange.calibration.targets.target import frame_positions
+from focusrange.calibration.point import MOST_POINTS, Choices, Point, frame_positions
 from focusrange.errors import InputError
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.result import Result

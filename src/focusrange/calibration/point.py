@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 import msgspec
 import numpy as np
 from msgspec.structs import asdict, replace
 
 from focusrange.errors import InputError
+from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -67,6 +68,17 @@ class Point(msgspec.Struct, frozen=True, kw_only=True):
         return replace(self, position=self.position + shift, sweep=sweep)
 
 
+class CalibrationOptions(TypedDict, total=False):
+    """The keywords that `calibrate` and `calibration_session` share. `Choices` explains each."""
+
+    optics: Literal["lens", "stage"] | None
+    table: Literal["fitted", "paper"] | None
+    focal_length_mm: float | None
+    pixel_pitch_um: float | None
+    pixel_size_um: float | None
+    square_mm: float | None
+
+
 class Choices(msgspec.Struct, frozen=True, kw_only=True):
     optics: Literal["lens", "stage"] | None = None
     """A lens that refocuses, or a stage or rail that moves. None lets the points decide."""
@@ -106,6 +118,11 @@ class Choices(msgspec.Struct, frozen=True, kw_only=True):
             return self
         known = Choices(focal_length_mm=lens.focal_length_mm, pixel_pitch_um=lens.pixel_pitch_um)
         return known.updated(self)
+
+
+def frame_positions(stack: Stack) -> np.ndarray:
+    """Drive positions or, for a plain folder, frame indices."""
+    return np.array(stack.positions or range(len(stack)), float)
 
 
 def require_distance(distance_mm: float) -> float:

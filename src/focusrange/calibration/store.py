@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from focusrange.calibration.model import FORMAT_VERSION, Calibration
+from focusrange.errors import InputError
 from focusrange.io.output_folder import check_output
 from focusrange.io.versioned import read_versioned
 
@@ -19,6 +20,16 @@ def read_calibration(path: Path) -> Calibration:
     fitted, typed = ([one.distance_mm for one in some] for some in (residuals, calibration.points))
     if fitted != typed:  # edited by hand
         return calibration.with_points(calibration.points)
+    return calibration
+
+
+def finished_calibration(source: Calibration | str | os.PathLike[str]) -> Calibration:
+    """A calibration that can be used, given itself or its file."""
+    if isinstance(source, Calibration):
+        return source
+    calibration = read_calibration(Path(source))
+    if calibration.fit is None:
+        raise InputError(f"{source} is unfinished. {calibration.problem}")
     return calibration
 
 

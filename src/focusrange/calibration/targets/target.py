@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from focusrange.calibration.fitting.breathing import growth_across, travel_around
-from focusrange.calibration.point import Point, Sweep
+from focusrange.calibration.point import Point, Sweep, frame_positions
 from focusrange.calibration.targets.checkerboard import square_px
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry, field_terms
@@ -23,10 +23,6 @@ END_MARGIN = 0.15
 """In steps. A peak nearer than this to an end of the sweep may really lie beyond it."""
 ROUGHEST = 0.02
 """The cells' scatter on a flat target, as a share of the sweep."""
-
-
-def frame_positions(stack: Stack) -> np.ndarray:
-    return np.array(stack.positions or range(len(stack)), float)
 
 
 def measure_target(

@@ -62,8 +62,8 @@ def test_a_newer_or_damaged_result_is_refused(tmp_path):
     (tmp_path / "segments.tif").write_bytes(b"II*\0")
     with pytest.raises(InputError, match=r"segments\.tif"):
         load_result(tmp_path)
-    (tmp_path / "result.json").write_text(json.dumps({"format_version": 2, "other": "layout"}))
-    with pytest.raises(InputError, match=r"newer result format 2.*Upgrade"):
+    (tmp_path / "result.json").write_text(json.dumps({"format_version": 3, "other": "layout"}))
+    with pytest.raises(InputError, match=r"newer result format 3.*Upgrade"):
         load_result(tmp_path)
 
 

@@ -98,6 +98,7 @@ class Job:
         result = reconstruct(stack_told, geometry, self.settings, progress, first_pass)
         if calibration:
             calibration.check_result(result, stack)
+        result.options = self.scale.described()
         if scan:
             result.notes = scan.notes | result.notes
         if geometry.metric and not (self.scale.sets_depth or direction):

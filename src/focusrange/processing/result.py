@@ -1,5 +1,6 @@
 """What processing returns."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -12,6 +13,7 @@ from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.settings import Settings
 
 DirectionOrigin = Literal["given", "found", "assumed"]
+SegmentKind = Literal["object", "support", "backdrop"]
 
 BAND_ROWS = 64  # a band's temporaries stay in the cache
 MEASURED = 0.5
@@ -35,9 +37,28 @@ class Segment(msgspec.Struct, frozen=True):
     """Half the width of the 95% interval around `depth`."""
     width: float
     height: float
+    """The extents in X and in Y."""
     confidence: float
     in_range: bool
     """False where `depth` lies outside the calibrated range."""
+    kind: SegmentKind | None = None
+    """A support is a floor, a wall or a base plate, and backdrop was not measured. None in
+    results of format 1."""
+    support: int | None = None
+    """The label of the segment that an object stands on or in front of."""
+    rise: float = math.nan
+    """An object's height above its support. This and the next five are NaN where unknown."""
+    rise_plus_minus: float = math.nan
+    footprint: float = math.nan
+    """The area of the support that an object covers, in mm²."""
+    footprint_plus_minus: float = math.nan
+    volume: float = math.nan
+    """Between an object's visible surface and its support, in mm³."""
+    volume_plus_minus: float = math.nan
+    name: str = ""
+    """An operator's."""
+    hidden: bool = False
+    """An operator has left it out of the table, the report and the exports."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +100,20 @@ class Result:
     """Seconds a stage."""
     notes: dict[str, str] = field(default_factory=dict)
     """The user's own words, such as a scan's sample name."""
+    uncertainty: np.ndarray | None = None
+    """float32: the standard error of `range_class`, in frames. None in results of format 1."""
+    resolution_px: float | None = None
+    """The lateral resolution: the median width of the window behind a measured pixel, and so the
+    length over which errors are correlated. None in results of format 1."""
+    evidence: str = "defocus"
+    """What depth was taken from: "defocus" or "optical sections"."""
+    options: dict[str, str | float] = field(default_factory=dict)
+    """The options of `process` that gave the scale, such as `step_mm`. A file is given by name."""
+    icc_profile: bytes | None = None
+    exif: bytes | None = None
+    """The frames' colour profile and the camera's EXIF, which the picture keeps."""
+    channel_names: tuple[str, ...] = ()
+    """Of a microscope's channels, along the picture's last axis. Empty for grey and colour."""
 
     @cached_property
     def depth(self) -> np.ndarray | None:

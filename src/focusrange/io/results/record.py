@@ -14,13 +14,14 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result, Segment
 from focusrange.processing.settings import Direction, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "result.json"
 ARRAYS = "stages.npz"
 RESULT_FILES = (
     *("range_class.tif", "depth.tif", "confidence.tif", "segments.tif", "all_in_focus.tif"),
-    *("segments.csv", "points.ply", "report.html", ARRAYS, RECORD),
+    *("uncertainty.tif", "segments.csv", "points.ply", "report.html", ARRAYS, RECORD),
 )
+_FLOATS = {name for name, kind in Segment.__annotations__.items() if kind is float}
 
 
 class Inputs(msgspec.Struct, kw_only=True):
@@ -51,14 +52,23 @@ class Record(msgspec.Struct, kw_only=True):
     timings: dict[str, float]
     geometry: Geometry
     stages: list[StageRecord]
-    objects: list[dict[str, int | float | bool | None]]
+    objects: list[dict[str, int | float | bool | str | None]]
+    has_uncertainty: bool = False
+    resolution_px: float | None = None
+    evidence: str = "defocus"
+    channel_names: tuple[str, ...] = ()
+    icc_profile: bytes | None = None
+    exif: bytes | None = None
 
     def __post_init__(self) -> None:
         self.segments()  # so that a bad row fails while the file is read
 
     def segments(self) -> list[Segment]:
         """JSON holds null for a number that is not finite."""
-        rows = [{k: math.nan if v is None else v for k, v in row.items()} for row in self.objects]
+        rows = [
+            {key: math.nan if v is None and key in _FLOATS else v for key, v in row.items()}
+            for row in self.objects
+        ]
         return msgspec.convert(rows, list[Segment])
 
 
@@ -70,7 +80,10 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
     geometry = result.geometry
     record = Record(
         inputs=msgspec.structs.replace(
-            inputs, source=_valid(result.source), frames=[*map(_valid, result.frame_names)]
+            inputs,
+            source=_valid(result.source),
+            frames=[*map(_valid, result.frame_names)],
+            options=inputs.options or result.options,
         ),
         settings=result.settings,
         reference_frame=result.reference_frame,
@@ -83,6 +96,12 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         geometry=geometry,
         stages=[StageRecord(stage.name, stage.kind) for stage in result.stages],
         objects=msgspec.to_builtins(result.objects, enc_hook=_as_python),
+        has_uncertainty=result.uncertainty is not None,
+        resolution_px=result.resolution_px,
+        evidence=result.evidence,
+        channel_names=result.channel_names,
+        icc_profile=result.icc_profile,
+        exif=result.exif,
     )
     encoded = msgspec.json.encode(record, enc_hook=_as_python)
     path.write_bytes(msgspec.json.format(encoded) + b"\n")

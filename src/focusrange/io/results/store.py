@@ -29,7 +29,7 @@ def write_result(
 ) -> None:
     started = time.perf_counter()
     check_extras(extras, result.geometry)
-    inputs = inputs or record.Inputs()
+    inputs = inputs or record.Inputs(options=result.options)
     picture = partial(write_tiff, pixel_size_um=result.geometry.pixel_size_um)
     writers: dict[str, Callable[[Path], None]] = {  # the slowest first, to keep every core busy
         **extra_writers(result, extras),
@@ -44,6 +44,8 @@ def write_result(
     }
     if result.depth is not None:
         writers["depth.tif"] = partial(picture, image=result.depth, value_unit="mm")
+    if result.uncertainty is not None:
+        writers["uncertainty.tif"] = partial(picture, image=result.uncertainty, value_unit="frame")
     with output_folder(folder) as staging:
         progress("Writing", 0, len(writers))
         for done, _ in enumerate(threaded(lambda name: writers[name](staging / name), writers), 1):
@@ -85,4 +87,11 @@ def read_result(folder: Path) -> Result:
         warnings=stored.warnings,
         timings=stored.timings,
         notes=stored.notes,
+        uncertainty=read_map("uncertainty.tif") if stored.has_uncertainty else None,
+        resolution_px=stored.resolution_px,
+        evidence=stored.evidence,
+        options=stored.inputs.options,
+        icc_profile=stored.icc_profile,
+        exif=stored.exif,
+        channel_names=stored.channel_names,
     )

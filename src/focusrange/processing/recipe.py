@@ -1,0 +1,269 @@
+"""Recipes: named measurements with limits, and the places on a part where they are taken.
+
+One such measurement is a mark. The marks that are drawn on a result are a recipe too.
+
+Places are in pixels, from the picture's top left corner. A box is (left, top, width, height), with
+an optional fifth number: degrees by which it is turned anticlockwise about its centre. A line is
+(column, row, column, row).
+"""
+
+import math
+from typing import Annotated, ClassVar, Literal, Self, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
+
+FORMAT_VERSION = 1
+MOST_MARKS = 1000
+
+Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Box = Annotated[tuple[Coordinate, ...], Meta(min_length=4, max_length=5)]
+Line = Annotated[tuple[Coordinate, ...], Meta(min_length=4, max_length=4)]
+Length = Annotated[float, Meta(gt=0, le=1e6)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Form = Literal["plane", "sphere", "cylinder"]
+AreaParameter = Literal["Sa", "Sq", "Sp", "Sv", "Sz", "Ssk", "Sku"]
+ProfileParameter = Literal["height", "length", "width", "angle", "radius", "Ra", "Rq", "Rz"]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Mark(_Table, frozen=True, kw_only=True, tag_field="kind"):
+    PLACES: ClassVar[tuple[str, ...]] = ("box",)
+    """The fields that say where it is taken. Each is a box, but for `line`."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    limits: tuple[float, float] | None = None
+    """The lowest and the highest value that pass. Either may be infinite."""
+
+    def __post_init__(self) -> None:
+        if self.limits and not self.limits[0] <= self.limits[1]:
+            raise ValueError(f"limits are {list(self.limits)}. Give the lower one first")
+        for key, place in self.places.items():
+            if key != "line":
+                _require_size(key, place)
+            elif math.dist(place[:2], place[2:]) < 1:
+                raise ValueError("line needs two different ends")
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def places(self) -> dict[str, tuple[float, ...]]:
+        return {key: getattr(self, key) for key in self.PLACES}
+
+    def outlines(self) -> dict[str, np.ndarray]:
+        """For drawing: (column, row) of each box's four corners, or of a line's two ends."""
+        return {
+            key: np.reshape(place, (2, 2)) if key == "line" else corners(place)
+            for key, place in self.places.items()
+        }
+
+    def moved(self, motion: np.ndarray) -> Self:
+        """`motion` is a 2 × 3 turn and shift of (column, row, 1)."""
+        places = {
+            key: _moved_line(place, motion) if key == "line" else moved_box(place, motion)
+            for key, place in self.places.items()
+        }
+        return replace(self, **places)
+
+
+class StepMark(Mark, frozen=True, kw_only=True, tag="step"):
+    """How far the surface in `top` stands above that in `base`."""
+
+    PLACES = ("base", "top")
+    top: Box
+    base: Box
+
+
+class HeightMark(Mark, frozen=True, kw_only=True, tag="height"):
+    """How far the surface in the box stands above the levelled plane."""
+
+    box: Box
+
+
+class FlatnessMark(Mark, frozen=True, kw_only=True, tag="flatness"):
+    """From the lowest to the highest point, about the box's own plane."""
+
+    box: Box
+    s_filter_mm: Length | None = None
+
+
+class VolumeMark(Mark, frozen=True, kw_only=True, tag="volume"):
+    """Above the levelled plane, or without one above the box's rim. Negative for a hole."""
+
+    box: Box
+
+
+class AreaMark(Mark, frozen=True, kw_only=True, tag="area"):
+    """The footprint of the boss or hole in the box, at half its height."""
+
+    box: Box
+    height_mm: Coordinate | None = None
+    """In its place, of all that rises above this height, or lies below a negative one."""
+
+
+class RoughnessMark(Mark, frozen=True, kw_only=True, tag="roughness"):
+    """A height parameter of ISO 25178-2."""
+
+    box: Box
+    parameter: AreaParameter = "Sa"
+    form: Form = "plane"
+    s_filter_mm: Length | None = None
+    l_filter_mm: Length | None = None
+
+
+class SphereMark(Mark, frozen=True, kw_only=True, tag="sphere"):
+    """The radius of the sphere that the box lies on."""
+
+    box: Box
+
+
+class CylinderMark(Mark, frozen=True, kw_only=True, tag="cylinder"):
+    """The radius of the cylinder that the box lies on."""
+
+    box: Box
+
+
+class DiameterMark(Mark, frozen=True, kw_only=True, tag="diameter"):
+    """Of the round hole or boss in the box, at half its height."""
+
+    box: Box
+
+
+class SpacingMark(Mark, frozen=True, kw_only=True, tag="spacing"):
+    """Between the centres of the round holes or bosses in two boxes."""
+
+    PLACES = ("first", "second")
+    first: Box
+    second: Box
+
+
+class AngleMark(Mark, frozen=True, kw_only=True, tag="angle"):
+    """Between the flat faces in two boxes: 0° if they are parallel."""
+
+    PLACES = ("first", "second")
+    first: Box
+    second: Box
+
+
+class DefectsMark(Mark, frozen=True, kw_only=True, tag="defects"):
+    """How many pits and bumps exceed a height."""
+
+    box: Box
+    height_mm: Length
+    form: Form = "plane"
+
+
+class DistanceMark(Mark, frozen=True, kw_only=True, tag="distance"):
+    """Between the surface points at a line's ends."""
+
+    PLACES = ("line",)
+    line: Line
+
+
+class ProfileMark(Mark, frozen=True, kw_only=True, tag="profile"):
+    """One figure of the section along a line, between two cursors."""
+
+    PLACES = ("line",)
+    line: Line
+    parameter: ProfileParameter = "height"
+    cursors: tuple[Share, Share] = (0.0, 1.0)
+    """As shares of the line's length."""
+    s_filter_mm: Length | None = None
+    l_filter_mm: Length | None = None
+
+
+AnyMark = (
+    StepMark
+    | HeightMark
+    | FlatnessMark
+    | VolumeMark
+    | AreaMark
+    | RoughnessMark
+    | SphereMark
+    | CylinderMark
+    | DiameterMark
+    | SpacingMark
+    | AngleMark
+    | DefectsMark
+    | DistanceMark
+    | ProfileMark
+)
+KINDS: dict[str, type[AnyMark]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyMark)}
+
+
+class Level(_Table, frozen=True):
+    """Heights count from the plane through these boxes, if there are any."""
+
+    boxes: tuple[Box, ...] = ()
+
+    def __post_init__(self) -> None:
+        for box in self.boxes:
+            _require_size("a box", box)
+
+
+class Recipe(_Table, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    name: str = ""
+    template: str | None = None
+    """The path of a picture of the part as it lay under the marks, or of its result."""
+    template_heights: str | None = None
+    """The path of a map of heights that goes with that picture."""
+    template_box: Box | None = None
+    """What of the template is the part. All of it by default."""
+    level: Level = Level()
+    measure: Annotated[tuple[AnyMark, ...], Meta(max_length=MOST_MARKS)] = ()
+
+    def __post_init__(self) -> None:
+        names = [mark.name for mark in self.measure]
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f"Two measurements are named {twice!r}. Rename one.")
+        if self.template_box:
+            _require_size("template_box", self.template_box)
+
+    def moved(self, motion: np.ndarray) -> "Recipe":
+        """The marks on a part that lies elsewhere. They need the template no longer."""
+        return Recipe(
+            name=self.name,
+            level=Level(tuple(moved_box(box, motion) for box in self.level.boxes)),
+            measure=tuple(mark.moved(motion) for mark in self.measure),
+        )
+
+
+def box_axes(box: Box) -> tuple[np.ndarray, np.ndarray]:
+    """Its centre, and unit vectors along its width and down its height, all as (column, row)."""
+    left, top, width, height, *turn = box
+    cos, sin = math.cos(math.radians(sum(turn))), math.sin(math.radians(sum(turn)))
+    centre = np.array([left + (width - 1) / 2, top + (height - 1) / 2])
+    return centre, np.array([[cos, -sin], [sin, cos]])
+
+
+def corners(box: Box) -> np.ndarray:
+    """(4, 2): (column, row), clockwise from the top left. A pixel's centre is a whole number."""
+    centre, axes = box_axes(box)
+    return centre + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * box[2:4] / 2 @ axes
+
+
+def moved_box(box: Box, motion: np.ndarray) -> Box:
+    centre, (along, _) = box_axes(box)
+    left, top = (motion @ [*centre, 1] - centre + box[:2]).round(2).tolist()
+    right, down = motion[:, :2] @ along
+    turn = round(math.degrees(math.atan2(-down, right)), 2)
+    return (left, top, *box[2:4], turn) if turn else (left, top, *box[2:4])
+
+
+def _moved_line(line: Line, motion: np.ndarray) -> Line:
+    ends = np.reshape(line, (2, 2)) @ motion[:, :2].T + motion[:, 2]
+    return tuple(ends.round(2).ravel().tolist())
+
+
+def _require_size(key: str, box: Box) -> None:
+    if min(box[2:4]) < 1:
+        raise ValueError(f"{key} has no size. Give left, top, width and height, in pixels")

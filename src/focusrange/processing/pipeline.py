@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.grids import rescaled
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -29,15 +28,17 @@ def reconstruct(
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.
         from focusrange.processing.fusion import paint, plan_fusion
-        from focusrange.processing.intake.stage import find_direction, register_stack
+        from focusrange.processing.intake.layers import build_layers
+        from focusrange.processing.intake.stage import take_in
         from focusrange.processing.survey import choose_method, survey
 
     with clock.stage("Registering"):
-        chain, layers = register_stack(stack, geometry, settings, progress, first_pass, frames)
-        layers, direction_origin = find_direction(layers, settings)
+        intake = take_in(frames, geometry, settings, progress, first_pass)
+        frames, chain = intake.frames, intake.chain
+        layers = build_layers(frames, chain, intake.axis, intake.geometry)
     depth, describing = survey(layers, choose_method(layers, settings), clock)
     with clock.stage("Fusing"):
-        plan, geometry, factor = plan_fusion(layers, depth), layers.geometry, layers.factor
+        plan = plan_fusion(layers, depth)
         del layers  # the picture needs their memory
         all_in_focus = paint(plan, chain, frames, progress)
         scene = describing.result()
@@ -47,18 +48,16 @@ def reconstruct(
         segments=scene.segments,
         all_in_focus=all_in_focus,
         objects=scene.objects,
-        geometry=geometry,
+        geometry=intake.geometry,
         settings=settings,
         reference_frame=chain.reference,
         source=stack.source,
-        frame_names=list(stack.names),
-        direction_origin=direction_origin,
+        frame_names=list(frames.stack.names),
+        direction_origin=intake.direction_origin,
         stages=scene.stages,
         focus_curves=_by_frame(scene.focus_curves, len(stack)),
-        warps=_by_frame(
-            {k: rescaled(link.warp, factor)[:2] for k, link in chain.links.items()}, len(stack)
-        ),
-        warnings=stack.warnings + chain.warnings + scene.warnings,
+        warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
+        warnings=stack.warnings + intake.warnings + scene.warnings,
         timings=clock.seconds,
     )
 

@@ -13,6 +13,8 @@ class Settings(msgspec.Struct, frozen=True):
     reference: int | None = None
     """The frame whose pixel grid the maps share. None is the middle one."""
     align: bool = True
+    exclude: tuple[int, ...] = ()
+    """The indices of frames to leave out. The others keep theirs."""
     direction: Direction | None = None
     """None takes it from the geometry or, failing that, from the pictures."""
     focus_measure: Literal["ssag", "tenengrad"] = "ssag"

@@ -6,12 +6,12 @@ import numpy as np
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.planning import WHOLE, Plan
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import enlarge, moved, rescaled
+from focusrange.processing.imaging.grids import enlarge, moved
 from focusrange.processing.imaging.threads import aside, threaded
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
+from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.reduction import plain
-from focusrange.processing.intake.registration import Link
 from focusrange.progress import Progress
 
 TILE = 48  # working pixels. A frame is warped only on the tiles where it counts
@@ -49,7 +49,7 @@ class _Canvas:
         self._sums = self._sums.reshape(*like.shape[:2], channels)
 
     def add(self, frame: np.ndarray, weights: np.ndarray, boxes: list[Box], link: Link) -> None:
-        warp = rescaled(link.warp, self._factor)
+        warp = link.warp
         gains = np.full(self._sums.shape[2], 1 / WHOLE, np.float32)
         gains[: self._colours] *= link.gain
         still = np.allclose(warp, np.eye(3))

@@ -8,8 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.errors import InputError
+from focusrange.processing.imaging.grids import rescaled
 from focusrange.processing.intake.first_pass import FirstPass, Glance
-from focusrange.processing.intake.registration import SAME, Link, largest_shift, zero_is_black
+from focusrange.processing.intake.link import Link
+from focusrange.processing.intake.registration import SAME, largest_shift, zero_is_black
+from focusrange.processing.intake.registration import Link as Pair
+from focusrange.processing.settings import Settings
 
 FEWEST_FRAMES = 3
 STILL_PX = 0.6  # a changing blur alone can pass for this much motion, summed over a stack
@@ -22,7 +26,7 @@ TIMES_WORSE = 5
 class Chain:
     reference: int
     links: dict[int, Link]
-    """From the reference to each frame that is used, in working pixels."""
+    """From the reference to each frame that is used, in frame pixels."""
     still: bool
     """Whether the frames were aligned already."""
     sectioned: bool
@@ -31,38 +35,53 @@ class Chain:
 
 
 def chain_frames(
-    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], reference: int | None
+    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], settings: Settings
 ) -> Chain:
-    faults = _find_faults(first_pass, positions, names)
-    used = [index for index in range(len(positions)) if index not in faults]
+    reference, wanted = settings.reference, _wanted(names, settings)
+    faults = _find_faults(first_pass, positions, names, wanted)
+    used = [index for index in wanted if index not in faults]
     if reference in faults and faults[reference][1] is None:
         raise InputError(f"{faults[reference][0]}, so it cannot be the reference. Choose another.")
     if reference is None:
-        usable = [k for k in range(len(positions)) if k not in faults or faults[k][1] is not None]
+        usable = [k for k in wanted if k not in faults or faults[k][1] is not None]
         reference = min(usable, key=lambda index: abs(index - len(positions) // 2))
     anchor = faults[reference][1] if reference in faults else reference
 
     steps = [first_pass.link(positions[a], positions[b]) for a, b in pairwise(used)]
-    from_first = dict(zip(used, accumulate(steps, Link.then, initial=SAME), strict=True))
+    from_first = dict(zip(used, accumulate(steps, Pair.then, initial=SAME), strict=True))
     to_first = from_first[anchor].reversed()  # type: ignore[index]
     links = {index: to_first.then(link) for index, link in from_first.items()}
 
     sectioned = _is_sectioned([first_pass.glances[positions[index]] for index in used])
     gains = np.array([link.gain for link in links.values()])
     gains = np.ones_like(gains) if sectioned else gains / np.median(gains)
-    shape = first_pass.glances[positions[0]].grey.shape
+    shape = first_pass.glances[positions[used[0]]].grey.shape
     still = sectioned or max(largest_shift(link.warp, shape) for link in links.values()) < STILL_PX
-    links = {
-        index: Link(SAME.warp if still else link.warp, float(gain), link.mismatch)
+    placed = {
+        index: Link(SAME.warp if still else rescaled(link.warp, first_pass.factor), float(gain))
         for (index, link), gain in zip(links.items(), gains, strict=True)
     }
     return Chain(
         reference,
-        links,
+        placed,
         still,
         sectioned,
         [f"{fault} and was left out." for fault, _ in faults.values()],
     )
+
+
+def _wanted(names: Sequence[str], settings: Settings) -> list[int]:
+    for index in settings.exclude:
+        if not 0 <= index < len(names):
+            raise InputError(
+                f"There is no frame {index} to leave out. They count from 0 to {len(names) - 1}."
+            )
+        if index == settings.reference:
+            raise InputError(f"{names[index]} is the reference, so it cannot be left out.")
+    wanted = [index for index in range(len(names)) if index not in settings.exclude]
+    if settings.exclude and len(wanted) < FEWEST_FRAMES:
+        raise InputError(f"Leave out fewer frames: a sweep needs at least {FEWEST_FRAMES}.")
+    return wanted
 
 
 def _is_sectioned(glances: list[Glance]) -> bool:
@@ -74,7 +93,7 @@ def _is_sectioned(glances: list[Glance]) -> bool:
 
 
 def _find_faults(
-    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str]
+    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], wanted: list[int]
 ) -> dict[int, tuple[str, int | None]]:
     """For each frame to leave out: why, and the frame that it copies if it is a repeat."""
 
@@ -82,9 +101,9 @@ def _find_faults(
         return first_pass.link(positions[a], positions[b]).mismatch
 
     faults: dict[int, tuple[str, int | None]] = {}
-    greys = [first_pass.glances[position].grey for position in positions]
-    used = [0]
-    for index in range(1, len(greys)):
+    greys = {index: first_pass.glances[positions[index]].grey for index in wanted}
+    used = wanted[:1]
+    for index in wanted[1:]:
         if np.array_equal(greys[index][::7], greys[used[-1]][::7]):
             faults[index] = f"{names[index]} repeats {names[used[-1]]}", used[-1]
         else:

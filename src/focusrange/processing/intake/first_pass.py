@@ -12,8 +12,8 @@ from focusrange.processing.imaging.grids import pick, shrink
 from focusrange.processing.intake.reduction import reduced
 from focusrange.processing.intake.registration import Link, Pyramid, pyramid, register
 
-WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
-WORKING_VOXELS = 48_000_000  # and further in a long stack, so that any length fits in memory
+WORKING_PIXELS = 500_000
+WORKING_VOXELS = 16_000_000  # and further in a long stack, so that any length fits in memory
 PREVIEW_PIXELS = 80_000
 GAMMA = 2  # of 8-bit pictures, nearly. Deeper ones are mostly linear
 

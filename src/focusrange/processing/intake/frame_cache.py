@@ -15,7 +15,7 @@ BUDGET_BYTES, FEW_BYTES = 640 * 2**20, 64 * 2**20
 
 class FrameCache:
     def __init__(self, stack: Stack) -> None:
-        self._stack = stack
+        self.stack = stack
         self._held: dict[int, np.ndarray] = {}
         self._lock = Lock()
 
@@ -23,7 +23,7 @@ class FrameCache:
         """A frame, which is then held if there is room."""
         if index in self._held:
             return self._held[index]
-        frame = self._stack.read(index)
+        frame = self.stack.read(index)
         with self._lock:
             if (len(self._held) + 1) * frame.nbytes <= self._budget(frame):
                 self._held[index] = frame
@@ -33,7 +33,7 @@ class FrameCache:
     def reading_ahead(self) -> Iterator[None]:
         """Decode frames on the other cores while the block runs. A bad one fails when read."""
         pool = ThreadPoolExecutor(max(CORES - 1, 1))
-        for index in range(len(self._stack)):
+        for index in range(len(self.stack)):
             pool.submit(self.read, index)
         try:
             yield
@@ -42,9 +42,9 @@ class FrameCache:
 
     def _budget(self, frame: np.ndarray) -> int:
         """A long stack needs the memory for its layers, and would be mostly read again anyway."""
-        return BUDGET_BYTES if len(self._stack) * frame.nbytes <= 1.25 * BUDGET_BYTES else FEW_BYTES
+        return BUDGET_BYTES if len(self.stack) * frame.nbytes <= 1.25 * BUDGET_BYTES else FEW_BYTES
 
     def take(self, index: int) -> np.ndarray:
         """A frame for its last use."""
         frame = self._held.pop(index, None)
-        return self._stack.read(index) if frame is None else frame
+        return self.stack.read(index) if frame is None else frame

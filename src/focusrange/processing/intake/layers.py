@@ -1,20 +1,23 @@
 """The registered grey frames on which depth is found."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from msgspec import structs
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.grids import rescaled, shrink
+from focusrange.processing.imaging.grids import shrink
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.estimates import BLOCK, blur_per_step_of, noise_of
-from focusrange.processing.intake.first_pass import Glance
-from focusrange.processing.intake.resampling import resample_evenly
+from focusrange.processing.intake.frame_cache import FrameCache
+from focusrange.processing.intake.reduction import reduced
+from focusrange.processing.intake.resampling import resample, valid_box
 
 CELL = 8  # pixels
+WORKING_PIXELS = 1_350_000  # larger frames are reduced to find depth: lenses seldom resolve more
+WORKING_VOXELS = 48_000_000  # and further in a long stack, so that any length fits in memory
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,6 @@ class Layers:
     def shape(self) -> tuple[int, int]:
         return self.images.shape[1], self.images.shape[2]
 
-    def reversed(self) -> "Layers":
-        turned = {name: getattr(self, name)[::-1].copy() for name in _BY_LAYER}
-        focus = self.focus[-1] - self.focus[::-1]
-        geometry = structs.replace(self.geometry, near_first=not self.geometry.near_first)
-        tints = self.tints[:, ::-1].copy()
-        return replace(self, **turned, tints=tints, focus=focus, geometry=geometry)
-
     def range_class(self, depth: np.ndarray) -> np.ndarray:
         return np.interp(depth, self.focus, self.indices).astype(np.float32)
 
@@ -79,24 +75,24 @@ class Layers:
         return self.geometry.xyz(self.range_class(depth), rows, columns)
 
 
-_BY_LAYER = ("images", "detail", "indices", "views", "whites")
-
-
-def build_layers(
-    glances: list[Glance], chain: Chain, axis: np.ndarray, factor: int, geometry: Geometry
-) -> Layers:
+def build_layers(frames: FrameCache, chain: Chain, axis: np.ndarray, geometry: Geometry) -> Layers:
     """`axis` is each frame's focus on any scale along which blur grows evenly."""
     indices = np.array(sorted(chain.links)[:: 1 if geometry.runs_near_to_far else -1])
-    links, shape = [chain.links[index] for index in indices], glances[0].grey.shape
+    links, like = [chain.links[index] for index in indices], frames.read(indices[0])
+    most_pixels = min(WORKING_PIXELS, WORKING_VOXELS / len(frames.stack))
+    factor = math.ceil(math.sqrt(like.shape[0] * like.shape[1] / most_pixels))
+    shape = -(-like.shape[0] // factor), -(-like.shape[1] // factor)
+    colours, extremes = like.ndim == 3 and like.shape[2] >= 3, []
     images = np.empty((len(indices), *shape), np.float32)
     rows, columns = ((side + 1) // 2 for side in shape)
-    tints = np.empty((len(glances[0].tints), len(indices), rows, columns), np.float32)
+    tints = np.empty((2 * colours, len(indices), rows, columns), np.float32)
 
     def place(layer: int) -> np.ndarray:
-        link, glance = links[layer], glances[indices[layer]]
-        resample_evenly(glance.grey, link.warp, np.float32(link.gain), images[layer])
-        for tint, out in zip(glance.tints, tints[:, layer], strict=True):
-            resample_evenly(tint, rescaled(link.warp, 0.5), np.float32(link.gain), out)
+        grey, differences = reduced(frames.read(indices[layer]), factor)
+        extremes.append(cv2.minMaxLoc(grey)[:2])
+        resample(links[layer], grey, factor, images[layer])
+        for tint, out in zip(differences, tints[:, layer], strict=True):
+            resample(links[layer], tint, 2 * factor, out)
         detail = cv2.Laplacian(cv2.GaussianBlur(images[layer], (5, 5), 1), -1)
         return shrink(shrink(cv2.multiply(detail, detail, detail), 2), CELL // 2)
 
@@ -104,7 +100,6 @@ def build_layers(
     curves = np.stack([shrink(cells, BLOCK // CELL).ravel() for cells in detail])
     gaps = np.abs(np.diff(axis))
     focus = np.abs(axis[indices] - axis[indices[0]]) / np.median(gaps[gaps > 0])
-    extremes = [glances[index].extremes for index in indices]
     black, white = np.min(extremes), np.max(extremes)
     return Layers(
         images=images,
@@ -112,19 +107,12 @@ def build_layers(
         detail=detail,
         indices=indices,
         focus=focus.astype(np.float32),
-        views=np.array([_view(link.warp, shape) for link in links]),
+        views=np.array([valid_box(link, shape, factor) for link in links]),
         whites=np.array([link.gain * (white - 0.01 * (white - black)) for link in links], "f4"),
-        gamma=glances[0].gamma,
+        gamma=2 if like.dtype == np.uint8 else 1,
         factor=factor,
         geometry=geometry,
         sectioned=chain.sectioned,
         noise=noise_of(images),
         blur_per_step=blur_per_step_of(curves, focus),
     )
-
-
-def _view(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    right, bottom = shape[1] - 0.5, shape[0] - 0.5
-    corners = [[-0.5, right, -0.5, right], [-0.5, -0.5, bottom, bottom], [1, 1, 1, 1]]
-    x, y, _ = np.sort(np.linalg.solve(warp, np.array(corners)))
-    return np.array([np.ceil(x[1]), np.ceil(y[1]), np.floor(x[2]), np.floor(y[2])], np.int32)

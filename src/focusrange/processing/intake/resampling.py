@@ -1,45 +1,94 @@
 """Moving frames onto the reference grid without favouring any of them."""
 
+import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.intake.link import Link, nodes
+
+SPLINE = np.array([1, 6, 1], np.float32) / 8  # a quadratic B-spline, centred on a pixel
+
+
+def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> None:
+    """Put a frame on the reference's grid, as bright as the reference.
+
+    `image` and `out` are float32 (rows, columns), reduced from the frames' size by `factor`. The
+    quadratic B-spline blurs by a variance of 1/4 pixel² wherever a sample falls between pixels, so
+    the reference, which does not move, comes out no sharper than the rest.
+    """
+    if link.moves or link.shading is not None:
+        _sample_spline(image, _mesh(link, image.shape, factor), out)
+    else:
+        cv2.sepFilter2D(image, -1, SPLINE * link.gain, SPLINE, out, borderType=cv2.BORDER_REPLICATE)
+
+
+def valid_box(link: Link, shape: tuple[int, ...], factor: int = 1) -> np.ndarray:
+    """int32: the left, top, right and bottom pixel of the reference that a frame saw, inclusive.
+    `shape` is reduced by `factor`, and so is the box, which may reach outside the picture."""
+    mesh = _mesh(link, shape, factor)
+    if link.flow is None:
+        corners = nodes(shape, (2, 2)).reshape(4, 3)
+        back = np.linalg.lstsq(nodes(shape, mesh.shape).reshape(-1, 3), mesh.reshape(-1, 3))[0]
+        x, y = np.sort(np.linalg.solve(back[:2, :2].T, (corners[:, :2] - back[2, :2]).T))
+        near, far = [x[1], y[1]], [x[2], y[2]]
+    else:
+        shift = mesh - nodes(shape, mesh.shape)
+        near = [-0.5 - shift[:, 0, 0].min(), -0.5 - shift[0, :, 1].min()]
+        far = [shape[1] - 0.5 - shift[:, -1, 0].max(), shape[0] - 0.5 - shift[-1, :, 1].max()]
+    return np.array([*np.ceil(near), *np.floor(far)], np.int32)
+
+
+def _mesh(link: Link, shape: tuple[int, ...], factor: int) -> np.ndarray:
+    mesh = link.mesh((shape[0] * factor, shape[1] * factor))
+    mesh[..., :2] = (mesh[..., :2] + 0.5) / factor - 0.5
+    return mesh
 
 
 @kernel
-def resample_evenly(frame: np.ndarray, warp: np.ndarray, gain: float, out: np.ndarray) -> None:
-    """Sample a grey frame through a quadratic B-spline.
-
-    That kernel blurs alike wherever a sample falls between pixels, so the reference frame, which
-    does not move, comes out no sharper than the rest.
-    """
-    rows, columns = frame.shape
+def _sample_spline(image: np.ndarray, mesh: np.ndarray, out: np.ndarray) -> None:
+    rows, columns = image.shape
     half, one = np.float32(0.5), np.float32(1)
-    du, dv = np.float32(warp[0, 0] - 1), np.float32(warp[1, 0])
-    for row in range(out.shape[0]):
+    across = (mesh.shape[1] - 1) / columns
+    line = np.empty((mesh.shape[1], 3))
+    for row in range(rows):
+        place = (row + 0.5) * (len(mesh) - 1) / rows
+        node = int(place)
+        for m in range(len(line)):
+            for n in range(3):
+                above = mesh[node, m, n]
+                line[m, n] = above + (place - node) * (mesh[node + 1, m, n] - above)
         column = 0
-        while column < out.shape[1]:
-            x = warp[0, 0] * column + warp[0, 1] * row + warp[0, 2] - 0.5
-            y = warp[1, 0] * column + warp[1, 1] * row + warp[1, 2] - 0.5
+        while column < columns:
+            place = (column + 0.5) * across
+            node = int(place)
+            dx, dy = line[node + 1, 0] - line[node, 0], line[node + 1, 1] - line[node, 1]
+            x = line[node, 0] + (place - node) * dx - 0.5
+            y = line[node, 1] + (place - node) * dy - 0.5
+            rise = line[node + 1, 2] - line[node, 2]
+            gain, dg = np.float32(line[node, 2] + (place - node) * rise), np.float32(rise * across)
             x_in, y_in = min(max(x, 0), columns - 2.001), min(max(y, 0), rows - 2.001)
             j, i = int(x_in), int(y_in)
             u0, v0 = np.float32(x_in - j), np.float32(y_in - i)
+            du, dv = np.float32(dx * across - 1), np.float32(dy * across * (y == y_in))
             # Along a run, samples keep their place among the pixels, so the loop vectorises.
             steps = min(
                 (one - u0 if du > 0 else u0) / (abs(du) + 1e-9),
                 (one - v0 if dv > 0 else v0) / (abs(dv) + 1e-9),
-                min(out.shape[1] - column, columns - 2 - j) - 1,
+                (node + 1 - place) / across,
+                min(columns - column, columns - 2 - j) - 1,
+                columns if y == y_in else abs(y - y_in) / (abs(dy * across) + 1e-9),
             )
-            run = 1 + int(steps) if x == x_in and y == y_in else 1
-            a, b, c, values = frame[i, j:], frame[i + 1, j:], frame[i + 2, j:], out[row, column:]
+            run = 1 + int(steps) if x == x_in else 1
+            a, b, c, values = image[i, j:], image[i + 1, j:], image[i + 2, j:], out[row, column:]
             for n in range(run):
                 u, v = u0 + du * np.float32(n), v0 + dv * np.float32(n)
                 left, right = half * (one - u) * (one - u), half * u * u
-                above, below = half * (one - v) * (one - v), half * v * v
+                upper, lower = half * (one - v) * (one - v), half * v * v
                 middle = one - left - right
-                total = above * (left * a[n] + middle * a[n + 1] + right * a[n + 2])
-                total += below * (left * c[n] + middle * c[n + 1] + right * c[n + 2])
-                total += (one - above - below) * (
+                total = upper * (left * a[n] + middle * a[n + 1] + right * a[n + 2])
+                total += lower * (left * c[n] + middle * c[n + 1] + right * c[n + 2])
+                total += (one - upper - lower) * (
                     left * b[n] + middle * b[n + 1] + right * b[n + 2]
                 )
-                values[n] = gain * total
+                values[n] = (gain + dg * np.float32(n)) * total
             column += run

@@ -19,9 +19,9 @@ from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 
 from focusrange import open_rig
 from focusrange.cli.tuning import tune_process
-from focusrange.gui import station
 from focusrange.gui.app.launch import start_application
-from focusrange.gui.app.window import MainWindow
+from focusrange.gui.app.menus import window_with_menus
+from focusrange.gui.live import station
 from focusrange.gui.widgets.memory import remember
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
@@ -78,7 +78,7 @@ def settle(window):
 def window_on(size=None, rig="simulator"):
     """With a replaying camera of that size, or else with the rig's own."""
     station.open_rig = ReplayingCamera(size).rig if size else open_rig
-    window = MainWindow()
+    window = window_with_menus()
     window.setGeometry(0, 0, 1366, 700)
     window.show()
     window.begin(rig=rig)
@@ -194,8 +194,8 @@ def memory(scans):
 
     panel = window.live.scan
     panel.repeat.setChecked(True)
-    panel.interval.setValue(0)
-    panel.count.setValue(100)
+    panel.interval.set_value(0)
+    panel.count.set_value(100)
     window.scanner.finished.connect(note)
     stall = longest_stall(window, lambda: (panel.start(), wait(lambda: not window.scanner.active)))
     early, late = np.median(resident[10:20]), np.median(resident[90:100])

@@ -9,11 +9,11 @@ require_qt()
 import gc
 
 from PyQt5 import sip
-from PyQt5.QtCore import QEvent, Qt
+from PyQt5.QtCore import QEvent, Qt, QTimer
 from PyQt5.QtGui import QMouseEvent
-from PyQt5.QtWidgets import QApplication
+from PyQt5.QtWidgets import QApplication, QMessageBox
 
-from focusrange.gui.app.window import MainWindow
+from focusrange.gui.app.menus import window_with_menus
 
 RIG = """
 [camera]
@@ -69,7 +69,7 @@ class Operator:
 
     def start(self, path=None, rig=None):
         self.leave()
-        self.window = MainWindow()
+        self.window = window_with_menus()
         self.window.resize(1366, 700)
         self.window.show()
         self.window.activateWindow()
@@ -84,7 +84,8 @@ class Operator:
 
     def leave(self):
         if self.window:
-            self.window.close()
+            self.window.close_soon()
+            self.wait(lambda: not self.window.isVisible())
             QApplication.processEvents()
             sip.delete(self.window)
             self.window = None
@@ -110,6 +111,21 @@ class Operator:
         self.qtbot.keyClicks(field, text)
         self.qtbot.keyClick(field, Qt.Key_Return)
         self.settle()
+
+    def answer(self, reply, action):
+        """Press that button in the question that the action asks, and return the question."""
+        asked = []
+
+        def press():
+            if isinstance(box := QApplication.activeModalWidget(), QMessageBox):
+                asked.append(box.text())
+                next(button for button in box.buttons() if button.text() == reply).click()
+
+        timer = QTimer(interval=10, timeout=press)
+        timer.start()
+        action()
+        timer.stop()
+        return "".join(asked)
 
     def shortcut(self, key, modifier=Qt.NoModifier):
         QApplication.setActiveWindow(self.window)  # another test's window may share the display

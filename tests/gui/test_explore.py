@@ -114,6 +114,7 @@ def test_profile_distance_level_and_step(operator, scan, monkeypatch):
 
 def test_reprocess_keeps_the_scale_and_export_writes_it(operator, scan):
     page = operator.start(scan).explore.result
+    operator.press(page.options.heading)
     operator.choose(page.options.method, "The paper's")
     operator.press(page.options.reprocess)
     dialog = page.ask_to_export()
@@ -134,6 +135,7 @@ def test_a_scan_that_has_moved_keeps_its_scale(operator):
     operator.type(window.live.scan.sweep.frames, "4")
     operator.press(window.live.scan.scan)
     page = operator.start(operator.scans[0].rename(operator.folder / "moved")).explore.result
+    operator.press(page.options.heading)
     operator.press(page.options.reprocess)
     assert page.document.stored is None and page.document.result.geometry.metric
 
@@ -146,9 +148,10 @@ def test_a_dropped_folder_does_not_inherit_the_last_scale(operator, scan):
     operator.point(page.panes.all[0].view, ON_DISC)
     assert page.point.depth.text().endswith("frame steps")
 
+    operator.press(page.options.heading)
     operator.choose(page.options.scale, "Stage step")
     operator.press(page.options.reprocess)
-    assert "Type the step" in operator.message
+    assert "The step is empty" in operator.message
     operator.type(page.options.step, "-0,5")
     operator.press(page.options.reprocess)
     depth = page.document.result.depth

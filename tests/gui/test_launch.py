@@ -14,7 +14,7 @@ TERMINATED_AFTER_A_FRAME = """
 import os, signal, sys
 import cv2  # the OpenCV that carries its own Qt would abort what follows
 from focusrange.cli import run
-from focusrange.gui.camera_view import CameraView
+from focusrange.gui.live.camera_view import CameraView
 CameraView.display = lambda view, picture: picture and os.kill(os.getpid(), signal.SIGTERM)
 sys.exit(run(["gui", "--rig", "simulator"]))
 """

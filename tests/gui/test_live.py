@@ -64,12 +64,12 @@ def test_click_to_focus_mark_the_ends_and_get_a_frame_count(operator):
     for pixel, mark in ((ON_DISC, sweep.mark_near), (ON_WALL, sweep.mark_far)):
         operator.click(live.view, pixel)
         operator.press(mark)
-    assert sweep.near.value() == pytest.approx(1000 / DISC_MM, abs=0.05)
-    assert sweep.far.value() == pytest.approx(1000 / WALL_MM, abs=0.05)
+    assert sweep.near.value == pytest.approx(1000 / DISC_MM, abs=0.05)
+    assert sweep.far.value == pytest.approx(1000 / WALL_MM, abs=0.05)
     assert sweep.direction == "far-to-near"
     operator.type(sweep.near, "5")
     operator.press(sweep.suggest)
-    assert 20 < sweep.frames.value() < 60  # the depth of field is about 0.23 positions
+    assert 20 < sweep.frames.value < 60  # the depth of field is about 0.23 positions
 
 
 def test_exposure_clipping_and_peaking(operator):
@@ -148,7 +148,8 @@ def test_devices_and_processing_stay_off_the_interfaces_thread(operator, monkeyp
     window = operator.connect()
     operator.type(window.live.scan.sweep.frames, "4")
     operator.press(window.live.scan.scan)
-    operator.press(window.explore.result.options.reprocess)
+    operator.shortcut(Qt.Key_R, Qt.ControlModifier)
+    operator.settle()
     operator.leave()
     assert len(threads) == 6 and all(main_thread() not in used for used in threads.values())
 
@@ -171,7 +172,7 @@ def test_escape_stops_a_move_short(operator):
     operator.wait(lambda: "focus > move" in "".join(traffic(window).recent))
     operator.shortcut(Qt.Key_Escape)
     operator.settle()
-    assert window.live.focus.position.value() < 3
+    assert window.live.focus.position.value < 3
 
 
 def test_stop_halts_homing_and_claims_no_reference(operator):
@@ -182,15 +183,22 @@ def test_stop_halts_homing_and_claims_no_reference(operator):
     assert window.live.focus.unreferenced.isVisible()
 
 
-def test_closing_mid_scan_stops_the_motor_and_keeps_the_scan(operator):
-    log = traffic(operator.connect())
+def test_closing_mid_scan_asks_and_the_next_start_resumes(operator):
+    window = operator.connect()
+    log = traffic(window)
     scan_part_way(operator)
-    operator.leave()
+    assert "scanning" in operator.answer("Go on scanning", window.close)
+    assert window.isVisible() and window.scanner.scanning
+    operator.answer("Stop and quit", window.close)
 
     scan = open_scan(operator.scans[0])
     assert not scan.manifest.finished and scan.read(scan.manifest.frames[1]).any()
     assert "focus > stop" in (scan.folder / "traffic.log").read_text()
     assert "focus > close" in "".join(log.recent)
+
+    operator.press(operator.start().live.scan.resume)
+    assert operator.scans == [scan.folder] and (scan.folder / "result" / "depth.tif").is_file()
+    assert not operator.start().live.scan.resume.isVisible()
 
 
 def test_a_fault_keeps_the_frames_and_allows_reconnecting(operator):
@@ -214,6 +222,7 @@ def test_a_camera_that_is_unplugged_during_the_preview(operator):
 def test_repeated_scans_never_share_a_folder(operator):
     window = operator.connect()
     panel = window.live.scan
+    operator.press(panel.repeating.heading)
     operator.press(panel.repeat)
     for field, text in ((panel.sweep.frames, "4"), (panel.interval, "0"), (panel.count, "3")):
         operator.type(field, text)
@@ -244,7 +253,7 @@ def test_the_rig_editor_names_mistakes_and_applies_a_change(operator):
     assert "Did you mean 'frames'" in editor.verdict.text() and not editor.save.isEnabled()
     editor.text.setPlainText(text.replace("frames = 9", "frames = 21"))
     operator.press(editor.save)
-    assert window.live.scan.sweep.frames.value() == 21 and window.station.connected
+    assert window.live.scan.sweep.frames.value == 21 and window.station.connected
 
 
 def test_the_last_rig_is_remembered_but_hardware_waits_for_connect(operator):

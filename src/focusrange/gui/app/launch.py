@@ -31,9 +31,9 @@ def launch(path: str | None, rig: str | None) -> int:
         load_rig_file(rig)  # a wrong option is refused in the terminal where it was typed
     application = start_application()
 
-    from focusrange.gui.app.window import MainWindow
+    from focusrange.gui.app.menus import window_with_menus
 
-    window = MainWindow()
+    window = window_with_menus()
     sys.excepthook = window.report_crash  # without one, PyQt aborts on an error in a slot
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import QAbstractButton, QAction, QMenu, QMessageBox
 
 from focusrange import __version__
-
-if TYPE_CHECKING:
-    from focusrange.gui.app.window import MainWindow
+from focusrange.gui.app.manual import Manual
+from focusrange.gui.app.window import MainWindow
+from focusrange.gui.widgets.parts import refusing
 
 ZOOM_STEP = 1.5
 
@@ -25,7 +25,8 @@ class Entry:
     possible: Callable[[], object] = lambda: True
 
 
-def build_menus(window: "MainWindow") -> None:
+def window_with_menus() -> MainWindow:
+    window = MainWindow()
     for title, entries in _entries(window).items():
         menu = window.menuBar().addMenu(title)
         for entry in entries:
@@ -33,19 +34,20 @@ def build_menus(window: "MainWindow") -> None:
                 menu.addSeparator()
             else:
                 _add(menu, entry)
+    return window
 
 
 def _add(menu: QMenu, entry: Entry) -> None:
     """Greyed out only while the menu is open, so that a shortcut never goes by an old state."""
     action = QAction(entry.text, menu)
     action.setShortcuts(QKeySequence.listFromString(entry.keys))
-    action.triggered.connect(lambda: entry.possible() and entry.run())
+    action.triggered.connect(refusing(lambda: entry.possible() and entry.run()))
     menu.aboutToShow.connect(lambda: action.setEnabled(bool(entry.possible())))
     menu.aboutToHide.connect(partial(action.setEnabled, True))
     menu.addAction(action)
 
 
-def _entries(window: "MainWindow") -> dict[str, list[Entry | None]]:
+def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
     explore, rigs, live = window.explore, window.rig_bar, window.live
     focus, scan, sweep = live.focus, live.scan, live.scan.sweep
 
@@ -101,11 +103,14 @@ def _entries(window: "MainWindow") -> dict[str, list[Entry | None]]:
             None,
             press("Focus &peaking", "Ctrl+P", live.sharpness.peaking),
         ],
-        "&Help": [Entry("&About focusrange", "F1", partial(_about, window))],
+        "&Help": [
+            Entry("&Manual", "F1", lambda: Manual(window).show()),
+            Entry("&About focusrange", "", partial(_about, window)),
+        ],
     }
 
 
-def _about(window: "MainWindow") -> None:
+def _about(window: MainWindow) -> None:
     text = (
         f"<h3>focusrange {__version__}</h3>"
         "<p>Depth, objects and an all-in-focus picture from one camera with a motorized focus.</p>"

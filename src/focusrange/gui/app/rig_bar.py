@@ -7,7 +7,7 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QWidget
 
 from focusrange.gui.app.rig_editor import RigEditor
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import ask_to_open, recall, remember
 from focusrange.gui.widgets.parts import Choice, Elided, button, label, row, set_role
 from focusrange.rig.rig_file import shipped_rigs

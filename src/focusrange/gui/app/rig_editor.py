@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from focusrange.errors import InputError
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.memory import ask_to_save
-from focusrange.gui.widgets.parts import STRETCH, button, column, label, row, set_role
+from focusrange.gui.widgets.parts import STRETCH, button, column, confirm, label, row, set_role
 from focusrange.io.text import read_text
 from focusrange.rig.rig_file import parse_rig, shipped_rigs
 
@@ -26,6 +26,7 @@ class RigEditor(QDialog):
         self.resize(820, 600)
 
         self.text = QPlainTextEdit(read_text(self._path), lineWrapMode=QPlainTextEdit.NoWrap)
+        self._original = self.text.toPlainText()
         font = QFontDatabase.systemFont(QFontDatabase.FixedFont)
         font.setPixelSize(theme.FONT_PX)
         self.text.setFont(font)
@@ -40,6 +41,13 @@ class RigEditor(QDialog):
         self.setLayout(column(self.text, self.verdict, buttons, margins=(12, 12), spacing=8))
         self.save.setVisible(not self._shipped)
         self._check()
+
+    def reject(self) -> None:
+        """Cancel, Esc and the window's own button all come here."""
+        question = f"The changes to {self._path.name} are not saved."
+        edited = self.text.toPlainText() != self._original
+        if not edited or confirm(self, "Edit", question, "Discard them", "Go on editing"):
+            super().reject()
 
     def _check(self) -> None:
         problem = None

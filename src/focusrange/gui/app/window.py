@@ -1,4 +1,4 @@
-"""The main window: three pages under one rig and one strip for messages."""
+"""The main window: three pages under one rig."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,32 +6,40 @@ from types import TracebackType
 
 from PyQt5.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt5.QtWidgets import QMainWindow, QStackedWidget, QTabBar
+from PyQt5.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QWidget
 
 from focusrange.errors import DeviceError
-from focusrange.gui.app.menus import build_menus
 from focusrange.gui.app.rig_bar import RigBar
 from focusrange.gui.calibrate.page import CalibratePage
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.explore.page import ExplorePage
 from focusrange.gui.live.page import LivePage
 from focusrange.gui.live.scanner import Scanner
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.banner import Banner, explain
 from focusrange.gui.widgets.memory import ask_to_save, recall, remember
-from focusrange.gui.widgets.parts import STRETCH, Elided, column, frame, row
+from focusrange.gui.widgets.parts import STRETCH, Elided, column, confirm, frame, row
 from focusrange.gui.widgets.picture_view import PictureView
 from focusrange.rig.rig_file import shipped_rigs
 
 LIVE, EXPLORE, CALIBRATE = range(3)
 USUAL_SIZE = QSize(1500, 900)
+FRAME_SIZE = QSize(16, 48)
+"""Room for the title bar and the borders, which the desktop adds to a window's size."""
+STATUS_PX = 26
+QUIT_MID_SCAN = (
+    "The rig is scanning. If you quit, the motor stops and the frames so far are kept. "
+    "You can resume the scan at the next start."
+)
 
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__(windowTitle="focusrange", acceptDrops=True)
-        self.banner, self.station = Banner(), Station()
+        self.setCentralWidget(QWidget())
+        self.banner, self.station = Banner(self.centralWidget()), Station()
+        self._asks_before_closing = True
         self.scanner, self.rig_bar = Scanner(self.station), RigBar(self.station)
         self.live, self.explore = LivePage(self.station, self.scanner), ExplorePage(self.banner)
         self.calibrate = CalibratePage(
@@ -47,13 +55,13 @@ class MainWindow(QMainWindow):
             self.tabs.addTab(name)
             self._pages.addWidget(page)
         header = row(self.tabs, STRETCH, self.rig_bar, margins=(12, 0))
-        self.setCentralWidget(frame(column(frame(header, "bar"), self.banner, self._pages)))
+        self.centralWidget().setLayout(column(frame(header, "bar"), self._pages))
         self.status = Elided("muted")
         self.status.setContentsMargins(10, 0, 10, 0)
+        self.statusBar().setFixedHeight(STATUS_PX)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addWidget(self.status, 1)
         self.statusBar().addPermanentWidget(Activity(self.explore.worker, one_line=True))
-        build_menus(self)
 
         self.tabs.currentChanged.connect(self._turn_page)
         self.station.failed.connect(self._report)
@@ -62,9 +70,10 @@ class MainWindow(QMainWindow):
         self.scanner.began.connect(self._begin_scan)
         self.scanner.finished.connect(self._show_scan)
         self.scanner.broke_off.connect(self._report_broken_scan)
+        self.live.scan.sweep.advised.connect(self.banner.tell)
         self.explore.shown.connect(self._name_what_is_open)
         if not self.restoreGeometry(recall("window/geometry", QByteArray())):
-            self.resize(self.screen().availableSize().boundedTo(USUAL_SIZE))
+            self.resize((self.screen().availableSize() - FRAME_SIZE).boundedTo(USUAL_SIZE))
 
     def begin(self, path: str | None = None, rig: str | None = None) -> None:
         """Real devices are opened only if `rig` names them, since connecting may home the drive."""
@@ -112,12 +121,17 @@ class MainWindow(QMainWindow):
 
     def close_soon(self) -> None:
         """For a signal handler, which may interrupt any slot."""
+        self._asks_before_closing = False
         QTimer.singleShot(0, self.close)
 
     def report_crash(self, _: type, error: BaseException, __: TracebackType | None) -> None:
         self.banner.report(error)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        at_risk = self.scanner.active and self._asks_before_closing
+        if at_risk and not confirm(self, "Quit", QUIT_MID_SCAN, "Stop and quit", "Go on scanning"):
+            event.ignore()
+            return
         remember("window/geometry", self.saveGeometry())
         self.scanner.stop()
         self.hide()
@@ -163,7 +177,6 @@ class MainWindow(QMainWindow):
             self.explore.display(document)
         if alone and self.live.isVisible():
             self.tabs.setCurrentIndex(EXPLORE)
-        self.status.setText(f"Saved in {document.source}")
 
     def _report_broken_scan(self, kept: str, error: Exception | None) -> None:
         text = f"{explain(error) if error else 'Stopped.'} {kept}".strip()

@@ -10,7 +10,7 @@ from focusrange.api.calibrate import calibration_session
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.session import Session
 from focusrange.calibration.targets.advice import Advice
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.workers import Task
 from focusrange.rig.rig import Rig
 

@@ -5,7 +5,7 @@ from PyQt5.QtWidgets import QWidget
 from focusrange.gui.calibrate.evidence import PointTable
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.prepare import DistanceField
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.parts import Section, button, column, label, say
 

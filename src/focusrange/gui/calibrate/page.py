@@ -8,10 +8,10 @@ from focusrange.gui.calibrate.evidence import Charts, PointTable
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.measure import MeasureStep
 from focusrange.gui.calibrate.prepare import PrepareStep
-from focusrange.gui.camera_view import CameraView
+from focusrange.gui.live.camera_view import CameraView
 from focusrange.gui.live.scanner import Scanner
+from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.station import Station
 from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.memory import open_outside, remember

@@ -12,14 +12,14 @@ from focusrange.calibration.point import MOST_POINTS
 from focusrange.calibration.session import USUAL_POINTS
 from focusrange.errors import InputError
 from focusrange.gui.calibrate.guide import Guide
+from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.station import Station
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.memory import ask_to_save, recall, remember, scans_folder
+from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
     Choice,
     Elided,
-    Number,
     PathButton,
     Section,
     button,
@@ -56,10 +56,10 @@ class PrepareStep(QWidget):
         super().__init__()
         self._station, self._guide, self._sweep, self._banner = station, guide, sweep, banner
         self.file = PathButton("An existing calibration is continued", self._choose_file)
-        self.points = Number("How many distances to aim at", 4, MOST_POINTS)
-        self.points.setValue(USUAL_POINTS)
-        self.square = Number("The side of the target's squares. It gives X and Y", 0, 1000, 3, "mm")
-        self.square.setSpecialValueText("Not used")
+        self.points = Number("Points", "How many distances to aim at", (4, MOST_POINTS), whole=True)
+        self.points.set_value(USUAL_POINTS)
+        tip = "The side of the target's squares. It gives X and Y"
+        self.square = Number("The squares' side", tip, (0.001, 1000), "mm", blank="Not used")
         self.table = Choice(
             "How the points are joined", {"Fitted": "fitted", "The paper's": "paper"}
         )
@@ -91,8 +91,8 @@ class PrepareStep(QWidget):
     def begin(self) -> None:
         assert self.file.path
         remember(f"unfinished/{self._station.name}", str(self.file.path))
-        choices = {"table": self.table.currentData(), "square_mm": self.square.entered() or None}
-        options = self._sweep.extent() | choices | {"points": int(self.points.entered())}
+        choices = {"table": self.table.currentData(), "square_mm": self.square.entered()}
+        options = self._sweep.extent() | choices | {"points": int(self.points.number())}
         self._guide.begin(self.file.path, options)
 
     def suggest_file(self) -> None:

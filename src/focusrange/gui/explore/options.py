@@ -8,9 +8,11 @@ from PyQt5.QtWidgets import QCheckBox
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.widgets.memory import ask_to_open
-from focusrange.gui.widgets.parts import Choice, Number, PathButton, Section, button
+from focusrange.gui.widgets.number import Number
+from focusrange.gui.widgets.parts import Choice, PathButton, Section, button
 
 METHODS = {"Default": "default", "The paper's": "paper"}
+FOCUS_MEASURES = {"Grey-level gradient": "ssag", "Sobel gradient": "tenengrad"}
 SCALES = {
     "From the files": None,
     "Calibration": "calibration",
@@ -27,19 +29,24 @@ SIZES = {
 
 class OptionsPanel(Section):
     def __init__(self, reprocess: Callable[[], object]) -> None:
-        super().__init__("Processing")
+        super().__init__("Processing", folded=True)
         self.method = Choice("The paper's is that of Yim and Bovik (1998)", METHODS)
-        self.focus_measure = Choice("The focus measure", {"SSAG": "ssag", "Tenengrad": "tenengrad"})
-        self.solver = Choice("The MRS solver", {"Annealing": "annealing", "Graph cut": "graph-cut"})
+        self.focus_measure = Choice("The focus measure", FOCUS_MEASURES)
+        self.solver = Choice(
+            "What settles the outlines", {"Annealing": "annealing", "Graph cut": "graph-cut"}
+        )
         self.scale = Choice("What gives depth in mm. Without any, it is in frame steps", SCALES)
         self.file = PathButton(
             "A calibration, or a list of each frame's distance", self._choose_file
         )
-        self.step = Number("Negative if later frames focus nearer", -1000, 1000, 6, "mm")
+        self.step = Number("The step", "Negative if later frames focus nearer", (-1000, 1000), "mm")
         self.direction = Choice("Which way the sweep runs", DIRECTIONS)
-        self.sizes = {key: Number(tip, 0, 10_000, 4, unit) for key, (_, unit, tip) in SIZES.items()}
-        self.reference = Number("The frame whose pixel grid the maps share", -1, 0)
-        self.reference.setSpecialValueText("Middle frame")
+        self.sizes = {
+            key: Number(name, tip, (1e-4, 10_000), unit, blank="Not given")
+            for key, (name, unit, tip) in SIZES.items()
+        }
+        tip = "The frame whose pixel grid the maps share"
+        self.reference = Number("The reference", tip, whole=True, blank="Middle frame")
         self.align = QCheckBox("Align the frames", toolTip="Undo breathing and drift")
         self.reprocess = button("Reprocess", "With these settings (Ctrl+R)", reprocess)
 
@@ -52,7 +59,6 @@ class OptionsPanel(Section):
             self.add("Direction", self.direction): (None,),
         }
         for key, box in self.sizes.items():
-            box.setSpecialValueText("Not given")
             scales = (None, "step_mm") if key == "pixel_size_um" else ()
             self._lines[self.add(SIZES[key][0], box)] = ("distances", *scales)
         self.add("Reference", self.reference)
@@ -68,32 +74,31 @@ class OptionsPanel(Section):
         for name in ("method", "focus_measure", "solver", "direction"):
             getattr(self, name).choose(getattr(settings, name))
         self.align.setChecked(settings.align)
-        self.reference.setMaximum(len(document.result.frame_names) - 1)
-        self.reference.setValue(-1 if settings.reference is None else settings.reference)
+        self.reference.limits = 0, len(document.result.frame_names) - 1
+        self.reference.set_value(settings.reference)
         self.scale.choose(next((key for key in SCALES.values() if key in given), None))
         self.file.show_path(document.scale_file())
         for key, box in (self.sizes | {"step_mm": self.step}).items():
-            box.setValue(float(given.get(key, 0)))
+            box.set_value(given.get(key))
         self._show_what_applies()
 
     def options(self) -> dict[str, Any]:
-        """Only those in sight count."""
-        scale, reference = self.scale.currentData(), int(self.reference.entered())
+        """Only those that apply count."""
+        scale, reference = self.scale.currentData(), self.reference.entered()
         options = {"method": self.method.currentData(), "align": self.align.isChecked()}
-        options["reference"] = None if reference < 0 else reference
+        options["reference"] = None if reference is None else int(reference)
         for name in ("focus_measure", "solver", "direction"):
-            if (choice := getattr(self, name)).isVisibleTo(self):
+            if (choice := getattr(self, name)).isVisibleTo(self.body):
                 options[name] = choice.currentData()
         for key, box in self.sizes.items():
-            if box.isVisibleTo(self):
-                options[key] = box.entered() or None
+            if box.isVisibleTo(self.body):
+                options[key] = box.entered()
         if scale == "step_mm":
             options[scale] = self.step.entered()
         elif scale:
             options[scale] = self.file.path
-        if scale and not options[scale]:
-            wanted = "Type the step" if scale == "step_mm" else "Choose the file"
-            raise InputError(f"{wanted} that gives the scale, or choose another scale.")
+            if self.file.path is None:
+                raise InputError("Choose the file that gives the scale, or choose another scale.")
         return options
 
     def _choose_file(self) -> None:

@@ -1,14 +1,17 @@
 """Exposure and gain, with the histogram that they are set by."""
 
+from functools import partial
+
 import numpy as np
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPolygonF
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui.station import Station
+from focusrange.gui.live.preview import Preview
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.parts import Number, Section, label, set_role
-from focusrange.gui.widgets.preview import Preview
+from focusrange.gui.widgets.number import Number
+from focusrange.gui.widgets.parts import Section, label, set_role
 from focusrange.rig.capture.checks import CLIPPED_SHARE
 
 CHANNEL_COLOURS = {1: ["#6f7884"], 3: ["#7c221e", "#145a24", "#10286c"]}
@@ -48,20 +51,17 @@ class CameraPanel(Section):
         super().__init__("Camera")
         self._station = station
         self.histogram, self.clipping = Histogram(), label(" ", "muted")
-        self.exposure = Number("The exposure time of each frame", 0.001, 60_000, 3, "ms")
-        self.exposure.setStepType(Number.AdaptiveDecimalStepType)
-        self.gain = Number("Gain adds noise: prefer a longer exposure", -100, 100, 1, "dB")
-        self.exposure.valueChanged.connect(lambda value: self._set("exposure_ms", value))
-        self.gain.valueChanged.connect(lambda value: self._set("gain_db", value))
+        self.exposure = Number("Exposure", "The exposure time of each frame", (0.001, 60_000), "ms")
+        self.gain = Number("Gain", "Gain adds noise: prefer a longer exposure", (-100, 100), "dB")
+        self.exposure.decimals, self.gain.decimals, self.gain.step = 3, 1, 1
+        self.exposure.changed.connect(partial(station.set_camera, "exposure_ms"))
+        self.gain.changed.connect(partial(station.set_camera, "gain_db"))
         self.add_whole(self.histogram)
         self.add_whole(self.clipping)
         self.add("Exposure", self.exposure)
         self.add("Gain", self.gain)
         station.changed.connect(self._refresh)
         station.previewed.connect(self._show)
-
-    def _set(self, control: str, value: float) -> None:
-        self._station.run("Setting the camera", lambda rig, _: setattr(rig.camera, control, value))
 
     def _show(self, preview: Preview) -> None:
         clipped = preview.clipped > CLIPPED_SHARE
@@ -78,7 +78,7 @@ class CameraPanel(Section):
         ]:
             box.setEnabled(value is not None)
             if value is None:
-                box.clear()
+                box.set_value(None)
             elif not self._station.busy:
                 box.show_value(value)
         if not readings:

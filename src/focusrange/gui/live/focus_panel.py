@@ -1,17 +1,19 @@
 """Move the focus, and see how sharp the picture is."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QCheckBox, QMessageBox, QSlider, QWidget
+from PyQt5.QtWidgets import QCheckBox, QSlider
 
 from focusrange.api.capture import autofocus
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
-    Number,
     Section,
     button,
+    confirm,
     decimals_for,
     label,
     meter,
@@ -23,6 +25,10 @@ from focusrange.rig.capture.autofocus import Region
 from focusrange.rig.rig import Rig
 
 SLIDER_STEPS = 1000
+NEW_ZERO = (
+    "The drive already has a zero. Moving it shifts the limits too, and any calibration "
+    "will no longer fit."
+)
 
 
 class FocusPanel(Section):
@@ -30,16 +36,14 @@ class FocusPanel(Section):
         super().__init__("Focus")
         self._station = station
         self._move: Task | None = None
-        self.position = Number("Type a position to go there", 0, 0)
-        self.position.setButtonSymbols(Number.NoButtons)
-        self.position.valueChanged.connect(self.move_to)
+        self.position = Number("Position", "Type a position, and press Enter", needs_enter=True)
+        self.position.changed.connect(self.move_to)
         self.slider = QSlider(Qt.Horizontal, maximum=SLIDER_STEPS, focusPolicy=Qt.NoFocus)
         self.slider.setToolTip("The drive's travel, from one limit to the other")
         self.slider.wheelEvent = lambda event: event.ignore()
         self.slider.valueChanged.connect(self._slide)
-        self.step = Number("How far one jog moves", 0, 0)
-        self.step.setButtonSymbols(Number.NoButtons)
-        self.step.valueChanged.connect(self.position.setSingleStep)
+        self.step = Number("The jog", "How far one jog moves")
+        self.step.changed.connect(partial(setattr, self.position, "step"))
         self.down = button("−", "Jog down (Page Down)", lambda: self.jog(-1))
         self.up = button("+", "Jog up (Page Up)", lambda: self.jog(1))
         self.auto = button("Autofocus", "Or click on the picture (Ctrl+F)", self.focus_on_region)
@@ -66,7 +70,7 @@ class FocusPanel(Section):
 
     def jog(self, direction: int) -> None:
         if self.up.isEnabled():
-            target = self.position.value() + direction * self.step.entered()
+            target = (self.position.value or 0) + direction * self.step.number()
             self.move_to(float(np.clip(target, *self._limits)))
 
     def focus_on_region(self) -> None:
@@ -82,7 +86,8 @@ class FocusPanel(Section):
         self._station.run("Homing", lambda rig, task: rig.home(task.cancel))
 
     def _zero(self) -> None:
-        if not (self._station.readings and self._station.readings.referenced) or _confirm(self):
+        has_zero = self._station.readings and self._station.readings.referenced
+        if not has_zero or confirm(self, "Zero", NEW_ZERO, "Call this place 0", "Keep the zero"):
             self._station.run("Zeroing", lambda rig, task: rig.zero())
 
     def _slide(self, value: int) -> None:
@@ -94,8 +99,8 @@ class FocusPanel(Section):
 
     def _adopt_rig(self) -> None:
         low, high = self._limits
-        self.step.configure(0, high - low, 6, "")
-        self.step.setValue(10 ** math.floor(math.log10((high - low) / 100)))
+        self.position.step = 10 ** math.floor(math.log10((high - low) / 100))
+        self.step.set_value(self.position.step)
 
     def _show_position(self, position: float) -> None:
         self.position.show_value(position)
@@ -114,13 +119,13 @@ class FocusPanel(Section):
         lost = readings is not None and not readings.referenced
         say(self.unreferenced, "The position is not referenced. Home or zero the drive." * lost)
         if not readings:
-            self.position.clear()
+            self.position.set_value(None)
         elif not tasks:
             (low, high), decimals = self._limits, decimals_for(readings.resolution)
-            # A drive can be found outside its limits, and the box must not hide that.
-            shown = min(low, readings.position), max(high, readings.position)
-            self.position.configure(*shown, decimals, readings.unit)
-            self.step.configure(readings.resolution, high - low, decimals, readings.unit)
+            self.position.configure((low, high), readings.unit, decimals)
+            self.step.configure((readings.resolution, high - low), readings.unit, None)
+            if (self.step.value or 0) < readings.resolution:
+                self.step.show_value(readings.resolution)
             self._show_position(readings.position)
 
 
@@ -152,13 +157,3 @@ def region_around(pixel: tuple[int, int], shape: tuple[int, int]) -> Region:
     side = max(min(shape) // 8, 16)
     top, left = np.clip(np.subtract(pixel, side // 2), 0, np.subtract(shape, side)).tolist()
     return left, top, side, side
-
-
-def _confirm(parent: QWidget) -> bool:
-    question = (
-        "The drive already has a zero. Moving it shifts the limits too, and any calibration "
-        "will no longer fit.\n\nCall this place 0?"
-    )
-    buttons = QMessageBox.Yes | QMessageBox.Cancel
-    answer = QMessageBox.warning(parent, "Zero", question, buttons, QMessageBox.Cancel)
-    return answer == QMessageBox.Yes

@@ -4,12 +4,12 @@ from PyQt5.QtCore import QRectF
 from PyQt5.QtGui import QColor, QPainter, QPen, QTransform
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui.camera_view import CameraView
 from focusrange.gui.live.camera_panel import CameraPanel
+from focusrange.gui.live.camera_view import CameraView
 from focusrange.gui.live.focus_panel import FocusPanel, SharpnessPanel, region_around
 from focusrange.gui.live.scan_panel import ScanPanel
 from focusrange.gui.live.scanner import Scanner
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import column, frame, label, row, sidebar
 from focusrange.gui.widgets.picture import Picture
@@ -37,7 +37,7 @@ class LivePage(QWidget):
         pictures.setContentsMargins(6, 6, 6, 6)
         pictures.setStretch(0, 1)
         pictures.setStretch(1, 1)
-        controls = sidebar(self.camera, self.focus, self.sharpness)
+        controls = sidebar(self.camera, self.sharpness, self.focus)
         self.setLayout(row(controls, frame(pictures, "canvas"), self.scan, spacing=0))
         self.layout().setStretch(1, 1)
 

@@ -8,13 +8,13 @@ from PyQt5.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 from focusrange.api.calibrate import load_calibration
 from focusrange.gui.live.scanner import Scanner
 from focusrange.gui.live.scanning import ScanJob
+from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.station import Station
 from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open, remember, scans_folder
+from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
     Choice,
-    Number,
     PathButton,
     Section,
     button,
@@ -52,14 +52,17 @@ class ScanPanel(QWidget):
         scanner.changed.connect(self._refresh)
 
     def start(self) -> None:
+        for field in self.parentWidget().findChildren(Number):
+            if field.isEnabled() and field.isModified():
+                field.entered()  # no scan starts beside a field that is mistyped
         if editor := self.window().focusWidget():
             editor.clearFocus()  # so that an exposure which is typed, but not confirmed, counts
         words = {"sample": self.sample.text().strip(), "notes": self.notes.toPlainText().strip()}
         options = self.sweep.extent() | words | {"adaptive": self.sweep.adaptive.isChecked()}
         job = ScanJob(scans_folder(), options, self._station.calibration, self.sweep.direction)
         if self.repeat.isChecked():
-            interval_s = self.interval.entered() * self.interval_unit.currentData()
-            self._scanner.start(job, int(self.count.entered()), interval_s)
+            interval_s = self.interval.number() * self.interval_unit.currentData()
+            self._scanner.start(job, int(self.count.entered() or 0), interval_s)
         else:
             self._scanner.start(job)
 
@@ -79,14 +82,15 @@ class ScanPanel(QWidget):
 
     def _repeat_section(self) -> Section:
         self.repeat = QCheckBox("Scan at an interval", toolTip="Each scan is saved on its own")
-        self.interval = Number("From the start of one scan to that of the next", 0, 500, 1)
-        self.interval.setValue(10)
+        self.interval = Number("The interval", "From the start of one scan to the next", (0, 500))
+        self.interval.set_value(10)
         self.interval_unit = Choice("The interval's unit", {"s": 1, "min": 60, "h": 3600})
         self.interval_unit.setFixedWidth(72)
         self.interval_unit.choose(60)
-        self.count = Number("How many scans to take", 0, 100_000)
-        self.count.setSpecialValueText("Until stopped")
-        section = Section("Repeat")
+        self.count = Number(
+            "Scans", "How many to take", (1, 100_000), whole=True, blank="Until stopped"
+        )
+        section = self.repeating = Section("Repeat", folded=True)
         section.add_whole(self.repeat)
         lines = (
             section.add("Every", self.interval, self.interval_unit),

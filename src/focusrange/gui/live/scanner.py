@@ -3,14 +3,17 @@
 import time
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
+import msgspec
 import numpy as np
 from PyQt5.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from focusrange.errors import FocusrangeError
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.live.scanning import ScanJob
-from focusrange.gui.station import Station
+from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.picture import Picture
 from focusrange.gui.widgets.workers import Latest
 from focusrange.processing.imaging.pictures import colour_map, to_display
@@ -37,7 +40,7 @@ class Scanner(QObject):
         self._interval_s, self._due_at = 0.0, 0.0
         self._outcome: Document | Exception | None = None
         self._timer = QTimer(self, singleShot=True, timerType=Qt.PreciseTimer, timeout=self._next)
-        station.chosen.connect(self._forget)
+        station.chosen.connect(self._adopt_rig)
 
     @property
     def active(self) -> bool:
@@ -70,10 +73,11 @@ class Scanner(QObject):
     def _scan(self, job: ScanJob) -> None:
         self.scanning, self._outcome = True, None
         on_frame, on_preview = self._station.previewer.offer, partial(self._build, job)
+        on_begin = partial(_remember_unfinished, self._station.key("unfinished-scan"), job)
         keep = partial(setattr, self, "_outcome")
         self._station.run(
             "Scanning",
-            partial(job.run, on_frame=on_frame, on_preview=on_preview),
+            partial(job.run, on_begin=on_begin, on_frame=on_frame, on_preview=on_preview),
             done=keep,
             failed=keep,
             ended=partial(self._end, job),
@@ -95,6 +99,7 @@ class Scanner(QObject):
         else:
             self._job = None
         if isinstance(outcome, Document):
+            remember(self._station.key("unfinished-scan"), "")
             self.finished.emit(outcome)
         else:
             self._break_off(job, outcome)
@@ -109,6 +114,20 @@ class Scanner(QObject):
                 error = type(error)(str(error).removesuffix(scan.state()).strip())
         self.broke_off.emit(kept, error)
 
-    def _forget(self) -> None:
-        self.unfinished = None
+    def _adopt_rig(self) -> None:
+        self.unfinished = _recall_unfinished(self._station.key("unfinished-scan"))
         self.stop()
+
+
+def _remember_unfinished(key: str, job: ScanJob) -> None:
+    """From its first frame on, so that even a power cut leaves a scan that can be resumed."""
+    remember(key, msgspec.json.encode(job, enc_hook=str).decode())
+
+
+def _recall_unfinished(key: str) -> ScanJob | None:
+    try:
+        job = msgspec.json.decode(recall(key), type=ScanJob, dec_hook=lambda _, path: Path(path))
+    except msgspec.DecodeError:
+        return None
+    folder = job.folder
+    return job if folder and is_scan(folder) and not (folder / "result").exists() else None

@@ -38,11 +38,13 @@ class ScanJob:
         self,
         rig: Rig,
         task: Task,
+        on_begin: Callable[[], None],
         on_frame: Callable[[np.ndarray, int], None],
         on_preview: Callable[[np.ndarray, np.ndarray], None],
     ) -> Document | None:
         """None if it was stopped."""
         self.folder = self.folder or claim_folder(self.parent, self.options["sample"])
+        on_begin()
         try:
             scan = capture(
                 rig,

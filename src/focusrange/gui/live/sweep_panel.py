@@ -2,52 +2,60 @@
 
 from typing import Any
 
+from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QCheckBox
 
-from focusrange.gui.station import Station
-from focusrange.gui.widgets.parts import Number, Section, button, decimals_for, label, say
+from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.memory import keep, kept
+from focusrange.gui.widgets.number import Number
+from focusrange.gui.widgets.parts import Section, button, decimals_for
 from focusrange.gui.widgets.workers import Task
 from focusrange.processing.settings import Direction
 from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.plan import FEWEST_FRAMES, MOST_FRAMES
 from focusrange.rig.rig import Rig
+from focusrange.rig.rig_file import RigSettings
 
 BUTTON_PX = 72
 
 
 class SweepPanel(Section):
+    advised = pyqtSignal(str)
+
     def __init__(self, station: Station) -> None:
         super().__init__("Sweep")
         self._station = station
-        self._marked: set[Number] = set()
-        self.near = Number("The position that focuses just before the nearest thing", 0, 0)
-        self.far = Number("The position that focuses just behind the farthest thing", 0, 0)
-        self.frames = Number("More frames give finer depth", FEWEST_FRAMES, MOST_FRAMES)
+        self._marked: set[str] = set()
+        self.near = Number(
+            "The near end", "The position that focuses just before the nearest thing"
+        )
+        self.far = Number("The far end", "The position that focuses just behind the farthest thing")
+        self.frames = Number(
+            "Frames", "More frames give finer depth", (FEWEST_FRAMES, MOST_FRAMES), whole=True
+        )
         self.mark_near = button("Mark", "Take the present position (Ctrl+[)", self._mark_near)
         self.mark_far = button("Mark", "Take the present position (Ctrl+])", self._mark_far)
         self.suggest = button("Suggest", "Measure the depth of field between the ends", self._probe)
         self.adaptive = QCheckBox("Adaptive", toolTip="Spend the frames where the surfaces are")
-        self.advice = label(role="muted", wrap=True)
         for name, box, action in [
             ("Near end", self.near, self.mark_near),
             ("Far end", self.far, self.mark_far),
             ("Frames", self.frames, self.suggest),
         ]:
-            box.setButtonSymbols(Number.NoButtons)
-            box.valueChanged.connect(lambda: say(self.advice, ""))
+            box.changed.connect(self._keep)
             action.setFixedWidth(BUTTON_PX)
             self.add(name, box, action)
-        self.add_whole(self.advice)
         self.add(" ", self.adaptive)
+        self.adaptive.clicked.connect(self._keep)
         station.chosen.connect(self._adopt_rig)
         station.changed.connect(self._refresh)
 
     def extent(self) -> dict[str, Any]:
         """As `capture` and a calibration take it."""
         return {
-            "start": self.near.entered(),
-            "stop": self.far.entered(),
-            "frames": int(self.frames.entered()),
+            "start": self.near.number(),
+            "stop": self.far.number(),
+            "frames": int(self.frames.number()),
         }
 
     @property
@@ -55,7 +63,7 @@ class SweepPanel(Section):
         """A rig file does not say which end is near, so only the operator's own marks count."""
         if len(self._marked) < 2:
             return None
-        return "near-to-far" if self.near.value() < self.far.value() else "far-to-near"
+        return "near-to-far" if self.near.number() < self.far.number() else "far-to-near"
 
     def _mark_near(self) -> None:
         self._mark(self.near)
@@ -65,11 +73,12 @@ class SweepPanel(Section):
 
     def _mark(self, end: Number) -> None:
         if self._station.readings:
-            end.setValue(self._station.readings.position)
-            self._marked.add(end)
+            end.set_value(self._station.readings.position)
+            self._marked.add(end.name)
+            self._keep()
 
     def _probe(self) -> None:
-        ends = self.near.entered(), self.far.entered()
+        ends = self.near.number(), self.far.number()
 
         def work(rig: Rig, task: Task) -> int | None:
             return suggest_frames(rig, *ends, progress=task.report, cancel=task.cancel)
@@ -78,23 +87,31 @@ class SweepPanel(Section):
 
     def _take_suggestion(self, frames: int | None) -> None:
         if frames:
-            self.frames.setValue(frames)
-            say(self.advice, f"{frames} frames suit the depth of field that was measured.")
+            self.frames.set_value(frames)
+            self._keep()
+            self.advised.emit(f"{frames} frames suit the depth of field that was measured.")
+
+    def _keep(self) -> None:
+        """The sweep holds through a restart, until the rig file's own sweep is edited."""
+        sweep = {
+            "near": self.near.value,
+            "far": self.far.value,
+            "frames": self.frames.value,
+            "adaptive": self.adaptive.isChecked(),
+            "marked": sorted(self._marked),
+        }
+        if settings := self._station.settings:
+            keep(self._station.key("sweep"), sweep, _sweep_in(settings))
 
     def _adopt_rig(self) -> None:
-        self._marked.clear()
-        say(self.advice, "")
         if settings := self._station.settings:
-            (low, high), sweep = settings.focus.limits, settings.sweep
-            ends = [low if sweep.start is None else sweep.start]
-            ends.append(high if sweep.stop is None else sweep.stop)
-            near, far = settings.simulator.distances_mm or (1, 0)
-            if settings.camera.kind == "simulator":
-                ends.sort(reverse=near > far)
-            for box, position in zip((self.near, self.far), ends, strict=True):
-                box.configure(low, high, 6, "")
-                box.setValue(position)
-            self.frames.setValue(sweep.frames)
+            sweep = kept(self._station.key("sweep"), _sweep_in(settings))
+            for box, end in ((self.near, "near"), (self.far, "far")):
+                box.configure(settings.focus.limits, "", None)
+                box.set_value(sweep[end])
+            self.frames.set_value(sweep["frames"])
+            self.adaptive.setChecked(sweep["adaptive"])
+            self._marked = set(sweep["marked"])
 
     def _refresh(self) -> None:
         station = self._station
@@ -103,4 +120,14 @@ class SweepPanel(Section):
         if station.readings and station.settings:
             decimals = decimals_for(station.readings.resolution)
             for box in (self.near, self.far):
-                box.configure(*station.settings.focus.limits, decimals, station.readings.unit)
+                box.configure(station.settings.focus.limits, station.readings.unit, decimals)
+
+
+def _sweep_in(settings: RigSettings) -> dict[str, Any]:
+    (low, high), sweep = settings.focus.limits, settings.sweep
+    ends = [low if sweep.start is None else sweep.start, high if sweep.stop is None else sweep.stop]
+    if settings.camera.kind == "simulator":
+        at_low_mm, at_high_mm = settings.simulator.distances_mm or (1, 0)
+        ends.sort(reverse=at_low_mm > at_high_mm)
+    near, far = ends
+    return {"near": near, "far": far, "frames": sweep.frames or 16, "adaptive": False, "marked": []}

@@ -1,25 +1,42 @@
-"""Messages, in a strip that never blocks the window: Stop must stay within reach."""
+"""Messages. They float over the page, so they move nothing and leave Stop within reach."""
 
 import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QFrame, QSizePolicy
+from PyQt5.QtCore import QEvent, QObject, Qt, QTimer
+from PyQt5.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from focusrange.errors import FocusrangeError
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.memory import open_outside
-from focusrange.gui.widgets.parts import button, label, row, set_role
+from focusrange.gui.widgets.parts import (
+    SIDEBAR_PX,
+    button,
+    label,
+    refusals,
+    refusing,
+    row,
+    set_role,
+)
 
 Remedy = tuple[str, Callable[[], object]]
 """A button's text, and what it does."""
 
 
+NOTE_MS = 8000
+WIDEST_PX = 780
+
+
 class Banner(QFrame):
-    def __init__(self) -> None:
-        super().__init__(visible=False)
+    """A plain note goes by itself. A warning, an error or a remedy waits for the operator."""
+
+    def __init__(self, over: QWidget) -> None:
+        super().__init__(over, visible=False)
+        over.installEventFilter(self)
+        refusals.raised.connect(self._refuse)
+        self._expiry = QTimer(self, singleShot=True, interval=NOTE_MS, timeout=self.hide)
         self._remedy: Remedy | None = None
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextSelectableByMouse)
@@ -27,7 +44,7 @@ class Banner(QFrame):
         self.remedy = button("", "", self._apply_remedy)
         dismiss = button("", "Dismiss", self.hide, "flat")
         dismiss.setIcon(theme.icon("close"))
-        self.setLayout(row(self.message, self.remedy, dismiss, margins=(14, 5), spacing=10))
+        self.setLayout(row(self.message, self.remedy, dismiss, margins=(14, 7), spacing=10))
         self.layout().setStretch(0, 1)
 
     def tell(self, text: str, kind: str = "note", remedy: Remedy | None = None) -> None:
@@ -37,7 +54,13 @@ class Banner(QFrame):
         self.message.setText(text)
         self.remedy.setText(remedy[0] if remedy else "")
         self.remedy.setVisible(bool(remedy))
+        self._place()
         self.show()
+        self.raise_()
+        if kind == "note" and not remedy:
+            self._expiry.start()
+        else:
+            self._expiry.stop()
 
     def report(self, error: BaseException, remedy: Remedy | None = None) -> None:
         self.tell(explain(error), "error", remedy)
@@ -45,10 +68,25 @@ class Banner(QFrame):
     def announce_saved(self, folder: Path) -> None:
         self.tell(f"Saved in {folder}", remedy=("Show folder", partial(open_outside, folder)))
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Resize:
+            self._place()
+        return False
+
+    def _place(self) -> None:
+        """At the foot of the page, between the side bars."""
+        room = self.parentWidget().size()
+        width = max(min(room.width() - 2 * SIDEBAR_PX - 24, WIDEST_PX), 300)
+        height = self.layout().totalHeightForWidth(width)
+        self.setGeometry((room.width() - width) // 2, room.height() - height - 12, width, height)
+
+    def _refuse(self, text: str) -> None:
+        self.tell(text, "warning")
+
     def _apply_remedy(self) -> None:
         self.hide()
         if self._remedy:
-            self._remedy[1]()
+            refusing(self._remedy[1])()
 
 
 def explain(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """What the viewer remembers from day to day, and the file dialogs that draw on it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,20 @@ def recall(key: str, default: Any = "") -> Any:
 
 def remember(key: str, value: Any) -> None:
     _settings().setValue(key, value)
+
+
+def keep(key: str, value: Any, instead_of: Any = None) -> None:
+    """Remember the operator's choice, with the value from a file that it overrules."""
+    remember(key, json.dumps([value, instead_of]))
+
+
+def kept(key: str, instead_of: Any = None) -> Any:
+    """The operator's choice, or the file's value if there is none or the file has changed since."""
+    try:
+        value, overruled = json.loads(recall(key))
+    except (ValueError, TypeError):
+        return instead_of
+    return value if overruled == instead_of else instead_of
 
 
 def scans_folder() -> Path:

@@ -6,16 +6,16 @@ from html import escape
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from PyQt5.QtCore import QLocale, QSize, Qt
-from PyQt5.QtGui import QPainter, QPaintEvent, QResizeEvent, QValidator, QWheelEvent
+from PyQt5.QtCore import QObject, QSize, Qt, pyqtSignal
+from PyQt5.QtGui import QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PyQt5.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QDoubleSpinBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMessageBox,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -25,6 +25,8 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from focusrange.errors import InputError
+from focusrange.gui.widgets import theme
 from focusrange.processing.geometry import Geometry
 
 SIDEBAR_PX = 276
@@ -54,10 +56,40 @@ def say(target: QLabel, text: str) -> None:
     target.setVisible(bool(text))
 
 
+class _Refusals(QObject):
+    raised = pyqtSignal(str)
+
+
+refusals = _Refusals()
+"""Carries what a field or a button refuses to the window's banner."""
+
+
+def refusing(action: Callable[[], object]) -> Callable[[], None]:
+    """A slot that tells the operator of an InputError, such as that of a mistyped field."""
+
+    def slot() -> None:
+        try:
+            action()
+        except InputError as error:
+            refusals.raised.emit(str(error))
+
+    return slot
+
+
+def confirm(parent: QWidget, title: str, question: str, go_on: str, go_back: str) -> bool:
+    """Ask before something that cannot be undone. Enter and Esc both go back."""
+    box = QMessageBox(QMessageBox.Warning, title, question, parent=parent, textFormat=Qt.PlainText)
+    yes = box.addButton(go_on, QMessageBox.DestructiveRole)
+    box.setDefaultButton(box.addButton(go_back, QMessageBox.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return bool(box.clickedButton() is yes)
+
+
 def button(text: str, tip: str, action: Callable[[], object], role: str = "") -> QPushButton:
-    made = QPushButton(text, toolTip=tip, focusPolicy=Qt.TabFocus)
+    made = QPushButton(text, toolTip=tip, focusPolicy=Qt.TabFocus, autoDefault=False)
     made.setProperty("role", role)
-    made.clicked.connect(lambda: action())
+    made.clicked.connect(refusing(action))
     return made
 
 
@@ -115,12 +147,21 @@ def _filled(box: Any, parts: tuple[Part, ...], margins: tuple[int, int], gap: in
 class Section(QFrame):
     """A heading over a form."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, folded: bool | None = None) -> None:
+        """Unless `folded` is None, a click on the heading folds the form away or opens it."""
         super().__init__()
         self.setProperty("role", "section")
-        self.heading = label(title.upper(), "heading")
-        self._rows = column(self.heading, margins=(12, 10), spacing=6)
-        self.setLayout(self._rows)
+        self._rows = column(spacing=6)
+        self.body = frame(self._rows)
+        if folded is None:
+            self.heading = label(title.upper(), "heading")
+        else:
+            self.heading = button(title.upper(), "Show or hide", lambda: None, "heading")
+            self.heading.setCheckable(True)
+            self.heading.toggled.connect(self._unfold)
+            self.heading.setChecked(not folded)
+            self._unfold(not folded)
+        self.setLayout(column(self.heading, self.body, margins=(12, 10), spacing=6))
 
     def add(self, name: str, *parts: QWidget) -> QWidget:
         """Add a line, and return it so that it can be hidden."""
@@ -135,57 +176,11 @@ class Section(QFrame):
         return made
 
     def add_whole(self, part: Part) -> None:
-        _filled(self._rows, (part,), (12, 10), 6)
+        _filled(self._rows, (part,), (0, 0), 6)
 
-
-class Number(QDoubleSpinBox):
-    """It takes a decimal point or comma, and reports a value once it is typed in full."""
-
-    def __init__(
-        self, tip: str, low: float, high: float, decimals: int = 0, unit: str = ""
-    ) -> None:
-        super().__init__(toolTip=tip, keyboardTracking=False, focusPolicy=Qt.StrongFocus)
-        self.setLocale(QLocale.c())
-        self.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
-        self.setMinimumWidth(60)
-        self.editingFinished.connect(lambda: self.lineEdit().setModified(False))
-        self.configure(low, high, decimals, unit)
-
-    def configure(self, low: float, high: float, decimals: int, unit: str) -> None:
-        suffix = f" {unit}" if unit else ""
-        wanted = low, high, decimals, suffix
-        if wanted != (self.minimum(), self.maximum(), self.decimals(), self.suffix()):
-            self.blockSignals(True)
-            self.setDecimals(decimals)
-            self.setRange(low, high)
-            self.setSuffix(suffix)
-            self.blockSignals(False)
-
-    def show_value(self, value: float) -> None:
-        """Without a signal, and without disturbing someone who is typing."""
-        if not (self.hasFocus() and self.lineEdit().isModified()):
-            self.blockSignals(True)
-            self.setValue(value)
-            self.blockSignals(False)
-
-    def entered(self) -> float:
-        """With whatever has been typed but not yet confirmed."""
-        self.interpretText()
-        return self.value()
-
-    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
-        return super().validate(text.replace(",", "."), position)
-
-    def textFromValue(self, value: float) -> str:
-        text = super().textFromValue(value)
-        return text.rstrip("0").rstrip(".") if "." in text else text
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        """Scrolling past must not change a value, least of all one that moves a motor."""
-        if self.hasFocus():
-            super().wheelEvent(event)
-        else:
-            event.ignore()
+    def _unfold(self, shown: bool) -> None:
+        self.body.setHidden(not shown)
+        self.heading.setIcon(theme.icon("down" if shown else "right"))
 
 
 class Choice(QComboBox):

@@ -1,5 +1,6 @@
 """The viewer's colours. The surroundings are dark and neutral, so that the pictures stand out."""
 
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -35,6 +36,7 @@ def apply(application: QApplication) -> None:
 
     palette = QPalette(QColor(BUTTON), QColor(WINDOW))
     for colour, roles in {
+        MUTED: (QPalette.PlaceholderText,),
         TEXT: (QPalette.WindowText, QPalette.Text, QPalette.ButtonText, QPalette.HighlightedText),
         FIELD: (QPalette.Base,),
         ACCENT: (QPalette.Highlight,),
@@ -52,5 +54,6 @@ def apply(application: QApplication) -> None:
     pg.setConfigOptions(background=CANVAS, foreground=MUTED, antialias=True)
 
 
+@cache
 def icon(name: str) -> QIcon:
     return QIcon(str(HERE / "icons" / f"{name}.svg"))

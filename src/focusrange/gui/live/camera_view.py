@@ -1,8 +1,8 @@
 """The camera's live picture, or what to do to get one."""
 
-from focusrange.gui.station import Station
+from focusrange.gui.live.preview import Preview
+from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.picture_view import PictureView
-from focusrange.gui.widgets.preview import Preview
 
 
 class CameraView(PictureView):

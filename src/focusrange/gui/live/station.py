@@ -12,8 +12,8 @@ from PyQt5.QtCore import QObject, pyqtSignal
 
 from focusrange.api.capture import open_rig
 from focusrange.errors import DeviceError, InputError
-from focusrange.gui.widgets.memory import recall, remember
-from focusrange.gui.widgets.preview import Preview, Previewer
+from focusrange.gui.live.preview import Preview, Previewer
+from focusrange.gui.widgets.memory import keep, kept, recall, remember
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import RigSettings, load_rig_file, shipped_rigs
@@ -80,6 +80,21 @@ class Station(QObject):
         remember(f"calibrations/{self.name}", str(path.resolve()) if path else "")
         self.changed.emit()
 
+    def key(self, setting: str) -> str:
+        """Under which this rig's own value of a setting is remembered."""
+        return f"{setting}/{self.name}"
+
+    def set_camera(self, control: str, value: float) -> None:
+        """`control` is exposure_ms or gain_db. It holds through a reconnection and a restart."""
+        assert self.settings
+        key, in_file = self.key(control), getattr(self.settings.camera, control, None)
+
+        def work(rig: Rig, task: Task) -> None:
+            setattr(rig.camera, control, value)
+            keep(key, value, in_file)
+
+        self.run("Setting the camera", work)
+
     def choose(self, rig: str) -> None:
         """A rig file, or the name of a shipped one. Real devices wait for `connect`."""
         self.disconnect_rig()
@@ -135,12 +150,20 @@ class Station(QObject):
                 self._rig = open_rig(settings)
                 task.report(task.title, 0, 0)
                 self._take_readings(self._rig)
+                self._restore_camera(self._rig)
             value = work(self._rig, task)
             self._take_readings(self._rig)
         except DeviceError:
             self._close_rig()
             raise
         return value
+
+    def _restore_camera(self, rig: Rig) -> None:
+        for control in ("exposure_ms", "gain_db"):
+            in_file = getattr(rig.settings.camera, control, None)
+            value = kept(self.key(control), in_file)
+            if value != in_file and getattr(rig.camera, control) is not None:
+                setattr(rig.camera, control, value)
 
     def _preview(self) -> float | None:
         if self._rig is None:

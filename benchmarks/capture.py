@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from focusrange import capture, open_rig
 from focusrange.cli.tuning import tune_process
+from focusrange.rig.protocols import View
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file
 from focusrange.rig.simulator.description import SceneObject
@@ -41,6 +42,7 @@ class ReplayingCamera:
     """Gives copies of frames that were rendered beforehand."""
 
     identity, bit_depth, exposure_ms, gain_db = "replay", 8, 1000 * EXPOSURE_S, None
+    view = View()
 
     def __init__(self, frames, drive):
         self.frames, self.drive = frames, drive

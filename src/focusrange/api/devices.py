@@ -119,8 +119,8 @@ def _try_drive(drive: FocusDrive, settings: FocusSettings) -> list[str]:
     elif getattr(drive, "restarts_on_open", False):
         lines.append(
             "Not referenced: it restarts whenever its port opens. "
-            "Set home_on_connect, or set stays_put and run `focusrange focus --zero`."
+            "Set home_on_connect, or set stays_put and then its zero."
         )
     else:
-        lines.append("Not referenced. Run `focusrange focus --home` or `--zero`.")
+        lines.append("Not referenced. Home it, or set its zero.")
     return lines

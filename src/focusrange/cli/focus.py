@@ -35,7 +35,7 @@ def command(
     if auto and move is not None:
         raise click.UsageError("Give either --move or --auto.")
 
-    from focusrange.api.capture import autofocus, open_rig
+    from focusrange.api.connection import autofocus, open_rig
     from focusrange.cli.progress_bar import progress_bar
 
     stop_on_terminate()

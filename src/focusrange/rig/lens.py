@@ -1,4 +1,6 @@
-"""The [lens] table of a rig file."""
+"""The [lens] table of a rig file, and the depth of field that follows from it."""
+
+from typing import Annotated
 
 import msgspec
 
@@ -6,11 +8,21 @@ from focusrange.rig.drives.settings import Positive
 
 GREEN_LIGHT_MM = 0.00055
 
+Aperture = Annotated[float, msgspec.Meta(gt=0, le=1.7)]
 
-class Lens(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+
+class Lens(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
     focal_length_mm: Positive | None = None
     f_number: Positive | None = None
     pixel_pitch_um: Positive | None = None
+    """On the sensor."""
+    pixel_size_um: Positive | None = None
+    """On the object, for an optic whose magnification is fixed."""
+    numerical_aperture: Aperture | None = None
+    objective: str | None = None
+    """The name of the one of the rig's objectives that is in place."""
 
     @property
     def depth_of_field(self) -> float | None:
@@ -22,3 +34,16 @@ class Lens(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             return None
         circle_mm = max(2 * self.pixel_pitch_um / 1000, 2.44 * GREEN_LIGHT_MM * self.f_number)
         return 2 * circle_mm * self.f_number / self.focal_length_mm**2
+
+    @property
+    def depth_of_field_mm(self) -> float | None:
+        """That of a fixed magnification, in air: λ / NA² by diffraction, plus pixel size / NA.
+
+        A macro lens at magnification m has NA = m / (2 N (1 + m)). None without the data.
+        """
+        aperture = self.numerical_aperture
+        if not aperture and self.f_number and self.pixel_pitch_um and self.pixel_size_um:
+            aperture = 1 / (2 * self.f_number * (1 + self.pixel_size_um / self.pixel_pitch_um))
+        if not aperture:
+            return None
+        return GREEN_LIGHT_MM / aperture**2 + (self.pixel_size_um or 0) / 1000 / aperture

@@ -10,6 +10,11 @@ from focusrange.rig.lens import Lens
 FEWEST_FRAMES = 3
 MOST_FRAMES = 2000
 MOST_AVERAGED = 256
+USUAL_FRAMES = 16
+FEWEST_PLANNED = 5
+"""Even a shallow scene needs a few frames on each side of its peak of sharpness."""
+FRAMES_PER_DEPTH_OF_FIELD = 2
+"""On a stage. A peak of sharpness is then three frames wide, which is enough to fit it."""
 
 
 def even_positions(start: float, stop: float, frames: int) -> list[float]:
@@ -23,5 +28,12 @@ def frames_to_cover(near_mm: float, far_mm: float, lens: Lens) -> int | None:
     """How many frames leave no distance out of focus. None without the lens's data."""
     if lens.depth_of_field is None:
         return None
-    # Even a shallow scene needs a few frames on each side of its peak of sharpness.
-    return max(math.ceil(abs(1 / near_mm - 1 / far_mm) / lens.depth_of_field) + 1, 5)
+    return max(math.ceil(abs(1 / near_mm - 1 / far_mm) / lens.depth_of_field) + 1, FEWEST_PLANNED)
+
+
+def frames_to_travel(travel_mm: float, lens: Lens) -> int | None:
+    """How many frames a stage needs over a length. None without the aperture."""
+    if lens.depth_of_field_mm is None:
+        return None
+    steps = math.ceil(FRAMES_PER_DEPTH_OF_FIELD * travel_mm / lens.depth_of_field_mm)
+    return max(steps + 1, FEWEST_PLANNED)

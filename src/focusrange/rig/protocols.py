@@ -5,17 +5,37 @@ at a time uses a device. Drives know nothing of the user's limits: the rig enfor
 """
 
 from collections.abc import Callable
+from datetime import datetime
 from threading import Event
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 Log = Callable[[str], None]
 """Takes one line of device traffic, from whichever thread uses the device. It never raises."""
 
+HOME = "home"
+"""The `zero_id` of a drive that was homed. Homing again finds the same place."""
+
+
+def new_zero_id() -> str:
+    """For a zero that is set by hand, and so may lie anywhere: the time at which it was set."""
+    return datetime.now().astimezone().isoformat()
+
 
 def no_log(line: str) -> None:
     """The log of a device whose traffic nobody keeps."""
+
+
+class View(NamedTuple):
+    """What a camera can tell of its own view. None is what it does not know."""
+
+    region: tuple[int, int, int, int] | None = None
+    """The part of the sensor in use: left, top, width and height, in pixels."""
+    pixel_size_um: float | None = None
+    """On the object."""
+    f_number: float | None = None
+    focal_length_mm: float | None = None
 
 
 class Camera(Protocol):
@@ -23,6 +43,9 @@ class Camera(Protocol):
     """Maker, model and serial number: a calibration holds for one camera."""
     bit_depth: int
     """White is 2 ** bit_depth - 1."""
+
+    @property
+    def view(self) -> View: ...
 
     @property
     def exposure_ms(self) -> float | None:
@@ -52,6 +75,8 @@ class FocusDrive(Protocol):
     referenced: bool
     """Whether position 0 is a known place: homed or zeroed, in this connection or in an earlier
     one whose count the controller has kept, or absolute. A fault can turn it False."""
+    zero_id: str | None
+    """Which place that is: `HOME`, or a `new_zero_id`. None on an absolute scale."""
 
     @property
     def resolution(self) -> float:

@@ -1,32 +1,36 @@
-"""A camera and a focus drive, with the rules that hold whatever their kind."""
+"""A camera, a focus drive and perhaps an XY stage, opened together."""
 
-import math
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from threading import Event
+from contextlib import ExitStack
+from functools import cached_property
+from math import isclose
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import InputError
+from focusrange.rig.axis import Axis
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import open_drive
+from focusrange.rig.lens import Lens
 from focusrange.rig.protocols import Camera, FocusDrive
-from focusrange.rig.rig_file import RigSettings
+from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings
 from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSettings
-from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.simulator.stage import SimulatedStage
+from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
 
-DEFAULT_BACKLASH = 0.01
-"""As a share of the span between the limits."""
+SAME_PIXEL_SIZE = 0.05
+"""A measured pixel size may differ by this share from the nominal one. Objectives differ more."""
 
 
-class Rig:
-    """No move leaves the limits, and every position is approached from below.
+class Rig(Axis):
+    """Its own positions and moves are those of the focus.
 
-    Making one moves nothing. The camera opens on first use, so the focus can be set without it.
-    A `camera` or a `drive` that is passed in stands in for the one that the settings name.
+    Making one moves nothing. The camera and the stage open on first use, so the focus can be set
+    without them. A `camera` or a `drive` that is passed in stands in for the settings' own.
     """
 
     def __init__(
@@ -35,19 +39,29 @@ class Rig:
         self.settings = settings
         self.log = TrafficLog()
         self._camera = camera
-        self._risen_to: float | None = None
-        """Where the drive rests with its slack taken up, if it does."""
-        with ExitStack() as on_failure:
-            on_failure.callback(self._close_camera)
-            self.drive = drive or self._open_drive()
-            on_failure.pop_all()
-        self._open = True
+        with ExitStack() as devices:
+            if camera:
+                devices.callback(camera.close)
+            self._devices = devices
+            super().__init__("focus", drive or self._open_drive(), settings.focus)
+            devices.callback(self.drive.close)
+            self._devices = devices.pop_all()
 
     @property
     def camera(self) -> Camera:
         if self._camera is None:
             self._camera = self._open_camera()
+            self._devices.callback(self._camera.close)
         return self._camera
+
+    @cached_property
+    def stage(self) -> Stage | None:
+        """The XY stage, if the rig has one."""
+        if self.settings.stage is None:
+            return None
+        stage = SimulatedStage(self.settings.stage, self.log)
+        self._devices.callback(stage.close)
+        return stage
 
     @property
     def simulator(self) -> SimulatedCamera | None:
@@ -55,65 +69,39 @@ class Rig:
         return self.camera if isinstance(self.camera, SimulatedCamera) else None
 
     @property
-    def referenced(self) -> bool:
-        return self.drive.referenced
+    def region(self) -> tuple[int, int, int, int] | None:
+        """The part of the sensor in use, as left, top, width and height, where the camera tells."""
+        return self.camera.view.region
 
     @property
-    def backlash(self) -> float:
-        focus = self.settings.focus
-        low, high = focus.limits
-        return DEFAULT_BACKLASH * (high - low) if focus.backlash is None else focus.backlash
+    def lens(self) -> Lens:
+        """As it is now: the rig file's, with the objective in place and what the camera reports."""
+        lens, view = self.settings.fitted_lens, self.camera.view
+        stated, reported = lens.pixel_size_um, view.pixel_size_um
+        if stated and reported and not isclose(stated, reported, rel_tol=SAME_PIXEL_SIZE):
+            raise InputError(
+                f"The rig file gives pixels of {stated:g} µm, but the microscope reports "
+                f"{reported:g} µm. Check which objective is in place, and the binning."
+            )
+        return replace(
+            lens,
+            pixel_size_um=stated or reported,
+            f_number=view.f_number or lens.f_number,
+            focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
+        )
 
-    def position(self) -> float:
-        position = self.drive.position()
-        if self._risen_to is not None and abs(position - self._risen_to) > self.backlash / 2:
-            self._risen_to = None  # someone has turned the knob
-        return position
-
-    def reachable(self, position: float) -> float:
-        """The nearest place at which the drive can stop. Outside the limits it is an InputError."""
-        self.settings.require_within_limits(position)
-        low, high = self.settings.focus.limits
-        step = self.drive.resolution
-        lowest, highest = math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6)
-        if lowest > highest:
-            raise InputError(f"The drive moves in steps of {step:g}. Widen its `limits`.")
-        steps = min(max(round(position / step), lowest), highest)
-        return min(max(float(f"{steps * step:.12g}"), low), high)
-
-    def move_to(self, position: float, cancel: Event | None = None) -> float:
-        """Move, settle, and return the position that the drive reads back."""
-        target, cancel = self.reachable(position), cancel or Event()
-        risen_to, self._risen_to = self._risen_to, None
-        if risen_to is None or target < risen_to:
-            run_up = self.reachable(max(target - self.backlash, self.settings.focus.limits[0]))
-            if run_up < min(target, self.drive.position()):
-                self.drive.move_to(run_up, cancel)
-        if not cancel.is_set():
-            self.drive.move_to(target, cancel)
-        if not cancel.wait(self.settings.focus.settle_ms / 1000):
-            self._risen_to = target
-        return self.drive.position()
-
-    def return_to(self, origin: float, cancel: Event | None = None) -> None:
-        """Go back to where the drive was found, unless that was outside the limits."""
-        if self.settings.within_limits(origin) and not (cancel and cancel.is_set()):
-            self.move_to(origin, cancel)
-
-    def home(self, cancel: Event | None = None) -> None:
-        self._risen_to = None
-        self.drive.home(cancel)
-
-    def zero(self, position: float = 0.0) -> None:
-        """Call this place `position`."""
-        self._risen_to = None
-        self.drive.zero(position)
-
-    def stop(self) -> None:
-        """Halt the motor if the drive still listens. What made us stop is the error to report."""
-        self._risen_to = None
-        with suppress(DeviceError):
-            self.drive.stop()
+    def use(self, objective: str | None = None, preset: str | None = None) -> None:
+        """Say which objective is in place, or take a preset's sweep and exposure. Nothing moves."""
+        settings = self.settings.using(objective, preset)
+        if preset:
+            chosen = settings.preset(preset)
+            if chosen.exposure_ms is not None:
+                self.camera.exposure_ms = chosen.exposure_ms
+            if chosen.gain_db is not None:
+                self.camera.gain_db = chosen.gain_db
+        if settings.lens != self.settings.lens and isinstance(self._camera, SimulatedCamera):
+            self._camera.change_optics(settings.simulated_optics)
+        self.settings = settings
 
     def grab(self, average: int = 1, when_exposed: Callable[[], None] | None = None) -> np.ndarray:
         """The mean of frames that are exposed after this call.
@@ -128,12 +116,7 @@ class Rig:
         return np.rint((total + image) / average).astype(image.dtype) if average > 1 else image
 
     def close(self) -> None:
-        if self._open:
-            self._open = False
-            try:
-                self.drive.close()
-            finally:
-                self._close_camera()
+        self._devices.close()
 
     def __enter__(self) -> Self:
         return self
@@ -152,11 +135,11 @@ class Rig:
         settings = self.settings
         if not isinstance(settings.camera, SimulatedCameraSettings):
             return open_camera(settings.camera, self.log)
-        optics = Optics.of(settings.simulator, settings.lens, settings.focus.limits)
-        drive = self.drive
+        drive, stage = self.drive, self.stage
         lens_position = drive.lens_position if isinstance(drive, SimulatedDrive) else drive.position
-        return SimulatedCamera(settings.camera, optics, lens_position, self.log)
-
-    def _close_camera(self) -> None:
-        if self._camera is not None:
-            self._camera.close()
+        camera = SimulatedCamera(
+            settings.camera, settings.simulated_optics, lens_position, self.log
+        )
+        if stage:
+            camera.looks_at_mm = getattr(stage, "looks_at_mm", stage.position_mm)
+        return camera

@@ -5,61 +5,17 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta, inspect
+from msgspec import inspect
 
 from focusrange.errors import InputError
 from focusrange.io.text import read_text
-from focusrange.rig.cameras.settings import CameraSettings
-from focusrange.rig.drives.settings import DriveSettings
-from focusrange.rig.lens import Lens
-from focusrange.rig.plan import FEWEST_FRAMES, MOST_AVERAGED, MOST_FRAMES, even_positions
-from focusrange.rig.simulator.camera import SimulatedCameraSettings
-from focusrange.rig.simulator.description import Finite, SimulatorSettings
-from focusrange.rig.simulator.drive import SimulatedFocusSettings
+from focusrange.rig.settings import RigSettings
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-
-
-class SweepSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    start: Finite | None = None
-    stop: Finite | None = None
-    frames: Annotated[int, Meta(ge=FEWEST_FRAMES, le=MOST_FRAMES)] = 16
-    average: Annotated[int, Meta(ge=1, le=MOST_AVERAGED)] = 1
-    """How many exposures make one frame."""
-
-
-class RigSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    camera: CameraSettings | SimulatedCameraSettings
-    focus: DriveSettings | SimulatedFocusSettings
-    sweep: SweepSettings = SweepSettings()
-    lens: Lens = Lens()
-    simulator: SimulatorSettings = SimulatorSettings()
-
-    def within_limits(self, position: float) -> bool:
-        return self.focus.limits[0] <= position <= self.focus.limits[1]
-
-    def require_within_limits(self, position: float) -> None:
-        if not self.within_limits(position):
-            low, high = self.focus.limits
-            raise InputError(
-                f"Position {position:g} is outside the focus limits, {low:g} to {high:g}. "
-                "Stay within them, or widen `limits` in the rig file."
-            )
-
-    def even_sweep(
-        self, start: float | None = None, stop: float | None = None, frames: int | None = None
-    ) -> list[float]:
-        """Its positions. What is not given comes from [sweep]."""
-        start = self.sweep.start if start is None else start
-        stop = self.sweep.stop if stop is None else stop
-        if start is None or stop is None:
-            raise InputError("The sweep has no ends. Set start and stop in the rig file's [sweep].")
-        self.require_within_limits(start)
-        self.require_within_limits(stop)
-        return even_positions(start, stop, self.sweep.frames if frames is None else frames)
+_FILE_KEYS = ("image", "depth", "calibration", "config", "adapters")
 
 
 def shipped_rigs() -> dict[str, Path]:
@@ -93,14 +49,22 @@ def parse_rig(text: str, path: Path) -> RigSettings:
         settings = msgspec.convert(_spelt(tables, inspect.type_info(RigSettings)), RigSettings)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {_in_toml_terms(str(error))}") from error
-    if picture := settings.simulator.picture:
-        image, depth = (
-            str(path.parent.resolve() / name) for name in (picture.image, picture.depth)
-        )
-        picture = msgspec.structs.replace(picture, image=image, depth=depth)
-        simulator = msgspec.structs.replace(settings.simulator, picture=picture)
-        settings = msgspec.structs.replace(settings, simulator=simulator)
-    return settings
+    return _with_full_paths(settings, path.parent.resolve())
+
+
+def _with_full_paths(table: Any, folder: Path) -> Any:
+    """The files that a rig file names are relative to it, and not to the working folder."""
+    if isinstance(table, tuple):
+        return tuple(_with_full_paths(item, folder) for item in table)
+    if not isinstance(table, msgspec.Struct):
+        return table
+    changes = {
+        key: str(folder / Path(value).expanduser())
+        if key in _FILE_KEYS and value
+        else _with_full_paths(value, folder)
+        for key, value in msgspec.structs.asdict(table).items()
+    }
+    return msgspec.structs.replace(table, **changes)
 
 
 def _spelt(value: Any, expected: inspect.Type, table: str = "") -> Any:

@@ -6,7 +6,7 @@ scan opens whenever its capture was cut short.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ import numpy as np
 import tifffile
 
 from focusrange.errors import FocusrangeError, InputError
+from focusrange.io.safe_writing import move, replacing
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 MANIFEST = "scan.json"
-UNFINISHED_FILE = ".writing"
 
 
 class FrameRecord(msgspec.Struct, kw_only=True):
@@ -48,13 +48,24 @@ class Manifest(msgspec.Struct, kw_only=True):
     stopped_by: str | None = None
     sample: str = ""
     notes: str = ""
+    operator: str = ""
     camera: str
     """Its identity."""
     bit_depth: int
     shape: tuple[int, int] | None = None
+    region: tuple[int, int, int, int] | None = None
+    """The part of the sensor: left, top, width and height."""
     unit: str
     referenced: bool
     """Whether position 0 was a known place."""
+    zero_id: str | None = None
+    """Which place: see `FocusDrive`."""
+    mm_per_unit: float | None = None
+    """The optic's travel, where the drive moves the whole of it."""
+    near_first: bool | None = None
+    """Whether higher positions focus farther, where the rig file says."""
+    stage_mm: tuple[float, float] | None = None
+    """What the XY stage read."""
     rig: dict[str, Any]
     """The rig file's settings, as plain data so that a scan outlives any change in them."""
     plan: list[float]
@@ -97,8 +108,18 @@ class Scan:
 
     @property
     def notes(self) -> dict[str, str]:
-        """The operator's own words, for a result to carry."""
-        words = {"sample": self.manifest.sample, "notes": self.manifest.notes}
+        """What the head of a report says of the scan."""
+        manifest = self.manifest
+        began = min((frame.time for frame in manifest.frames), default=None)
+        drive = manifest.rig.get("focus", {}).get("kind")
+        devices = [manifest.camera, drive and f"{drive} focus", self.lens.objective]
+        words = {
+            "sample": manifest.sample,
+            "notes": manifest.notes,
+            "operator": manifest.operator,
+            "rig": "; ".join(filter(None, devices)),
+            "date": began.isoformat(timespec="seconds") if began else "",
+        }
         return {name: text for name, text in words.items() if text}
 
     def stack(self) -> Stack:
@@ -106,18 +127,26 @@ class Scan:
         if len(frames) < FEWEST_FRAMES or manifest.shape is None:
             raise InputError(
                 f"{self.folder} has too few frames: {len(frames)}, where {FEWEST_FRAMES} are "
-                "needed. Finish it with `focusrange capture --resume`."
+                "needed. Resume its capture."
             )
         warnings = list(manifest.warnings)
         if not manifest.finished:
             warnings.append(f"The scan is unfinished, with {len(frames)} of {self.planned} frames.")
+        positions = [frame.position for frame in frames]
+        step = (positions[-1] - positions[0]) / (len(frames) - 1)
+        metric = bool(manifest.mm_per_unit and step)
         return Stack(
             source=str(self.folder),
             names=[frame.file for frame in frames],
             shape=manifest.shape,
             read=lambda index: self.read(frames[index]),
-            positions=[frame.position for frame in frames],
+            positions=positions,
+            step_mm=step * manifest.mm_per_unit if manifest.mm_per_unit and step else None,
+            pixel_size_um=self.lens.pixel_size_um,
             warnings=warnings,
+            planes=[(position - positions[0]) / step for position in positions] if metric else None,
+            near_first=manifest.near_first,
+            stage_mm=manifest.stage_mm,
         )
 
     def read(self, frame: FrameRecord) -> np.ndarray:
@@ -133,8 +162,7 @@ class Scan:
 
     def state(self) -> str:
         """For the operator, when a capture has stopped early."""
-        kept = f"{len(self.manifest.frames)} of {self.planned} frames are kept"
-        return f"{kept} in {self.folder}: add --resume to finish the scan."
+        return f"{len(self.manifest.frames)} of {self.planned} frames are kept in {self.folder}."
 
     def name_for(self, order: int) -> str:
         """An adaptive sweep cannot number its frames by position until it has them all."""
@@ -158,7 +186,9 @@ class Scan:
             self.save()
             for frame in manifest.frames:
                 if (unsorted := self.folder / _unsorted_name(frame.order)).exists():
-                    unsorted.replace(self.folder / frame.file)
+                    move(unsorted, self.folder / frame.file)
+        for draft in [*self.folder.glob(".*.part"), *self.folder.glob("frames/.*.part")]:
+            draft.unlink()  # left by a capture that was killed
         manifest.finished, manifest.stopped_by, manifest.left_at = True, None, None
         self.save()
 
@@ -172,17 +202,10 @@ class Scan:
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[BinaryIO]:
-        unfinished = self.folder / UNFINISHED_FILE
         try:
-            (self.folder / name).parent.mkdir(exist_ok=True)
-            with unfinished.open("wb") as file:
+            with replacing(self.folder / name) as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())  # or a power cut could leave an empty file under the name
-            unfinished.replace(self.folder / name)
         except OSError as error:
-            with suppress(OSError):
-                unfinished.unlink()
             raise FocusrangeError(
                 f"Cannot write to {self.folder}: {error.strerror}. Check its disk, and make room."
             ) from error
@@ -211,9 +234,9 @@ def require_vacant(folder: Path) -> None:
     if is_scan(folder):
         raise InputError(
             f"{folder} already holds a scan, which is never overwritten. "
-            "Choose another folder, or pass --resume to finish it."
+            "Choose another folder, or resume it if it is unfinished."
         )
-    if folder.is_file() or any(path.name != UNFINISHED_FILE for path in folder.glob("*")):
+    if folder.is_file() or not all(path.match(".*.part") for path in folder.glob("*")):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another name.")
 
 

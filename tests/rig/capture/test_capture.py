@@ -63,7 +63,7 @@ def test_a_scan_holds_the_frames_unchanged_and_says_how_they_were_taken(tmp_path
     assert manifest["rig"]["focus"]["limits"] == [0, 10]
     assert [frame["position"] for frame in manifest["frames"]] == EVEN
     assert {frame["exposure_ms"] for frame in manifest["frames"]} == {1}
-    assert scan.notes == {"sample": "Weld ü", "notes": "=1+1"}
+    assert scan.notes.items() >= {"sample": "Weld ü", "notes": "=1+1"}.items()
     assert moves(traffic(tmp_path)) == [0.9, *EVEN, 1.9, 2]
 
 
@@ -270,7 +270,7 @@ def test_the_stored_sample_opens_and_a_newer_or_damaged_scan_is_refused(tmp_path
         ("--frames 999999999999", "3 to 2000"),
         ("--stop 11", "limits"),
         ("--average 0", "Average"),
-        ("--near 400 --far 900", "--calibration"),
+        ("--near 400 --far 900", "with a calibration"),
         ("--resume", "not a scan"),
     ],
 )

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-
 
 @pytest.fixture
 def grbl(tmp_path, monkeypatch):
-    from tests.rig.devices.emulators import Grbl
+    from tests.rig.drives.emulators import Grbl
 
     monkeypatch.setattr("platformdirs.user_state_path", lambda name: tmp_path / "state" / name)
     with Grbl() as controller:
@@ -49,7 +49,9 @@ def test_a_controller_that_restarts_ends_the_scan_for_good(grbl, tmp_path, zeroe
         with open_rig(rig_on(grbl)) as rig:
             rig.zero()
     error = fail_at_third_frame(rig_on(grbl), tmp_path / "scan", grbl.restart)
-    assert "frames are kept" in str(error) and len(open_scan(tmp_path / "scan").stack()) >= 3
+    assert (
+        "frames are kept" in error.__notes__[0] and len(open_scan(tmp_path / "scan").stack()) >= 3
+    )
     with pytest.raises(InputError, match="lost the position"):
         capture(rig_on(grbl), tmp_path / "scan", resume=True)
 

@@ -11,7 +11,7 @@ from focusrange.errors import DeviceError, FocusrangeError, InputError
 from focusrange.rig.cameras.device import GenicamDevice
 from focusrange.rig.cameras.pixels import RawFrame, decode
 from focusrange.rig.cameras.settings import GenicamSettings
-from focusrange.rig.protocols import Log
+from focusrange.rig.protocols import Log, View
 
 _AUTOMATIC = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto", "BlackLevelAuto", "FocusAuto")
 _TRIGGER_ATTEMPTS = 3
@@ -28,6 +28,7 @@ class GenicamCamera:
         self._armed, self._frame_s = False, 0.0
         try:
             self._set_picture(settings)
+            self.view = View(region=self._read_region())
             self._hold_brightness(settings)
             self._triggered = self._set_trigger()
             # Only a buffer tells the true format: some cameras accept any and send their own.
@@ -125,6 +126,13 @@ class GenicamCamera:
             for name, offset in (("OffsetX", left), ("OffsetY", top)):
                 if offset:
                     self.device.write(name, offset)
+
+    def _read_region(self) -> tuple[int, int, int, int]:
+        left, top, width, height = (
+            self.device.read(name) if self.device.has(name) else 0
+            for name in ("OffsetX", "OffsetY", "Width", "Height")
+        )
+        return left, top, width, height
 
     def _hold_brightness(self, settings: GenicamSettings) -> None:
         for name in _AUTOMATIC:

@@ -13,7 +13,7 @@ import numpy as np
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.cameras.settings import OpencvSettings
-from focusrange.rig.protocols import Log
+from focusrange.rig.protocols import Log, View
 
 T = TypeVar("T")
 
@@ -33,6 +33,7 @@ def open_capture(device: int | str) -> Any:
 
 class OpencvCamera:
     bit_depth = 8
+    view = View()
 
     def __init__(self, settings: OpencvSettings, log: Log) -> None:
         self._settings, self._log = settings, log

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.filters import laplacian_energy, to_grey
+
 PROMINENT = 4.0
 """A peak counts if it has this many times the energy of the most blurred frame."""
 POOL_PX = 15
@@ -12,7 +14,8 @@ POOL_PX = 15
 
 
 def grey(image: np.ndarray) -> np.ndarray:
-    return (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image).astype("f4")
+    """A float32 copy."""
+    return to_grey(image).astype(np.float32)
 
 
 def detail(image: np.ndarray, blocks: int) -> np.ndarray:
@@ -24,8 +27,8 @@ def detail(image: np.ndarray, blocks: int) -> np.ndarray:
     level /= max(cv2.mean(level)[0], 1e-6)
     octaves: list[np.ndarray] = []
     while not octaves or min(level.shape) >= max(2 * blocks, POOL_PX):
-        band = cv2.Laplacian(cv2.GaussianBlur(level, (5, 5), 0.9), -1)[2:-2, 2:-2]  # rims are noisy
-        energy = cv2.blur(band * band, (POOL_PX, POOL_PX))
+        energy = laplacian_energy(level, 0.9)[2:-2, 2:-2]  # rims are noisy
+        energy = cv2.blur(energy, (POOL_PX, POOL_PX))
         octaves.append(cv2.resize(energy, (blocks, blocks), interpolation=cv2.INTER_AREA))
         level = cv2.pyrDown(level)
     return np.maximum(np.reshape(octaves, (len(octaves), -1)), 1e-12)

@@ -41,21 +41,31 @@ def begin_scan(
     *,
     adaptive: bool = False,
     average: int = 1,
-    sample: str = "",
-    notes: str = "",
+    **words: str,
 ) -> Scan:
-    """Refuse what cannot work, and create a scan without frames. Nothing moves."""
+    """Refuse what cannot work, and create a scan without frames. Nothing moves.
+
+    `words` are the manifest's sample, notes and operator.
+    """
     require_vacant(folder)
     require_room(folder, rig.grab(), len(positions))
     count = coarse_count(len(positions)) if adaptive else len(positions)
+    mm_per_unit, near_first = rig.settings.travel
+    settings = msgspec.structs.replace(rig.settings, lens=rig.lens)
     manifest = Manifest(
-        sample=sample,
-        notes=notes,
+        sample=words.get("sample", ""),
+        notes=words.get("notes", ""),
+        operator=words.get("operator", ""),
         camera=rig.camera.identity,
         bit_depth=rig.camera.bit_depth,
+        region=rig.region,
         unit=rig.drive.unit,
         referenced=rig.referenced,
-        rig=msgspec.to_builtins(rig.settings, enc_hook=np.generic.item),
+        zero_id=rig.zero_id,
+        mm_per_unit=mm_per_unit,
+        near_first=near_first,
+        stage_mm=rig.stage.position_mm() if rig.stage else None,
+        rig=msgspec.to_builtins(settings, enc_hook=np.generic.item),
         plan=plan_sweep(rig, positions[0], positions[-1], count) if adaptive else list(positions),
         frames_to_add=len(positions) - count,
         adaptive=adaptive,
@@ -129,8 +139,8 @@ class Recorder:
         if not self._scan.manifest.finished:
             self._scan.manifest.position_lost |= isinstance(error, PositionLost)
             self._note_stop("Cancelled." if error is None else str(error) or "Interrupted.")
-            if isinstance(error, FocusrangeError):
-                error.args = (f"{error}\n{self._scan.state()}",)
+            if error:
+                error.add_note(self._scan.state())
         self._looker.shutdown()
 
     def _take_planned(
@@ -207,7 +217,7 @@ class Recorder:
         if not manifest.referenced:
             warnings.append(
                 "The drive's position was not referenced, so its limits and any calibration "
-                "count from an unknown zero. Use `focusrange focus --home` or `--zero`."
+                "count from an unknown zero. Home it, or set its zero."
             )
         if focus.backlash and min(manifest.plan) - focus.backlash < focus.limits[0]:
             warnings.append(

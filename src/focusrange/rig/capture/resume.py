@@ -16,7 +16,7 @@ CHANGED_SHARE = 0.25
 
 def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None:
     """Restore the scan's exposure and take its last frame again, to compare. Raises InputError."""
-    manifest, camera = scan.manifest, rig.camera
+    manifest, camera, lens = scan.manifest, rig.camera, rig.lens
 
     def refuse(cause: str) -> InputError:
         return InputError(
@@ -28,13 +28,17 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
         ("bit depth", manifest.bit_depth, camera.bit_depth),
         ("drive", manifest.rig.get("focus", {}).get("kind"), rig.settings.focus.kind),
         ("unit", manifest.unit, rig.drive.unit),
+        ("sensor region", manifest.region or rig.region, rig.region),
+        ("objective", scan.lens.objective, lens.objective),
+        ("f-number", scan.lens.f_number or lens.f_number, lens.f_number),
+        ("pixel size", scan.lens.pixel_size_um or lens.pixel_size_um, lens.pixel_size_um),
     ]:
         if was != now:
             raise refuse(f"its {name} was {was}, and this rig's is {now}")
     for position in manifest.plan:
         rig.reachable(position)
     if not manifest.frames:
-        manifest.referenced = rig.referenced
+        manifest.referenced, manifest.zero_id = rig.referenced, rig.zero_id
         return
     if not _kept_its_zero(rig, manifest):
         raise refuse("the drive has lost the position that it counted from")
@@ -62,7 +66,7 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
 
 def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
     if manifest.referenced or rig.referenced:
-        return manifest.referenced == rig.referenced
+        return manifest.referenced == rig.referenced and manifest.zero_id in (None, rig.zero_id)
     if manifest.position_lost:
         return False
     # A controller that restarts reads 0. One that did not is still where the scan left it or,

@@ -7,8 +7,8 @@ from focusrange.rig.drives.settings import AsiSettings
 _LEAVE_BINARY_MODE = b"\xffA"
 _ERRORS = {
     ":N-1": "it does not know the command",
-    ":N-2": "it has no such axis. Check axis in [focus]",
-    ":N-4": "the target is out of its range. Check limits in [focus]",
+    ":N-2": "it has no such axis. Check axis in the rig file",
+    ":N-4": "the target is out of its range. Check limits in the rig file",
     ":N-5": "the operation failed",
     ":N-21": "it was halted",
 }

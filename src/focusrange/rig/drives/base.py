@@ -26,6 +26,7 @@ class BaseDrive(ABC):
 
     unit: str
     referenced = True
+    zero_id: str | None = None
     _step = 1.0
     """One step, in `unit`."""
     _min_steps = 1
@@ -72,7 +73,7 @@ class BaseDrive(ABC):
             raise DeviceError(
                 f"{self._name} stopped at {self._to_position(reached):g} {self.unit}, not at "
                 f"{self._to_position(target):g}. Look for an end stop or an obstacle, "
-                "and keep limits in [focus] within the travel."
+                "and keep limits in the rig file within the travel."
             )
 
     def home(self, cancel: Event | None = None) -> None:
@@ -100,7 +101,7 @@ class BaseDrive(ABC):
         if not low <= target <= high:
             raise InputError(
                 f"{self._name} cannot reach {self._to_position(target):g} {self.unit}. Keep limits "
-                f"in [focus] within {self._to_position(low):g} to {self._to_position(high):g}."
+                f"in the rig file within {self._to_position(low):g} to {self._to_position(high):g}."
             )
 
     def _to_steps(self, position: float) -> int:
@@ -138,7 +139,7 @@ class BaseDrive(ABC):
             if monotonic() > deadline:
                 raise DeviceError(
                     f"{self._name} did not finish moving within {self._move_timeout_s:g} s. "
-                    "Check its power and cable, or raise move_timeout_s in [focus]."
+                    "Check its power and cable, or raise move_timeout_s in the rig file."
                 )
             sleep(_POLL_S)
         return True

@@ -14,7 +14,7 @@ _ERRORS = {
     "ERR21": "it is not ready. Try again",
     "ERR22": "it is not ready. Try again",
     "ERR23": "its library is not licensed",
-    "ERR24": "it has not learnt the lens's range. Run `focusrange focus --home`",
+    "ERR24": "it has not learnt the lens's range. Home it",
 }
 
 

@@ -8,6 +8,8 @@ from urllib.parse import quote
 import msgspec
 import platformdirs
 
+from focusrange.io.safe_writing import write_safely
+
 
 class Bookmark(msgspec.Struct):
     steps: int | None = None
@@ -17,6 +19,7 @@ class Bookmark(msgspec.Struct):
     referenced: bool = False
     parked: bool = False
     """The connection ended in good order, with the motor at rest."""
+    zero_id: str | None = None
     format_version: Literal[1] = 1
 
 
@@ -34,11 +37,8 @@ def load_bookmark(path: Path) -> Bookmark:
 
 def save_bookmark(bookmark: Bookmark, path: Path) -> None:
     """Raises OSError, and then leaves no stale bookmark behind."""
-    draft = path.with_suffix(".part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(msgspec.json.encode(bookmark))
-        draft.replace(path)
+        write_safely(path, msgspec.json.encode(bookmark), durable=False)
     except OSError:
         with suppress(OSError):
             path.unlink()

@@ -13,6 +13,7 @@ from focusrange.errors import DeviceError, InputError, PositionLost
 from focusrange.rig.drives.base import Motion, SerialDrive
 from focusrange.rig.drives.bookmark import Bookmark, bookmark_path, load_bookmark, save_bookmark
 from focusrange.rig.drives.settings import CountingSettings
+from focusrange.rig.protocols import HOME, new_zero_id
 
 
 class CountingDrive(SerialDrive):
@@ -32,7 +33,7 @@ class CountingDrive(SerialDrive):
             self.referenced, self._expected, self._origin_steps = False, (), 0
             self._note(None)
             if self._run(homing, cancel):
-                self.referenced, self._lost = True, False
+                self.referenced, self._lost, self.zero_id = True, False, HOME
             self._locate()
 
     def zero(self, position: float = 0.0) -> None:
@@ -40,7 +41,7 @@ class CountingDrive(SerialDrive):
             self._unlock()
             steps = self._read_steps()
             self._expected, self._origin_steps = [steps], steps - round(position / self._step)
-            self.referenced, self._lost = True, False
+            self.referenced, self._lost, self.zero_id = True, False, new_zero_id()
         try:
             self._save(steps)
         except OSError as error:
@@ -57,8 +58,7 @@ class CountingDrive(SerialDrive):
 
     def _home(self) -> Motion:
         raise InputError(
-            f"{self._name} has no safe way to home. "
-            "Move it to a mark and call that place 0 with `focusrange focus --zero`."
+            f"{self._name} has no safe way to home. Move it to a mark, and set its zero there."
         )
 
     def _unlock(self) -> None:
@@ -76,6 +76,7 @@ class CountingDrive(SerialDrive):
         elif not restarted:  # moved by its knob, perhaps: the limits had best stay where they were
             self._origin_steps = left.origin_steps
         self.referenced = self.referenced and left.referenced and kept_count
+        self.zero_id = left.zero_id if self.referenced else None
         self._expected = [found]
         self._note(found)
 
@@ -107,8 +108,7 @@ class CountingDrive(SerialDrive):
         self.referenced, self._lost = False, True
         self._note(None)
         return PositionLost(
-            f"{self._name} {cause}, and its position is lost. "
-            "Set it again with `focusrange focus --home` or `--zero`."
+            f"{self._name} {cause}, and its position is lost. Home it, or set its zero."
         )
 
     def _same(self, steps: int, other: int | None) -> bool:
@@ -119,7 +119,7 @@ class CountingDrive(SerialDrive):
             self._save(steps, parked)
 
     def _save(self, steps: int | None, parked: bool = False) -> None:
-        bookmark = Bookmark(steps, self._origin_steps, self.referenced, parked)
+        bookmark = Bookmark(steps, self._origin_steps, self.referenced, parked, self.zero_id)
         if bookmark != self._saved:
             self._saved = None
             save_bookmark(bookmark, self._bookmark_path)

@@ -121,7 +121,4 @@ class Drive(BaseDrive):
         return self._node
 
     def _not_ready(self, status: str) -> DeviceError:
-        return DeviceError(
-            f"{self._name} reports {status}. "
-            "Check the lens's cable, then run `focusrange focus --home`."
-        )
+        return DeviceError(f"{self._name} reports {status}. Check the lens's cable, then home it.")

@@ -10,11 +10,11 @@ from focusrange.rig.drives.settings import GrblSettings
 
 _RESET = b"\x18"
 _ERRORS = {
-    "error:3": "this build lacks the command. Check home_one_axis in [focus]",
-    "error:5": "homing is off ($22=0). Use `focusrange focus --zero` instead",
+    "error:3": "this build lacks the command. Check home_one_axis in the rig file",
+    "error:5": "homing is off ($22=0). Set its zero instead",
     "error:8": "it is still moving",
-    "error:9": "it is locked. Run `focusrange focus --home`, or `--zero` if it has no switches",
-    "error:20": "it does not know the command. Check axis in [focus]",
+    "error:9": "it is locked. Home it or, if it has no switches, set its zero",
+    "error:20": "it does not know the command. Check axis in the rig file",
 }
 _ALARMS = {"ALARM:1": "hard limit", "ALARM:2": "soft limit", "ALARM:3": "reset in motion"} | {
     f"ALARM:{number}": "homing failed" for number in range(6, 10)
@@ -42,7 +42,7 @@ class Drive(CountingDrive):
         values = "\n".join(self._command("$$"))
         self._axis = "XYZA".index(self.settings.axis)
         if f"$10{self._axis}=" not in values:
-            raise InputError(f"{self._name} has no axis {self.settings.axis}. Check [focus].")
+            raise InputError(f"{self._name} has no axis {self.settings.axis}. Check the rig file.")
         self._step = 1 / float(self._link.match(rf"\$10{self._axis}=(\d+\.?\d*)", values)[1])
         self._report_unit_mm, last_digit_mm = (25.4, 0.00254) if "$13=1" in values else (1.0, 0.001)
         self._tolerance_steps = (

@@ -51,7 +51,7 @@ class SerialLink:
                 exclusive=True,
             )
         except ValueError as error:
-            raise InputError(f"{name}: {error}. Check port and baud in [focus].") from error
+            raise InputError(f"{name}: {error}. Check port and baud in the rig file.") from error
         except _PORT_ERRORS as error:
             cause = _OPEN_FAILURES.get(getattr(error, "errno", None), str(error))
             raise DeviceError(f"Cannot open {settings.port}: {cause}.") from error
@@ -105,7 +105,7 @@ class SerialLink:
     def garbled(self, reply: str | bytes) -> DeviceError:
         return DeviceError(
             f"{self._name} gave the unexpected reply {reply[:60]!r}. "
-            f"Check the cable, and kind and baud (now {self._baud}) in [focus]."
+            f"Check the cable, and kind and baud (now {self._baud}) in the rig file."
         )
 
     def close(self) -> None:
@@ -134,7 +134,7 @@ class SerialLink:
         fragment = f", beyond {bytes(self._received[:20])!r}" if self._received else ""
         return NoReply(
             f"{self._name} did not answer within {self.timeout_s:g} s{fragment}. "
-            f"Check its power and cable, and kind and baud (now {self._baud}) in [focus]."
+            f"Check its power and cable, and kind and baud (now {self._baud}) in the rig file."
         )
 
     @contextmanager

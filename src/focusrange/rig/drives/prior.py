@@ -9,7 +9,7 @@ _ERRORS = {
     "E,3": "it has no such drive",
     "E,5": "it does not know the command",
     "E,7": "it has no focus drive",
-    "E,8": "the target is out of its range. Check limits in [focus]",
+    "E,8": "the target is out of its range. Check limits in the rig file",
 }
 
 

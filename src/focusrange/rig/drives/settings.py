@@ -1,13 +1,18 @@
 """The [focus] table of a rig file: a struct for each kind of drive."""
 
 from math import inf
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 NotNegative = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 Baud = Annotated[int, msgspec.Meta(gt=0, le=100_000_000)]
+
+
+def require_limits(limits: tuple[float, float]) -> None:
+    if not -inf < limits[0] < limits[1] < inf:
+        raise ValueError("limits must be two finite numbers, the lower one first")
 
 
 class FocusSettings(
@@ -22,10 +27,27 @@ class FocusSettings(
     backlash: NotNegative | None = None
     """How far a move overshoots in order to arrive from the usual side. None lets the rig pick."""
     home_on_connect: bool = False
+    moves_optic: bool = False
+    """The drive moves the whole optic, or the sample, as a stage or a rail does. Its travel is
+    then depth, with no calibration."""
+    um_per_unit: Positive | None = None
+    """That travel for one unit of position, where the drive's unit is not its true length."""
+    direction: Literal["near-to-far", "far-to-near"] | None = None
+    """The way that the focus runs as the position rises. None leaves it to the pictures."""
+
+    MM_PER_UNIT: ClassVar[float | None] = None
+    """Where the driver's unit is a length."""
 
     def __post_init__(self) -> None:
-        if not -inf < self.limits[0] < self.limits[1] < inf:
-            raise ValueError("limits must be two finite numbers, the lower one first")
+        require_limits(self.limits)
+        if self.um_per_unit and not self.moves_optic:
+            raise ValueError("um_per_unit goes with moves_optic = true")
+        if self.moves_optic and not self.mm_per_unit:
+            raise ValueError("this drive counts in no length, so moves_optic needs um_per_unit")
+
+    @property
+    def mm_per_unit(self) -> float | None:
+        return self.um_per_unit / 1000 if self.um_per_unit else self.MM_PER_UNIT
 
     @property
     def kind(self) -> str:
@@ -48,6 +70,7 @@ class CountingSettings(SerialSettings, frozen=True, kw_only=True):
 
 
 class GrblSettings(CountingSettings, frozen=True, kw_only=True, tag="grbl"):
+    MM_PER_UNIT = 1.0
     axis: Literal["X", "Y", "Z", "A"] = "Z"
     feed_mm_per_min: Positive = 120.0
     home_one_axis: bool = False
@@ -55,6 +78,7 @@ class GrblSettings(CountingSettings, frozen=True, kw_only=True, tag="grbl"):
 
 
 class MarlinSettings(CountingSettings, frozen=True, kw_only=True, tag="marlin"):
+    MM_PER_UNIT = 1.0
     axis: Literal["X", "Y", "Z"] = "Z"
     feed_mm_per_min: Positive = 120.0
     min_steps: Annotated[int, msgspec.Meta(ge=1)] = 6
@@ -66,6 +90,10 @@ class ZaberSettings(SerialSettings, frozen=True, kw_only=True, tag="zaber"):
     axis: Annotated[int, msgspec.Meta(ge=1, le=9)] = 1
     microstep_um: Positive | None = None
     """With it positions are in mm, and without it in microsteps."""
+
+    @property
+    def mm_per_unit(self) -> float | None:
+        return super().mm_per_unit or (1.0 if self.microstep_um else None)
 
 
 class OptotuneSettings(SerialSettings, frozen=True, kw_only=True, tag="optotune"):
@@ -86,6 +114,8 @@ class MoonliteSettings(CountingSettings, frozen=True, kw_only=True, tag="moonlit
 
 
 class AsiSettings(CountingSettings, frozen=True, kw_only=True, tag="asi"):
+    MM_PER_UNIT = 0.001
+    moves_optic: bool = True
     baud: Baud = 9600
     axis: Literal["Z", "F", "P"] = "Z"
     tolerance_um: Positive = 1.0
@@ -93,6 +123,8 @@ class AsiSettings(CountingSettings, frozen=True, kw_only=True, tag="asi"):
 
 
 class PriorSettings(CountingSettings, frozen=True, kw_only=True, tag="prior"):
+    MM_PER_UNIT = 0.001
+    moves_optic: bool = True
     baud: Baud = 9600
     axis: Literal["Z"] = "Z"
     move_timeout_s: Positive = 60.0
@@ -111,6 +143,12 @@ class GenicamFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="genica
     """These two find the device when the rig's camera is not a GenICam one."""
 
 
+class ManualSettings(FocusSettings, frozen=True, kw_only=True, tag="manual"):
+    """No drive: the operator focuses by hand. It stands where a rig file has no [focus]."""
+
+    limits: tuple[float, float] = (0.0, 1.0)
+
+
 DriveSettings = (
     GrblSettings
     | MarlinSettings
@@ -121,4 +159,5 @@ DriveSettings = (
     | AsiSettings
     | PriorSettings
     | GenicamFocusSettings
+    | ManualSettings
 )

@@ -6,15 +6,15 @@ from focusrange.rig.drives.base import Motion, SerialDrive
 from focusrange.rig.drives.settings import ZaberSettings
 
 _MEANINGS = {
-    "BADDATA": "the target is out of its range. Check limits in [focus]",
-    "BADAXIS": "it has no such axis. Check axis in [focus]",
-    "PARKED": "it is parked. Run `focusrange focus --home`",
+    "BADDATA": "the target is out of its range. Check limits in the rig file",
+    "BADAXIS": "it has no such axis. Check axis in the rig file",
+    "PARKED": "it is parked. Home it",
     "DRIVERDISABLED": "its motor driver is off. Check its power supply",
-    "WR": "it has no reference. Run `focusrange focus --home`",
-    "FS": "the motor stalled. Clear the way, then run `focusrange focus --home`",
+    "WR": "it has no reference. Home it",
+    "FS": "the motor stalled. Clear the way, then home it",
     "FD": "its motor driver is off. Check its power supply",
-    "FE": "a limit sensor failed. Run `focusrange focus --home`",
-    "FQ": "its encoder failed. Run `focusrange focus --home`",
+    "FE": "a limit sensor failed. Home it",
+    "FQ": "its encoder failed. Home it",
 }
 
 

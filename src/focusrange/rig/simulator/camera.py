@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Annotated, Literal
 
 import cv2
@@ -12,10 +11,12 @@ import numpy as np
 from msgspec import Meta
 
 from focusrange.errors import DeviceError
+from focusrange.processing.geometry import field_terms
+from focusrange.processing.imaging.filters import to_grey
 from focusrange.rig.cameras.settings import BaseCameraSettings
 from focusrange.rig.drives.settings import NotNegative, Positive
-from focusrange.rig.protocols import Log, no_log
-from focusrange.rig.simulator.description import SceneObject, Texture
+from focusrange.rig.protocols import Log, View, no_log
+from focusrange.rig.simulator.description import Part, SceneObject, Texture
 from focusrange.rig.simulator.optics import Optics
 from focusrange.rig.simulator.renderer import Renderer, Truth
 
@@ -38,6 +39,8 @@ class SimulatedCameraSettings(BaseCameraSettings, frozen=True, kw_only=True, tag
     gain_db: Annotated[float, Meta(ge=-100, le=100)] = 0.0
     noise: NotNegative = 1.0
     """A multiple of a good sensor's shot and read noise."""
+    vignetting: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The share of the light that the corners lose."""
     latency_ms: NotNegative = 0.0
     """From the end of the exposure to the frame's arrival."""
     timeout_s: Positive = 1.0
@@ -61,17 +64,25 @@ class SimulatedCamera:
         self.bit_depth = settings.bit_depth
         self.exposure_ms: float | None = settings.exposure_ms or RIGHT_EXPOSURE_MS
         self.gain_db: float | None = settings.gain_db
+        self.looks_at_mm: Callable[[], tuple[float, float]] = lambda: (0.0, 0.0)
+        """Where an XY stage has put the picture's centre on the sample, to the right and up."""
+        self._scene = optics
+        self._latest_renderer: Renderer | None = None
         self._lens_position, self._log = lens_position, log
         self._rng = np.random.default_rng(optics.settings.seed)
         self._frames = 0
-        self._exposed_position, self._arrives_at = 0.0, 0.0
+        self._exposed_position, self._exposed_place, self._arrives_at = 0.0, (0.0, 0.0), 0.0
+
+    @property
+    def view(self) -> View:
+        return View(pixel_size_um=self.optics.settings.stage_pixel_um)
 
     def expose(self) -> None:
         self._log("camera > expose")
         self._frames += 1
         if self._fault == "unplugged":
             raise DeviceError("The simulated camera was unplugged. Plug it in again.")
-        self._exposed_position = self._lens_position()
+        self._exposed_position, self._exposed_place = self._lens_position(), self.looks_at_mm()
         time.sleep((self.exposure_ms or 0) / 1000)
         self._arrives_at = time.monotonic() + self.settings.latency_ms / 1000
 
@@ -81,7 +92,8 @@ class SimulatedCamera:
             raise DeviceError("The simulated camera sent no frame. Check its cable.")
         jolt_px = JOLT * self.settings.size[0]
         focus = self.optics.focus_at(self._exposed_position)
-        light = self._renderer.light(focus, (jolt_px if self._fault == "bump" else 0, 0))
+        shift_px = (jolt_px if self._fault == "bump" else 0, 0)
+        light = self._renderer(self._exposed_place).light(focus, shift_px)
         if self._fault == "shake" and self._frames == self.settings.fault_after + 1:
             light = cv2.blur(light, (int(jolt_px) | 1, 1))
         frame = self._develop(light, self.settings.noise)
@@ -93,25 +105,30 @@ class SimulatedCamera:
 
     def render(self, position: float) -> np.ndarray:
         """A frame at once, with no drive and no faults."""
-        light = self._renderer.light(self.optics.focus_at(position))
+        light = self._renderer(self.looks_at_mm()).light(self.optics.focus_at(position))
         return self._develop(light, self.settings.noise)
 
     def truth(self, position: float) -> Truth:
         """On the pixel grid of the frame taken there."""
-        truth = self._renderer.truth(self.optics.focus_at(position))
+        truth = self._renderer(self.looks_at_mm()).truth(self.optics.focus_at(position))
         return replace(truth, all_in_focus=self._develop(truth.all_in_focus, noise=0))
 
     def focus_distance_mm(self, position: float) -> float:
         """On the tape."""
         return float(self.optics.distance_mm(self.optics.focus_at(position)))
 
-    def show(self, objects: Sequence[SceneObject] | None) -> None:
+    def show(self, scene: Sequence[SceneObject] | Part | None) -> None:
         """Change the scene. None brings back that of the rig file."""
-        if objects is None:
-            vars(self).pop("_renderer", None)
-            return
-        scene = msgspec.structs.replace(self.optics.settings, objects=tuple(objects), picture=None)
-        self._renderer = Renderer(replace(self.optics, settings=scene), self._shape)
+        self._scene = self.optics
+        if scene is not None:
+            part, objects = (scene, ()) if isinstance(scene, Part) else (None, tuple(scene))
+            settings = self.optics.settings
+            shown = msgspec.structs.replace(settings, objects=objects, part=part, picture=None)
+            self._scene = replace(self.optics, settings=shown)
+
+    def change_optics(self, optics: Optics) -> None:
+        """Another objective. The rig file's scene comes back."""
+        self.optics = self._scene = optics
 
     def place_target(
         self, distance_mm: float, texture: Texture = "noise", square_mm: float = 20.0
@@ -126,9 +143,11 @@ class SimulatedCamera:
         )
         self.show([target])
 
-    @cached_property
-    def _renderer(self) -> Renderer:
-        return Renderer(self.optics, self._shape)
+    def _renderer(self, looks_at_mm: tuple[float, float]) -> Renderer:
+        latest = self._latest_renderer
+        if not (latest and latest.optics is self._scene and latest.looks_at_mm == looks_at_mm):
+            latest = self._latest_renderer = Renderer(self._scene, self._shape, looks_at_mm)
+        return latest
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -141,8 +160,11 @@ class SimulatedCamera:
     def _develop(self, light: np.ndarray, noise: float) -> np.ndarray:
         """Exposure, noise, gain, gamma and rounding, in the order of a real camera."""
         if not self.settings.colour:
-            light = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
+            light = to_grey(light)
         signal = np.maximum(light, 0) * np.float32((self.exposure_ms or 0) / RIGHT_EXPOSURE_MS)
+        if self.settings.vignetting:
+            outward = field_terms(self._shape, *np.ogrid[: self._shape[0], : self._shape[1]])[2]
+            signal.T[...] *= (1 - self.settings.vignetting * outward).T
         if noise:
             floor = READ_NOISE_ELECTRONS**2 / FULL_WELL_ELECTRONS
             spread = np.sqrt((signal + floor) * (noise**2 / FULL_WELL_ELECTRONS))

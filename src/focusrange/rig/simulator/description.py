@@ -8,6 +8,7 @@ from msgspec import Meta
 from focusrange.rig.drives.settings import NotNegative, Positive
 
 Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Tilt = Annotated[float, Meta(ge=-45, le=45)]
 Colour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
 Shape = Literal["backdrop", "rectangle", "disc", "ball", "ring", "triangle", "star"]
 Texture = Literal["noise", "pebbles", "wood", "bricks", "checkerboard"]
@@ -52,11 +53,49 @@ class ScenePicture(_Table, frozen=True, kw_only=True):
     """The distances of the map's lowest and highest values. None: its values are millimetres."""
 
 
+class Feature(_Table, frozen=True, kw_only=True):
+    """Something that stands on a part, or is sunk into it. Heights add where features overlap."""
+
+    height_mm: Finite
+    """Toward the camera. A negative one makes a pocket, a hole, a pore or a countersink."""
+    width_mm: Positive
+    """Its side or its diameter, along the part's X."""
+    length_mm: Positive | None = None
+    """Along the part's Y, where that differs."""
+    name: str = ""
+    shape: Literal["block", "cylinder", "dome", "cone"] = "block"
+    """A dome is a cap of a sphere."""
+    centre_mm: tuple[Finite, Finite] = (0.0, 0.0)
+    """To the right and up from the part's origin."""
+    turn_deg: Finite = 0.0
+    brightness: NotNegative = 1.0
+    """A multiple of the part's."""
+
+
+class Part(_Table, frozen=True, kw_only=True):
+    """An endless machined plate under a microscope, described in mm. Its grain moves with it."""
+
+    distance_mm: Positive
+    """Of its base at its origin, on the tape."""
+    features: tuple[Feature, ...] = ()
+    shift_mm: tuple[Finite, Finite] = (0.0, 0.0)
+    """Where its origin lies, to the right and up from the centre of the picture at stage (0, 0)."""
+    turn_deg: Finite = 0.0
+    """Anticlockwise about its origin."""
+    tilt_deg: tuple[Tilt, Tilt] = (0.0, 0.0)
+    """It rises toward the camera by these angles to the right and up."""
+    colour: Colour = "#a0a0a0"
+    contrast: Annotated[float, Meta(ge=0, le=4)] = 1.0
+    grain: Annotated[int, Meta(ge=0)] = 0
+    """Another number is another piece of the same material."""
+
+
 class SimulatorSettings(_Table, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     objects: tuple[SceneObject, ...] = ()
     picture: ScenePicture | None = None
-    """With neither objects nor a picture, the scene is `STILL_LIFE`."""
+    part: Part | None = None
+    """With none of these, the scene is `STILL_LIFE`."""
 
     positions: tuple[Finite, Finite] | None = None
     distances_mm: tuple[Annotated[float, Meta(gt=0)], Annotated[float, Meta(gt=0)]] | None = None
@@ -73,6 +112,10 @@ class SimulatorSettings(_Table, frozen=True, kw_only=True):
     """Where the lens stands on the tape that measures the scene and its truth."""
     stage_pixel_um: Positive | None = None
     """Makes it a stage or a rail, whose pixels have this size on the object."""
+
+    def __post_init__(self) -> None:
+        if self.part and not self.stage_pixel_um:
+            raise ValueError("a part lies on a stage, so it needs stage_pixel_um")
 
 
 STILL_LIFE = (

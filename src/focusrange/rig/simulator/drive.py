@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from focusrange.errors import DeviceError
+from focusrange.errors import DeviceError, PositionLost
 from focusrange.rig.drives.settings import FocusSettings, NotNegative, Positive
-from focusrange.rig.protocols import Log, no_log
+from focusrange.rig.protocols import HOME, Log, new_zero_id, no_log
 
 FAULTS = {
     "alarm": "raised an alarm. Clear it and home the drive",
@@ -20,6 +20,7 @@ FAULTS = {
 
 
 class SimulatedFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="simulator"):
+    MM_PER_UNIT = 1.0
     limits: tuple[float, float] = (0.0, 10.0)
     settle_ms: NotNegative = 0.0
     resolution: Positive = 0.001
@@ -39,12 +40,19 @@ class SimulatedFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="simu
 class SimulatedDrive:
     unit = "mm"
 
-    def __init__(self, settings: SimulatedFocusSettings, log: Log = no_log) -> None:
-        self._settings, self._log = settings, log
+    def __init__(
+        self,
+        settings: SimulatedFocusSettings,
+        log: Log = no_log,
+        name: str = "focus",
+        wakes_at: float | None = None,
+    ) -> None:
+        self._settings, self._log, self._name = settings, log, name
+        self.zero_id: str | None = None
         self.resolution = settings.resolution
         self.referenced = not settings.forgets
         low, high = settings.limits
-        self._motor = self._lens = low + (high - low) / 5
+        self._motor = self._lens = low + (high - low) / 5 if wakes_at is None else wakes_at
         self._zero = self._motor if settings.forgets else 0.0
         self._overshoot, self._stopped_at = 0.0, 0.0
         self._moves = 0
@@ -63,31 +71,32 @@ class SimulatedDrive:
         return round(self._motor - self._zero, 9)
 
     def move_to(self, position: float, cancel: Event | None = None) -> None:
-        self._log(f"focus > move to {position:g}")
+        self._log(f"{self._name} > move to {position:g}")
         self._run_to(round(position / self.resolution) * self.resolution + self._zero, cancel)
 
     def home(self, cancel: Event | None = None) -> None:
-        self._log("focus > home")
+        self._log(f"{self._name} > home")
         self._run_to(self._settings.limits[0], cancel)
         if not (cancel and cancel.is_set()):
-            self._zero, self.referenced = 0.0, True
+            self._zero, self.referenced, self.zero_id = 0.0, True, HOME
 
     def zero(self, position: float = 0.0) -> None:
-        self._log(f"focus > call this {position:g}")
-        self._zero, self.referenced = self._motor - position, True
+        self._log(f"{self._name} > call this {position:g}")
+        self._zero, self.referenced, self.zero_id = self._motor - position, True, new_zero_id()
 
     def stop(self) -> None:
-        self._log("focus > stop")
+        self._log(f"{self._name} > stop")
 
     def close(self) -> None:
-        self._log("focus > close")
+        self._log(f"{self._name} > close")
 
     def _run_to(self, target: float, cancel: Event | None) -> None:
         self._moves += 1
         if self._settings.fault and self._moves > self._settings.fault_after:
             self._fault = self._settings.fault
             if self._fault == "reset":
-                self._zero, self.referenced = self._motor, False
+                self._zero = self._motor
+            self.referenced &= self._fault not in ("alarm", "reset")
             raise self._error()
         travel = target - self._motor
         if self._settings.speed:
@@ -100,4 +109,5 @@ class SimulatedDrive:
         self._overshoot, self._stopped_at = travel / 2, time.monotonic()
 
     def _error(self) -> DeviceError:
-        return DeviceError(f"The simulated drive {FAULTS[str(self._fault)]}.")
+        kind = PositionLost if self._fault in ("alarm", "reset") else DeviceError
+        return kind(f"The simulated {self._name} drive {FAULTS[str(self._fault)]}.")

@@ -7,6 +7,7 @@ lens that refocuses, and minus the distance for a stage.
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from focusrange.errors import InputError
@@ -33,6 +34,8 @@ class Optics:
         the drive's limits, and a stage moves a millimetre nearer with each unit."""
         focal_length_mm = lens.focal_length_mm or FOCAL_LENGTH_MM
         low, high = settings.positions or limits
+        if settings.stage_pixel_um and lens.pixel_size_um:  # that of the objective in place
+            settings = replace(settings, stage_pixel_um=lens.pixel_size_um)
         if settings.stage_pixel_um:
             distances = (CLOSEST_FOCUS_MM + high - low, CLOSEST_FOCUS_MM)
         else:
@@ -45,7 +48,7 @@ class Optics:
         return cls(
             settings,
             focal_length_mm,
-            lens.f_number or F_NUMBER,
+            0.5 / lens.numerical_aperture if lens.numerical_aperture else lens.f_number or F_NUMBER,
             lens.pixel_pitch_um or PIXEL_PITCH_UM,
             (low, high),
             distances,

@@ -7,7 +7,8 @@ import numpy as np
 
 from focusrange.rig.simulator.blur import Blurrable
 from focusrange.rig.simulator.optics import Optics
-from focusrange.rig.simulator.surfaces import Surface, build_surfaces
+from focusrange.rig.simulator.surface import Surface
+from focusrange.rig.simulator.surfaces import build_surfaces
 
 SLICE_PX = 0.6
 """A surface that is not flat is blurred in slices, whose blur radii differ by this."""
@@ -35,14 +36,20 @@ class Renderer:
     background shows through the rim of a defocused object as it does in a real lens.
     """
 
-    def __init__(self, optics: Optics, shape: tuple[int, int]) -> None:
-        self.optics, self.shape = optics, shape
-        surfaces = list(enumerate(build_surfaces(optics, shape), 1))
-        self.names = [surface.name for _, surface in surfaces]
+    def __init__(
+        self, optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float] = (0, 0)
+    ) -> None:
+        self.optics, self.shape, self.looks_at_mm = optics, shape, looks_at_mm
+        self.names: list[str] = []
+        surfaces = []
+        for surface in build_surfaces(optics, shape, looks_at_mm):
+            if surface.cover.any():
+                surfaces.append((len(self.names) + 1, surface))
+            self.names += [surface.name, *surface.features]
         self._back_to_front = sorted(surfaces, key=lambda item: _paint_order(item[1], shape))
         self._layers = [_Layer(surface, optics, shape) for _, surface in self._back_to_front]
         self._hidden = np.zeros((*shape, 3), np.float32)
-        if optics.settings.picture:
+        if surfaces and (optics.settings.picture or optics.settings.part):
             self._hidden = _behind_steps(surfaces[0][1], optics)
 
     def light(self, focus: float, shift_px: tuple[float, float] = (0, 0)) -> np.ndarray:
@@ -66,6 +73,8 @@ class Renderer:
             distance = np.pad(distance, _margins(surface.box, self.shape), "edge")
             depth[seen] = self._project(distance, focus, method=cv2.INTER_NEAREST)[seen]
             labels[seen] = label
+            if surface.feature_labels is not None:
+                labels += self._project(surface.feature_labels, focus, method=cv2.INTER_NEAREST)
         sharp = self._project(cv2.GaussianBlur(sharp, (5, 5), SOFTNESS_PX), focus)
         return Truth(depth, labels, self.names, sharp)
 

@@ -1,6 +1,6 @@
 """From the description of a scene to surfaces on the pixel grid, as a pinhole would see them."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,29 +9,41 @@ from focusrange.errors import InputError
 from focusrange.rig.simulator import textures
 from focusrange.rig.simulator.description import STILL_LIFE, SceneObject, ScenePicture
 from focusrange.rig.simulator.optics import Optics
-
-DISPLAY_GAMMA = 2.2
-
-
-@dataclass(frozen=True)
-class Surface:
-    name: str
-    box: tuple[slice, slice]
-    """Where its maps lie in the picture."""
-    light: np.ndarray
-    """Linear RGB, with white at 1."""
-    cover: np.ndarray
-    """The share of each pixel that it hides."""
-    nearness: np.ndarray
+from focusrange.rig.simulator.part import part_surface
+from focusrange.rig.simulator.surface import DISPLAY_GAMMA, Surface, linear_rgb, painted
 
 
-def build_surfaces(optics: Optics, shape: tuple[int, int]) -> list[Surface]:
-    """In the order of the description."""
+def build_surfaces(
+    optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float] = (0, 0)
+) -> list[Surface]:
+    """In the order of the description. `looks_at_mm` is where an XY stage has moved the view."""
     scene = optics.settings
     surfaces = [_picture_surface(scene.picture, optics, shape)] if scene.picture else []
-    for number, item in enumerate(scene.objects or (() if scene.picture else STILL_LIFE), 1):
+    objects = scene.objects or (() if scene.picture or scene.part else STILL_LIFE)
+    for number, item in enumerate(objects, 1):
         surfaces.append(_object_surface(item, number, optics, shape))
+    if looks_at_mm != (0, 0):
+        surfaces = [_moved(surface, optics, shape, looks_at_mm) for surface in surfaces]
+    if scene.part:
+        surfaces.insert(0, part_surface(scene.part, optics, shape, looks_at_mm))
     return surfaces
+
+
+def _moved(
+    surface: Surface, optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float]
+) -> Surface:
+    """What is described in shares of the picture has its place at stage (0, 0), and ends there."""
+    pixel_mm = optics.pixel_size_mm(float(optics.distance_mm(np.median(surface.nearness))))
+    rows, columns = surface.box
+    right, down = columns.start - looks_at_mm[0] / pixel_mm, rows.start + looks_at_mm[1] / pixel_mm
+    move = partial(cv2.warpAffine, M=np.array([[1, 0, right], [0, 1, down]]), dsize=shape[::-1])
+    return Surface(
+        surface.name,
+        np.s_[0 : shape[0], 0 : shape[1]],
+        move(surface.light, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
+        move(surface.cover.astype(np.float32)),
+        move(surface.nearness, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE),
+    )
 
 
 def _object_surface(
@@ -93,14 +105,12 @@ def _inside_px(shape: str, u: np.ndarray, v: np.ndarray, width: float, height: f
 def _paint(
     item: SceneObject, size: tuple[int, int], pixel_mm: float, rng: np.random.Generator
 ) -> np.ndarray:
-    colour = np.frombuffer(bytes.fromhex(item.colour[1:]), np.uint8) / 255
     if item.texture == "checkerboard":
         squares = textures.checkerboard(size, item.square_mm / pixel_mm)
         pattern = np.maximum(1 + 0.9 * item.contrast * squares, 0)
-    else:
-        pattern = np.exp(item.contrast * textures.RANDOM_TEXTURES[item.texture](size, rng))
-        pattern = 2.2 * np.tanh(pattern / 2.2)  # paint reflects only so much
-    return pattern * (item.brightness * colour**DISPLAY_GAMMA).astype(np.float32)
+        return pattern * linear_rgb(item.colour, item.brightness)
+    texture = item.contrast * textures.RANDOM_TEXTURES[item.texture](size, rng)
+    return painted(texture, item.colour, item.brightness)
 
 
 def _picture_surface(picture: ScenePicture, optics: Optics, shape: tuple[int, int]) -> Surface:

@@ -1,5 +1,7 @@
 """Seeded textures. A random one is float32 RGB: the logarithm of reflectance about its mean."""
 
+import cmath
+import math
 from collections.abc import Callable
 
 import cv2
@@ -7,6 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 Size = tuple[int, int]
+
+FINEST_GRAIN_MM = 0.0007
 
 
 def fractal(size: Size, rng: Generator, stretch: float = 1.0) -> np.ndarray:
@@ -18,6 +22,35 @@ def fractal(size: Size, rng: Generator, stretch: float = 1.0) -> np.ndarray:
         coarse = rng.standard_normal(coarse_size, np.float32)
         total += cv2.resize(coarse, size[::-1], interpolation=cv2.INTER_CUBIC)
     return total / len(cells) ** 0.5
+
+
+def endless_noise(place_mm: np.ndarray, pixel_mm: float, seed: tuple[int, ...]) -> np.ndarray:
+    """`fractal` at complex places on a plane. It never repeats, and any view of it agrees.
+
+    Each octave interpolates random numbers on a lattice that is fixed in mm. Only the octaves
+    from about 1 to 100 pixels are summed, since finer ones would alias.
+    """
+    finest = math.ceil(math.log2(1.2 * pixel_mm / FINEST_GRAIN_MM))
+    total = np.zeros(place_mm.shape, np.float32)
+    for octave in range(finest, finest + 7):
+        # Each lattice is turned another way, so that no direction stands out.
+        cells = place_mm * cmath.rect(2.0**-octave / FINEST_GRAIN_MM, 2.4 * octave)
+        left, top = math.floor(cells.real.min()) - 2, math.floor(cells.imag.min()) - 2
+        rows, columns = np.ogrid[
+            top : math.ceil(cells.imag.max()) + 3, left : math.ceil(cells.real.max()) + 3
+        ]
+        lattice = _hashed(rows, columns, hash((*seed, octave + 100)))
+        across, down = (cells.real - left).astype("f4"), (cells.imag - top).astype("f4")
+        total += cv2.remap(lattice, across, down, cv2.INTER_CUBIC)
+    return total / 7**0.5
+
+
+def _hashed(rows: np.ndarray, columns: np.ndarray, seed: int) -> np.ndarray:
+    """Uniform numbers of unit variance that depend only on the arguments (SplitMix64's mixer)."""
+    bits = ((rows << 32) + columns + seed // 4).astype(np.uint64)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        bits = (bits ^ bits >> shift) * np.uint64(factor)
+    return ((bits >> 40).astype(np.float32) / 2**24 - 0.5) * 12**0.5
 
 
 def noise(size: Size, rng: Generator) -> np.ndarray:

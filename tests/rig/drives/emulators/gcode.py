@@ -2,7 +2,7 @@
 
 import re
 
-from tests.rig.devices.emulators.base import Emulator
+from tests.rig.drives.emulators.base import Emulator
 
 STEPS_PER_MM = 400
 

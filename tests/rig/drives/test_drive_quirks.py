@@ -4,7 +4,7 @@ import pytest
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.drives.optotune import crc
-from tests.rig.devices.events import IMPATIENT, during_move, far
+from tests.rig.drives.events import IMPATIENT, during_move, far
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_variant_of_the_firmware_reaches_the_same_place(kind, options, keys, e
 @pytest.mark.parametrize(
     ("kind", "options", "keys", "message"),
     [
-        ("grbl", {"locked_at_boot": True}, {}, "error:9.*--home"),
+        ("grbl", {"locked_at_boot": True}, {}, "error:9.*Home it"),
         ("grbl", {"soft_limit_mm": 1}, {}, "ALARM:2.*soft limit"),
         ("marlin", {"soft_limit_mm": 1}, {}, "stopped at 1 mm, not at 3"),
         ("marlin", {"lacks": ["M92"]}, {}, "Unknown command"),

@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 
 from focusrange.errors import DeviceError, InputError
-from tests.rig.devices.events import IMPATIENT, during_move, far
+from tests.rig.drives.events import IMPATIENT, during_move, far
 
 KINDS = ["grbl", "marlin", "zaber", "optotune", "birger", "moonlite", "asi", "prior"]
 MOTORS = [kind for kind in KINDS if kind != "optotune"]

@@ -9,7 +9,7 @@ from focusrange.rig.cameras import open_camera
 from focusrange.rig.cameras.settings import GenicamSettings
 from focusrange.rig.drives import DriveSettings, open_drive
 from focusrange.rig.protocols import no_log
-from tests.rig.devices.clock import Clock
+from tests.rig.drives.clock import Clock
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def emulate(cleanup, monkeypatch):
     """`emulate("grbl", homing=False)` starts a controller, on the test's clock or in real time."""
     if sys.platform == "win32":
         pytest.skip("the emulators need a pseudo-terminal")
-    from tests.rig.devices.emulators import EMULATORS
+    from tests.rig.drives.emulators import EMULATORS
 
     clock = Clock()
 
@@ -70,7 +70,7 @@ def open_genicam(cleanup):
 @pytest.fixture
 def fake_camera(monkeypatch):
     """`fake_camera(without=["Gain"])` puts a fake behind every producer."""
-    from tests.rig.devices.fake_genicam import FakeCamera
+    from tests.rig.cameras.fake_genicam import FakeCamera
 
     def plug_in(**options):
         fake = FakeCamera(**options)

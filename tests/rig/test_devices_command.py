@@ -43,7 +43,7 @@ def test_every_kind_has_an_example_whose_commented_keys_are_real(kind):
     for settings in (parse_rig(text, path), parse_rig("\n".join(lines), path)):
         low, high = settings.focus.limits
         assert settings.focus.kind == kind
-        assert low <= settings.sweep.start < settings.sweep.stop <= high
+        assert settings.by_hand or low <= settings.sweep.start < settings.sweep.stop <= high
 
 
 def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsys):

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.rig.devices.emulators.base import Emulator
+from tests.rig.drives.emulators.base import Emulator
 
 
 class Zaber(Emulator):

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from focusrange.errors import DeviceError, InputError
-from tests.rig.devices.events import IMPATIENT, during_move, far
+from tests.rig.drives.events import IMPATIENT, during_move, far
 
 MARK = 900
 
@@ -207,7 +207,7 @@ def test_zaber_says_itself_whether_it_is_referenced(emulate, connect):
     drive = connect(device)
     assert drive.referenced
     device.restart()
-    with pytest.raises(DeviceError, match="--home"):
+    with pytest.raises(DeviceError, match="Home it"):
         drive.move_to(100)
     assert not drive.referenced
     assert not any("move" in command for command in device.commands)

@@ -22,7 +22,8 @@ shape = "disc"
 
 @pytest.mark.parametrize("name", shipped_rigs())
 def test_every_shipped_rig_loads_by_name_and_sweeps_within_its_limits(name):
-    assert len(load_rig_file(name).even_sweep()) >= 3
+    settings = load_rig_file(name)
+    assert settings.by_hand or len(settings.even_sweep()) >= 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

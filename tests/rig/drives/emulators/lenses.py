@@ -2,7 +2,7 @@
 
 import struct
 
-from tests.rig.devices.emulators.base import Emulator
+from tests.rig.drives.emulators.base import Emulator
 
 
 def crc16_arc(data):

@@ -1,0 +1,188 @@
+"""All that a rig file says: the devices, the lens, the sweep, and the choices that it offers."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from focusrange.errors import InputError
+from focusrange.rig import plan
+from focusrange.rig.axis import require_within
+from focusrange.rig.cameras.settings import CameraSettings
+from focusrange.rig.drives.settings import DriveSettings, ManualSettings, Positive
+from focusrange.rig.lens import Aperture, Lens
+from focusrange.rig.simulator.camera import SimulatedCameraSettings
+from focusrange.rig.simulator.description import Finite, SimulatorSettings
+from focusrange.rig.simulator.drive import SimulatedFocusSettings
+from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.stages.settings import StageSettings
+
+Frames = Annotated[int, Meta(ge=plan.FEWEST_FRAMES, le=plan.MOST_FRAMES)]
+Average = Annotated[int, Meta(ge=1, le=plan.MOST_AVERAGED)]
+Name = Annotated[str, Meta(pattern=r"\S")]
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class SweepSettings(_Table, frozen=True, kw_only=True):
+    start: Finite | None = None
+    stop: Finite | None = None
+    frames: Frames | None = None
+    """None follows the depth of field where that is known."""
+    average: Average = 1
+    """How many exposures make one frame."""
+
+
+class Objective(_Table, frozen=True, kw_only=True):
+    name: Name
+    pixel_size_um: Positive | None = None
+    numerical_aperture: Aperture | None = None
+    calibration: str | None = None
+    """Its file."""
+
+
+class Preset(_Table, frozen=True, kw_only=True):
+    """A sweep and an exposure under a name. What it leaves out stays as it is."""
+
+    name: Name
+    start: Finite | None = None
+    stop: Finite | None = None
+    frames: Frames | None = None
+    average: Average | None = None
+    exposure_ms: Positive | None = None
+    gain_db: Annotated[float, Meta(ge=-100, le=100)] | None = None
+    objective: str | None = None
+
+
+Named = TypeVar("Named", Objective, Preset)
+
+
+class RigSettings(_Table, frozen=True, kw_only=True):
+    camera: CameraSettings | SimulatedCameraSettings
+    focus: DriveSettings | SimulatedFocusSettings = ManualSettings()
+    stage: StageSettings | None = None
+    sweep: SweepSettings = SweepSettings()
+    lens: Lens = Lens()
+    objectives: tuple[Objective, ...] = ()
+    presets: tuple[Preset, ...] = ()
+    simulator: SimulatorSettings = SimulatorSettings()
+
+    def __post_init__(self) -> None:
+        for choices in self.objectives, self.presets:
+            names = [choice.name.strip().lower() for choice in choices]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"The name {twice[0]!r} is given twice. Rename one.")
+        for name in filter(None, [self.lens.objective, *(one.objective for one in self.presets)]):
+            try:
+                _find(name, self.objectives, "objective")
+            except InputError as error:
+                raise ValueError(str(error)) from None
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether the rig has no focus drive."""
+        return isinstance(self.focus, ManualSettings)
+
+    @property
+    def objective(self) -> Objective | None:
+        """The one in place: that which was chosen, or the only one."""
+        if self.lens.objective:
+            return _find(self.lens.objective, self.objectives, "objective")
+        return self.objectives[0] if len(self.objectives) == 1 else None
+
+    def preset(self, name: str) -> Preset:
+        return _find(name, self.presets, "preset")
+
+    def using(self, objective: str | None = None, preset: str | None = None) -> "RigSettings":
+        """With a preset's sweep, and with an objective in place: by default the preset's."""
+        sweep = self.sweep
+        if preset:
+            chosen = self.preset(preset)
+            values = {name: getattr(chosen, name) for name in sweep.__struct_fields__}
+            sweep = replace(sweep, **{k: v for k, v in values.items() if v is not None})
+            objective = objective or chosen.objective
+        if not objective:
+            return self if sweep is self.sweep else replace(self, sweep=sweep)
+        name = _find(objective, self.objectives, "objective").name
+        return replace(self, sweep=sweep, lens=replace(self.lens, objective=name))
+
+    def require_objective(self) -> None:
+        """The wrong one would give wrong sizes, so none is assumed."""
+        if self.objectives and not self.objective:
+            names = ", ".join(objective.name for objective in self.objectives)
+            raise InputError(f"Say which objective is in place: {names}.")
+
+    @property
+    def fitted_lens(self) -> Lens:
+        """[lens], with the data of the objective in place."""
+        if not (objective := self.objective):
+            return self.lens
+        return replace(
+            self.lens,
+            objective=objective.name,
+            pixel_size_um=objective.pixel_size_um or self.lens.pixel_size_um,
+            numerical_aperture=objective.numerical_aperture or self.lens.numerical_aperture,
+        )
+
+    @property
+    def simulated_optics(self) -> Optics:
+        return Optics.of(self.simulator, self.fitted_lens, self.focus.limits)
+
+    @property
+    def travel(self) -> tuple[float | None, bool | None]:
+        """How many mm the optic moves for a unit of position, and whether it then focuses farther.
+
+        Either is None where the rig file does not say. A simulated stage says both.
+        """
+        focus = self.focus
+        farther = None if focus.direction is None else focus.direction == "near-to-far"
+        if focus.moves_optic:
+            return focus.mm_per_unit, farther
+        if self.camera.kind == "simulator" and self.simulator.stage_pixel_um and not self.by_hand:
+            optics = self.simulated_optics
+            (first, last), (low, high) = optics.distances_mm, optics.positions
+            return abs((last - first) / (high - low)), (last - first) / (high - low) > 0
+        return None, farther
+
+    def within_limits(self, position: float) -> bool:
+        return self.focus.limits[0] <= position <= self.focus.limits[1]
+
+    def frames_between(self, start: float, stop: float, lens: Lens | None = None) -> int:
+        """The count in [sweep] or, failing that, what the depth of field of a stage asks for."""
+        mm_per_unit = self.travel[0]
+        if self.sweep.frames or not mm_per_unit:
+            return self.sweep.frames or plan.USUAL_FRAMES
+        travel_mm = abs(stop - start) * mm_per_unit
+        return plan.frames_to_travel(travel_mm, lens or self.fitted_lens) or plan.USUAL_FRAMES
+
+    def even_sweep(
+        self,
+        start: float | None = None,
+        stop: float | None = None,
+        frames: int | None = None,
+        lens: Lens | None = None,
+    ) -> list[float]:
+        """Its positions. What is not given comes from the rig file."""
+        if self.by_hand:
+            raise InputError("This rig is focused by hand, so it cannot sweep by itself.")
+        start = self.sweep.start if start is None else start
+        stop = self.sweep.stop if stop is None else stop
+        if start is None or stop is None:
+            raise InputError("The sweep has no ends. Set start and stop in the rig file's [sweep].")
+        for end in start, stop:
+            require_within(end, self.focus.limits, "focus")
+        frames = self.frames_between(start, stop, lens) if frames is None else frames
+        return plan.even_positions(start, stop, frames)
+
+
+def _find(name: str, choices: Sequence[Named], what: str) -> Named:
+    for choice in choices:
+        if choice.name.strip().lower() == name.strip().lower():
+            return choice
+    names = ", ".join(choice.name for choice in choices)
+    remedy = f"Choose from: {names}." if names else f"Add it under [[{what}s]]."
+    raise InputError(f"The rig file has no {what} {name!r}. {remedy}")

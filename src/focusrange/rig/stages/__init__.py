@@ -1,0 +1,1 @@
+"""XY stages. Each is two axes, which obey the same rules as the focus."""

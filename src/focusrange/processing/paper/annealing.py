@@ -31,6 +31,14 @@ def _neighbours(row: int, column: int, shape: tuple[int, int], out: np.ndarray) 
 
 
 @kernel
+def _distance(line: np.ndarray, z: float, other_line: np.ndarray, other_z: float) -> float:
+    """Between two points in space (41), each given by its line of sight and its Z."""
+    across = line[0, 0] + line[1, 0] * z - other_line[0, 0] - other_line[1, 0] * other_z
+    up = line[0, 1] + line[1, 1] * z - other_line[0, 1] - other_line[1, 1] * other_z
+    return np.sqrt(across**2 + up**2 + (z - other_z) ** 2)
+
+
+@kernel
 def anneal_classes(classes: np.ndarray, focus_energy: np.ndarray, alpha: np.ndarray) -> None:
     """Lower the classification energy (18) in place."""
     np.random.seed(SEED)
@@ -54,12 +62,17 @@ def anneal_states(
     classes: np.ndarray,
     segments: np.ndarray,
     depth: np.ndarray,
-    points: np.ndarray,
+    z: np.ndarray,
+    sight_lines: np.ndarray,
     focus_energy: np.ndarray,
     alpha: np.ndarray,
     gamma: float,
 ) -> None:
-    """Lower the 3-D MRS energy (38-50) in place. A site may only take a neighbour's state."""
+    """Lower the 3-D MRS energy (38-50) in place. A site may only take a neighbour's state.
+
+    A state is a class and a segment, and `depth` and `z` go with it. All four are (rows, columns).
+    `sight_lines` is (rows, columns, 2, 2): a site's X and Y at Z = 0, and their slopes with Z.
+    """
     np.random.seed(SEED)
     options, energies = np.empty((5, 2), np.int64), np.empty(5)
     spread, strangers = np.empty(5), np.empty(5)
@@ -79,9 +92,9 @@ def anneal_states(
                 spread[n] = strangers[n] = 0
                 for i, j in options[:count]:
                     strangers[n] += segments[i, j] != segments[a, b]
-                    x, y = points[i, j, 0], points[i, j, 1]
-                    sideways = np.hypot(x - points[row, column, 0], y - points[row, column, 1])
-                    spread[n] += np.hypot(sideways, points[i, j, 2] - points[a, b, 2])
+                    spread[n] += _distance(
+                        sight_lines[row, column], z[a, b], sight_lines[i, j], z[i, j]
+                    )
                 widest = max(widest, spread[n])
             weight = alpha[row, column]
             for n in range(count + 1):
@@ -90,4 +103,4 @@ def anneal_states(
                 energies[n] = weight * focus + (1 - weight) * context
             a, b = options[_draw(energies[: count + 1], temperature)]
             classes[row, column], segments[row, column] = classes[a, b], segments[a, b]
-            depth[row, column], points[row, column, 2] = depth[a, b], points[a, b, 2]
+            depth[row, column], z[row, column] = depth[a, b], z[a, b]

@@ -24,11 +24,19 @@ def refine(
             rows, columns = np.indices(alpha.shape) // 2
             state = [part[rows, columns] for part in state]
         classes, segments, depth = state
-        points = layers.xyz(depth, 2**level)
-        anneal_states(classes, segments, depth, points, focus.focus_energy(level), alpha, GAMMA)
+        z = layers.xyz(depth, 2**level)[..., 2].astype(float)
+        lines = sight_lines(layers, alpha.shape, 2**level)
+        anneal_states(classes, segments, depth, z, lines, focus.focus_energy(level), alpha, GAMMA)
         levels[level] = segments
     return Surfaces(
         enlarge(depth.astype(np.float32), 2**FINEST, layers.shape),
         enlarge(equal_regions(segments), 2**FINEST, layers.shape),
         levels,
     )
+
+
+def sight_lines(layers: Layers, shape: tuple[int, ...], site: int) -> np.ndarray:
+    """(rows, columns, 2, 2): each site's X and Y at Z = 0, and their slopes with Z (23, 24)."""
+    near, far = (layers.xyz(np.full(shape, focus), site) for focus in layers.focus[[0, -1]])
+    slopes = (far - near)[..., :2] / (far - near)[..., 2:]
+    return np.stack([near[..., :2] - slopes * near[..., 2:], slopes], -2).astype(float)

@@ -6,7 +6,9 @@ from scipy.interpolate import CubicSpline
 
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.paper.annealing import anneal_states
+from focusrange.processing.paper.focus_measure import COARSEST, FocusPyramid
 from focusrange.processing.paper.interpolation import spline_peak
+from focusrange.processing.paper.merging import merge
 from focusrange.processing.paper.mrs import GAMMA, sight_lines
 
 
@@ -55,3 +57,18 @@ def test_a_blank_site_joins_the_surface_that_lies_nearest_to_all_its_neighbours(
     lines = np.zeros((3, 3, 2, 2))
     anneal_states(classes, segments, z.copy(), z, lines, own_class_is_sharp, alpha, GAMMA)
     assert z[1, 1] - 1000 in (0, 10)
+
+
+def merged(depth):
+    curves = np.exp(-((np.arange(8)[:, None, None] - depth) ** 2) / 2).astype(np.float32)
+    return merge(Sweep(), FocusPyramid({COARSEST: curves}, 1e-9), curves.argmax(0))
+
+
+def test_a_slope_across_several_classes_is_merged():
+    assert len(np.unique(merged(np.tile(np.linspace(1.8, 4.2, 12), (12, 1))))) == 1
+
+
+def test_a_step_between_neighbouring_classes_is_not_merged():
+    depth = np.tile(np.repeat([2.6, 4.4], 6), (12, 1))
+    segments = merged(depth)
+    assert np.array_equal(segments == segments[0, 0], depth < 3)

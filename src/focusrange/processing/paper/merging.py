@@ -8,11 +8,12 @@ from focusrange.processing.intake.layers import Layers
 from focusrange.processing.paper.focus_measure import COARSEST, FocusPyramid
 from focusrange.processing.paper.interpolation import interpolate
 
-THRESHOLD = 0.75  # for h over the number of sites: the paper gives none
+THRESHOLD = 15.0  # for h, of which the paper gives no value; chosen on ray-traced plates
 ROUGHNESS_FLOOR = 0.1  # of a site's width and of a step in depth
 
 
 def merge(layers: Layers, focus: FocusPyramid, classes: np.ndarray) -> np.ndarray:
+    """Each coarsest site's segment, from its class. Both are (rows, columns)."""
     depth = interpolate(layers, focus, classes)
     points = layers.xyz(depth, 2**COARSEST)
     step = layers.xyz(depth + 0.5, 2**COARSEST) - layers.xyz(depth - 0.5, 2**COARSEST)
@@ -26,7 +27,7 @@ def merge(layers: Layers, focus: FocusPyramid, classes: np.ndarray) -> np.ndarra
     for a, b in pairs:
         one, other = initial == a, initial == b
         floor = floors[one | other].mean(0)
-        if merging_cost(points, one, other, floor) < THRESHOLD * np.count_nonzero(one | other):
+        if merging_cost(points, one, other, floor) < THRESHOLD:
             merged[merged == merged[b]] = merged[a]
     return merged[initial]
 

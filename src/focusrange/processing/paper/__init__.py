@@ -1,6 +1,10 @@
-"""Yim and Bovik, "Multiresolution 3-D range segmentation using focus cues", 1998.
+"""The method of 1998, stage by stage. docs/paper-method.md lists where it departs from the paper.
 
-Numbers in brackets are the paper's equations.
+Changhoon Yim and Alan C. Bovik, "Multiresolution 3-D range segmentation using focus cues",
+IEEE Transactions on Image Processing 7(9), September 1998.
+
+Numbers in brackets are the paper's equations, and Roman numerals its sections. A site of level l
+is a block of 2^l × 2^l pixels, and a range class is the index of a layer.
 """
 
 from functools import partial

@@ -15,6 +15,7 @@ def quantise(focus: FocusPyramid) -> np.ndarray:
 
 
 def classify(layers: Layers, focus: FocusPyramid, solver: str = "annealing") -> np.ndarray:
+    """The class (rows, columns) of each coarsest site. A blank one goes by its neighbours."""
     classes = quantise(focus)
     if solver == "graph-cut":
         return _expand(classes, focus)

@@ -1,4 +1,8 @@
-"""SSAG and Tenengrad, summed over the sites of a pyramid."""
+"""The focus measure (III), summed over the sites of a pyramid.
+
+SSAG, the sum of squared anti-Gaussians, is the energy that a Gaussian blur would take out of a
+site. Tenengrad is the energy of its Sobel gradient.
+"""
 
 from dataclasses import dataclass
 

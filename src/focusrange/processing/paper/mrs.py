@@ -1,4 +1,9 @@
-"""3-D multiresolution range segmentation (VI)."""
+"""3-D multiresolution range segmentation (VI).
+
+From coarse sites to fine ones, each site starts in its parent's state and may take a neighbour's:
+
+    U = α U_focus + γ (1 − α) U_segment + (1 − γ)(1 − α) U_3D        (44)
+"""
 
 import numpy as np
 
@@ -16,6 +21,7 @@ GAMMA = 0.45  # the share of the context that goes to segment labels; under a ha
 def refine(
     layers: Layers, focus: FocusPyramid, classes: np.ndarray, segments: np.ndarray
 ) -> Surfaces:
+    """Depth and segments at the layers' size, from the coarsest sites' classes and segments."""
     state = [classes.copy(), segments.copy(), interpolate(layers, focus, classes)]
     levels = {}
     for level in range(COARSEST, FINEST - 1, -1):

@@ -76,5 +76,5 @@ def test_an_unknown_rig_lists_the_shipped_ones():
 
 
 def test_pictures_are_found_beside_the_rig_file(tmp_path):
-    path = rig_file(tmp_path, simulator={"picture.image": "a.png", "picture.depth": "b.png"})
+    path = rig_file(tmp_path, simulator={"picture": {"image": "a.png", "depth": "b.png"}})
     assert load_rig_file(path).simulator.picture.image == str(tmp_path.resolve() / "a.png")

@@ -21,17 +21,20 @@ from focusrange.errors import InputError
 from focusrange.io.safe_writing import locked
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
-from focusrange.rig.capture.mover import Mover
+from focusrange.rig.capture.by_hand import record_by_hand
+from focusrange.rig.capture.mover import returning
 from focusrange.rig.capture.recording import Recorder, begin_scan
 from focusrange.rig.capture.resume import prepare_to_resume
 from focusrange.rig.capture.sweep import Shot, plan_sweep
-from focusrange.rig.plan import MOST_AVERAGED, frames_to_cover
+from focusrange.rig.plan import frames_to_cover, require_average
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
 from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
+
+HAND_PREVIEW_FRAMES = 30
 
 
 def capture(
@@ -59,6 +62,7 @@ def capture(
     on_frame: Callable[[Shot], None] | None = None,
     on_preview: OnPreview | None = None,
     cancel: Event | None = None,
+    done: Event | None = None,
 ) -> Scan:
     """Sweep the focus, store the frames in a new folder, and put the focus back.
 
@@ -79,23 +83,27 @@ def capture(
         on_preview: Gets a small, provisional range class map and all-in-focus picture after each
             frame, on another thread.
         cancel: Setting it stops the motor or the processing, and returns the scan as it is.
+        done: For a rig that is focused by hand, which keeps each frame that adds something until
+            this is set, or until it has `frames`.
 
     Every frame so far is kept after an error too, which then has a note that says how many.
     """
     folder = Path(folder)
-    if average is not None and not 1 <= average <= MOST_AVERAGED:
-        raise InputError(f"Average 1 to {MOST_AVERAGED} exposures, not {average}.")
+    require_average(average)
     with ExitStack() as held:
         held.enter_context(locked(folder))
-        scan = _scan_to_resume(folder, resume, frames)
+        settings = settings_of(rig)
+        scan = _scan_to_resume(folder, resume, None if settings.by_hand else frames)
         objective = objective or (scan.lens.objective if scan else None)
-        settings = settings_of(rig).using(objective, preset)
+        settings = settings.using(objective, preset)
         calibration = calibration_for(settings, calibration)
         if (near_mm, far_mm) != (None, None):
             _check_distances(near_mm, far_mm, bool(calibration), (start, stop) != (None, None))
         if calibration and near_mm and far_mm:
             start, stop, frames = _sweep_between(near_mm, far_mm, frames, calibration, settings)
-        if scan is None:
+        if settings.by_hand and not (done or frames):
+            raise InputError("This rig is focused by hand. Give a count of frames, or `done`.")
+        if scan is None and not settings.by_hand:
             settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 
         opened = held.enter_context(connected(rig))
@@ -106,8 +114,8 @@ def capture(
         scan = scan or begin_scan(
             opened,
             folder,
-            plan_sweep(opened, start, stop, frames),
-            adaptive=adaptive,
+            [] if settings.by_hand else plan_sweep(opened, start, stop, frames),
+            adaptive=adaptive and not settings.by_hand,
             average=average or settings.sweep.average,
             sample=sample,
             notes=notes,
@@ -118,24 +126,26 @@ def capture(
             prepare_to_resume(opened, scan, cancel)
         if process:
             rehearse()
-        live = LivePass(scan.planned, on_preview) if process or on_preview else None
-        recorder = held.enter_context(Recorder(opened, scan, [live.add] if live else []))
-        mover = held.enter_context(Mover(opened, cancel))
-        if not recorder.take(progress, on_frame, cancel):
-            return scan
-        mover.start(opened.return_to, origin)
-        recorder.finish()
-        scan.first_pass = live.first_pass if live and not process else None
-        try:
-            if process and live:
-                options = {"calibration": calibration, "direction": direction}
-                if true_distances and not calibration:
-                    options |= true_scale(opened, scan)
-                scan.result = Processing(options, progress, cancel).run(scan, live.first_pass)
-        except Exception:
-            mover.arrive()  # the rig is sound, so the focus still goes back
-            raise
-        mover.arrive()
+        first_pass = None
+        if settings.by_hand:  # its frames are renumbered at the end, so processing starts afresh
+            watchers = [LivePass(HAND_PREVIEW_FRAMES, on_preview).add] if on_preview else []
+            ends = done or Event(), cancel or Event()
+            if not record_by_hand(opened, scan, frames, progress, on_frame, watchers, *ends):
+                return scan
+        else:
+            live = LivePass(scan.planned, on_preview) if process or on_preview else None
+            recorder = held.enter_context(Recorder(opened, scan, [live.add] if live else []))
+            if not recorder.take(progress, on_frame, cancel):
+                return scan
+            held.enter_context(returning(opened, origin, cancel))
+            recorder.finish()
+            first_pass = live.first_pass if live else None
+        scan.first_pass = None if process else first_pass
+        if process:
+            options = {"calibration": calibration, "direction": direction}
+            if true_distances and not calibration:
+                options |= true_scale(opened, scan)
+            scan.result = Processing(options, progress, cancel).run(scan, first_pass)
     return scan
 
 

@@ -1,13 +1,23 @@
 """`focusrange capture`"""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from focusrange.cli.rig_option import rig_option, stop_on_terminate
 from focusrange.errors import FocusrangeError
+
+if TYPE_CHECKING:
+    from focusrange.processing.result import Result
+    from focusrange.rig.settings import RigSettings
+
+    Outcome = tuple[Result | None, list[str], str]
+    """The result, the capture's own warnings, and a line that says what was stored."""
 
 
 @click.command("capture")
@@ -21,6 +31,15 @@ from focusrange.errors import FocusrangeError
 @click.option("--calibration", metavar="FILE", help="For --near and --far, and for depth in mm.")
 @click.option("--adaptive", is_flag=True, help="Spend the frames where a coarse pass finds things.")
 @click.option("--average", type=int, metavar="N", help="Exposures to average into each frame.")
+@click.option(
+    "--area",
+    "corners",
+    type=float,
+    nargs=4,
+    metavar="X0 Y0 X1 Y1",
+    help="Scan overlapping tiles between two positions of the XY stage, in its unit.",
+)
+@click.option("--overlap", type=float, metavar="SHARE", help="Of neighbouring tiles. [0.2]")
 @click.option("--objective", metavar="NAME", help="Which of the rig's objectives is in place.")
 @click.option("--preset", metavar="NAME", help="A sweep and an exposure from the rig file.")
 @click.option("--sample", default="", metavar="NAME", help="Stored with the scan.")
@@ -39,17 +58,56 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> None:
 
     What no option gives comes from the rig file.
     """
-    from focusrange.api.capture import capture
     from focusrange.cli.progress_bar import progress_bar
+    from focusrange.rig.area import is_area
+    from focusrange.rig.rig_file import load_rig_file
 
+    settings = load_rig_file(rig)
+    options = {name: value for name, value in options.items() if value is not None}
+    tiled = "corners" in options or (options["resume"] and is_area(output))
+    if tiled and options.keys() & {"near_mm", "far_mm"}:
+        raise click.UsageError("With --area, give the ends as --start and --stop.")
+    if "overlap" in options and not tiled:
+        raise click.UsageError("--overlap needs --area.")
     stop_on_terminate()
     with _telling_how_to_resume(), progress_bar(quiet) as progress:
-        scan = capture(rig, output, progress=progress, **options)
-    for warning in (scan.result or scan.manifest).warnings:
+        take = _take_area if tiled else _take_scan
+        result, warnings, summary = take(settings, output, progress=progress, **options)
+    for warning in result.warnings if result else warnings:
         click.echo(f"Warning: {warning}", err=True)
-    click.echo(f"{len(scan.manifest.frames)} frames in {scan.folder}")
-    if scan.result:
-        click.echo(f"Report: {scan.folder / 'result' / 'report.html'}")
+    click.echo(summary)
+    if result:
+        click.echo(f"Report: {Path(output, 'result', 'report.html')}")
+
+
+def _take_scan(settings: "RigSettings", output: str, **options: Any) -> "Outcome":
+    from focusrange.api.capture import capture
+
+    done = _set_by_enter() if settings.by_hand else None
+    scan = capture(settings, output, done=done, **options)
+    return scan.result, scan.manifest.warnings, f"{len(scan.manifest.frames)} frames in {output}"
+
+
+def _take_area(settings: "RigSettings", output: str, **options: Any) -> "Outcome":
+    from focusrange.api.area import capture_area
+    from focusrange.rig.scan import open_scan
+
+    area = capture_area(settings, output, **options)
+    tiles = area.tiles
+    warnings = [f"{one.name}: {text}" for one in tiles for text in open_scan(one).manifest.warnings]
+    return area.result, warnings, f"{len(tiles)} tiles in {output}"
+
+
+def _set_by_enter() -> Event:
+    click.echo("Turn the focus slowly through the whole sample, and then press Enter.", err=True)
+    done = Event()
+
+    def wait() -> None:
+        if os.read(0, 1):  # unbuffered: a thread that waits in a buffered read aborts the exit
+            done.set()
+
+    Thread(target=wait, daemon=True).start()
+    return done
 
 
 @contextmanager

@@ -40,6 +40,8 @@ def command(
 
     stop_on_terminate()
     with open_rig(rig, camera=auto, home=False) as opened:
+        if opened.settings.by_hand:
+            raise click.UsageError(f"{rig} has no [focus] table, so it is focused by hand.")
         if move is not None:
             opened.reachable(move)
         if home or opened.settings.focus.home_on_connect:

@@ -17,6 +17,11 @@ FRAMES_PER_DEPTH_OF_FIELD = 2
 """On a stage. A peak of sharpness is then three frames wide, which is enough to fit it."""
 
 
+def require_average(average: int | None) -> None:
+    if average is not None and not 1 <= average <= MOST_AVERAGED:
+        raise InputError(f"Average 1 to {MOST_AVERAGED} exposures, not {average}.")
+
+
 def even_positions(start: float, stop: float, frames: int) -> list[float]:
     """Rising, whichever end comes first, since every position is approached from below."""
     if not FEWEST_FRAMES <= frames <= MOST_FRAMES:

@@ -17,7 +17,7 @@ from focusrange.rig.lens import Lens
 from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings
-from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSettings
+from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSettings, simulated_hand
 from focusrange.rig.simulator.stage import SimulatedStage
 from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
@@ -62,6 +62,11 @@ class Rig(Axis):
         stage = SimulatedStage(self.settings.stage, self.log)
         self._devices.callback(stage.close)
         return stage
+
+    def require_stage(self) -> Stage:
+        if self.stage is None:
+            raise InputError("This rig has no XY stage. Add a [stage] table to its rig file.")
+        return self.stage
 
     @property
     def simulator(self) -> SimulatedCamera | None:
@@ -137,6 +142,8 @@ class Rig(Axis):
             return open_camera(settings.camera, self.log)
         drive, stage = self.drive, self.stage
         lens_position = drive.lens_position if isinstance(drive, SimulatedDrive) else drive.position
+        if settings.by_hand:
+            lens_position = simulated_hand(settings.sweep.start, settings.sweep.stop, self.limits)
         camera = SimulatedCamera(
             settings.camera, settings.simulated_optics, lens_position, self.log
         )

@@ -21,6 +21,7 @@ from focusrange.io.safe_writing import move, replacing
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
+from focusrange.rig.drives import manual
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import FEWEST_FRAMES
 
@@ -73,6 +74,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     frames_to_add: int = 0
     """How many it has still to choose."""
     adaptive: bool = False
+    """Whether frames may come out of order, as they also do by hand."""
     average: int = 1
     left_at: float | None = None
     """Where an unfinished scan has left the drive, if it could tell."""
@@ -134,13 +136,14 @@ class Scan:
             warnings.append(f"The scan is unfinished, with {len(frames)} of {self.planned} frames.")
         positions = [frame.position for frame in frames]
         step = (positions[-1] - positions[0]) / (len(frames) - 1)
+        by_hand = manifest.unit == manual.Drive.unit
         metric = bool(manifest.mm_per_unit and step)
         return Stack(
             source=str(self.folder),
             names=[frame.file for frame in frames],
             shape=manifest.shape,
             read=lambda index: self.read(frames[index]),
-            positions=positions,
+            positions=None if by_hand else positions,
             step_mm=step * manifest.mm_per_unit if manifest.mm_per_unit and step else None,
             pixel_size_um=self.lens.pixel_size_um,
             warnings=warnings,
@@ -162,7 +165,8 @@ class Scan:
 
     def state(self) -> str:
         """For the operator, when a capture has stopped early."""
-        return f"{len(self.manifest.frames)} of {self.planned} frames are kept in {self.folder}."
+        kept, planned = len(self.manifest.frames), self.planned
+        return f"{kept}{f' of {planned}' * (planned > kept)} frames are kept in {self.folder}."
 
     def name_for(self, order: int) -> str:
         """An adaptive sweep cannot number its frames by position until it has them all."""
@@ -231,7 +235,7 @@ def is_scan(path: str | os.PathLike[str]) -> bool:
 
 
 def require_vacant(folder: Path) -> None:
-    if is_scan(folder):
+    if is_scan(folder) or (folder / "area.json").is_file():
         raise InputError(
             f"{folder} already holds a scan, which is never overwritten. "
             "Choose another folder, or resume it if it is unfinished."

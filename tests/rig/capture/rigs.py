@@ -1,6 +1,7 @@
 """Small simulated rigs. By default position p focuses at 1000 / p mm."""
 
 import msgspec
+import tomli_w
 
 from focusrange.rig.rig_file import RigSettings
 
@@ -14,7 +15,21 @@ def tables(**changes):
         "lens": {"focal_length_mm": 16.0, "f_number": 2.0, "pixel_pitch_um": 20.0},
         "simulator": {},
     }  # fmt: skip
-    return {name: table | changes.get(name, {}) for name, table in base.items()}
+    merged = changes | {name: table | (changes.get(name) or {}) for name, table in base.items()}
+    return {name: table for name, table in merged.items() if changes.get(name, table) is not None}
+
+
+def microscope(*features, part=None, **changes):
+    """Tables for a view of 0.64 x 0.48 mm on an XY stage. Position p focuses p - 2 mm above it."""
+    plate = {"distance_mm": 20.0, "features": features} | (part or {})
+    base = {
+        "camera": {"colour": False},
+        "stage": {"kind": "simulator", "backlash": 0.05},
+        "sweep": {"start": 1.9, "stop": 2.2, "frames": 7},
+        "lens": {"numerical_aperture": 0.15},
+        "simulator": {"stage_pixel_um": 4.0, "distances_mm": [22.0, 12.0], "part": plate},
+    }
+    return changes | {name: table | changes.get(name, {}) for name, table in base.items()}
 
 
 def small_rig(**changes):
@@ -22,13 +37,9 @@ def small_rig(**changes):
 
 
 def rig_file(folder, **changes):
-    """The same as a file. JSON and TOML spell these values alike."""
+    """The same as a file."""
     path = folder / "rig.toml"
-    lines = []
-    for name, table in tables(**changes).items():
-        lines.append(f"[{name}]")
-        lines += [f"{key} = {msgspec.json.encode(value).decode()}" for key, value in table.items()]
-    path.write_text("\n".join(lines))
+    path.write_text(tomli_w.dumps(tables(**changes)))
     return str(path)
 
 

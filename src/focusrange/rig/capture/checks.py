@@ -45,13 +45,13 @@ class FrameChecks:
         stride = max(max(image.shape) // (2 * THUMBNAIL_PX), 1)
         sample = np.atleast_3d(image[::stride, ::stride])
         brightest = np.maximum.reduce([sample[..., c] for c in range(sample.shape[2])])
-        preview = grey(_reduced(image, PREVIEW_PX))
+        preview = grey(reduced(image, PREVIEW_PX))
         self._looks[position] = _Look(
             clipped=float(np.mean(brightest >= 0.995 * self._white)),
             dark=bool(np.mean(brightest > DARK_LEVEL * self._white) < 0.005),
             smeared=blurred_by_shake(image),
             detail=detail(preview, blocks=8),
-            thumbnail=cv2.GaussianBlur(_reduced(preview, THUMBNAIL_PX), (0, 0), 1.5),
+            thumbnail=cv2.GaussianBlur(reduced(preview, THUMBNAIL_PX), (0, 0), 1.5),
         )
 
     def warnings(self) -> list[str]:
@@ -112,7 +112,7 @@ def _shaken(looks: list[_Look]) -> list[int]:
     return list(filter(dips, smeared))
 
 
-def _reduced(image: np.ndarray, side: int) -> np.ndarray:
+def reduced(image: np.ndarray, side: int) -> np.ndarray:
     factor = max(round(max(image.shape) / side), 1)
     whole = image[: len(image) // factor * factor, : image.shape[1] // factor * factor]
     return cv2.resize(whole, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)

@@ -1,7 +1,8 @@
 """Moves that run while the caller does something else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from threading import Event
 from typing import Self
 
@@ -38,3 +39,16 @@ class Mover:
             self._halt.set()
             self._thread.submit(self._rig.stop)  # queued, so that a second Ctrl-C cannot skip it
         self._thread.shutdown()
+
+
+@contextmanager
+def returning(rig: Rig, origin: float, cancel: Event | None) -> Iterator[None]:
+    """The focus goes back while the block runs. Only Ctrl-C and `cancel` stop it on the way."""
+    with Mover(rig, cancel) as mover:
+        mover.start(rig.return_to, origin)
+        try:
+            yield
+        except Exception:
+            mover.arrive()  # what failed was not the rig
+            raise
+        mover.arrive()

@@ -66,18 +66,21 @@ def begin_scan(
         near_first=near_first,
         stage_mm=rig.stage.position_mm() if rig.stage else None,
         rig=msgspec.to_builtins(settings, enc_hook=np.generic.item),
-        plan=plan_sweep(rig, positions[0], positions[-1], count) if adaptive else list(positions),
+        plan=plan_sweep(rig, positions[0], positions[-1], count)
+        if count < len(positions)
+        else [*positions],
         frames_to_add=len(positions) - count,
-        adaptive=adaptive,
+        adaptive=adaptive or rig.settings.by_hand,
         average=average,
     )
     return create_scan(folder, manifest)
 
 
-def require_room(folder: Path, image: np.ndarray, frames: int) -> None:
-    """For so many frames like this one, and for a result."""
+def require_room(folder: Path, image: np.ndarray, frames: int, scans: int = 1) -> None:
+    """For so many frames like this one, and for a result, in each of so many scans."""
     existing = next(path for path in [folder.resolve(), *folder.resolve().parents] if path.exists())
-    needed = frames * image.nbytes + RESULT_BYTES_PER_PIXEL * image.shape[0] * image.shape[1]
+    result_bytes = RESULT_BYTES_PER_PIXEL * image.shape[0] * image.shape[1]
+    needed = scans * (frames * image.nbytes + result_bytes)
     free = shutil.disk_usage(existing).free
     if free < needed:
         raise FocusrangeError(
@@ -160,15 +163,7 @@ class Recorder:
                 progress("Capturing", self._taken, total)
 
     def _store(self, shot: Shot) -> None:
-        frame = FrameRecord(
-            file=self._scan.name_for(self._taken),
-            order=self._taken,
-            position_asked=shot.asked,
-            position=shot.position,
-            exposure_ms=shot.exposure_ms,
-            gain_db=shot.gain_db,
-            time=shot.time,
-        )
+        frame = shot.record(self._scan, self._taken)
         written = self._writer.submit(self._scan.add, frame, shot.image)
         self._writes.append(written)
         self._taken += 1

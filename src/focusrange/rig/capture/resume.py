@@ -1,5 +1,6 @@
 """Whether the frames still to be taken would belong with those that an unfinished scan has."""
 
+import math
 from threading import Event
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.rig.capture.detail import detail
 from focusrange.rig.capture.recording import require_room
+from focusrange.rig.protocols import Camera
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Manifest, Scan
 
 CHANGED_SHARE = 0.25
 """Of the picture, whose detail may double or halve before the view counts as another."""
+MOST_STAGE_DRIFT_PX = 10
 
 
 def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None:
@@ -35,6 +38,10 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     ]:
         if was != now:
             raise refuse(f"its {name} was {was}, and this rig's is {now}")
+    if rig.settings.by_hand:
+        if manifest.frames:
+            restore_exposure(camera, manifest.frames[0].exposure_ms, manifest.frames[0].gain_db)
+        return
     for position in manifest.plan:
         rig.reachable(position)
     if not manifest.frames:
@@ -42,12 +49,14 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
         return
     if not _kept_its_zero(rig, manifest):
         raise refuse("the drive has lost the position that it counted from")
+    if manifest.stage_mm and rig.stage:
+        moved_um = 1000 * math.dist(manifest.stage_mm, rig.stage.position_mm())
+        if moved_um > MOST_STAGE_DRIFT_PX * (lens.pixel_size_um or 1):
+            x, y = (mm / rig.stage.mm_per_unit for mm in manifest.stage_mm)
+            raise refuse(f"the stage has left its place, {x:g}, {y:g} {rig.stage.unit}")
 
     last = max(manifest.frames, key=lambda frame: frame.order)
-    if last.exposure_ms is not None and last.exposure_ms != camera.exposure_ms:
-        camera.exposure_ms = last.exposure_ms
-    if last.gain_db is not None and last.gain_db != camera.gain_db:
-        camera.gain_db = last.gain_db
+    restore_exposure(camera, last.exposure_ms, last.gain_db)
     stored = scan.read(last)
     require_room(scan.folder, stored, scan.planned - len(manifest.frames))
     # From here on, the drive is no longer where the scan left it.
@@ -62,6 +71,13 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     change = abs(np.log2(detail(again, 8) / detail(stored, 8))).max(axis=0)
     if np.mean(change > 1) > CHANGED_SHARE:
         raise refuse("its last frame looks different now, so the scene or the drive's zero moved")
+
+
+def restore_exposure(camera: Camera, exposure_ms: float | None, gain_db: float | None) -> None:
+    if exposure_ms is not None and exposure_ms != camera.exposure_ms:
+        camera.exposure_ms = exposure_ms
+    if gain_db is not None and gain_db != camera.gain_db:
+        camera.gain_db = gain_db
 
 
 def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:

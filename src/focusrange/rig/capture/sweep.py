@@ -13,6 +13,7 @@ from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.mover import Mover
 from focusrange.rig.rig import Rig
+from focusrange.rig.scan import FrameRecord, Scan
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,18 @@ class Shot:
     exposure_ms: float | None
     gain_db: float | None
     time: datetime
+
+    def record(self, scan: Scan, order: int) -> FrameRecord:
+        """Its entry in a scan's manifest, given how many were taken before it."""
+        return FrameRecord(
+            file=scan.name_for(order),
+            order=order,
+            position_asked=self.asked,
+            position=self.position,
+            exposure_ms=self.exposure_ms,
+            gain_db=self.gain_db,
+            time=self.time,
+        )
 
 
 def plan_sweep(

@@ -68,7 +68,7 @@ class SimulatedCamera:
         """Where an XY stage has put the picture's centre on the sample, to the right and up."""
         self._scene = optics
         self._latest_renderer: Renderer | None = None
-        self._lens_position, self._log = lens_position, log
+        self.lens_position, self._log = lens_position, log
         self._rng = np.random.default_rng(optics.settings.seed)
         self._frames = 0
         self._exposed_position, self._exposed_place, self._arrives_at = 0.0, (0.0, 0.0), 0.0
@@ -82,7 +82,7 @@ class SimulatedCamera:
         self._frames += 1
         if self._fault == "unplugged":
             raise DeviceError("The simulated camera was unplugged. Plug it in again.")
-        self._exposed_position, self._exposed_place = self._lens_position(), self.looks_at_mm()
+        self._exposed_position, self._exposed_place = self.lens_position(), self.looks_at_mm()
         time.sleep((self.exposure_ms or 0) / 1000)
         self._arrives_at = time.monotonic() + self.settings.latency_ms / 1000
 

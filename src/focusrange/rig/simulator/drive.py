@@ -2,15 +2,19 @@
 
 import math
 import time
+from collections.abc import Callable
+from itertools import cycle
 from threading import Event
 from typing import Annotated, Literal
 
+import numpy as np
 from msgspec import Meta
 
 from focusrange.errors import DeviceError, PositionLost
 from focusrange.rig.drives.settings import FocusSettings, NotNegative, Positive
 from focusrange.rig.protocols import HOME, Log, new_zero_id, no_log
 
+HAND_FRAMES = 60
 FAULTS = {
     "alarm": "raised an alarm. Clear it and home the drive",
     "reset": "restarted and has lost its position. Home it",
@@ -35,6 +39,14 @@ class SimulatedFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="simu
     fault: Literal["alarm", "reset", "silent", "unplugged"] | None = None
     fault_after: Annotated[int, Meta(ge=0)] = 0
     """How many moves succeed first."""
+
+
+def simulated_hand(
+    start: float | None, stop: float | None, limits: tuple[float, float]
+) -> Callable[[], float]:
+    """An operator who turns from one end to the other and back, a little further for each frame."""
+    there = np.linspace(*(limits if start is None or stop is None else (start, stop)), HAND_FRAMES)
+    return cycle([*there.tolist(), *there[::-1].tolist()]).__next__
 
 
 class SimulatedDrive:

@@ -1,0 +1,257 @@
+"""Scan a sample that is larger than one view: tiles on an XY stage, and one result from them."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from focusrange.api.capture import calibration_for, capture
+from focusrange.api.connection import RigSource, connected, settings_of
+from focusrange.api.scan_processing import OnPreview, Processing
+from focusrange.errors import FocusrangeError, InputError, PositionLost
+from focusrange.io.safe_writing import locked
+from focusrange.processing.settings import Direction
+from focusrange.progress import Progress, silent
+from focusrange.rig.area import Area, AreaManifest, is_area, open_area
+from focusrange.rig.capture import tiling
+from focusrange.rig.capture.recording import require_room
+from focusrange.rig.capture.sweep import Shot, plan_sweep
+from focusrange.rig.plan import require_average
+from focusrange.rig.rig import Rig
+from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
+from focusrange.rig.stages.stage import Stage
+
+if TYPE_CHECKING:
+    from focusrange.calibration.model import Calibration
+
+
+def capture_area(
+    rig: Rig | RigSource,
+    folder: str | os.PathLike[str],
+    corners: tuple[float, float, float, float] | None = None,
+    *,
+    overlap: float = tiling.USUAL_OVERLAP,
+    frames: int | None = None,
+    start: float | None = None,
+    stop: float | None = None,
+    calibration: "Calibration | str | os.PathLike[str] | None" = None,
+    adaptive: bool = False,
+    average: int | None = None,
+    objective: str | None = None,
+    preset: str | None = None,
+    sample: str = "",
+    notes: str = "",
+    operator: str = "",
+    resume: bool = False,
+    process: bool = False,
+    direction: Direction | None = None,
+    progress: Progress = silent,
+    on_frame: Callable[[Shot], None] | None = None,
+    on_preview: OnPreview | None = None,
+    cancel: Event | None = None,
+) -> Area:
+    """Scan overlapping tiles into a new folder, and put the stage and the focus back.
+
+    Args:
+        corners: X0, Y0, X1 and Y1: the stage's positions at two opposite corner tiles, in its
+            unit. An area that is resumed keeps its own.
+        overlap: The least share of a picture that its neighbour shows too.
+        process: Process each tile while the next is taken, stitch them into `folder/result`, and
+            set the area's `result`.
+
+    The other arguments are those of `capture`, and hold for every tile.
+    """
+    folder, cancel = Path(folder), cancel or Event()
+    require_average(average)
+    with ExitStack() as held:
+        held.enter_context(locked(folder))
+        area = open_area(folder) if resume and (is_area(folder) or not folder.is_dir()) else None
+        objective = objective or (area.manifest.objective if area else None)
+        settings = settings_of(rig).using(objective, preset)
+        calibration = calibration_for(settings, calibration)
+        if area is None:
+            require_vacant(folder)
+            settings.even_sweep(start, stop, frames)
+
+        opened = held.enter_context(connected(rig))
+        opened.use(objective, preset)
+        if calibration:
+            calibration.check_rig(opened)
+        stage = opened.require_stage()
+        origin = stage.position()
+        if area:
+            if not area.finished:
+                tiling.prepare_to_resume_area(opened, stage, area)
+        elif corners is None:
+            raise InputError("Give the corners of the area.")
+        else:
+            sweep = plan_sweep(opened, start, stop, frames)
+            manifest = _plan(opened, folder, corners, overlap, sweep, calibration, cancel)
+            manifest.sample, manifest.notes, manifest.operator = sample, notes, operator
+            manifest.adaptive, manifest.average = adaptive, average or settings.sweep.average
+            area = Area(folder, manifest)
+            if cancel.is_set():
+                return area
+            area.save()
+
+        options = {"calibration": calibration, "direction": direction}
+        watchers = {"on_frame": on_frame, "on_preview": on_preview}
+        take = partial(capture, opened, calibration=calibration, cancel=cancel, **watchers)
+        with _processing_aside(options if process else None, cancel) as process_aside:
+            with _noting_a_stop(opened, stage, area):
+                _take_tiles(stage, area, take, process_aside, progress, cancel)
+            stage.return_to(*origin, cancel)
+        if process and area.finished and not cancel.is_set():
+            stitch = import_module("focusrange.api.stitch").stitch
+            stitching = Processing(options, progress, cancel)
+            area.result = stitching.call(stitch, area.tiles, folder / "result")
+    return area
+
+
+def tile_grid(
+    rig: Rig, corners: tuple[float, float, float, float], overlap: float = tiling.USUAL_OVERLAP
+) -> tuple[int, int]:
+    """The columns and rows that an area takes if the stage's X runs across the picture.
+
+    It takes one frame, and moves nothing.
+    """
+    tiling.check_area(corners, overlap, rig.require_stage())
+    view = _view(rig, rig.grab().shape, _pixel_size_um(rig, None))
+    return tiling.grid(corners, view, overlap)
+
+
+def _plan(
+    rig: Rig,
+    folder: Path,
+    corners: tiling.Corners,
+    overlap: float,
+    sweep: list[float],
+    calibration: "Calibration | None",
+    cancel: Event,
+) -> AreaManifest:
+    """Whatever can be refused is refused before the first move."""
+    stage, pixel_size_um, frame = rig.require_stage(), _pixel_size_um(rig, calibration), rig.grab()
+    tiling.check_area(corners, overlap, stage)
+    view = _view(rig, frame.shape, pixel_size_um)
+    columns, rows = tiling.grid(corners, view, overlap)
+    require_room(folder, frame, len(sweep), scans=columns * rows)
+    origin = rig.position()
+    view = tiling.probe_view(rig, stage, corners, sweep, view, cancel)
+    rig.return_to(origin, cancel)
+    return AreaManifest(
+        camera=rig.camera.identity,
+        objective=rig.lens.objective,
+        pixel_size_um=pixel_size_um,
+        exposure_ms=rig.camera.exposure_ms,
+        gain_db=rig.camera.gain_db,
+        start=sweep[0],
+        stop=sweep[-1],
+        frames=len(sweep),
+        adaptive=False,
+        average=1,
+        focus_zero=(rig.referenced, rig.zero_id),
+        stage_zero=(stage.referenced, stage.zero_id),
+        unit=stage.unit,
+        tiles=tiling.lay_tiles(stage, corners, *tiling.grid(corners, view, overlap)),
+    )
+
+
+def _take_tiles(
+    stage: Stage,
+    area: Area,
+    take: Callable[..., Scan],
+    process_aside: Callable[[Scan], object],
+    progress: Progress,
+    cancel: Event,
+) -> None:
+    manifest, whole = area.manifest, set(area.tiles)
+    shared = ("start", "stop", "adaptive", "average", "sample", "notes", "operator")
+    options = {name: getattr(manifest, name) for name in shared}
+
+    def report(earlier: int, stage_name: str, done: int, total: int) -> None:
+        progress(
+            stage_name, earlier * manifest.frames + done, len(manifest.tiles) * manifest.frames
+        )
+
+    for number, tile in enumerate(manifest.tiles):
+        folder = area.folder / tile.folder
+        if folder in whole:
+            if not (folder / "result").is_dir():
+                process_aside(open_scan(folder))
+            continue
+        stage.move_to(tile.x, tile.y, cancel)
+        if cancel.is_set():
+            return
+        if manifest.stage_zero[0] and not stage.referenced:
+            raise PositionLost("The stage lost its position between two tiles. Home it.")
+        sweep = {"resume": True} if is_scan(folder) else {"frames": manifest.frames}
+        scan = take(folder, **options, **sweep, progress=partial(report, number))
+        if not scan.manifest.finished:
+            return
+        process_aside(scan)
+    manifest.finished = True
+
+
+@contextmanager
+def _noting_a_stop(rig: Rig, stage: Stage, area: Area) -> Iterator[None]:
+    manifest = area.manifest
+    manifest.left_at = None
+    area.save()
+    try:
+        yield
+    except BaseException as error:
+        manifest.position_lost |= isinstance(error, PositionLost)
+        error.__notes__ = [area.state()]
+        raise
+    finally:
+        with suppress(FocusrangeError):  # a drive may be the very thing that failed
+            manifest.left_at = None if manifest.finished else (*stage.position(), rig.position())
+        with suppress(OSError):  # and so may the disk
+            area.save()
+
+
+@contextmanager
+def _processing_aside(options: dict | None, cancel: Event) -> Iterator[Callable[[Scan], object]]:
+    """One tile at a time. A tile that fails is left for the stitching to try again and to name."""
+    if options is None:
+        yield lambda scan: None
+        return
+    failed = Event()
+
+    def process(scan: Scan) -> None:
+        if not (failed.is_set() or cancel.is_set()):
+            Processing(options, silent, cancel).run(scan)
+
+    with ThreadPoolExecutor(1, "tiles") as thread:
+        try:
+            yield partial(thread.submit, process)
+            thread.submit(lambda: None).result()
+        except BaseException:
+            failed.set()
+            raise
+
+
+def _pixel_size_um(rig: Rig, calibration: "Calibration | None") -> float:
+    if calibration and calibration.perspective:
+        raise InputError(
+            "This calibration is for a lens that sees in perspective, whose tiles cannot be "
+            "stitched. An area needs a stage or a rail that moves the whole optic."
+        )
+    size = (calibration and calibration.fitted.optics.pixel_size_um) or rig.lens.pixel_size_um
+    if not size:
+        raise InputError(
+            "Tiles need a fixed pixel size, which a lens that refocuses does not have. "
+            "For a stage or a rail, set pixel_size_um in [lens], or in its objective."
+        )
+    return size
+
+
+def _view(rig: Rig, shape: tuple[int, ...], pixel_size_um: float) -> tuple[float, float]:
+    """The picture's width and height, in the stage's unit."""
+    pixel = pixel_size_um / 1000 / rig.require_stage().mm_per_unit
+    return shape[1] * pixel, shape[0] * pixel

@@ -1,0 +1,33 @@
+"""`focusrange stage`"""
+
+import click
+
+from focusrange.cli.rig_option import rig_option, stop_on_terminate
+
+
+@click.command("stage")
+@rig_option
+@click.option("--home", is_flag=True, help="Find the stage's reference.")
+@click.option("--move", type=float, nargs=2, metavar="X Y", help="Go there, in the stage's unit.")
+@click.option("--zero", is_flag=True, help="Call this place 0, 0.")
+def command(rig: str, home: bool, move: tuple[float, float] | None, zero: bool) -> None:
+    """Print the XY stage's position, or home, move or zero it.
+
+    Several options act in the order in which they are listed here.
+    """
+    from focusrange.api.connection import open_rig
+
+    stop_on_terminate()
+    with open_rig(rig, camera=False, home=False) as opened:
+        stage = opened.require_stage()
+        if move:
+            stage.reachable(*move)
+        if home or (opened.settings.stage and opened.settings.stage.home_on_connect):
+            stage.home()
+        if move:
+            stage.move_to(*move)
+        if zero:
+            stage.zero()
+        click.echo("{:.10g} {:.10g} {}".format(*stage.position(), stage.unit))
+        if not stage.referenced:
+            click.echo("The position is not referenced. Use --home or --zero.", err=True)

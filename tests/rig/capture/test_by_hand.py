@@ -39,7 +39,7 @@ def test_a_wavering_hand_gives_a_stack_in_order_with_each_surface_sharp(tmp_path
     scan, true = turn(tmp_path, path, process=True)
     assert 8 <= len(true) <= 30 and len(set(np.sign(np.diff(true)))) == 1
     for distance_mm, columns in (800, np.s_[10:50]), (350, np.s_[95:130]):
-        assert abs(true - 1000 / distance_mm).min() < 0.1
+        assert abs(true - 1000 / distance_mm).min() < 0.15  # a blur of one pixel
         found = np.median(scan.result.range_class[40:80, columns])
         assert np.interp(found, range(len(true)), true) == pytest.approx(
             1000 / distance_mm, abs=0.2

@@ -1,9 +1,13 @@
 import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from focusrange import InputError
+from focusrange.io import safe_writing
 from focusrange.io.output_folder import MANIFEST, output_folder
 
 
@@ -39,11 +43,36 @@ def test_one_command_does_not_replace_the_output_of_another(tmp_path):
         write(tmp_path, sigma="blur")
 
 
-def test_a_file_that_the_user_saved_over_is_kept(tmp_path):
-    write(tmp_path, a="old")
-    (tmp_path / "a").write_text("with my notes")
+@pytest.mark.parametrize("edit", ["with my notes", "odd"])
+def test_a_file_that_the_user_saved_over_is_kept_under_a_new_name(tmp_path, edit):
+    write(tmp_path, a="old", stale="old")
+    for path in (tmp_path / "a", tmp_path / "stale"):
+        before = path.stat()
+        path.write_text(edit)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     write(tmp_path, a="new")
-    assert contents(tmp_path) == {"a": "new", "a.edited-1": "with my notes"}
+    assert contents(tmp_path) == {"a": "new", "a.edited-1": edit, "stale.edited-1": edit}
+
+
+@pytest.mark.parametrize("amended", [False, True])
+def test_an_edit_is_kept_beside_a_manifest_of_sizes_only(tmp_path, amended):
+    write(tmp_path, a="odd", b="old")
+    (tmp_path / MANIFEST).write_text(json.dumps({"a": 3, "b": 3}))
+    for name, time in {"b": 1, MANIFEST: 2, "a": 3}.items():
+        os.utime(tmp_path / name, (time, time))
+    if amended:
+        with output_folder(tmp_path, keep=["a", "b"]):
+            pass
+    write(tmp_path, a="new", b="new")
+    assert contents(tmp_path) == {"a": "new", "b": "new", "a.edited-1": "odd"}
+
+
+def test_a_second_run_at_once_is_refused(tmp_path):
+    with output_folder(tmp_path / "out") as staging, ThreadPoolExecutor() as pool:
+        (staging / "a").write_text("first")
+        with pytest.raises(InputError, match="Another run"):
+            pool.submit(write, tmp_path / "out", a="second").result()
+    assert contents(tmp_path) == {"out": False, "a": "first"}
 
 
 def test_an_interrupted_run_leaves_nothing(tmp_path):
@@ -55,22 +84,26 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
 
 def test_a_file_that_cannot_move_leaves_the_earlier_result_whole(tmp_path, monkeypatch):
     write(tmp_path, a="old", b="old", c="old")
-    rename = Path.rename
+    rename = Path.replace
 
     def held_open(source, target):
         if source == tmp_path / "b":
             raise PermissionError("in use")
         return rename(source, target)
 
-    monkeypatch.setattr(Path, "rename", held_open)
+    monkeypatch.setattr(Path, "replace", held_open)
+    monkeypatch.setattr(safe_writing, "RETRY_PAUSES_S", [0])
     with pytest.raises(PermissionError):
         write(tmp_path, a="new", b="new", c="new")
     assert contents(tmp_path) == {"a": "old", "b": "old", "c": "old"}
 
 
 def test_what_a_killed_run_left_is_cleared(tmp_path):
-    killed = output_folder(tmp_path / "out")
-    (killed.__enter__() / "a").write_text("half")
+    with output_folder(tmp_path / "out") as staging:
+        (staging / "a").write_text("half")
+        shutil.copytree(tmp_path, tmp_path.with_name("as the run left it"))
+    tmp_path = tmp_path.with_name("as the run left it")
+    assert len(list(tmp_path.iterdir())) == 2  # its files and its lock
     write(tmp_path / "out", a="new")
     assert contents(tmp_path) == {"out": False, "a": "new"}
 

@@ -2,46 +2,68 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
 
 from focusrange import __version__
 from focusrange.api.depth_scale import PathLike, ScaleOptions, choose_geometry
+from focusrange.api.earlier import Earlier
+from focusrange.api.pending import measuring_channel
+from focusrange.api.sources import Source, files_of, open_source, stamps_of
 from focusrange.errors import InputError
-from focusrange.io.output_folder import check_output, is_intact, written_files
+from focusrange.io.output_folder import check_output, claimed, is_intact
 from focusrange.io.results.extras import EXTRAS, check_extras
 from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
-from focusrange.io.stacks import open_images
-from focusrange.io.stacks.arrays import open_arrays
+from focusrange.io.safe_writing import locked
+from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
-from focusrange.processing.settings import Settings
+from focusrange.processing.settings import Direction, Method, Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from focusrange.calibration.model import Calibration
     from focusrange.processing.intake.first_pass import FirstPass
+    from focusrange.processing.recipe import Recipe
     from focusrange.rig.scan import Scan
 
-Source = PathLike | Stack | Iterable[ArrayLike]
+
+class ProcessOptions(TypedDict, total=False):
+    """The keywords of `process` that `process_many` and `stitch` take too."""
+
+    calibration: "PathLike | Calibration | None"
+    distances: PathLike | Sequence[float] | None
+    step_mm: float | None
+    focal_length_mm: float | None
+    pixel_pitch_um: float | None
+    pixel_size_um: float | None
+    reference: int | None
+    exclude: Collection[int]
+    channel: int | str | None
+    align: bool
+    method: Method
+    direction: Direction | None
+    focus_measure: Literal["ssag", "tenengrad"]
+    solver: Literal["annealing", "graph-cut"]
+    export: Collection[str]
+    recipe: "PathLike | Recipe | None"
 
 
-def open_source(source: Source) -> "tuple[Stack, Scan | None]":
-    if isinstance(source, Stack):
-        return source, None
-    if not isinstance(source, str | os.PathLike):
-        return open_arrays(source), None
-    if (Path(source) / "scan.json").is_file():
-        from focusrange.rig.scan import open_scan
+@dataclass(frozen=True)
+class _Plan:
+    """A stack that has been opened and has passed every check."""
 
-        scan = open_scan(source)
-        return scan.stack(), scan
-    return open_images(Path(source)), None
+    stack: Stack
+    scan: "Scan | None"
+    calibration: "Calibration | None"
+    geometry: Geometry
 
 
 @dataclass(frozen=True)
@@ -50,21 +72,44 @@ class Job:
 
     scale: ScaleOptions
     settings: Settings
-    extras: tuple[str, ...]
+    extras: tuple[str, ...] = ()
+    channel: int | str | None = None
+    recipe: "Recipe | None" = None
+    picture_only: bool = False
+    """The output is the file of the all-in-focus picture, and no folder."""
 
     @classmethod
-    def of(cls, export: str | Collection[str] = (), **options: Any) -> "Job":
+    def of(
+        cls,
+        export: str | Collection[str] = (),
+        exclude: Collection[int] = (),
+        channel: int | str | None = None,
+        recipe: "PathLike | Recipe | None" = None,
+        picture_only: bool = False,
+        **options: Any,
+    ) -> "Job":
         names = [field.name for field in fields(ScaleOptions)]
         scale = ScaleOptions(**{name: options.pop(name) for name in names if name in options})
         try:
-            plain = msgspec.to_builtins(Settings(**options), enc_hook=_plain)
-            settings = msgspec.convert(plain, Settings)
+            given = Settings(exclude=tuple(sorted(set(exclude))), **options)
+            settings = msgspec.convert(msgspec.to_builtins(given, enc_hook=_plain), Settings)
         except msgspec.ValidationError as error:
             raise InputError(f"{error}. See the options of process.") from None
         paper = Settings(focus_measure=settings.focus_measure, solver=settings.solver)
         if settings.method != "paper" and paper != Settings():
-            raise InputError("--focus-measure and --solver apply only with --method paper. Add it.")
-        return cls(scale, settings, tuple(sorted([export] if isinstance(export, str) else export)))
+            raise InputError(
+                "The focus measure and the solver apply only to the paper's method. Choose it."
+            )
+        extras = tuple(sorted([export] if isinstance(export, str) else export))
+        if picture_only and (extras or recipe):
+            raise InputError(
+                "Exports and a recipe need a result's folder, and not a picture alone."
+            )
+        if recipe is not None:
+            from focusrange.io.recipes.recipe_file import load_recipe
+
+            recipe = load_recipe(recipe)
+        return cls(scale, settings, extras, _plain(channel), recipe, picture_only)
 
     def run(
         self,
@@ -72,68 +117,127 @@ class Job:
         output: Path | None,
         progress: Progress = silent,
         first_pass: "FirstPass | None" = None,
+        in_batch: bool = False,
     ) -> Result:
-        """Whatever can be refused is refused before the long work."""
+        """Whatever can be refused is refused before the long work.
+
+        In a batch, the user did not choose `output`, so another stack's result there is refused.
+        """
+        plan = self._plan(source)
+        if output is None:
+            return self._result(plan, progress, first_pass)
+        if self.picture_only:
+            from focusrange.io.results.picture import check_new_picture, save_picture
+
+            check_new_picture(output, plan.stack.shape)
+            with locked(output):
+                result = self._result(plan, progress, first_pass)
+                save_picture(output, result)
+            return result
+        with claimed(output):
+            self.check_folder(output, plan.geometry)
+            place = Path(plan.stack.source) if isinstance(source, str | os.PathLike) else None
+            earlier = Earlier.in_folder(output, place, refuse_another=in_batch)
+            inputs = self._inputs(place) if place else Inputs()
+            result = self._result(plan, progress, first_pass)
+            return earlier.succeed(result, plan.stack, self.extras, inputs, progress)
+
+    def check_folder(self, output: Path, geometry: Geometry) -> None:
+        names = [name for name in RESULT_FILES if geometry.metric or name != "depth.tif"]
+        names += ["measurements.csv"] * bool(self.recipe)
+        check_output(output, [*names, *(EXTRAS[extra] for extra in self.extras)])
+
+    def inspected(self, result: Result) -> Result:
+        if not self.recipe:
+            return result
+        from focusrange.io.recipes.applying import apply_recipe
+
+        return replace(result, inspection=apply_recipe(result, self.recipe))
+
+    def is_done(self, stack: Path, output: Path) -> bool:
+        """Whether `output` holds the whole result of this job on the stack as it is now."""
+        with suppress(InputError, OSError):
+            stored = read_record(output).inputs.fingerprint
+            return is_intact(output) and stored == self._inputs(stack).fingerprint
+        return False
+
+    def _plan(self, source: Source) -> _Plan:
         stack, scan = open_source(source)
+        if self.channel is not None:
+            stack = measuring_channel(stack, self.channel)
         reference = len(stack) // 2 if self.settings.reference is None else self.settings.reference
         if not 0 <= reference < len(stack):
             raise InputError(
                 f"{stack.source} has no frame {reference}. "
-                f"Give a --reference from 0 to {len(stack) - 1}."
+                f"Give a reference frame from 0 to {len(stack) - 1}."
             )
-        direction, calibration = self.settings.direction, self.scale.load_calibration()
+        calibration = self.scale.load_calibration()
         geometry, warnings = choose_geometry(
-            stack, scan, self.scale, calibration, reference, direction
+            stack, scan, self.scale, calibration, reference, self.settings.direction
         )
         check_extras(self.extras, geometry.focused_at(reference))
-        if output:
-            names = [name for name in RESULT_FILES if geometry.metric or name != "depth.tif"]
-            check_output(output, [*names, *(EXTRAS[extra] for extra in self.extras)])
-        on_disk = isinstance(source, str | os.PathLike)
-        fingerprint = self._fingerprint(Path(stack.source)) if output and on_disk else None
+        if self.recipe:
+            from focusrange.io.recipes.applying import check_recipe
 
+            check_recipe(self.recipe, geometry.focused_at(reference))
+        return _Plan(
+            replace(stack, warnings=stack.warnings + warnings), scan, calibration, geometry
+        )
+
+    def _result(self, plan: _Plan, progress: Progress, first_pass: "FirstPass | None") -> Result:
+        """What the pipeline finds, with what is known of the stack and of this run."""
         from focusrange.processing.pipeline import reconstruct
 
-        stack_told = replace(stack, warnings=stack.warnings + warnings)
-        result = reconstruct(stack_told, geometry, self.settings, progress, first_pass)
-        if calibration:
-            calibration.check_result(result, stack)
-        result.options = self.scale.described()
-        if scan:
-            result.notes = scan.notes | result.notes
-        if geometry.metric and not (self.scale.sets_depth or direction):
-            result.direction_origin = "assumed"  # a file's Z spacing has no sign
+        stack, scan = plan.stack, plan.scan
+        found = reconstruct(stack, plan.geometry, self.settings, progress, first_pass)
+        doubts: list[str] = []
+        if plan.calibration:
+            check: Any = plan.calibration.check_result
+            doubts = check(*(found, stack, scan)[: check.__code__.co_argcount - 1]) or []
         if getattr(stack, "two_channels", False):
-            result.all_in_focus = np.ascontiguousarray(result.all_in_focus[..., :2])
-        if output:
-            from focusrange.io.results.store import write_result
+            found.all_in_focus = np.ascontiguousarray(found.all_in_focus[..., :2])
+        channel = {} if self.channel is None else {"channel": self.channel}
+        result = replace(
+            found,
+            warnings=found.warnings + doubts,
+            notes=scan.notes if scan else {},
+            options=self.scale.described() | channel,
+            icc_profile=stack.icc_profile,
+            exif=stack.exif,
+            channel_names=tuple(stack.channel_names),
+            created=now(),
+        )
+        return self.inspected(result)
 
-            inputs = Inputs(options=self.scale.described(), fingerprint=fingerprint)
-            write_result(result, output, self.extras, inputs, progress)
-        return result
-
-    def is_done(self, stack: Path, output: Path) -> bool:
-        """Whether `output` holds the whole result of this job on the stack as it is now."""
-        try:
-            stored = read_record(output).inputs.fingerprint
-            return is_intact(output) and stored == self._fingerprint(stack)
-        except (InputError, OSError):
-            return False
-
-    def _fingerprint(self, stack: Path) -> str:
-        """Frames count by their names, sizes and times, which costs no reading."""
-        files = [stack]
-        if stack.is_dir():
-            outputs = written_files(stack)
-            found = sorted([*stack.glob("[!.]*"), *stack.glob("frames/[!.]*")])
-            files = [file for file in found if file.is_file() and file.name not in outputs]
-        stamps = [(f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]
+    def _inputs(self, stack: Path) -> Inputs:
+        """The fingerprint takes only the files' names, sizes and times, which costs no reading."""
+        files = files_of(stack)
+        states = [
+            (n, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for n, f in files.items()
+        ]
         scale = [
             Path(value).read_bytes() if isinstance(value, str | os.PathLike) else _plain(value)
             for value in vars(self.scale).values()
         ]
-        facts = [__version__, stamps, scale, self.settings, self.extras]
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+        part = stack.name if not stack.exists() else ""  # of a file that holds several stacks
+        facts = [
+            __version__,
+            states,
+            part,
+            scale,
+            self.settings,
+            self.extras,
+            self.channel,
+            self.recipe,
+        ]
+        fingerprint = hashlib.sha256(ascii(facts).encode()).hexdigest()
+        return Inputs(
+            fingerprint=fingerprint, location=str(stack.resolve()), stamps=stamps_of(files)
+        )
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat()
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from focusrange.api.depth_scale import PathLike
-from focusrange.api.job import Job, Source, open_source
+from focusrange.api.job import Job
+from focusrange.api.sources import Source, open_source
+from focusrange.io.results.extras import PICTURE_SUFFIXES
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
 from focusrange.processing.stack import Stack
@@ -14,6 +16,7 @@ from focusrange.progress import Progress, silent
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
     from focusrange.processing.intake.first_pass import FirstPass
+    from focusrange.processing.recipe import Recipe
 
 _DEFAULT = Settings()
 
@@ -29,30 +32,37 @@ def process(
     pixel_pitch_um: float | None = None,
     pixel_size_um: float | None = None,
     reference: int | None = None,
+    exclude: Collection[int] = (),
+    channel: int | str | None = None,
     align: bool = _DEFAULT.align,
     method: Method = _DEFAULT.method,
     direction: Direction | None = None,
     focus_measure: Literal["ssag", "tenengrad"] = _DEFAULT.focus_measure,
     solver: Literal["annealing", "graph-cut"] = _DEFAULT.solver,
     export: Collection[str] = (),
+    recipe: "PathLike | Recipe | None" = None,
     progress: Progress = silent,
     first_pass: "FirstPass | None" = None,
 ) -> Result:
-    """Find depth, segments and an all-in-focus picture, and save them if `output` names a folder.
+    """Find depth, segments and an all-in-focus picture, and save them if `output` is given.
 
     Args:
         stack: A scan, a folder of images, a multi-page TIFF, a video, a Stack, or grey or RGB
             arrays in order of focus.
+        output: The result's folder, or a new .jpg, .png or .tif file for the picture alone.
         calibration, distances, step_mm: At most one, to give depth in mm: a calibration or its
             file; each frame's focus distance, or a file of them; or the even step of a stage,
             negative if later frames focus nearer.
         focal_length_mm, pixel_pitch_um: The lens and the sensor, to give X and Y in mm.
         pixel_size_um: In their place, for a stage or a rail: a pixel's width on the object.
         reference: The frame whose pixel grid the maps share. The middle one by default.
+        exclude: Frames to leave out, by their indices from 0. The others keep theirs.
+        channel: The one to measure, by its index from 0 or its name. All are fused.
         align: Whether to register the frames first.
         method: "paper" is that of Yim and Bovik (1998), with its `focus_measure` and `solver`.
         direction: Which way the sweep runs, where nothing else says it.
-        export: Further files for `output`, of "mesh", "objects" and "x3p".
+        export: Further files for `output`, of "jpeg", "png", "mesh", "objects" and "x3p".
+        recipe: Measurements to take and judge, or their file. See `Result.inspection`.
         progress: Called with a stage's name, the steps done and the steps in all.
         first_pass: The work that was done on these frames while they were captured.
 
@@ -72,14 +82,22 @@ def process(
         pixel_pitch_um=pixel_pitch_um,
         pixel_size_um=pixel_size_um,
         reference=reference,
+        exclude=exclude,
+        channel=channel,
         align=align,
         method=method,
         direction=direction,
         focus_measure=focus_measure,
         solver=solver,
         export=export,
+        recipe=recipe,
+        picture_only=output is not None and names_a_picture(Path(output)),
     )
     return job.run(stack, None if output is None else Path(output), progress, first_pass)
+
+
+def names_a_picture(output: Path) -> bool:
+    return output.suffix.lower() in PICTURE_SUFFIXES and not output.is_dir()
 
 
 def open_stack(stack: Source) -> Stack:
@@ -96,6 +114,13 @@ def save_result(
     write_result(
         result, Path(output), [export] if isinstance(export, str) else export, progress=progress
     )
+
+
+def save_picture(result: Result, path: PathLike) -> None:
+    """Write the all-in-focus picture alone, as .jpg, .png or .tif. It replaces a file there."""
+    from focusrange.io.results import picture
+
+    picture.save_picture(Path(path), result)
 
 
 def load_result(folder: PathLike) -> Result:

@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from focusrange.api.batch import Outcome
+    from focusrange.api.outcome import Outcome
 
 PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command("process")
 @click.argument("stacks", metavar="STACK...", nargs=-1, required=True, type=PATH)
-@click.option("-o", "--output", metavar="DIR", required=True, type=PATH, help="The result folder.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    required=True,
+    type=PATH,
+    help="The result folder, or a .jpg, .png or .tif for the picture alone.",
+)
 @click.option("--calibration", metavar="FILE", type=PATH, help="Depth in mm from a calibration.")
 @click.option(
     "--distances",
@@ -60,6 +67,16 @@ PATH = click.Path(path_type=Path, readable=False)
     type=int,
     help="The frame, from 0, whose pixel grid the maps share. The middle one by default.",
 )
+@click.option(
+    "--exclude",
+    metavar="K",
+    type=int,
+    multiple=True,
+    help="Leave out this frame, from 0. Repeatable.",
+)
+@click.option(
+    "--channel", metavar="C", help="The channel to measure, by its index from 0 or its name."
+)
 @click.option("--no-align", "align", flag_value=False, default=None, help="Skip registration.")
 @click.option(
     "--method", type=click.Choice(["default", "paper"]), help="paper: Yim and Bovik (1998)."
@@ -72,9 +89,15 @@ PATH = click.Path(path_type=Path, readable=False)
 )
 @click.option(
     "--export",
-    type=click.Choice(["mesh", "objects", "x3p"]),
+    type=click.Choice(["jpeg", "png", "mesh", "objects", "x3p"]),
     multiple=True,
-    help="Also write a textured mesh, a mask and a cloud an object, or an X3P surface. Repeatable.",
+    help="Also write the picture in that format, a textured mesh, a mask and a cloud for each "
+    "object, or an X3P surface. Repeatable.",
+)
+@click.option(
+    "--picture",
+    type=click.Choice(["jpeg", "png", "tiff"]),
+    help="Write only each stack's picture, as DIR/<name>.jpg for example.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster with shared storage.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
@@ -86,8 +109,11 @@ def command(
     STACK is a scan, a folder of images, a multi-page TIFF or a video. Several stacks go to
     DIR/<name>/, and those already done are skipped.
     """
+    from focusrange.api.pending import stacks_in
+
     options = {name: value for name, value in given.items() if value is not None}
-    if len(stacks) == 1 and not scheduler:
+    stacks = tuple(part for stack in stacks for part in stacks_in(stack))
+    if len(stacks) == 1 and not scheduler and "picture" not in options:
         return _process_one(stacks[0], output, quiet, options)
     return _process_many(stacks, output, scheduler, quiet, options)
 
@@ -103,7 +129,8 @@ def _process_one(stack: Path, output: Path, quiet: bool, options: dict[str, Any]
     if not quiet:
         from focusrange.io.reports.result_report import summary
 
-        click.echo(f"{summary(result)}\nSee {click.format_filename(output / 'report.html')}")
+        to_open = output / "report.html" if output.is_dir() else output
+        click.echo(f"{summary(result)}\nSee {click.format_filename(to_open)}")
     return 0
 
 
@@ -116,11 +143,15 @@ def _process_many(
 ) -> int:
     from focusrange.api.batch import process_many, run_all
     from focusrange.api.job import Job
+    from focusrange.api.process import names_a_picture
     from focusrange.cli.progress_bar import progress_bar
 
     with progress_bar(quiet) as progress:
-        if len(stacks) == 1:
-            outcomes = run_all(Job.of(**options), [(stacks[0], output)], scheduler, progress)
+        if len(stacks) == 1 and "picture" not in options:
+            job = Job.of(picture_only=names_a_picture(output), **options)
+            outcomes = run_all(job, [(stacks[0], output)], scheduler, progress)
+        elif names_a_picture(output):
+            raise click.UsageError("Several stacks need a folder. Give -o DIR and --picture.")
         else:
             outcomes = process_many(
                 stacks, output, scheduler=scheduler, progress=progress, **options

@@ -1,11 +1,13 @@
-"""An output folder that appears whole or not at all, and spares files that are not ours.
+"""An output folder that appears whole or not at all, and spares what the user has put there.
 
-Files are written to a hidden folder and then moved into place. A hidden list of their names and
-sizes tells the next run which files it may replace.
+Files are written to a hidden folder and then moved into place. A hidden manifest of their names
+and checksums tells the next run which files it may replace.
 """
 
 import os
 import shutil
+import threading
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -14,30 +16,61 @@ from pathlib import Path
 import msgspec
 
 from focusrange.errors import InputError
+from focusrange.io.safe_writing import locked, move
+from focusrange.processing.imaging.threads import threaded
 
 MANIFEST = ".focusrange-files.json"
 LAST = "result.json"
 """Taken away first and put in place last, so that it vouches for the other files."""
 
+_claims: set[tuple[int, Path]] = set()
+
+
+class Written(msgspec.Struct):
+    size: int
+    crc32: int | None = None
+    """None in a manifest of result format 1, which holds only sizes."""
+
 
 @contextmanager
-def output_folder(folder: str | Path) -> Iterator[Path]:
-    """Yield an empty folder. If the block succeeds, its files replace our earlier ones."""
-    folder = Path(folder).resolve()
+def claimed(folder: str | Path) -> Iterator[None]:
+    """Refuse other runs into a folder. Within the block, this thread may claim it again."""
     check_output(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{folder.name[:100]}.focusrange-partial-"
-    work = (folder if folder.is_dir() else folder.parent) / (prefix + os.urandom(4).hex())
-    (work / "new").mkdir(parents=True)
-    try:
-        yield work / "new"
-        _put_in_place(work / "new", folder, work / "old")
-    finally:
-        shutil.rmtree(work, ignore_errors=True)
-    for parent in (folder, folder.parent):  # clear what a killed run left behind
-        with suppress(OSError):
-            for leftover in [path for path in parent.iterdir() if path.name.startswith(prefix)]:
-                shutil.rmtree(leftover.rename(work))
+    claim = threading.get_ident(), Path(folder).resolve()
+    if claim in _claims:
+        yield
+        return
+    with locked(Path(folder)):
+        _claims.add(claim)
+        try:
+            yield
+        finally:
+            _claims.remove(claim)
+
+
+@contextmanager
+def output_folder(
+    folder: str | Path, keep: Collection[str] | None = None, earlier_to: Path | None = None
+) -> Iterator[Path]:
+    """Yield an empty folder. If the block succeeds, its files replace our earlier ones.
+
+    With `keep`, the earlier output is amended: those files stay, and a file of the user's that is
+    in the way gets a new name. With `earlier_to`, the earlier output moves there.
+    """
+    with claimed(folder):
+        folder = Path(folder).resolve()
+        prefix = f".{folder.name[:100]}.focusrange-partial-"
+        for parent in (folder, folder.parent):  # clear what a killed run left behind
+            with suppress(OSError):
+                for leftover in [path for path in parent.iterdir() if path.name.startswith(prefix)]:
+                    shutil.rmtree(leftover)
+        work = (folder if folder.is_dir() else folder.parent) / (prefix + os.urandom(4).hex())
+        (work / "new").mkdir(parents=True)
+        try:
+            yield work / "new"
+            _put_in_place(work / "new", folder, earlier_to or work / "old", keep)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
 
 
 def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
@@ -48,7 +81,7 @@ def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
         raise InputError(f"{nearest} is a file. Name a folder for the output.")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"No permission to write in {nearest}. Name another output folder.")
-    ours = written_files(folder)
+    ours = written_files(folder) if names else {}
     if names and (LAST in names) != (LAST in ours) and is_intact(folder):
         raise InputError(f"{folder} holds the output of another command. Name another folder.")
     for name in names:
@@ -61,44 +94,81 @@ def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
             )
 
 
-def written_files(folder: Path) -> dict[str, int]:
-    """The names and sizes of the files that the last run wrote here."""
+def written_files(folder: Path) -> dict[str, Written]:
+    """The files that the last run wrote here, by name."""
     try:
-        sizes = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, int])
+        stored = (folder / MANIFEST).read_bytes()
+        files = msgspec.json.decode(stored, type=dict[str, Written | int])
     except (OSError, msgspec.DecodeError):
         return {}
     inside = folder.resolve()
-    return {n: size for n, size in sizes.items() if inside in (folder / n).resolve().parents}
+    return {
+        name: Written(entry) if isinstance(entry, int) else entry
+        for name, entry in files.items()
+        if inside in (folder / name).parent.resolve().joinpath("file").parents
+    }
 
 
 def is_intact(folder: Path) -> bool:
     """Whether every file of the last run is still there, at its size."""
-    sizes = written_files(folder)
-    return bool(sizes) and all(_size(folder / name) == size for name, size in sizes.items())
+    files = written_files(folder)
+    return bool(files) and all(_size(folder / name) == one.size for name, one in files.items())
 
 
-def _put_in_place(new: Path, folder: Path, old: Path) -> None:
-    files = (path for path in new.rglob("*") if path.is_file())
-    sizes = {path.relative_to(new).as_posix(): path.stat().st_size for path in files}
-    (new / MANIFEST).write_bytes(msgspec.json.encode(sizes))
-    if not folder.exists():
-        new.rename(folder)
-        return
-    check_output(folder, sizes)
+def free_name(path: Path, word: str) -> Path:
+    """`a.word-1.tif` for `a.tif`, or with the next number that is not in use."""
+    stem, suffix = (path.name, "") if path.is_dir() else (path.stem, path.suffix)
+    names = (path.with_name(f"{stem}.{word}-{number}{suffix}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _put_in_place(new: Path, folder: Path, old: Path, keep: Collection[str] | None) -> None:
+    names = [path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file()]
+    arriving = dict(zip(names, threaded(lambda name: _as_written(new / name), names), strict=True))
     earlier = written_files(folder)
-    moves = []
-    for name in sorted(earlier, key=lambda name: name != LAST):
-        if _size(folder / name) == earlier[name]:
-            moves.append((folder / name, old / name))
-        elif name in sizes and os.path.lexists(folder / name):  # the user has saved over it
-            moves.append((folder / name, _free_name(folder / name)))
+    kept = {name: earlier[name] for name in keep or () if name not in arriving}
+    for name, entry in kept.items():
+        if entry.crc32 is None:  # the new manifest's time could no longer tell an edit
+            edited_since = _is_edited(folder, name, entry)
+            kept[name] = Written(entry.size, -1) if edited_since else _as_written(folder / name)
+    (new / MANIFEST).write_bytes(msgspec.json.encode(kept | arriving))
+    if not folder.exists():
+        move(new, folder)
+        return
+    if keep is None:
+        check_output(folder, names)
+    leaving = [name for name in {*earlier, *names} - {*kept} if os.path.lexists(folder / name)]
+    leaving.sort(key=lambda name: name != LAST)
+    edited = threaded(lambda name: _is_edited(folder, name, earlier.get(name)), leaving)
+    moves = [
+        (folder / name, free_name(folder / name, "edited") if is_edited else old / name)
+        for name, is_edited in zip(leaving, edited, strict=True)
+    ]
     if (folder / MANIFEST).exists():
         moves.append((folder / MANIFEST, old / MANIFEST))
-    arriving = [MANIFEST, *sorted(sizes, key=lambda name: name == LAST)]
-    _move_all(moves + [(new / name, folder / name) for name in arriving])
+    order = [MANIFEST, *sorted(names, key=lambda name: name == LAST)]
+    _move_all(moves + [(new / name, folder / name) for name in order])
     for emptied in {(folder / name).parent for name in earlier} - {folder}:
         with suppress(OSError):
             emptied.rmdir()
+
+
+def _is_edited(folder: Path, name: str, written: Written | None) -> bool:
+    """Whether the user has saved over one of our files, or put a link in its place."""
+    path = folder / name
+    if written is None or path.is_symlink() or _size(path) != written.size:
+        return True
+    if written.crc32 is None:  # the manifest was written after the files
+        return path.stat().st_mtime_ns > (folder / MANIFEST).stat().st_mtime_ns
+    return _as_written(path) != written
+
+
+def _as_written(path: Path) -> Written:
+    crc32, buffer = 0, memoryview(bytearray(2**19))
+    with path.open("rb", buffering=0) as file:
+        while length := file.readinto(buffer):
+            crc32 = zlib.crc32(buffer[:length], crc32)
+        return Written(file.tell(), crc32)
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -107,17 +177,13 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     try:
         for source, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
-            done.append((source, source.rename(target)))
+            move(source, target)
+            done.append((source, target))
     except BaseException:
         for source, target in reversed(done):
-            target.rename(source)
+            move(target, source)
         raise
 
 
 def _size(path: Path) -> int | None:
     return path.stat().st_size if path.is_file() else None
-
-
-def _free_name(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))

@@ -20,15 +20,21 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     A symbolic link stays, and its target is replaced. `durable` waits until the disk has the
     content, without which a power cut could leave an empty file under the name.
     """
+    with drafted(path) as draft, draft.open("wb") as file:
+        yield file
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """As `replacing`, for a writer that wants a name. It does not wait for the disk."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.part")
     try:
-        with draft.open("wb") as file:
-            yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        yield draft
         with suppress(OSError):  # there is no earlier file, or the disk keeps no permissions
             shutil.copymode(path, draft)
         move(draft, path)

@@ -1,21 +1,26 @@
 """What processing returns."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import numpy as np
 
+from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.settings import Settings
+from focusrange.processing.settings import Direction, Settings
+
+if TYPE_CHECKING:
+    from focusrange.processing.inspection import Inspection
 
 DirectionOrigin = Literal["given", "found", "assumed"]
 SegmentKind = Literal["object", "support", "backdrop"]
 
-BAND_ROWS = 64  # a band's temporaries stay in the cache
+BAND_ROWS = 32  # a band's temporaries stay in the cache
 MEASURED = 0.5
 """A pixel with at least this confidence was measured. The others were filled in."""
 
@@ -70,6 +75,15 @@ class Stage:
     image: np.ndarray
 
 
+@dataclass(frozen=True)
+class Original:
+    """What processing gave, before an operator's edits. Undoing starts from here."""
+
+    segments: np.ndarray
+    objects: list[Segment]
+    all_in_focus: np.ndarray
+
+
 @dataclass
 class Result:
     """Every map is dense, and lies on the pixel grid of the reference frame."""
@@ -79,7 +93,7 @@ class Result:
     confidence: np.ndarray
     """float32, 0 to 1."""
     segments: np.ndarray
-    """uint16 labels from 1, the nearest first."""
+    """Labels from 1, the nearest first: uint16, or uint32 in a mosaic that needs more."""
     all_in_focus: np.ndarray
     """The input's channels and type."""
     objects: list[Segment]
@@ -114,22 +128,56 @@ class Result:
     """The frames' colour profile and the camera's EXIF, which the picture keeps."""
     channel_names: tuple[str, ...] = ()
     """Of a microscope's channels, along the picture's last axis. Empty for grey and colour."""
+    created: str = ""
+    """When it was processed, in ISO 8601. Empty in results of format 1."""
+    corrections: tuple[Correction, ...] = ()
+    """An operator's, in order. `segments` and `objects` hold their outcome."""
+    strokes: tuple[Stroke, ...] = ()
+    """Of the retouching brush, in order. `all_in_focus` holds their outcome."""
+    original: Original | None = None
+    """None unless there are corrections or strokes."""
+    inspection: "Inspection | None" = None
+    """What a recipe found, if one was applied."""
 
     @cached_property
     def depth(self) -> np.ndarray | None:
         """float32, in mm. None where no calibration, distances or step gave a scale."""
         if not self.geometry.metric:
             return None
-        depth = np.empty_like(self.range_class)
-        rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
+        depth = np.empty(self.range_class.shape, np.float32)
 
         def fill(top: int) -> None:
-            band = np.s_[top : top + BAND_ROWS]
-            depth[band] = self.geometry.depth(self.range_class[band], rows[band], columns)
+            depth[top : top + BAND_ROWS] = self.depth_in(slice(top, top + BAND_ROWS))
 
         list(threaded(fill, range(0, len(depth), BAND_ROWS)))
         return depth
 
+    def depth_in(self, rows: slice) -> np.ndarray:
+        """float32: those rows of the depth, in the geometry's unit, without making the rest."""
+        row, column = np.ogrid[: self.range_class.shape[0], : self.range_class.shape[1]]
+        return self.geometry.depth(self.range_class[rows], row[rows], column).astype(np.float32)
+
+    def depth_bands(self) -> Iterator[np.ndarray]:
+        """The depth from the top, a few rows at a time."""
+        for top in range(0, len(self.range_class), BAND_ROWS):
+            yield self.depth_in(slice(top, top + BAND_ROWS))
+
     @property
     def measured(self) -> np.ndarray:
         return self.confidence >= MEASURED
+
+    @property
+    def direction(self) -> Direction:
+        return "near-to-far" if self.geometry.runs_near_to_far else "far-to-near"
+
+    @property
+    def shown(self) -> list[Segment]:
+        """The segments that are not hidden: objects, then supports, then backdrop."""
+        rank = {"support": 1, "backdrop": 2}
+        shown = (segment for segment in self.objects if not segment.hidden)
+        return sorted(shown, key=lambda segment: rank.get(segment.kind or "", 0))
+
+    def is_shown(self, labels: np.ndarray) -> np.ndarray:
+        """For each of some labels, whether its segment is not hidden."""
+        hidden = [segment.label for segment in self.objects if segment.hidden]
+        return np.isin(labels, hidden, invert=True) if hidden else np.ones(labels.shape, bool)

@@ -42,8 +42,10 @@ def surface(
     xyz = result.geometry.xyz(result.range_class[row, column], row, column)
     corners = _grid_faces(len(row), len(columns)).T.copy()  # NumPy reduces short rows slowly
     largest_step = max(1.0, STEP_SHARE * len(result.frame_names))
+    labels = result.segments[row, column]
     whole = (
-        (np.ptp(result.segments[row, column][corners], axis=0) == 0)
+        (np.ptp(labels[corners], axis=0) == 0)
+        & result.is_shown(labels)[corners[0]]
         & (np.ptp(result.range_class[row, column][corners], axis=0) < largest_step)
         & (xyz[corners, 2].max(axis=0) < FARTHEST_MM / 2)
     )

@@ -10,6 +10,7 @@ import numpy as np
 from focusrange import __version__
 from focusrange.errors import InputError
 from focusrange.io.versioned import read_versioned
+from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result, Segment
 from focusrange.processing.settings import Direction, Settings
@@ -17,10 +18,14 @@ from focusrange.processing.settings import Direction, Settings
 FORMAT_VERSION = 2
 RECORD = "result.json"
 ARRAYS = "stages.npz"
+ORIGINAL_SEGMENTS = "original_segments.tif"
+ORIGINAL_PICTURE = "original_all_in_focus.tif"
 RESULT_FILES = (
     *("range_class.tif", "depth.tif", "confidence.tif", "segments.tif", "all_in_focus.tif"),
-    *("uncertainty.tif", "segments.csv", "points.ply", "report.html", ARRAYS, RECORD),
+    *("uncertainty.tif", "segments.csv", "points.ply", "report.html", "thumbnail.jpg"),
+    *(ARRAYS, RECORD),
 )
+Rows = list[dict[str, int | float | bool | str | None]]
 _FLOATS = {name for name, kind in Segment.__annotations__.items() if kind is float}
 
 
@@ -31,6 +36,10 @@ class Inputs(msgspec.Struct, kw_only=True):
     """Those that set the scale."""
     fingerprint: str | None = None
     """Changes with the stack's files, any option or the release."""
+    location: str | None = None
+    """The stack's absolute path."""
+    stamps: dict[str, int] = {}
+    """Checksums within a few of its files, which tell it from a later stack in that place."""
 
 
 class StageRecord(msgspec.Struct):
@@ -41,6 +50,7 @@ class StageRecord(msgspec.Struct):
 class Record(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     software: str = f"focusrange {__version__}"
+    created: str = ""
     inputs: Inputs
     settings: Settings
     reference_frame: int
@@ -52,24 +62,29 @@ class Record(msgspec.Struct, kw_only=True):
     timings: dict[str, float]
     geometry: Geometry
     stages: list[StageRecord]
-    objects: list[dict[str, int | float | bool | str | None]]
+    objects: Rows
     has_uncertainty: bool = False
     resolution_px: float | None = None
     evidence: str = "defocus"
     channel_names: tuple[str, ...] = ()
     icc_profile: bytes | None = None
     exif: bytes | None = None
+    corrections: tuple[Correction, ...] = ()
+    strokes: tuple[Stroke, ...] = ()
+    original_objects: Rows = []
+    """Before the corrections, if there are any."""
 
     def __post_init__(self) -> None:
-        self.segments()  # so that a bad row fails while the file is read
+        segments_of(self.objects + self.original_objects)  # a bad row fails as the file is read
 
-    def segments(self) -> list[Segment]:
-        """JSON holds null for a number that is not finite."""
-        rows = [
-            {key: math.nan if v is None and key in _FLOATS else v for key, v in row.items()}
-            for row in self.objects
-        ]
-        return msgspec.convert(rows, list[Segment])
+
+def segments_of(rows: Rows) -> list[Segment]:
+    """JSON holds null for a number that is not finite."""
+    rows = [
+        {key: math.nan if value is None and key in _FLOATS else value for key, value in row.items()}
+        for row in rows
+    ]
+    return msgspec.convert(rows, list[Segment])
 
 
 def direction_of(geometry: Geometry) -> Direction:
@@ -78,16 +93,20 @@ def direction_of(geometry: Geometry) -> Direction:
 
 def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, float]) -> None:
     geometry = result.geometry
+    original_objects = result.original.objects if result.original and result.corrections else []
     record = Record(
+        created=result.created,
         inputs=msgspec.structs.replace(
             inputs,
             source=_valid(result.source),
             frames=[*map(_valid, result.frame_names)],
-            options=inputs.options or result.options,
+            options=result.options or inputs.options,
+            stamps={_valid(name): crc for name, crc in inputs.stamps.items()},
+            location=inputs.location and _valid(inputs.location),
         ),
         settings=result.settings,
         reference_frame=result.reference_frame,
-        direction=direction_of(geometry),
+        direction=result.direction,
         direction_origin=result.direction_origin,
         units={"depth": geometry.depth_unit, "lateral": geometry.lateral_unit, "timings": "s"},
         warnings=[*map(_valid, result.warnings)],
@@ -102,6 +121,9 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         channel_names=result.channel_names,
         icc_profile=result.icc_profile,
         exif=result.exif,
+        corrections=result.corrections,
+        strokes=result.strokes,
+        original_objects=msgspec.to_builtins(original_objects, enc_hook=_as_python),
     )
     encoded = msgspec.json.encode(record, enc_hook=_as_python)
     path.write_bytes(msgspec.json.format(encoded) + b"\n")

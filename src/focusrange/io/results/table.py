@@ -1,14 +1,13 @@
 """segments.csv"""
 
-import csv
-import io
 from pathlib import Path
 
+from focusrange.io.spreadsheet import write_csv
 from focusrange.processing.result import Result
 
 
 def write_table(path: Path, result: Result) -> None:
-    """A row a segment. Each heading ends in its unit."""
+    """A row for each segment that is not hidden, by label. Each heading ends in its unit."""
     lateral, depth = result.geometry.lateral_unit, "mm" if result.geometry.metric else "frames"
     columns = {
         "segment": "label",
@@ -25,23 +24,20 @@ def write_table(path: Path, result: Result) -> None:
         f"height_{lateral}": "height",
         "confidence": "confidence",
         "in_range": "in_range",
+        "name": "name",
+        "kind": "kind",
+        "support": "support",
+        f"rise_{depth}": "rise",
+        f"rise_plus_minus_{depth}": "rise_plus_minus",
+        "footprint_mm2": "footprint",
+        "footprint_plus_minus_mm2": "footprint_plus_minus",
+        "volume_mm3": "volume",
+        "volume_plus_minus_mm3": "volume_plus_minus",
     }
     words = {"source": result.source, **result.notes}
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow([*columns, *map(as_text, words)])
-    for segment in result.objects:
-        numbers = (_number(getattr(segment, name)) for name in columns.values())
-        table.writerow([*numbers, *map(as_text, words.values())])
-    content = text.getvalue()
-    # Excel needs the byte order mark to read UTF-8, and some scripts trip on it.
-    path.write_bytes(content.encode("ascii" if content.isascii() else "utf-8-sig", "replace"))
-
-
-def as_text(words: str) -> str:
-    """Keep a spreadsheet from taking a name or a note for a formula."""
-    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
-
-
-def _number(value: float) -> str:
-    return f"{value:d}" if isinstance(value, int) else f"{value:.7g}"
+    rows = (
+        [*(getattr(segment, field) for field in columns.values()), *words.values()]
+        for segment in result.objects
+        if not segment.hidden
+    )
+    write_csv(path, [[*columns, *words], *rows])

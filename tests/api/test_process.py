@@ -26,9 +26,10 @@ def test_the_command_writes_every_file(frames, tmp_path, capsys):
     options = ["--distances", str(tmp_path / "mm.txt"), "--reference=2"]
     options += ["--focal-length=35", "--pixel-pitch=5"]
     assert run(["process", str(frames), "-o", str(tmp_path / "out"), *options]) == 0
-    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} - {"uncertainty.tif"} == {
         *("range_class.tif", "depth.tif", "confidence.tif", "segments.tif", "all_in_focus.tif"),
         *("segments.csv", "points.ply", "report.html", "result.json", "stages.npz"),
+        "thumbnail.jpg",
     }
     depth = tifffile.imread(tmp_path / "out/depth.tif")
     assert halves(depth) == pytest.approx([DISTANCES[2], DISTANCES[4]], rel=0.03)
@@ -103,7 +104,7 @@ def test_every_pixel_type_gives_the_same_depth(frames):
         ({"pixel_size_um": float("nan")}, "--pixel-size"),
         ({"reference": 7}, "from 0 to 6"),
         ({"method": "best"}, "method"),
-        ({"solver": "graph-cut"}, "--method paper"),
+        ({"solver": "graph-cut"}, "paper's method"),
         ({"export": ["x3p"]}, "X3P"),
         ({"export": ["stl"]}, "stl"),
     ],

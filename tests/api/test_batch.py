@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from focusrange import InputError, load_result, process_many
-from focusrange.api.batch import unique_names
+from focusrange.api.tasks import unique_names
 from focusrange.cli import run
 from tests.io.samples import save_frames, two_plane_frames
 

@@ -54,7 +54,7 @@ def test_a_saved_result_loads_whole(tmp_path, channels, dtype):
 
 
 def test_the_stored_sample_of_format_1_opens():
-    assert_same(load_result(Path(__file__).with_name("result_format_1")), box_result())
+    assert_same(load_result(Path(__file__).parents[1] / "result_format_1"), box_result())
 
 
 def test_a_newer_or_damaged_result_is_refused(tmp_path):
@@ -87,7 +87,7 @@ def test_the_cloud_holds_the_measured_points(folder):
     points = trimesh.load(folder / "points.ply")
     labels = points.metadata["_ply_raw"]["vertex"]["data"]["segment"]
     assert len(points.vertices) == 40 * 56 - 60
-    assert points.vertices[labels == 1].mean(0) == pytest.approx([-0.6, 0.3, 0.5], abs=1e-5)
+    assert points.vertices[labels == 1].mean(0) == pytest.approx([-0.6, 0.3, -0.5], abs=1e-5)
     assert (points.colors[labels == 1, :3] == (230, 30, 10)).all()
 
 
@@ -96,7 +96,7 @@ def test_a_large_cloud_is_thinned_and_infinity_is_left_out(tmp_path, monkeypatch
     save_result(box_result(), tmp_path)
     assert 450 < len(trimesh.load(tmp_path / "points.ply").vertices) < 550
     save_result(box_result(Geometry.from_distances(SHAPE, [1, 2, 3, np.inf, np.inf])), tmp_path)
-    assert set(trimesh.load(tmp_path / "points.ply").vertices[:, 2]) == {2}
+    assert set(trimesh.load(tmp_path / "points.ply").vertices[:, 2]) == {-2}
 
 
 def test_each_object_has_its_mask_and_cloud(folder):

@@ -1,0 +1,87 @@
+"""What an operator adds to a result: corrections to its segments, and retouching.
+
+Each function returns a new result, and leaves the one that it was given as it is.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from focusrange.api.depth_scale import PathLike
+from focusrange.api.sources import Source, open_source
+from focusrange.errors import InputError
+from focusrange.processing.carrying import carried
+from focusrange.processing.corrections import corrected
+from focusrange.processing.edits import Correction, Stroke
+from focusrange.processing.result import Result
+from focusrange.processing.retouching import retouched, strokes_to_paint
+from focusrange.progress import Progress, silent
+
+
+def correct(result: Result, corrections: Iterable[Correction]) -> Result:
+    """Join, split, rename or hide segments.
+
+    `corrections` is the whole list, which replaces `result.corrections`. A shorter one undoes.
+
+    Example:
+        >>> result = correct(result, [Join((2, 5)), Rename(2, "Capacitor")])
+        >>> result = correct(result, result.corrections[:-1])
+    """
+    return corrected(result, _checked(corrections, Correction))
+
+
+def retouch(result: Result, strokes: Iterable[Stroke], stack: Source | None = None) -> Result:
+    """Paint from registered frames into the all-in-focus picture. Depth stays as it is.
+
+    `strokes` is the whole list, which replaces `result.strokes`. A shorter one undoes. `stack`
+    gives the frames if they are no longer at `result.source`.
+    """
+    checked = _checked(strokes, Stroke)
+    if not strokes_to_paint(result, checked):
+        return retouched(result, checked, None)
+    frames = open_source(result.source if stack is None else stack)[0]
+    if frames.shape != result.geometry.shape or not {*result.frame_names} <= {*frames.names}:
+        raise InputError(f"{frames.source} does not hold this result's frames. Name its stack.")
+    return retouched(result, checked, frames)
+
+
+def carry_edits(earlier: Result, result: Result, stack: Source | None = None) -> Result:
+    """Give a new result of the same stack the corrections and strokes of an earlier one.
+
+    A warning counts those that have no place in it.
+    """
+    if not (earlier.corrections or earlier.strokes):
+        return result
+    result = retouch(correct(result, []), [])
+    corrections, strokes, lost = carried(earlier, result)
+    result = retouch(correct(result, corrections), strokes, stack)
+    if not lost:
+        return result
+    warning = f"{lost} of the earlier corrections and strokes did not fit the new result."
+    return replace(result, warnings=[*result.warnings, warning])
+
+
+def update_result(result: Result, folder: PathLike, progress: Progress = silent) -> None:
+    """Store a result's edits in the folder that it came from.
+
+    Its table, cloud, report and exports follow. Files that the edits do not touch stay.
+    """
+    from focusrange.io.results.store import amend_result
+
+    amend_result(result, Path(folder), progress)
+
+
+def _checked(edits: Iterable[Any], kind: Any) -> tuple[Any, ...]:
+    """As they will be read back: with tuples for lists, and Python's numbers for NumPy's."""
+
+    def plain(value: np.ndarray | np.generic) -> Any:
+        return value.tolist()
+
+    try:
+        return msgspec.convert(msgspec.to_builtins([*edits], enc_hook=plain), tuple[kind, ...])
+    except (msgspec.ValidationError, AttributeError) as error:
+        raise InputError(f"That is no valid edit: {error}.") from None

@@ -1,0 +1,85 @@
+"""Whatever may be given as a stack, and how one on disk is told from another."""
+
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from focusrange.api.depth_scale import PathLike
+from focusrange.api.pending import stored_at
+from focusrange.io.output_folder import MANIFEST, written_files
+from focusrange.io.results.record import Inputs
+from focusrange.io.stacks import open_images
+from focusrange.io.stacks.arrays import open_arrays
+from focusrange.io.stacks.image import IMAGE_SUFFIXES
+from focusrange.processing.stack import Stack
+
+if TYPE_CHECKING:
+    from focusrange.rig.scan import Scan
+
+Source = PathLike | Stack | Iterable[ArrayLike]
+
+STAMPED_FILES = 3
+STAMPED_BYTES = 2**16
+
+
+def open_source(source: Source) -> "tuple[Stack, Scan | None]":
+    if isinstance(source, Stack):
+        return source, None
+    if not isinstance(source, str | os.PathLike):
+        return open_arrays(source), None
+    if (Path(source) / "scan.json").is_file():
+        from focusrange.rig.scan import open_scan
+
+        scan = open_scan(source)
+        return scan.stack(), scan
+    return open_images(Path(source)), None
+
+
+def files_of(stack: Path) -> dict[str, Path]:
+    """The files that hold a stack, by their names within it. Results among them do not count."""
+    stack = stored_at(stack)
+    if not stack.is_dir():
+        return {"": stack}
+    files, outputs = {}, written_files(stack)
+    for folder, folders, names in os.walk(stack):
+        if folder != str(stack) and MANIFEST in names:
+            folders.clear()
+            continue
+        for path in (Path(folder, name) for name in names if not name.startswith(".")):
+            if (name := path.relative_to(stack).as_posix()) not in outputs and path.is_file():
+                files[name] = path
+        holds_frames = sum(path.suffix.lower() in IMAGE_SUFFIXES for path in files.values()) > 1
+        stop = folder == str(stack) and holds_frames
+        folders[:] = [] if stop else [name for name in folders if not name.startswith(".")]
+    return dict(sorted(files.items()))
+
+
+def stamps_of(files: dict[str, Path]) -> dict[str, int]:
+    """A checksum of the middle of each of the largest few files."""
+    largest = sorted(files, key=lambda name: -files[name].stat().st_size)[:STAMPED_FILES]
+    return {name: _stamp(files[name]) for name in largest}
+
+
+def was_elsewhere(earlier: Inputs, stack: Path) -> bool:
+    """Whether a result was made from a stack in another place, which has not simply moved here."""
+    place = Path(earlier.location or earlier.source)
+    if place.resolve() == stack.resolve():
+        return False
+    return stored_at(place).exists() or not earlier.stamps or has_other_frames(earlier, stack)
+
+
+def has_other_frames(earlier: Inputs, stack: Path) -> bool:
+    """Whether none of a result's stamped files is in the stack, as on the next day's card."""
+    files = files_of(stack)
+    found = (name in files and _stamp(files[name]) == crc for name, crc in earlier.stamps.items())
+    return bool(earlier.stamps) and not any(found)
+
+
+def _stamp(path: Path) -> int:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - STAMPED_BYTES) // 2)
+        return zlib.crc32(file.read(STAMPED_BYTES))

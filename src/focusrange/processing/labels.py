@@ -1,0 +1,31 @@
+"""Where each label of a map lies."""
+
+import numpy as np
+
+Box = tuple[slice, slice]
+"""Rows and columns."""
+
+BAND_ROWS = 256
+
+
+def bounding_boxes(labels: np.ndarray) -> dict[int, Box]:
+    """The box of every label that occurs, from one pass over the runs along the rows."""
+    height, width = labels.shape
+    count = int(labels.max()) + 1
+    top, left = np.full(count, height), np.full(count, width)
+    bottom, right = np.zeros(count, int), np.zeros(count, int)
+    for first in range(0, height, BAND_ROWS):
+        band = labels[first : first + BAND_ROWS]
+        changes = np.ones(band.shape, bool)
+        np.not_equal(band[:, 1:], band[:, :-1], out=changes[:, 1:])
+        starts = np.flatnonzero(changes)
+        row, column = np.divmod(starts, width)
+        label = band[row, column]
+        np.minimum.at(top, label, first + row)
+        np.maximum.at(bottom, label, first + row + 1)
+        np.minimum.at(left, label, column)
+        np.maximum.at(right, label, column + np.diff(starts, append=band.size))
+    return {
+        label: np.s_[int(top[label]) : int(bottom[label]), int(left[label]) : int(right[label])]
+        for label in np.flatnonzero(bottom).tolist()
+    }

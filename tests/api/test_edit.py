@@ -1,0 +1,139 @@
+import csv
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from focusrange import InputError, load_result, save_result
+from focusrange.api.edit import carry_edits, correct, update_result
+from focusrange.processing.edits import Hide, Join, Rename, Split
+from tests.io.samples import BOX, box_result
+
+
+def areas(result):
+    """By the table, which must agree with the map."""
+    found = {segment.label: segment.area_px for segment in result.objects}
+    assert found == dict(zip(*np.unique(result.segments, return_counts=True), strict=True))
+    return found
+
+
+def rows(folder):
+    with (folder / "segments.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {int(row["segment"]): row for row in csv.DictReader(file)}
+
+
+def test_joined_segments_are_one_and_keep_a_name():
+    before = box_result()
+    joined = correct(before, [Rename(2, "wall"), Join([np.uint16(2), 1])])
+    assert areas(joined) == {1: 40 * 56}
+    assert (joined.objects[0].name, joined.objects[0].near) == ("wall", 0.5)
+    assert areas(before) == {1: 192, 2: 2048}
+
+
+@pytest.mark.parametrize(
+    "stroke",
+    [((2, 12), (37, 12)), ((9, 12), (18, 12))],
+    ids=["mostly over the wall", "just short of the outline"],
+)
+def test_a_stroke_splits_the_segment_that_it_parts(stroke):
+    split = correct(box_result(), [Split(stroke)])
+    assert areas(split) == {1: 144, 2: 2048, 3: 48}
+    assert (split.objects[2].centroid_column, split.objects[2].depth) == (9.5, 0.5)
+
+
+def test_a_loop_that_is_nearly_closed_cuts_out_its_inside():
+    loop = Split(((24, 30), (24, 40), (30, 40), (30, 30), (26, 30)))
+    assert areas(correct(box_result(), [loop])) == {1: 192, 2: 2048 - 45, 3: 45}
+
+
+@pytest.mark.parametrize(
+    ("correction", "cause"),
+    [
+        (Split(((25, 30), (28, 33))), "parts no segment"),
+        (Split(((25, 30),)), "two points"),
+        (Split(((25, 30), (np.nan, 1))), "two points"),
+        (Join((1, 1)), "two segments"),
+        (Join((1, 7)), "no segment 7"),
+        (Hide(7), "no segment 7"),
+        (Rename(1, 5), "no valid edit"),
+    ],
+)
+def test_a_correction_that_cannot_be_made_is_refused(correction, cause):
+    with pytest.raises(InputError, match=cause):
+        correct(box_result(), [correction])
+
+
+def test_one_at_a_time_is_as_all_at_once_and_a_shorter_list_undoes():
+    steps = [Rename(1, "box"), Split(((2, 12), (37, 12))), Hide(3), Join((2, 3)), Hide(1)]
+    result = box_result()
+    for count in [1, 2, 3, 4, 5, 3, 1, 0]:
+        result, at_once = correct(result, steps[:count]), correct(box_result(), steps[:count])
+        assert repr(result.objects) == repr(at_once.objects)
+        assert (result.segments == at_once.segments).all()
+    assert result.original is None
+
+
+def test_corrections_reach_every_file_and_are_undone_after_reopening(tmp_path):
+    save_result(box_result(), tmp_path, ["mesh", "objects", "x3p"])
+    untouched = (tmp_path / "depth.tif").stat().st_ino
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    edits = [Split(((2, 12), (37, 12))), Rename(3, "=Lid"), Hide(2)]
+    update_result(correct(load_result(tmp_path), edits), tmp_path)
+
+    assert {label: row["name"] for label, row in rows(tmp_path).items()} == {1: "", 3: "'=Lid"}
+    assert len(trimesh.load(tmp_path / "points.ply").vertices) == 192
+    assert trimesh.load_mesh(tmp_path / "mesh.glb").vertices[:, 2] == pytest.approx(-0.0005)
+    assert {path.stem for path in tmp_path.glob("objects/*")} == {"segment_001", "segment_003"}
+    assert np.count_nonzero(Image.open(tmp_path / "objects/segment_003.png")) == 48
+    assert (tmp_path / "surface.x3p").read_bytes() != before[tmp_path / "surface.x3p"]
+    assert (tmp_path / "depth.tif").stat().st_ino == untouched
+
+    reopened = load_result(tmp_path)
+    assert list(reopened.corrections) == edits
+    update_result(correct(reopened, []), tmp_path)
+    assert {path for path in tmp_path.rglob("*") if path.is_file()} == set(before)
+    for name in ("segments.tif", "segments.csv", "points.ply", "result.json"):
+        assert (tmp_path / name).read_bytes() == before[tmp_path / name]
+
+
+def test_edits_are_not_stored_in_a_result_that_has_been_replaced(tmp_path):
+    save_result(box_result(created="2027-01-01T10:00"), tmp_path)
+    opened = load_result(tmp_path)
+    save_result(box_result(created="2027-01-01T11:00"), tmp_path)
+    with pytest.raises(InputError, match="another result"):
+        update_result(correct(opened, [Hide(1)]), tmp_path)
+
+
+def test_corrections_follow_their_segments_to_new_labels_and_a_moved_grid():
+    earlier = box_result()
+    earlier.warps[0, 0, 2] = 9
+    earlier = correct(earlier, [Rename(1, "box"), Split(((2, 12), (37, 12))), Hide(3)])
+    box, wall = box_result().objects
+    again = box_result(
+        segments=np.roll(3 - box_result().segments, 9, 1),
+        all_in_focus=np.roll(earlier.all_in_focus, 9, 1),
+        objects=[msgspec.structs.replace(one, label=3 - one.label) for one in (wall, box)],
+        reference_frame=0,
+    )
+    carried = carry_edits(earlier, again)
+    assert areas(carried) == {1: 2048, 2: 144, 3: 48}
+    assert [(one.name, one.hidden) for one in carried.objects[1:]] == [("box", False), ("", True)]
+    assert not carried.warnings
+
+
+def test_a_hidden_speck_does_not_hide_the_surface_that_took_it_in():
+    again = correct(box_result(), [Join((1, 2))])
+    again = replace(again, corrections=(), original=None)
+    carried = carry_edits(correct(box_result(), [Hide(1)]), again)
+    assert not carried.objects[0].hidden
+    assert "1 of the earlier corrections" in carried.warnings[0]
+
+
+def test_nothing_is_carried_to_another_subject():
+    other = box_result()
+    other.all_in_focus[BOX], other.all_in_focus[25:, 30:] = other.all_in_focus[0, 0], 255
+    carried = carry_edits(correct(box_result(), [Rename(1, "box")]), other)
+    assert (carried.corrections, len(carried.warnings)) == ((), 1)

@@ -1,58 +1,184 @@
-"""Measure on a result, or on the folder that holds one.
+"""Measure on a result, or on the folder that holds one: by hand, or by a recipe.
 
 A pixel is (row, column), and a box is (left, top, width, height), both counted from 0.
 """
 
-from collections.abc import Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from focusrange.api.depth_scale import PathLike
-from focusrange.api.process import load_result
-from focusrange.processing import measuring
+from focusrange.errors import InputError
+from focusrange.io.output_folder import output_folder
+from focusrange.io.recipes.applying import apply_recipe, check_recipe, sample_name
+from focusrange.io.recipes.recipe_file import (
+    RecipeSource,
+    load_marks,
+    load_recipe,
+    write_recipe,
+)
+from focusrange.io.results.record import read_record
+from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.measuring import Box, Distance, Pixel, Plane, Point, Profile, Step
+from focusrange.processing.inspection import Inspection
+from focusrange.processing.measuring import (
+    Box,
+    Distance,
+    Pixel,
+    Plane,
+    Point,
+    Profile,
+    Step,
+    comparing,
+    points,
+    steps,
+)
+from focusrange.processing.measuring import plane as planes
+from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
+from focusrange.progress import Progress, silent
+
+__all__ = [
+    *("check_recipe", "load_marks", "load_recipe", "save_marks", "save_recipe"),
+    *("inspect", "measure", "difference", "level", "object_heights", "save_profile"),
+    *("measure_point", "measure_distance", "measure_profile", "measure_step"),
+]
+
+
+def inspect(result: Result | PathLike, recipe: RecipeSource | None = None) -> Inspection:
+    """Take a recipe's measurements on one result, and judge them. Nothing is written.
+
+    A mark that cannot be taken gives a reading with no value, the verdict `unsure` and a note.
+
+    Args:
+        recipe: Anything that `load_recipe` takes. By default, the marks stored with the result.
+
+    Example:
+        >>> inspection = inspect("result", "washer.toml")
+        >>> inspection.verdict, inspection["Pad"].value, inspection["Pad"].plus_minus
+    """
+    loaded = _loaded(result)
+    if recipe is None:
+        recipe = _own_marks(result)
+    marks = recipe if isinstance(recipe, Recipe) and not recipe.template else load_recipe(recipe)
+    return apply_recipe(loaded, marks, _sample(result))
+
+
+def measure(
+    results: Result | PathLike | Iterable[Result | PathLike],
+    recipe: RecipeSource | None = None,
+    output: PathLike | None = None,
+    *,
+    progress: Progress = silent,
+) -> list[Inspection]:
+    """Inspect each result, and write the tables and reports if `output` names a folder.
+
+    The results themselves are not changed.
+
+    Raises:
+        InputError: The recipe is wrong, or does not suit a result. Nothing was written.
+    """
+    parts = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
+    if not parts:
+        raise InputError("There is no result to measure. Name one or more.")
+    common = None if recipe is None else load_recipe(recipe)
+    geometries = [
+        p.geometry if isinstance(p, Result) else read_record(Path(p)).geometry for p in parts
+    ]
+    recipes, samples = [common or _own_marks(part) for part in parts], _samples(parts)
+    for one, geometry, sample in zip(recipes, geometries, samples, strict=True):
+        try:
+            check_recipe(one, geometry)
+        except InputError as error:
+            raise InputError(f"{sample}: {error}") from None
+
+    from focusrange.io.reports.result_report import write_report
+
+    pages = (
+        [f"reports/part_{n:03}.html" for n, _ in enumerate(parts, 1)]
+        if parts[1:]
+        else ["report.html"]
+    )
+    inspections: list[Inspection] = []
+    with output_folder(Path(output)) if output else nullcontext() as folder:
+        for part, one, sample, page in zip(parts, recipes, samples, pages, strict=True):
+            progress("Measuring", len(inspections), len(parts))
+            result = _loaded(part)
+            inspections.append(apply_recipe(result, one, sample))
+            if folder:
+                (folder / page).parent.mkdir(exist_ok=True)
+                write_report(folder / page, replace(result, inspection=inspections[-1]))
+        if folder:
+            _write_batch(folder, inspections, pages)
+    return inspections
+
+
+def save_recipe(
+    recipe: RecipeSource, path: PathLike, template: Result | PathLike | None = None
+) -> None:
+    """Write a recipe file. With `template`, the result that its marks were drawn on, it will follow
+    a part that lies elsewhere: that result's picture and depth are stored beside the file."""
+    recipe = load_recipe(recipe)
+    if template is not None:
+        from focusrange.io.recipes.templates import write_template
+
+        recipe = write_template(recipe, Path(path), _loaded(template))
+    write_recipe(recipe, Path(path))
+
+
+def difference(result: Result | PathLike, other: Result | PathLike) -> np.ndarray:
+    """How much higher a part stands than another of its kind, which is first laid onto it.
+
+    float32 on the first's grid, in its depth unit. NaN where either was not measured.
+    """
+    return comparing.difference(_loaded(result), _loaded(other))
 
 
 def measure_point(result: Result | PathLike, pixel: Pixel) -> Point:
     """X, Y and depth at a pixel, with its confidence, segment and focus curve."""
-    return measuring.point(_loaded(result), pixel)
+    return points.point(_loaded(result), pixel)
 
 
 def measure_distance(result: Result | PathLike, start: Pixel, end: Pixel) -> Distance:
     """Between the surface points that two pixels show."""
-    return measuring.distance(_loaded(result), start, end)
+    return points.distance(_loaded(result), start, end)
 
 
 def measure_profile(
     result: Result | PathLike, start: Pixel, end: Pixel, plane: Plane | None = None
 ) -> Profile:
     """Depth along a line, and the height above a plane if one is given."""
-    return measuring.profile(_loaded(result), start, end, plane)
+    return points.profile(_loaded(result), start, end, plane)
 
 
 def level(result: Result | PathLike, boxes: Sequence[Box]) -> Plane:
     """The plane of the flat surface that fills more than half of the boxes."""
-    return measuring.level(_loaded(result), boxes)
+    return planes.level(_loaded(result), boxes)
 
 
 def measure_step(
     result: Result | PathLike, base: Box, top: Box, plane: Plane | None = None
 ) -> Step:
-    """How far the surface in one box stands above that in another.
+    """How far the surface in one box stands above that in another, with its ±.
+
+    Raises:
+        InputError: A box lies on two levels, or too little of it was measured.
 
     Example:
         >>> floor = (10, 10, 200, 80)
         >>> measure_step(result, floor, (300, 200, 40, 40), level(result, [floor])).height
     """
-    return measuring.step_height(_loaded(result), base, top, plane)
+    return steps.step_height(_loaded(result), base, top, plane)
 
 
 def object_heights(result: Result | PathLike, plane: Plane) -> dict[int, float]:
     """The median height of each segment above a plane, by its label."""
-    return measuring.object_heights(_loaded(result), plane)
+    return points.object_heights(_loaded(result), plane)
 
 
 def save_profile(profile: Profile, geometry: Geometry, path: PathLike) -> None:
@@ -70,5 +196,45 @@ def save_profile(profile: Profile, geometry: Geometry, path: PathLike) -> None:
     np.savetxt(path, table, "%.7g", ",", header=",".join(known), comments="")
 
 
+def _write_batch(folder: Path, inspections: list[Inspection], pages: list[str]) -> None:
+    from focusrange.io.recipes.tables import write_defects, write_measurements, write_statistics
+
+    write_measurements(folder / "measurements.csv", inspections)
+    if any(reading.mark.kind == "defects" for one in inspections for reading in one.readings):
+        write_defects(folder / "defects.csv", inspections)
+    if len(inspections) > 1:
+        from focusrange.io.reports.batch_report import write_batch_report
+
+        write_statistics(folder / "statistics.csv", inspections)
+        write_batch_report(folder / "report.html", inspections, pages)
+
+
+def _own_marks(result: Result | PathLike) -> Recipe:
+    if isinstance(result, Result):
+        marks = result.inspection.recipe if result.inspection else Recipe()
+    else:
+        marks = load_marks(result)
+    if not marks.measure:
+        raise InputError(f"{_sample(result)} has no marks of its own. Give a recipe.")
+    return marks
+
+
+def _sample(result: Result | PathLike) -> str:
+    if isinstance(result, Result):
+        return sample_name(result.notes, Path(result.source))
+    return sample_name(read_record(Path(result)).notes, Path(result).absolute())
+
+
+def _samples(results: list[Result | PathLike]) -> list[str]:
+    """A name that several parts share is followed by the folder, or by the place in the batch."""
+    names = [_sample(result) for result in results]
+    places = [n if isinstance(one, Result) else os.fspath(one) for n, one in enumerate(results, 1)]
+    counts = Counter(names)
+    return [
+        f"{name} ({at})" if counts[name] > 1 else name
+        for name, at in zip(names, places, strict=True)
+    ]
+
+
 def _loaded(result: Result | PathLike) -> Result:
-    return result if isinstance(result, Result) else load_result(Path(result))
+    return result if isinstance(result, Result) else read_result(Path(result))

@@ -10,7 +10,19 @@ from focusrange import __version__
 from focusrange.cli.tuning import tune_process
 from focusrange.errors import FocusrangeError, InputError
 
-COMMANDS = ["demo", "process", "capture", "calibrate", "defocus", "rank", "focus", "devices", "gui"]
+COMMANDS = [
+    "demo",
+    "process",
+    "measure",
+    "capture",
+    "calibrate",
+    "defocus",
+    "rank",
+    "focus",
+    "stage",
+    "devices",
+    "gui",
+]
 
 
 class _Commands(click.Group):

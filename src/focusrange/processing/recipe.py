@@ -54,6 +54,11 @@ class Mark(_Table, frozen=True, kw_only=True, tag_field="kind"):
         return str(self.__struct_config__.tag)
 
     @property
+    def quantity(self) -> str:
+        """Its parameter where its kind has several, and else its kind."""
+        return getattr(self, "parameter", self.kind)
+
+    @property
     def places(self) -> dict[str, tuple[float, ...]]:
         return {key: getattr(self, key) for key in self.PLACES}
 
@@ -157,6 +162,8 @@ class DefectsMark(Mark, frozen=True, kw_only=True, tag="defects"):
 
     box: Box
     height_mm: Length
+    width_mm: Length | None = None
+    """Narrower ones do not count."""
     form: Form = "plane"
 
 
@@ -212,9 +219,9 @@ class Recipe(_Table, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str = ""
     template: str | None = None
-    """The path of a picture of the part as it lay under the marks, or of its result."""
-    template_heights: str | None = None
-    """The path of a map of heights that goes with that picture."""
+    """The path of a picture of the part as it lay under the marks."""
+    template_depth: str | None = None
+    """The path of a depth map over that picture, at any size."""
     template_box: Box | None = None
     """What of the template is the part. All of it by default."""
     level: Level = Level()

@@ -1,0 +1,72 @@
+"""A recipe on one result: checked against it, moved onto the part, and measured."""
+
+from pathlib import Path
+
+from focusrange.errors import InputError
+from focusrange.io.recipes.recipe_file import MARKS, load_marks
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.inspection import Inspection
+from focusrange.processing.recipe import Recipe
+from focusrange.processing.result import Result
+
+
+def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
+    """Raise InputError for a mark outside the picture, or one that lacks its scale."""
+    from focusrange.io.recipes.templates import read_template
+    from focusrange.processing.measuring.patch import box_inside, outside, place_text, points_inside
+    from focusrange.processing.measuring.readings import lacking_scale
+
+    shape = read_template(recipe, geometry).shape if recipe.template else geometry.shape
+    boxes = [("[level]: the box", box) for box in recipe.level.boxes]
+    boxes += [("template_box", recipe.template_box)] if recipe.template_box else []
+    for mark in recipe.measure:
+        if why := lacking_scale(mark, geometry):
+            raise InputError(f"{mark.name!r} cannot be measured. {why}")
+        if mark.kind == "height" and not recipe.level.boxes:
+            raise InputError(f"{mark.name!r} counts from the levelled plane. Add a [level] table.")
+        for key, place in mark.places.items():
+            if key != "line":
+                boxes.append((f"{mark.name!r}: {key}", place))
+            elif not points_inside(mark.outlines()[key], shape):
+                raise InputError(outside(f"{mark.name!r}: line {place_text(place)}", shape))
+    for name, box in boxes:
+        if not box_inside(box, shape):
+            where = outside(f"{name} {place_text(box)}", shape)
+            raise InputError(f"{where} Give left, top, width and height, in pixels.")
+
+
+def apply_recipe(result: Result, recipe: Recipe, sample: str = "") -> Inspection:
+    """Another part than the template's gives an inspection with a refusal and no values."""
+    from focusrange.io.recipes.templates import read_template
+    from focusrange.processing.measuring.locating import Appearance, locate
+    from focusrange.processing.measuring.readings import not_taken, take_readings
+
+    sample = sample or sample_name(result.notes, Path(result.source))
+    if recipe.template:
+        template = read_template(recipe, result.geometry)
+        try:
+            motion = locate(template, Appearance.of_result(result), recipe.template_box)
+        except InputError as error:
+            why = "This is not the recipe's part."
+            readings = tuple(not_taken(mark, result.geometry, why) for mark in recipe.measure)
+            return Inspection(sample, Recipe(name=recipe.name), readings, refusal=str(error))
+        recipe = recipe.moved(motion)
+    return take_readings(result, recipe, sample)
+
+
+def stored_inspection(result: Result, folder: Path) -> Inspection | None:
+    """Of the marks in a folder, on a result that is about to be written there."""
+    if not (folder / MARKS).is_file():
+        return None
+    try:
+        return apply_recipe(result, load_marks(folder))
+    except InputError as error:  # a damaged file of marks must not cost the result
+        return Inspection(
+            sample_name(result.notes, Path(result.source)), Recipe(), (), (str(error),)
+        )
+
+
+def sample_name(notes: dict[str, str], place: Path) -> str:
+    """The operator's name for a part, or else its folder's."""
+    folder = place.parent if place.name in ("result", "frames") and place.parent.name else place
+    return notes.get("sample") or folder.name or "Result"

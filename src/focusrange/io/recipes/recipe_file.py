@@ -1,0 +1,144 @@
+"""A recipe as a TOML file. The marks in a result's folder are such a file too."""
+
+import json
+import os
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from focusrange.errors import InputError
+from focusrange.io.safe_writing import move, write_safely
+from focusrange.io.text import read_text
+from focusrange.io.toml_tables import convert_tables, toml_tables
+from focusrange.processing.recipe import FORMAT_VERSION, Recipe
+
+MARKS = "marks.toml"
+PICTURE, DEPTH = "all_in_focus.tif", "depth.tif"
+
+RecipeSource = Recipe | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def load_recipe(source: RecipeSource) -> Recipe:
+    """Read and check a recipe that has at least one measurement.
+
+    Args:
+        source: A TOML file, its tables as a dictionary, or a Recipe. A result's folder gives the
+            marks that were drawn on it, with that result as their template.
+
+    Raises:
+        InputError: It names the key that is wrong.
+    """
+    if isinstance(source, Recipe | Mapping):
+        name, recipe = "The recipe", _converted(_as_tables(source), "The recipe", Path())
+    elif Path(source).is_dir():
+        name, marks = str(source), load_marks(source)
+        recipe = _with_template_files(replace(marks, template="."), name, Path(source))
+    else:
+        name, recipe = str(source), _read(Path(source))
+    if not recipe.measure:
+        raise InputError(f"{name} holds no measurement. Add a [[measure]] table, or draw a mark.")
+    return recipe
+
+
+def write_recipe(recipe: Recipe, path: Path) -> None:
+    tables = _as_tables(recipe)
+    for key in ("template", "template_depth"):
+        if tables[key] and (file := Path(tables[key]).resolve()).is_relative_to(
+            path.resolve().parent
+        ):
+            tables[key] = file.relative_to(path.resolve().parent).as_posix()
+    level, marks = tables.pop("level"), tables.pop("measure")
+    blocks = [_lines(tables), *(["[level]\n" + _lines(level)] if level["boxes"] else [])]
+    for mark in marks:
+        limits = mark.pop("limits")
+        blocks.append("[[measure]]\n" + _lines({"name": mark["name"], **mark, "limits": limits}))
+    write_safely(path, "\n".join(blocks).encode(errors="replace"))
+
+
+def load_marks(folder: str | os.PathLike[str]) -> Recipe:
+    """The marks that are stored with a result. An empty recipe if there are none."""
+    return _read(Path(folder, MARKS)) if Path(folder, MARKS).is_file() else Recipe()
+
+
+def save_marks(folder: str | os.PathLike[str], marks: Recipe) -> None:
+    """Store marks with a result, in place of any earlier ones. They outlast its reprocessing."""
+    if marks.measure or marks.level.boxes:
+        write_recipe(marks, Path(folder, MARKS))
+    else:
+        Path(folder, MARKS).unlink(missing_ok=True)
+
+
+def keep_marks(folder: Path, marks: Recipe) -> None:
+    """`save_marks`, but different marks that are there stay under a new name."""
+    if (folder / MARKS).exists():
+        try:
+            if load_marks(folder) == marks:
+                return
+        except InputError:
+            pass
+        names = (folder / f"marks.earlier-{number}.toml" for number in count(1))
+        move(folder / MARKS, next(name for name in names if not name.exists()))
+    save_marks(folder, marks)
+
+
+def _read(path: Path) -> Recipe:
+    return _converted(toml_tables(read_text(path), path), str(path), path.parent)
+
+
+def _converted(tables: dict[str, Any], name: str, folder: Path) -> Recipe:
+    version = tables.get("format_version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{name} is in the newer recipe format {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade focusrange."
+        )
+    return _with_template_files(convert_tables(tables, name, Recipe, "a recipe"), name, folder)
+
+
+def _with_template_files(recipe: Recipe, name: str, folder: Path) -> Recipe:
+    """With whole paths. A result's picture brings the depth map that lies beside it."""
+    if not recipe.template:
+        if recipe.template_depth or recipe.template_box:
+            raise InputError(f"{name} describes a template but names none. Add template.")
+        return recipe
+    picture = (folder / recipe.template).resolve()
+    picture = picture / PICTURE if picture.is_dir() else picture
+    depth = (folder / recipe.template_depth).resolve() if recipe.template_depth else None
+    if not depth and picture.name == PICTURE and picture.with_name(DEPTH).is_file():
+        depth = picture.with_name(DEPTH)
+    for file in filter(None, (picture, depth)):
+        if not file.is_file():
+            raise InputError(
+                f"{name}: its template {file} is missing. Put it back, or name another."
+            )
+    return replace(recipe, template=str(picture), template_depth=depth and str(depth))
+
+
+def _as_tables(recipe: Recipe | Mapping[str, Any]) -> dict[str, Any]:
+    """As TOML would give them: lists for tuples, and Python's own numbers."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.generic | np.ndarray) else os.fspath(value)
+
+    try:
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(recipe, enc_hook=plain))
+    except TypeError as error:
+        raise InputError(f"The recipe holds more than text, numbers and lists: {error}.") from None
+
+
+def _lines(table: dict[str, Any]) -> str:
+    return "".join(f"{key} = {_text(value)}\n" for key, value in table.items() if value is not None)
+
+
+def _text(value: Any) -> str:
+    """A box stays on one line, where TOML libraries would give it six."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return repr(value).removesuffix(".0")

@@ -1,0 +1,64 @@
+"""measurements.csv, statistics.csv and defects.csv"""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from focusrange.io.spreadsheet import write_csv
+from focusrange.processing.inspection import Inspection, Reading
+
+
+def write_measurements(path: Path, inspections: Sequence[Inspection]) -> None:
+    """A row a sample and measurement."""
+    head = ["sample", "name", "value", "plus_minus", "unit", "low", "high", "verdict"]
+    rows = [
+        [
+            *(part.sample, one.name, one.value, one.plus_minus, one.unit, *_limits(one)),
+            *(one.verdict, round(one.missing, 4), " ".join([one.note, *part.notes]).strip()),
+        ]
+        for part in inspections
+        for one in part.readings
+    ]
+    _write(path, [*head, "missing", "note"], rows)
+
+
+def write_statistics(path: Path, inspections: Sequence[Inspection]) -> None:
+    """A row a measurement."""
+    from focusrange.processing.measuring.capability import batch_statistics
+
+    figures, verdicts = (
+        ["count", "mean", "spread", "lowest", "highest", "cpk"],
+        ["pass", "fail", "unsure"],
+    )
+    rows = [
+        [
+            *(series.name, series.unit, *_limits(series.readings[0])),
+            *(getattr(series, figure) for figure in figures),
+            *map(series.tally, verdicts),
+        ]
+        for series in batch_statistics(inspections)
+    ]
+    _write(path, ["name", "unit", "low", "high", *figures, *verdicts], rows)
+
+
+def write_defects(path: Path, inspections: Sequence[Inspection]) -> None:
+    """A row a pit or bump."""
+    figures = ["column", "row", "x", "y", "width", "height", "plus_minus"]
+    rows = [
+        [part.sample, one.name, *(getattr(defect, figure) for figure in figures)]
+        for part in inspections
+        for one in part.readings
+        for defect in one.defects
+    ]
+    _write(path, ["sample", "name", *figures], rows)
+
+
+def _limits(reading: Reading) -> list[float | None]:
+    """No limit leaves its cell empty."""
+    return [
+        limit if math.isfinite(limit) else None for limit in reading.mark.limits or [math.inf] * 2
+    ]
+
+
+def _write(path: Path, head: list[str], rows: Sequence[Sequence[object]]) -> None:
+    write_csv(path, [head, *rows])

@@ -1,0 +1,41 @@
+"""A recipe's template: the picture and the depth map of the part that it was drawn on."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from focusrange.errors import InputError
+from focusrange.io.safe_writing import replacing, write_safely
+from focusrange.io.stacks.image import read_image
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.pictures import encode, to_display
+from focusrange.processing.measuring.locating import Appearance, reduced_depth
+from focusrange.processing.recipe import Recipe
+from focusrange.processing.result import Result
+
+
+def read_template(recipe: Recipe, geometry: Geometry) -> Appearance:
+    """A batch reads it once."""
+    files = [Path(name) for name in (recipe.template, recipe.template_depth) if name]
+    return _read(tuple((file, file.stat().st_mtime_ns) for file in files), geometry)
+
+
+def write_template(recipe: Recipe, path: Path, result: Result) -> Recipe:
+    """Store a result as the template of the recipe file `path`, in two files beside it."""
+    import tifffile
+
+    picture, depth = (path.with_name(f"{path.stem}.template.{end}") for end in ("png", "tif"))
+    write_safely(picture, encode(to_grey(to_display(result.all_in_focus)), ".png"))
+    with replacing(depth) as file:
+        tifffile.imwrite(file, reduced_depth(result))
+    return replace(recipe, template=str(picture.resolve()), template_depth=str(depth.resolve()))
+
+
+@lru_cache(maxsize=2)
+def _read(files: tuple[tuple[Path, int], ...], geometry: Geometry) -> Appearance:
+    picture, *depth = (read_image(file) for file, _ in files)
+    if depth and depth[0].ndim != 2:
+        raise InputError(f"{files[1][0]} is in colour, so it is no depth map. Name a depth.tif.")
+    return Appearance.of(picture, depth[0] if depth else None, geometry)

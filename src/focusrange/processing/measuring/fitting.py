@@ -1,0 +1,64 @@
+"""Linear least squares that outliers do not move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MAD_TO_SIGMA = 1.4826
+OUTLIER_SIGMAS = 3.5
+
+
+@dataclass(frozen=True)
+class Fit:
+    coefficients: np.ndarray
+    """(terms,)"""
+    sensitivity: np.ndarray
+    """(terms, samples): the coefficients are this times the values. 0 for an outlier."""
+    residuals: np.ndarray
+    """(samples,): the values less the fit."""
+    inliers: np.ndarray
+
+
+def least_squares(terms: np.ndarray, values: np.ndarray, used: np.ndarray | None = None) -> Fit:
+    """`terms` is (samples, terms). Only the samples in `used` count."""
+    used = np.ones(len(values), bool) if used is None else used
+    kept = terms.T * used
+    normal = kept @ terms
+    scale = 1 / np.sqrt(np.maximum(np.diag(normal), 1e-300))  # terms differ widely in size
+    scales = np.outer(scale, scale)
+    sensitivity = np.linalg.pinv(normal * scales, hermitian=True) * scales @ kept
+    coefficients = sensitivity @ values
+    return Fit(coefficients, sensitivity, values - terms @ coefficients, used)
+
+
+def robust_fit(terms: np.ndarray, values: np.ndarray) -> Fit:
+    """To the surface that more than half of the samples lie on.
+
+    It starts from the least median of squares (Rousseeuw 1984).
+    """
+    rng, count = np.random.default_rng(0), terms.shape[1]
+    picks, judges = rng.integers(len(values), size=(60, count)), rng.integers(len(values), size=300)
+    candidates = (np.linalg.pinv(terms[picks]) @ values[picks, None])[..., 0]
+    misses = np.median(np.abs(candidates @ terms[judges].T - values[judges]), axis=1)
+    residuals = values - terms @ candidates[misses.argmin()]
+    for _ in range(3):
+        fit = least_squares(terms, values, within_scatter(residuals, values))
+        residuals = fit.residuals
+    return fit
+
+
+def within_scatter(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
+    rounding = 1e-7 * np.abs(values).max()
+    return np.abs(residuals) <= OUTLIER_SIGMAS * scatter(residuals) + rounding
+
+
+def scatter(residuals: np.ndarray) -> float:
+    """Their standard deviation, if outliers are left out."""
+    return MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
+
+
+def on_grid(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Values of the samples in a mask, on the last axis, as maps with 0 elsewhere."""
+    maps = np.zeros((*values.shape[:-1], *mask.shape))
+    maps[..., mask] = values
+    return maps

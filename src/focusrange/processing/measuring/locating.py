@@ -1,0 +1,214 @@
+"""Where a template's part lies in a result: shifted, and turned by any angle.
+
+Two parts of one design share their shape but not their grain, so the relief is matched as well as
+the picture. Both are band-passed, which takes out tilt and uneven light. Every turn is tried on a
+small copy by cross-correlation, and the best few are refined by maximising it (ECC).
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.pictures import even_indices, sample, shrink
+from focusrange.processing.measuring.fitting import least_squares
+from focusrange.processing.recipe import Box, corners
+from focusrange.processing.result import Result
+
+SIDES = (72, 144, 400)  # of the copies for searching, choosing and refining
+KEPT_SIDE = 800
+TURNS = 72
+CANDIDATES = 4
+WIDEST_DETAIL = 1 / 24  # of the picture's side, as a Gaussian's σ
+LEAST_RELIEF = 0.08  # in frame steps. A flatter template is matched by its picture alone
+LEAST_LIKENESS = {"relief": 0.75, "picture": 0.6}
+LEAST_OVERLAP = 0.4
+TIE = 0.01  # of two fits this alike, as on a symmetric part, the one that turns less is taken
+
+Maps = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """A part's picture and relief, reduced for matching."""
+
+    shape: tuple[int, int]
+    """Of the whole picture, in pixels."""
+    maps: Maps
+    """The picture in grey, and if known the relief, in frame steps toward the camera."""
+
+    @classmethod
+    def of(cls, picture: np.ndarray, depth: np.ndarray | None, geometry: Geometry) -> "Appearance":
+        """`depth` is in the geometry's unit, on any grid over the picture."""
+        maps = {"picture": to_grey(shrink(picture, KEPT_SIDE)).astype(np.float32)}
+        if depth is not None:
+            axis = np.nan_to_num(sample(depth.astype(np.float32, copy=False), KEPT_SIDE))
+            if geometry.perspective:
+                axis = -1 / np.maximum(axis - np.float32(geometry.offset_mm), 1)
+            step = np.ptp(geometry.axis) / np.ptp(geometry.classes) if geometry.metric else 1
+            maps["relief"] = _untilted(axis / np.float32(-step))
+        return cls((picture.shape[0], picture.shape[1]), maps)
+
+    @classmethod
+    def of_result(cls, result: Result) -> "Appearance":
+        return cls.of(result.all_in_focus, reduced_depth(result), result.geometry)
+
+    def details(self, scale: float, side: int) -> Maps:
+        """Band-passed, on a grid of `scale` cells a pixel."""
+        size = [max(2, round(length * scale)) for length in self.shape[::-1]]
+        details = {}
+        for name, values in self.maps.items():
+            reduced = cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+            window = (2 * round(1.7 * WIDEST_DETAIL * side / math.sqrt(2)) + 1,) * 2
+            broad = cv2.blur(cv2.blur(reduced, window), window)
+            details[name] = cv2.GaussianBlur(reduced, (5, 5), 1.0) - broad
+        return details
+
+    def to_cells(self, grid: np.ndarray) -> np.ndarray:
+        """3 × 3, from (column, row, 1) in pixels to the same on a reduced grid."""
+        across, down = np.divide(grid.shape, self.shape)[::-1]
+        return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+
+
+def reduced_depth(result: Result, side: int = KEPT_SIDE) -> np.ndarray:
+    """float32, in the geometry's unit, on the grid that `sample` gives."""
+    classes = sample(result.range_class, side)
+    rows, columns = map(even_indices, result.geometry.shape, classes.shape)
+    return result.geometry.depth(classes, rows[:, None], columns).astype(np.float32)
+
+
+def locate(template: Appearance, found: Appearance, box: Box | None = None) -> np.ndarray:
+    """The 2 × 3 motion that takes the template's (column, row, 1) to the same place on the part.
+
+    Only what lies in `box` is matched. Raises InputError if the part is another one.
+    """
+    search, choice, detail = (_Pair(template, found, box, side) for side in SIDES)
+    fits = [choice.refined(motion) for motion in search.candidates()]
+    scores = [choice.score(motion) for motion in fits]
+    best = [fit for fit, score in zip(fits, scores, strict=True) if score >= max(scores) - TIE]
+    motion = max(best, key=lambda fit: fit[0, 0])
+    name = "relief" if "relief" in choice.template else "picture"
+    likeness = choice.likeness(motion)[name]
+    if likeness < LEAST_LIKENESS[name]:
+        raise InputError(
+            f"This is not the recipe's part: its {name} matches the template by "
+            f"{max(likeness, 0):.0%}, and {LEAST_LIKENESS[name]:.0%} is needed. Check the part, "
+            "and that it lies in view at the same magnification."
+        )
+    (cos, _), (sin, _) = (motion := detail.refined(motion))[:2, :2]
+    middle = np.array([template.shape[1] / 2, template.shape[0] / 2, 1])
+    turn = np.array([[cos, -sin], [sin, cos]]) / math.hypot(cos, sin)
+    return np.column_stack([turn, motion[:2] @ middle - turn @ middle[:2]])
+
+
+class _Pair:
+    """The template and the part at one reduction. Motions are 3 × 3, in pixels."""
+
+    def __init__(self, template: Appearance, found: Appearance, box: Box | None, side: int) -> None:
+        scale = min(1.0, side / max(*template.shape, *found.shape))
+        side = round(scale * max(found.shape))
+        self.template, self.found = template.details(scale, side), found.details(scale, side)
+        self.from_template = template.to_cells(self.template["picture"])
+        self.from_found = found.to_cells(self.found["picture"])
+        self.mask = np.full(self.template["picture"].shape, box is None, np.uint8)
+        if box is not None:
+            outline = corners(box) @ self.from_template[:2, :2] + self.from_template[:2, 2]
+            cv2.fillConvexPoly(self.mask, outline.round().astype(np.int32), 1)
+        inside = self.mask.view(bool)
+        if "relief" in self.template and self.template["relief"][inside].std() < LEAST_RELIEF:
+            del self.template["relief"]
+        for name, values in self.template.items():
+            # Soft clipping keeps one glint or one deep pore from outweighing the rest.
+            for maps, own in ((self.template, values[inside]), (self.found, self.found[name])):
+                typical = (values[inside] if name == "relief" else own).std()
+                maps[name] = np.tanh(maps[name] / (2 * typical or 1))
+
+    def candidates(self) -> list[np.ndarray]:
+        """The best shifts at the best turns, and with no turn."""
+        template, found = self._stacked(self.template, self.mask), self._stacked(self.found, 1)
+        side = cv2.getOptimalDFTSize(round(1.6 * max(*template.shape, *found.shape)))
+        spectrum = cv2.dft(
+            np.pad(found, [(0, side - length) for length in found.shape[:2]] + [(0, 0)])
+        )
+        centre = np.subtract(template.shape[1::-1], 1) / 2
+        expected = np.subtract(found.shape[1::-1], 1) / 2 - side / 2
+        peaks, motions = [], []
+        for turn in range(TURNS):
+            motion = cv2.getRotationMatrix2D(centre, 360 * turn / TURNS, 1)
+            motion[:, 2] += side / 2 - centre
+            turned = cv2.dft(cv2.warpAffine(template, motion, (side, side)))
+            product = cv2.mulSpectrums(spectrum, turned, 0, conjB=True)
+            _, peak, _, shift = cv2.minMaxLoc(cv2.extractChannel(cv2.idft(product), 0))
+            motion[:, 2] += (shift - expected + side / 2) % side - side / 2 + expected
+            peaks.append(peak)
+            motions.append(self._in_pixels(motion))
+        tops = [n for n in range(TURNS) if peaks[n] >= max(peaks[n - 1], peaks[(n + 1) % TURNS])]
+        tops = sorted(tops, key=lambda n: -peaks[n])[:CANDIDATES]
+        return [motions[n] for n in {*tops, 0} if peaks[n] >= min(0.7 * max(peaks), max(peaks))]
+
+    def refined(self, motion: np.ndarray) -> np.ndarray:
+        """On whichever map is the more alike."""
+        likeness = self.likeness(motion)
+        name = max(likeness, key=lambda name: likeness[name])
+        back = np.linalg.inv(self._in_cells(motion))[:2].astype(np.float32)
+        stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
+        try:  # only the second picture may have a mask, so the template is the one that moves
+            back = cv2.findTransformECC(
+                self.found[name],
+                self.template[name],
+                back,
+                cv2.MOTION_EUCLIDEAN,
+                stop,
+                self.mask,
+                1,
+            )[1]
+        except cv2.error:  # it did not converge
+            return motion
+        return self._in_pixels(cv2.invertAffineTransform(back))
+
+    def score(self, motion: np.ndarray) -> float:
+        likeness = self.likeness(motion)
+        return likeness.get("relief", likeness["picture"]) + likeness["picture"] / 4
+
+    def likeness(self, motion: np.ndarray) -> dict[str, float]:
+        """Each map's correlation, over the part of the template that is in view."""
+
+        def fetched(values: np.ndarray) -> np.ndarray:
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            return cv2.warpAffine(
+                values, self._in_cells(motion)[:2], self.mask.shape[::-1], flags=flags
+            )
+
+        seen = (fetched(np.ones_like(self.found["picture"])) > 0.99) & self.mask.view(bool)
+        if seen.sum() < max(LEAST_OVERLAP * self.mask.sum(), 9):
+            return dict.fromkeys(self.template, 0.0)
+        likeness = {}
+        for name, values in self.template.items():
+            one, other = (v[seen] - v[seen].mean() for v in (values, fetched(self.found[name])))
+            likeness[name] = float(one @ other / (math.sqrt((one @ one) * (other @ other)) or 1))
+        return likeness
+
+    def _stacked(self, maps: Maps, mask: np.ndarray | int) -> np.ndarray:
+        """As one complex map: the real part of its correlation is the sum of both maps'."""
+        picture = maps["picture"] * mask
+        return np.dstack(
+            [picture / 2, maps["relief"] * mask if "relief" in self.template else 0 * picture]
+        )
+
+    def _in_cells(self, motion: np.ndarray) -> np.ndarray:
+        return self.from_found @ motion @ np.linalg.inv(self.from_template)
+
+    def _in_pixels(self, motion: np.ndarray) -> np.ndarray:
+        return np.linalg.inv(self.from_found) @ np.vstack([motion, [0, 0, 1]]) @ self.from_template
+
+
+def _untilted(values: np.ndarray) -> np.ndarray:
+    """A tilt would pass the filter at the picture's edges."""
+    rows, columns = np.ogrid[: values.shape[0], : values.shape[1]]
+    few = [np.broadcast_to(m, values.shape)[::8, ::8].ravel() for m in (rows, columns, 1.0, values)]
+    down, across, level = least_squares(np.column_stack(few[:3]), few[3]).coefficients.tolist()
+    return values - np.float32(across * columns) - np.float32(down * rows + level)

@@ -1,0 +1,238 @@
+"""The part of a result that lies under a box or a line."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.geometry import FARTHEST_MM, Geometry
+from focusrange.processing.measuring.error import (
+    PLANE_SOURCES,
+    Error,
+    bias_covariance,
+    correlation_window,
+    noise_covariance,
+)
+from focusrange.processing.recipe import Box, box_axes, corners
+from focusrange.processing.result import MEASURED, Result
+
+FIT_SAMPLES = 10_000
+FEWEST_SAMPLES = 9
+MOST_MISSING = 0.5  # of a box whose whole area matters
+OLD_RESOLUTION_PX = 12.0  # of results that do not state theirs
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Samples on an even grid. Each is one pixel of the result, so none blends two surfaces."""
+
+    result: Result
+    origin: np.ndarray
+    """(column, row) of the first sample."""
+    steps: np.ndarray
+    """(2, 2): (column, row) from a sample to the next across, and to the next down."""
+    shape: tuple[int, int]
+
+    @classmethod
+    def of_box(cls, result: Result, box: Box, most: int = FIT_SAMPLES) -> "Patch":
+        """With about `most` samples, or with every pixel if there are fewer."""
+        if not box_inside(box, result.geometry.shape):
+            raise InputError(outside(f"The box {place_text(box)}", result.geometry.shape))
+        size = np.maximum(np.floor(np.add(box[2:4], 0.01)), 1)
+        stride = max(1, math.ceil(math.sqrt(size.prod() / most)))
+        counts = np.maximum(np.round(size / stride), 1)
+        centre, axes = box_axes(box)
+        origin = centre - (counts - 1) / 2 * stride @ axes
+        return cls(result, origin, stride * axes, (int(counts[1]), int(counts[0])))
+
+    @classmethod
+    def of_line(cls, result: Result, start: np.ndarray, end: np.ndarray) -> "Patch":
+        """One row, with a sample for each pixel. The ends are (column, row)."""
+        gaps = round(float(np.abs(end - start).max()))
+        right, down = (end - start) / gaps if gaps else (1.0, 0.0)
+        return cls(result, start, np.array([[right, down], [-down, right]]), (1, gaps + 1))
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.result.geometry
+
+    @property
+    def stride(self) -> float:
+        """In pixels."""
+        return float(np.hypot(*self.steps[0]))
+
+    @property
+    def resolution(self) -> float:
+        """In samples."""
+        return resolution_px(self.result) / self.stride
+
+    def place(self, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+        """(n, 2): (column, row) in the picture of places on the grid."""
+        return self.origin + np.column_stack([across, down]) @ self.steps
+
+    @cached_property
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's row and column. They broadcast to `shape`."""
+        down, across = np.ogrid[: self.shape[0], : self.shape[1]]
+
+        def coordinate(axis: int) -> np.ndarray:
+            moves = zip(self.steps[:, axis], (across, down), strict=True)
+            exact = sum((step * index for step, index in moves if step), self.origin[axis] + 0.5)
+            return np.atleast_2d(exact).astype(np.intp).clip(0, self.geometry.shape[1 - axis] - 1)
+
+        return coordinate(1), coordinate(0)
+
+    def sample(self, image: np.ndarray) -> np.ndarray:
+        rows, columns = self.pixels
+        if self.steps[0, 1] or self.steps[0, 0] < 0:
+            return image.take(self._flat_index)
+        stride = round(self.stride)
+        return image[rows[0, 0] :: stride, columns[0, 0] :: stride][: rows.size, : columns.size]
+
+    @cached_property
+    def _flat_index(self) -> np.ndarray:
+        return self.pixels[0] * self.geometry.shape[1] + self.pixels[1]
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return self.sample(self.result.range_class)
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        return self.geometry.depth(self.classes, *self.pixels).astype(np.float64, copy=False)
+
+    @cached_property
+    def xyz(self) -> np.ndarray:
+        return self.geometry.xyz(self.classes, *self.pixels).astype(np.float64, copy=False)
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        return (self.sample(self.result.confidence) >= MEASURED) & (self.depth < FARTHEST_MM / 2)
+
+    @cached_property
+    def missing(self) -> float:
+        return 1 - np.count_nonzero(self.measured) / self.measured.size
+
+    @cached_property
+    def spacing(self) -> float:
+        """Of the samples on the object, in the lateral unit."""
+        thinned = np.s_[:: 1 + self.shape[0] // 64, :: 1 + self.shape[1] // 64]
+        depth, measured = self.depth[thinned], self.measured[thinned]
+        middle = np.median(depth[measured] if measured.any() else depth)
+        return self.stride * float(self.geometry.pixel_size(middle))
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        """The standard error of each depth: 0 where unmeasured, and where none is stored."""
+        if self.result.uncertainty is None:
+            return np.zeros(self.shape)
+        sigma = np.where(self.measured, self.sample(self.result.uncertainty), 0)
+        geometry = self.geometry
+        if not geometry.metric:
+            return sigma
+        slopes = np.abs(np.gradient(geometry.axis, geometry.classes))
+        return sigma * np.interp(self.classes, geometry.classes, slopes) * self.depth_per_axis
+
+    @cached_property
+    def noise(self) -> float:
+        """The typical standard error of a measured depth."""
+        every = 1 + int(math.sqrt(self.measured.size / FIT_SAMPLES))
+        shape = tuple(math.ceil(side / every) for side in self.shape)
+        few = Patch(self.result, self.origin, self.steps * every, (shape[0], shape[1]))
+        few = few if few.measured.any() and self.shape[0] > 1 else self
+        sigma = few.sigma[few.measured]
+        rounding = 2e-7 * np.abs(few.depth[few.measured]).max()
+        return float(np.sqrt(np.mean(np.minimum(sigma, 3 * np.median(sigma)) ** 2)) + rounding)
+
+    @property
+    def depth_per_axis(self) -> np.ndarray | float:
+        """The size of the change in depth for a unit of the geometry's axis."""
+        geometry = self.geometry
+        return (self.depth - geometry.offset_mm) ** 2 if geometry.perspective else 1.0
+
+    def require_measured(self, most_missing: float = 1.0) -> "Patch":
+        if np.count_nonzero(self.measured) < FEWEST_SAMPLES:
+            raise InputError("Too little was measured in that box. Draw a larger one, on texture.")
+        if self.missing > most_missing:
+            raise InputError(
+                f"Too little was measured in that box: {self.missing:.0%} is missing. "
+                "Scan with more light, or over a range that takes it in."
+            )
+        return self
+
+    def error(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> Error:
+        """Of Σ weights × depth. `residuals` are those of the fit, if the value came from one."""
+        shared = np.r_[np.zeros(PLANE_SOURCES), self.calibration_error(weights[None])[0]]
+        return Error(float(self.covariance(weights[None], residuals)[0, 0]), shared)
+
+    def covariance(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
+        """(n, n) from noise and bias, for n maps of weights.
+
+        Residuals that are larger than the uncertainty map says, or slower, have the last word.
+        """
+        sigma, window, used = self.sigma, self.resolution, np.abs(weights).sum(0) > 0
+        if residuals is not None and used.any():
+            window = correlation_window(residuals, used, window)
+            sigma = np.maximum(sigma, np.sqrt(np.mean(residuals[used] ** 2)))
+        return noise_covariance(weights * sigma, window) + bias_covariance(weights * sigma)
+
+    def calibration_error(self, weights: np.ndarray) -> np.ndarray:
+        """(n, 2) for n maps of weights: the change under each of two smooth errors of the table.
+
+        They are a cosine and a sine of half a period over the calibrated range, so every depth has
+        its stated error, near depths share it, and the range's ends err in opposite ways.
+        """
+        geometry = self.geometry
+        if not geometry.axis_error:
+            return np.zeros((len(weights), 2))
+        low, high = geometry.valid_classes or (geometry.classes[0], geometry.classes[-1])
+        phase = np.pi * (self.classes - low) / max(high - low, 1)
+        size = np.interp(self.classes, geometry.classes, geometry.axis_error) * self.depth_per_axis
+        modes = np.where(self.measured, size, 0) * np.array([np.cos(phase), np.sin(phase)])
+        return np.tensordot(weights, modes, ((1, 2), (1, 2)))
+
+    def scale_error(self) -> Error:
+        """Of a length across the picture, as a share of it: a lens sees far things smaller."""
+        if not (self.geometry.perspective and self.geometry.image_distance_px):
+            return Error()
+        from_lens = self.spacing / self.stride * self.geometry.image_distance_px
+        return self.error(self.measured / self.measured.sum()) * (1 / from_lens)
+
+    def filled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """float32 with each gap taken from the nearest measured sample, and how far that is."""
+        values = values.astype(np.float32)
+        if not self.missing:
+            return values, np.zeros(self.shape, np.float32)
+        distance, nearest = cv2.distanceTransformWithLabels(
+            (~self.measured).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        return values[self.measured].take(nearest - 1), distance
+
+
+def resolution_px(result: Result) -> float:
+    return result.resolution_px or OLD_RESOLUTION_PX
+
+
+def box_inside(box: Box, shape: tuple[int, int]) -> bool:
+    return points_inside(corners(box), shape, 0.51)
+
+
+def points_inside(points: np.ndarray, shape: tuple[int, int], slack: float = 0.49) -> bool:
+    return bool(np.all((points >= -slack) & (points <= np.subtract(shape[::-1], 1) + slack)))
+
+
+def outside(what: str, shape: tuple[int, int]) -> str:
+    return (
+        f"{what} reaches outside the picture, which is {shape[1]} pixels wide and {shape[0]} high."
+    )
+
+
+def place_text(place: tuple[float, ...]) -> str:
+    return f"[{', '.join(f'{number:g}' for number in place)}]"
+
+
+def all_in_mm(geometry: Geometry) -> bool:
+    return geometry.metric and geometry.lateral_unit == "mm"

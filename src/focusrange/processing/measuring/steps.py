@@ -1,0 +1,86 @@
+"""The height of a flat surface, and the step from one to another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.measuring.error import Error
+from focusrange.processing.measuring.fitting import on_grid, scatter, within_scatter
+from focusrange.processing.measuring.patch import Patch, place_text
+from focusrange.processing.measuring.plane import Plane, height_error, heights
+from focusrange.processing.recipe import Box
+from focusrange.processing.result import Result
+
+LEAST_OTHER_LEVEL = 0.2  # of a box. Anything smaller is left out as a blemish or an edge
+LEVELS_APART = 5.0  # in their own scatter. The halves of a slope or of noise are under 3 apart
+
+
+@dataclass(frozen=True)
+class Step:
+    height: float
+    """Positive if the second surface is nearer the camera."""
+    scatter: float
+    """Of single points about their own surface, as a standard deviation."""
+    plus_minus: float = math.nan
+    """95%, of `height`. NaN where the result has no uncertainty map."""
+    missing: float = 0.0
+    """The share of pixels that were not measured, in the box that has the most."""
+
+
+@dataclass(frozen=True)
+class Surface:
+    """What one box lies on."""
+
+    height: float
+    scatter: float
+    error: Error
+    missing: float
+
+
+def step_height(result: Result, base: Box, top: Box, plane: Plane | None = None) -> Step:
+    """From the mean of one box to that of the other. Without a plane it is along Z."""
+    low, high = (surface(result, box, plane) for box in (base, top))
+    plus_minus = math.nan if result.uncertainty is None else (high.error - low.error).plus_minus
+    spread, missing = max(low.scatter, high.scatter), max(low.missing, high.missing)
+    return Step(high.height - low.height, spread, plus_minus, missing)
+
+
+def surface(result: Result, box: Box, plane: Plane | None) -> Surface:
+    patch = Patch.of_box(result, box).require_measured()
+    height = heights(patch, plane)
+    values, untilted = height[patch.measured], _untilted(height, patch.measured)[patch.measured]
+    if _has_two_levels(values, patch.noise) or _has_two_levels(untilted, patch.noise):
+        raise InputError(
+            f"The box {place_text(box)} lies on two levels. Draw it on one, clear of the edge."
+        )
+    inliers = within_scatter(untilted - np.median(untilted), values)
+    mean = float(values[inliers].mean())
+    weights = on_grid(inliers / inliers.sum(), patch.measured)
+    error = height_error(patch, plane, weights, height - mean)
+    return Surface(mean, scatter(values - mean), error, patch.missing)
+
+
+def _untilted(height: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Less the median slope, which a step across the box does not change."""
+    for _ in range(2):
+        lag = max(1, len(height) // 6)
+        rises = (height[lag:] - height[:-lag])[measured[lag:] & measured[:-lag]]
+        slope = np.median(rises) / lag if rises.size else 0.0
+        height, measured = (height - slope * np.arange(len(height))[:, None]).T, measured.T
+    return height
+
+
+def _has_two_levels(values: np.ndarray, noise: float) -> bool:
+    """Otsu's split, and whether its two sides are both large and clearly apart."""
+    ordered = np.sort(values)[len(values) // 20 : len(values) - len(values) // 20]
+    below = np.arange(1, len(ordered))
+    sums = np.cumsum(ordered - ordered.mean())[:-1]
+    cut = 1 + int(np.argmax(sums**2 / (below * below[::-1])))
+    sides = ordered[:cut], ordered[cut:]
+    if min(map(len, sides)) + len(values) // 20 < LEAST_OTHER_LEVEL * len(values):
+        return False
+    middles = [side[len(side) // 2] for side in sides]
+    within = scatter(np.concatenate([sides[0] - middles[0], sides[1] - middles[1]]))
+    return bool(middles[1] - middles[0] > LEVELS_APART * max(within, noise / 2))

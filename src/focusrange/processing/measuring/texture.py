@@ -1,0 +1,160 @@
+"""Roughness and flatness: the height parameters of ISO 25178-2, after ISO 16610's Gaussian filters.
+
+Noise raises these figures, and the stack's limited resolution lowers them. The ± comes from trying
+both: the figure is taken again with noise of the stated size added, and again after more blur.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.measuring.error import Estimate
+from focusrange.processing.measuring.forms import relief
+from focusrange.processing.measuring.patch import Patch, resolution_px
+from focusrange.processing.recipe import Box, FlatnessMark, RoughnessMark
+from focusrange.processing.result import Result
+
+Figure = Callable[[np.ndarray], float]
+"""Of the measured heights, in order."""
+
+SIGMA_PER_CUTOFF = math.sqrt(math.log(2) / 2) / math.pi  # the cutoff wavelength passes by half
+TEXTURE_SAMPLES = 400_000
+FLATNESS_CUTOFF = 4.0  # in resolutions, where the mark gives none
+NOISE_SIDE = 256
+NOISE_BIAS = 2.5  # on noise alone, adding as much again raises a figure by only 41%
+GAIN_ERROR = 0.01  # of any relief, from the depth's own bias
+
+
+def _moment(heights: np.ndarray, order: int) -> float:
+    standard = heights / (heights.std() or 1)
+    squares = standard * standard
+    return float(np.mean(squares * (standard if order == 3 else squares)))
+
+
+AREA_PARAMETERS: dict[str, Figure] = {
+    "Sa": lambda heights: float(np.abs(heights).mean()),
+    "Sq": lambda heights: float(np.sqrt(np.square(heights).mean())),
+    "Sp": lambda heights: float(heights.max()),
+    "Sv": lambda heights: float(-heights.min()),
+    "Sz": lambda heights: float(np.ptp(heights)),
+    "Ssk": lambda heights: _moment(heights, 3),
+    "Sku": lambda heights: _moment(heights, 4),
+}
+
+
+@dataclass(frozen=True)
+class Band:
+    """The cutoff wavelengths of the S-filter and the L-filter, in samples. 0 is no filter."""
+
+    shortest: float
+    longest: float
+
+    @classmethod
+    def of(cls, patch: Patch, s_filter_mm: float | None, l_filter_mm: float | None) -> "Band":
+        resolved = patch.resolution * patch.spacing
+        if s_filter_mm and l_filter_mm and s_filter_mm >= l_filter_mm:
+            raise InputError("The filters leave nothing. Make s_filter_mm less than l_filter_mm.")
+        limits = ("s_filter_mm", s_filter_mm, resolved), ("l_filter_mm", l_filter_mm, 3 * resolved)
+        for key, cutoff, least in limits:
+            if cutoff and cutoff < least * 0.999:
+                raise InputError(
+                    f"{key} is {cutoff:g}, which is finer than this stack resolves. "
+                    f"Give at least {least:.3g}, or scan at a higher magnification."
+                )
+        return cls((s_filter_mm or 0) / patch.spacing, (l_filter_mm or 0) / patch.spacing)
+
+    def passed(self, height: np.ndarray, known: np.ndarray) -> np.ndarray:
+        height = low_pass(height, known, self.shortest) if self.shortest else height
+        return height - low_pass(height, known, self.longest) if self.longest else height
+
+
+def roughness(result: Result, mark: RoughnessMark) -> Estimate:
+    fair_sample_will_do = mark.parameter not in ("Sp", "Sv", "Sz") and not mark.s_filter_mm
+    most = TEXTURE_SAMPLES if fair_sample_will_do else resolving_samples(result, mark.box)
+    patch, height = relief(result, mark.box, mark.form, most, robust=False)
+    band = Band.of(patch, mark.s_filter_mm, mark.l_filter_mm)
+    least = {"Ssk": -math.inf, "Sku": 1.0}.get(mark.parameter, 0.0)
+    return estimate(AREA_PARAMETERS[mark.parameter], patch, height, patch.measured, band, least)
+
+
+def flatness(result: Result, mark: FlatnessMark) -> Estimate:
+    """Peak to valley about the least-squares plane, as FLTt of ISO 12781-1."""
+    most = resolving_samples(result, mark.box)
+    patch, height = relief(result, mark.box, "plane", most, robust=False)
+    band = Band.of(patch, mark.s_filter_mm, None)
+    band = band if band.shortest else Band(FLATNESS_CUTOFF * patch.resolution, 0)
+    return estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
+
+
+def estimate(
+    figure: Figure,
+    patch: Patch,
+    height: np.ndarray,
+    known: np.ndarray,
+    band: Band,
+    least: float = 0,
+) -> Estimate:
+    """A figure of the float32 heights in `known`, which lose the form's plane before they come."""
+
+    def taken(heights: np.ndarray) -> float:
+        return figure(heights - heights.mean())
+
+    height = band.passed(height, known)
+    values = height[known]
+    value, trials = taken(values), int(np.clip(400_000 // values.size, 1, 12))
+    noise, rng = _noise(patch, band), np.random.default_rng(0)
+    changes = np.empty((trials, 2))
+    for change in changes:
+        rows, columns = (np.arange(side) + rng.integers(1 << 20) for side in height.shape)
+        drawn = noise.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")[known]
+        change[:] = taken(values + drawn) - value, taken(values - drawn) - value
+    raised = NOISE_BIAS * abs(changes.mean())
+    chance = (2 + 2 / trials) * math.sqrt(np.mean(np.diff(changes) ** 2) / 4)
+    blurred = low_pass(height, known, 2 * patch.resolution)[known]
+    lowered = 1.5 * abs(value - taken(blurred))
+    plus_minus = math.hypot(max(raised, lowered), chance, GAIN_ERROR * value)
+    note = ""
+    if values.std() < 1.5 * noise.std():
+        note = "The relief is hardly above the noise, so this is an upper bound."
+        plus_minus = max(plus_minus, value)
+        if least:
+            raise InputError("The relief is hardly above the noise. Scan in finer steps.")
+    return Estimate(value, plus_minus, patch.missing, (least, math.inf), note)
+
+
+def low_pass(height: np.ndarray, known: np.ndarray, cutoff: float) -> np.ndarray:
+    """ISO 16610-21 and -61. At edges and gaps the weights of the known samples are scaled to 1."""
+    weights = known.astype(np.float32)
+    sigma = SIGMA_PER_CUTOFF * cutoff
+    return _gaussian(height * weights, sigma) / np.maximum(_gaussian(weights, sigma), 1e-12)
+
+
+def _gaussian(values: np.ndarray, sigma: float) -> np.ndarray:
+    """With zeros beyond the edge. A wide one runs on a coarser grid."""
+    rows, columns = values.shape
+    sigma, coarser = min(sigma, 10.0 * max(rows, columns)), int(sigma // 5)
+    if coarser < 2 or min(rows, columns) < 4 * coarser:
+        sides = [2 * min(math.ceil(4 * sigma), side - 1) + 1 for side in (columns, rows)]
+        return cv2.GaussianBlur(values, sides, sigma, borderType=cv2.BORDER_CONSTANT)
+    padded = np.pad(values, [(coarser, coarser + -side % coarser) for side in values.shape])
+    small = cv2.resize(padded, None, fx=1 / coarser, fy=1 / coarser, interpolation=cv2.INTER_AREA)
+    small = _gaussian(small, math.sqrt((sigma / coarser) ** 2 - 1 / 4))  # resizing blurs too
+    return cv2.resize(small, padded.shape[::-1])[coarser:, coarser:][:rows, :columns]
+
+
+def _noise(patch: Patch, band: Band) -> np.ndarray:
+    """A tile of noise like the patch's, after the filters."""
+    shape = (1, NOISE_SIDE**2 // 8) if patch.shape[0] == 1 else (NOISE_SIDE, NOISE_SIDE)
+    white = np.random.default_rng(0).standard_normal(shape, np.float32)
+    noise = cv2.blur(white, (max(1, round(patch.resolution)),) * 2)
+    return band.passed(noise * np.float32(patch.noise / noise.std()), np.ones(shape, bool))
+
+
+def resolving_samples(result: Result, box: Box) -> int:
+    """How many samples of a box miss no peak that the stack resolves."""
+    stride = max(2, resolution_px(result) // 2)
+    return max(TEXTURE_SAMPLES, math.ceil(box[2] * box[3] / stride**2))

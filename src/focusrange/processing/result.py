@@ -128,6 +128,10 @@ class Result:
     """The frames' colour profile and the camera's EXIF, which the picture keeps."""
     channel_names: tuple[str, ...] = ()
     """Of a microscope's channels, along the picture's last axis. Empty for grey and colour."""
+    meshes: np.ndarray | None = None
+    """float32 (frames, rows, columns, 3): on a coarse grid from corner to corner of the reference,
+    the column and row of the same place in each frame, and the gain that matches its light.
+    `warps` is its affine part. None in results of format 1."""
     created: str = ""
     """When it was processed, in ISO 8601. Empty in results of format 1."""
     corrections: tuple[Correction, ...] = ()

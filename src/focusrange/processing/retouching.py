@@ -67,10 +67,10 @@ def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack) ->
     fade_px = max(1.0, (1 - stroke.hardness) * stroke.radius_px)
     cover = np.clip((stroke.radius_px + 0.5 - distance) / fade_px, 0, 1)
     cover = (cover * cover * (3 - 2 * cover)).reshape(cover.shape + (1,) * (picture.ndim - 2))
-    box = int(left), int(top), int(right - left), int(bottom - top)
-    frame = registered_frame(result, stack, stroke.frame, box)
-    blend = cover * frame + (1 - cover) * picture[top:bottom, left:right]
-    picture[top:bottom, left:right] = blend if picture.dtype.kind == "f" else np.rint(blend)
+    box = np.s_[int(top) : int(bottom), int(left) : int(right)]
+    frame = registered_frame(stack, result, stroke.frame, box)
+    blend = cover * frame + (1 - cover) * picture[box]
+    picture[box] = blend if picture.dtype.kind == "f" else np.rint(blend)
 
 
 def _checked_points(stroke: Stroke, frames: int) -> np.ndarray:

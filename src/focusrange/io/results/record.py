@@ -131,7 +131,8 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
 
 def write_arrays(path: Path, result: Result) -> None:
     stages: dict[str, Any] = {f"stage_{n}": stage.image for n, stage in enumerate(result.stages)}
-    np.savez(path, focus_curves=result.focus_curves, warps=result.warps, **stages)
+    meshes: dict[str, Any] = {} if result.meshes is None else {"meshes": result.meshes}
+    np.savez(path, focus_curves=result.focus_curves, warps=result.warps, **stages, **meshes)
 
 
 def read_record(folder: Path) -> Record:

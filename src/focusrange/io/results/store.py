@@ -152,7 +152,7 @@ def read_result(folder: Path, mapped: bool = False) -> Result:
     names += [record.ORIGINAL_PICTURE] * bool(stored.strokes)
     maps = dict(zip(names, threaded(read_map, names), strict=True))
     with decoding(folder / record.ARRAYS), np.load(folder / record.ARRAYS) as arrays:
-        focus_curves, warps = arrays["focus_curves"], arrays["warps"]
+        focus_curves, warps, meshes = arrays["focus_curves"], arrays["warps"], arrays.get("meshes")
         stages = [Stage(s.name, s.kind, arrays[f"stage_{n}"]) for n, s in enumerate(stored.stages)]
     original = Original(
         maps.get(record.ORIGINAL_SEGMENTS, maps["segments.tif"]),
@@ -174,6 +174,7 @@ def read_result(folder: Path, mapped: bool = False) -> Result:
         stages=stages,
         focus_curves=focus_curves,
         warps=warps,
+        meshes=meshes,
         warnings=stored.warnings,
         timings=stored.timings,
         notes=stored.notes,

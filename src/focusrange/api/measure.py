@@ -22,6 +22,7 @@ from focusrange.io.recipes.recipe_file import (
     load_recipe,
     write_recipe,
 )
+from focusrange.io.recipes.tables import write_defects, write_measurements, write_statistics
 from focusrange.io.results.record import read_record
 from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
@@ -197,8 +198,6 @@ def save_profile(profile: Profile, geometry: Geometry, path: PathLike) -> None:
 
 
 def _write_batch(folder: Path, inspections: list[Inspection], pages: list[str]) -> None:
-    from focusrange.io.recipes.tables import write_defects, write_measurements, write_statistics
-
     write_measurements(folder / "measurements.csv", inspections)
     if any(reading.mark.kind == "defects" for one in inspections for reading in one.readings):
         write_defects(folder / "defects.csv", inspections)

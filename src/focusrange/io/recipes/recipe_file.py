@@ -18,6 +18,7 @@ from focusrange.io.toml_tables import convert_tables, toml_tables
 from focusrange.processing.recipe import FORMAT_VERSION, Recipe
 
 MARKS = "marks.toml"
+SHIPPED = Path(__file__).parents[2] / "configs" / "recipes"
 PICTURE, DEPTH = "all_in_focus.tif", "depth.tif"
 
 RecipeSource = Recipe | Mapping[str, Any] | str | os.PathLike[str]
@@ -27,8 +28,8 @@ def load_recipe(source: RecipeSource) -> Recipe:
     """Read and check a recipe that has at least one measurement.
 
     Args:
-        source: A TOML file, its tables as a dictionary, or a Recipe. A result's folder gives the
-            marks that were drawn on it, with that result as their template.
+        source: A TOML file, the name of a shipped one, its tables as a dictionary, or a Recipe.
+            A result's folder gives the marks that were drawn on it, with itself as the template.
 
     Raises:
         InputError: It names the key that is wrong.
@@ -39,7 +40,9 @@ def load_recipe(source: RecipeSource) -> Recipe:
         name, marks = str(source), load_marks(source)
         recipe = _with_template_files(replace(marks, template="."), name, Path(source))
     else:
-        name, recipe = str(source), _read(Path(source))
+        name, shipped = str(source), SHIPPED / f"{Path(source).name}.toml"
+        is_shipped = name == shipped.stem and shipped.is_file() and not Path(source).exists()
+        recipe = _read(shipped if is_shipped else Path(source))
     if not recipe.measure:
         raise InputError(f"{name} holds no measurement. Add a [[measure]] table, or draw a mark.")
     return recipe

@@ -13,8 +13,8 @@ def write_measurements(path: Path, inspections: Sequence[Inspection]) -> None:
     head = ["sample", "name", "value", "plus_minus", "unit", "low", "high", "verdict"]
     rows = [
         [
-            *(part.sample, one.name, one.value, one.plus_minus, one.unit, *_limits(one)),
-            *(one.verdict, round(one.missing, 4), " ".join([one.note, *part.notes]).strip()),
+            *(part.sample, one.name, one.value, one.plus_minus, _ascii(one.unit), *_limits(one)),
+            *(one.verdict, round(one.missing, 4), _ascii(" ".join([one.note, *part.notes]))),
         ]
         for part in inspections
         for one in part.readings
@@ -32,7 +32,7 @@ def write_statistics(path: Path, inspections: Sequence[Inspection]) -> None:
     )
     rows = [
         [
-            *(series.name, series.unit, *_limits(series.readings[0])),
+            *(series.name, _ascii(series.unit), *_limits(series.readings[0])),
             *(getattr(series, figure) for figure in figures),
             *map(series.tally, verdicts),
         ]
@@ -58,6 +58,11 @@ def _limits(reading: Reading) -> list[float | None]:
     return [
         limit if math.isfinite(limit) else None for limit in reading.mark.limits or [math.inf] * 2
     ]
+
+
+def _ascii(words: str) -> str:
+    """A table in plain ASCII needs no byte order mark, which some scripts trip on."""
+    return words.strip().translate(str.maketrans({"²": "2", "³": "3", "°": "deg", "±": "+/-"}))
 
 
 def _write(path: Path, head: list[str], rows: Sequence[Sequence[object]]) -> None:

@@ -1,18 +1,28 @@
-"""The report's pictures."""
+"""The report's pictures: the part, its heights or depths, its segments, and the stages."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from focusrange.processing.geometry import FARTHEST_MM, Geometry
+from focusrange.errors import InputError
+from focusrange.io.reports.numbers import round_ticks, rounded, span_notation
+from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging import pictures
+from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.measuring.plane import Plane, fit_plane, level
 from focusrange.processing.result import MEASURED, Result, Stage
 
 UNMEASURED = (150, 150, 150)
 OUT_OF_RANGE = (255, 0, 255)
 TICKS = 6
 MOST_NUMBERS = 40
+SMALL_SIDE = 640
+LEVELLING_SAMPLES = 3000
+
+Keys = dict[str, tuple[int, int, int]]
+"""What each colour of hatching means."""
 
 
 @dataclass
@@ -20,45 +30,38 @@ class Figure:
     caption: str
     url: str
     bar: str = ""
-    ticks: list[str] = field(default_factory=list)
-    keys: dict[str, tuple[int, int, int]] = field(default_factory=dict)
-    """What each colour of hatching means."""
+    ticks: list[tuple[str, float]] = field(default_factory=list)
+    """Each with its place along the bar, in percent."""
+    keys: Keys = field(default_factory=dict)
     numbers: list[tuple[int, float, float]] = field(default_factory=list)
     """Labels to print on it, with their places from the left and the top, in percent."""
 
 
-def main_figures(result: Result) -> list[Figure]:
+def part_figures(result: Result) -> tuple[list[Figure], list[Figure]]:
+    """The picture and the height map, and then the segments and the confidence."""
     picture = pictures.to_display(pictures.shrink(result.all_in_focus))
-    segments = pictures.sample(result.segments)
-    depth, depth_ticks, keys = depth_picture(result)
-    confidence = pictures.sample(result.confidence, pictures.REPORT_SIDE // 2)
-    return [
-        Figure("All in focus.", pictures.data_url(picture)),
+    segments = pictures.sample(result.segments, SMALL_SIDE)
+    confidence = pictures.sample(result.confidence, SMALL_SIDE * 3 // 4)
+    shown = {segment.label for segment in result.shown}
+    return [Figure("All in focus.", pictures.data_url(picture)), _relief_figure(result)], [
         Figure(
-            f"Depth in {result.geometry.depth_unit}, from near to far.",
-            pictures.data_url(depth),
-            _near_to_far_bar(),
-            depth_ticks,
-            keys,
-        ),
-        Figure(
-            "Outlines of the segments, numbered as in the table.",
-            pictures.data_url(_outlined(picture, segments)),
-            numbers=number_places(segments),
+            "Segments, numbered as in the table.",
+            pictures.data_url(_outlined(pictures.shrink(picture, SMALL_SIDE), segments)),
+            numbers=[place for place in number_places(segments) if place[0] in shown],
         ),
         Figure(
             f"Confidence. Pixels below {MEASURED} were filled in from their surroundings.",
             pictures.data_url(pictures.colour_map(confidence, 0, 1, cv2.COLORMAP_VIRIDIS)),
-            bar=pictures.data_url(pictures.colour_bar(cv2.COLORMAP_VIRIDIS), lossless=True),
-            ticks=[f"{tick:g}" for tick in np.linspace(0, 1, TICKS)],
+            pictures.data_url(pictures.colour_bar(cv2.COLORMAP_VIRIDIS), lossless=True),
+            [(f"{tick:g}", 100 * tick) for tick in (0, 0.25, 0.5, 0.75, 1)],
         ),
     ]
 
 
 def stage_figure(stage: Stage, result: Result) -> Figure:
-    picture, ticks = stage_picture(stage, result, 320)
-    bar = _near_to_far_bar() if ticks else ""
-    return Figure(stage.name, pictures.data_url(picture, lossless=True), bar, ticks)
+    picture, ends = stage_picture(stage, result, 320)
+    bar, ticks = _near_to_far_bar() if ends else "", list(zip(ends, (0.0, 100.0), strict=False))
+    return Figure(stage.name, pictures.data_url(picture, lossless=not ends), bar, ticks)
 
 
 def stage_picture(stage: Stage, result: Result, side: int) -> tuple[np.ndarray, list[str]]:
@@ -70,52 +73,99 @@ def stage_picture(stage: Stage, result: Result, side: int) -> tuple[np.ndarray, 
     return pictures.colour_map(image, far, near), [f"frame {near}", f"frame {far}"]
 
 
-def rounded(value: float, resolution: float) -> str:
-    """With the decimals that show `resolution` to two digits."""
-    if not abs(value) < FARTHEST_MM / 2:
-        return "∞"
-    digits = 1 - int(np.floor(np.log10(resolution))) if 0 < resolution < np.inf else 2
-    return f"{value:z.{np.clip(digits, 0, 9)}f}"
-
-
 def depth_picture(
     result: Result, side: int = pictures.REPORT_SIDE, hatched: bool = True
-) -> tuple[np.ndarray, list[str], dict[str, tuple[int, int, int]]]:
-    """With the ticks of its colour bar from near to far, and what each hatching means.
+) -> tuple[np.ndarray, list[str], Keys]:
+    """With the ticks of its colour bar from near to far, and what each hatching means."""
+    picture, near, far, keys = _coloured(result, -_evenly(result, side), hatched)
+    ticks = _depth_at(result.geometry, np.linspace(-near, -far, TICKS))
+    return picture, [rounded(tick, float(np.diff(ticks).min())) for tick in ticks], keys
 
-    Colour follows the axis along which blur grows evenly, so a far wall does not take it all.
-    """
-    geometry, range_class = result.geometry, pictures.sample(result.range_class, side)
+
+def _relief_figure(result: Result) -> Figure:
+    """Heights above a plane where the part has one, and else depths."""
+    geometry, (plane, levelled_on) = result.geometry, _reference_plane(result)
+    if plane:
+        depth = _depth(result, pictures.REPORT_SIDE)
+        rows, columns = map(pictures.even_indices, geometry.shape, depth.shape)
+        height = plane.height(depth, rows[:, None], columns)
+        picture, high, low, keys = _coloured(result, height, True)
+        values, notation = round_ticks(low, high), span_notation(high - low, geometry.depth_unit)
+        caption = f"Height in {notation.unit}, above the plane of {levelled_on}."
+        bar, places = pictures.data_url(pictures.colour_bar(), lossless=True), values
+    else:
+        picture, low, high, keys = _coloured(result, -_evenly(result, pictures.REPORT_SIDE), True)
+        low, high = -low, -high
+        near, far = _depth_at(geometry, np.array([low, high])).tolist()
+        values = round_ticks(near, min(far, 5 * abs(near)) if geometry.perspective else far)
+        notation = span_notation(max(abs(near), abs(far)), geometry.depth_unit)
+        caption, bar = f"Depth in {notation.unit}, from near to far.", _near_to_far_bar()
+        places = -1 / (values - geometry.offset_mm) if geometry.perspective else values
+    ticks: list[tuple[str, float]] = []
+    for value, share in zip(values, 100 * (places - low) / (high - low or 1), strict=True):
+        if not ticks or share > ticks[-1][1] + 8:  # far depths crowd together under a lens
+            ticks.append((notation.exact(value), round(float(share), 1)))
+    return Figure(caption, pictures.data_url(picture), bar, ticks, keys)
+
+
+def _reference_plane(result: Result) -> tuple[Plane | None, str]:
+    """That of the levelling boxes, or else under a stage that of the largest support."""
+    boxes = result.inspection.recipe.level.boxes if result.inspection else ()
+    supports = [segment for segment in result.objects if segment.kind == "support"]
+    with suppress(InputError):
+        if boxes:
+            return level(result, boxes), "the dashed boxes"
+        if supports and not result.geometry.perspective:
+            label = max(supports, key=lambda segment: segment.area_px).label
+            patch = Patch.of_box(result, (0, 0, *result.geometry.shape[::-1]), LEVELLING_SAMPLES)
+            on_support = patch.measured & (patch.sample(result.segments) == label)
+            if on_support.sum() > LEVELLING_SAMPLES / 30:
+                return fit_plane([(patch, on_support)]), f"segment {label}"
+    return None, ""
+
+
+def _coloured(
+    result: Result, nearness: np.ndarray, hatched: bool
+) -> tuple[np.ndarray, float, float, Keys]:
+    """With the values at the red and the blue end of the colours."""
+    side = max(nearness.shape)
     unmeasured = pictures.sample(result.confidence, side) < MEASURED
-    depth = geometry.depth(range_class, 0, 0) if result.depth is None else result.depth
-    level = _evenly(geometry, pictures.sample(depth, side))
-    few, trusted = level[::5, ::5], ~unmeasured[::5, ::5]
+    few, trusted = nearness[::3, ::3], ~unmeasured[::3, ::3]
     few = np.sort(few[trusted] if trusted.mean() > 0.02 else few, axis=None)  # guesses set no scale
     low, high = float(few[len(few) // 500]), float(few[-1 - len(few) // 500])
-    picture = pictures.colour_map(level, high, low)
-    marks = {
-        "filled in, not measured": (unmeasured, UNMEASURED, 1),
-        "outside the calibrated range": (~geometry.in_range(range_class), OUT_OF_RANGE, -1),
-    }
-    keys = {}
+    picture, keys = pictures.colour_map(nearness, low, high), {}
+    marks = {"filled in, not measured": (unmeasured, UNMEASURED, 1)}
+    if result.geometry.valid_classes:
+        beyond = ~result.geometry.in_range(pictures.sample(result.range_class, side))
+        marks["outside the calibrated range"] = (beyond, OUT_OF_RANGE, -1)
     for meaning, (mask, colour, slant) in marks.items():
         if hatched and mask.any():
             picture = pictures.painted(picture, mask & _hatching(mask.shape)[::slant], colour)
             keys[meaning] = colour
-    ticks = np.linspace(low, high, TICKS)
-    ticks = geometry.offset_mm - 1 / ticks if geometry.perspective else ticks
-    return picture, [rounded(tick, float(np.diff(ticks).min())) for tick in ticks], keys
+    return picture, high, low, keys
+
+
+def _depth(result: Result, side: int) -> np.ndarray:
+    if result.depth is None:
+        return result.geometry.depth(pictures.sample(result.range_class, side), 0, 0)
+    return pictures.sample(result.depth, side)
+
+
+def _evenly(result: Result, side: int) -> np.ndarray:
+    """Depth on the axis along which blur grows evenly, so that a far wall takes few colours."""
+    geometry, depth = result.geometry, _depth(result, side)
+    return -1 / (depth - np.float32(geometry.offset_mm)) if geometry.perspective else depth
+
+
+def _depth_at(geometry: Geometry, evenly: np.ndarray) -> np.ndarray:
+    return geometry.offset_mm - 1 / evenly if geometry.perspective else evenly
 
 
 def _outlined(picture: np.ndarray, segments: np.ndarray) -> np.ndarray:
     """A small picture is enlarged first, so that the lines stay thin."""
-    zoom = max(1, 640 // max(segments.shape))
+    zoom = max(1, SMALL_SIDE // max(segments.shape))
     picture = cv2.resize(picture, None, fx=zoom, fy=zoom)
     return pictures.with_outlines(picture, pictures.stretch(segments, picture.shape))
-
-
-def _evenly(geometry: Geometry, depth: np.ndarray) -> np.ndarray:
-    return -1 / (depth - np.float32(geometry.offset_mm)) if geometry.perspective else depth
 
 
 def _near_to_far_bar() -> str:

@@ -104,17 +104,19 @@ def rounded(value: float, resolution: float) -> str:
 
 
 def round_ticks(low: float, high: float, most: int = 7) -> np.ndarray:
-    """The multiples of 1, 2 or 5 times a power of ten that lie between two numbers."""
+    """Up to about `most` multiples of 1, 2 or 5 times a power of ten, between two numbers."""
     low, high = sorted((low, high))
     if not 0 < high - low < math.inf:
         return np.array([low])
-    step = _round_length((high - low) / (most - 1) * 2.5)
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = power * next(digit for digit in (1, 2, 5, 10) if digit * power * most >= high - low)
     return step * np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
 
 
 def scale_bar(width: float, unit: str) -> tuple[float, str]:
     """A round length of up to a quarter of `width`, and its label."""
-    length = _round_length(width / 4)
+    power = 10.0 ** math.floor(math.log10(width / 4))
+    length = power * max(digit for digit in (1, 2, 5) if digit * power <= width / 3.99)
     notation = span_notation(length, unit)
     return length, notation.with_unit(notation.exact(length))
 
@@ -122,8 +124,3 @@ def scale_bar(width: float, unit: str) -> tuple[float, str]:
 def span_notation(span: float, unit: str) -> Notation:
     """For round numbers along an axis: µm if it spans under a millimetre."""
     return Notation("µm", 1e3, 0) if unit == "mm" and span < 1 else Notation(unit, 1, 0)
-
-
-def _round_length(most: float) -> float:
-    power = 10.0 ** math.floor(math.log10(most))
-    return power * max(digit for digit in (1, 2, 5) if digit * power <= most * (1 + 1e-9))

@@ -1,80 +1,173 @@
-"""report.html"""
+"""A result's report.html: the part, its measurements and verdict, its objects, then the method."""
 
+import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from focusrange.io.reports.figures import main_figures, rounded, stage_figure
+from focusrange.io.reports.charts import Chart, profile_chart
+from focusrange.io.reports.figures import part_figures, stage_figure
+from focusrange.io.reports.numbers import limits_text, quantity, reading_text, span_notation
+from focusrange.io.reports.object_table import object_columns
+from focusrange.io.reports.overlay import overlay_of, typical_depth
 from focusrange.io.reports.page import TEMPLATES, write_page
-from focusrange.io.results.record import direction_of
 from focusrange.processing.imaging.pictures import sample
-from focusrange.processing.result import MEASURED, Result, Segment
+from focusrange.processing.inspection import Inspection, Reading
+from focusrange.processing.result import MEASURED, Result
 
 MOST_ROWS = 100
+MOST_DEFECTS = 30
 
 
-def write_report(path: Path, result: Result, options: dict[str, Any]) -> None:
-    largest = sorted(result.objects, key=lambda segment: -segment.area_px)[:MOST_ROWS]
+def write_report(path: Path, result: Result) -> None:
+    inspection, segments = result.inspection, result.shown
+    readings = inspection.readings if inspection else ()
+    least_area = sorted((segment.area_px for segment in segments), reverse=True)[:MOST_ROWS][-1:]
+    listed = [segment for segment in segments if segment.area_px >= least_area[0]][:MOST_ROWS]
+    part, evidence = part_figures(result)
     write_page(
         path,
         TEMPLATES / "report.html",
-        title=result.notes.get("sample") or "/".join(Path(result.source).parts[-2:]) or "Result",
-        result=result,
-        summary=summary(result),
-        figures=main_figures(result),
+        title=inspection.sample if inspection else _title(result),
+        inspection=inspection,
+        tally=tally(inspection) if inspection else "",
+        head=_head(result),
+        warnings=[*_remarks(inspection), *result.warnings],
+        part=part,
+        overlay=overlay_of(result),
+        profiles=_profiles(result),
+        readings=[(one, _cells(one)) for one in readings],
+        defects=_defects(result),
+        labels=[segment.label for segment in listed],
+        columns=object_columns(listed, result.geometry),
+        unlisted=len(segments) - len(listed),
+        evidence=evidence,
         stages=[stage_figure(stage, result) for stage in result.stages],
-        rows=[(s, cells(s, result)) for s in sorted(largest, key=lambda segment: segment.label)],
-        facts=_facts(result, options),
+        settings=_settings(result),
     )
 
 
 def summary(result: Result) -> str:
     rows, columns = result.geometry.shape
-    measured = np.mean(sample(result.confidence, 300) >= MEASURED)
     segments = f"{len(result.objects)} segment{'' if len(result.objects) == 1 else 's'}"
     return (
         f"{len(result.frame_names)} frames of {columns} × {rows} pixels, {segments}, "
-        f"{measured:.0%} of the picture measured. Depth is in {result.geometry.depth_unit}, and "
-        f"the sweep runs {direction_of(result.geometry)} ({result.direction_origin})."
+        f"{_measured_share(result):.0%} of the picture measured. Depth is in "
+        f"{result.geometry.depth_unit}, and the sweep runs {result.direction} "
+        f"({result.direction_origin})."
     )
 
 
-def cells(segment: Segment, result: Result) -> list[str]:
-    """Depth, ±, near, far, X, Y, width, height, area and confidence, rounded for people."""
-    along = (segment.depth, segment.plus_minus, segment.near, segment.far)
-    across = (segment.x, segment.y, segment.width, segment.height)
-    pixel = float(result.geometry.pixel_size(segment.depth))
+def tally(inspection: Inspection) -> str:
+    """Such as `4 pass, 1 fail`."""
+    verdicts = [reading.verdict for reading in inspection.readings]
+    counts = [(verdicts.count(verdict), verdict) for verdict in ("pass", "fail", "unsure")]
+    return ", ".join(f"{count} {verdict}" for count, verdict in counts if count)
+
+
+def _title(result: Result) -> str:
+    return result.notes.get("sample") or "/".join(Path(result.source).parts[-2:]) or "Result"
+
+
+def _remarks(inspection: Inspection | None) -> list[str]:
+    return [*filter(None, (inspection.refusal, *inspection.notes))] if inspection else []
+
+
+def _measured_share(result: Result) -> float:
+    return float(np.mean(sample(result.confidence, 300) >= MEASURED))
+
+
+def _head(result: Result) -> list[tuple[str, str]]:
+    """What a reader must know before trusting a number."""
+    notes, geometry, options = dict(result.notes), result.geometry, result.options
+    notes.pop("sample", None)
+    date = notes.pop("date", result.created).replace("T", " ")[:16]
+    scale = options.get("calibration") or options.get("distances")
+    if not scale and geometry.metric:
+        step = abs(geometry.axis[-1] - geometry.axis[0]) / (geometry.classes[-1] or 1)
+        scale = "focus distances" if geometry.perspective else f"steps of {_length(step, 'mm')}"
+    resolution = ""
+    if result.resolution_px:
+        resolution = f"{result.resolution_px:.1f} pixels"
+        if geometry.lateral_unit == "mm":
+            size = result.resolution_px * float(geometry.pixel_size(typical_depth(result)))
+            resolution = f"{_length(float(f'{size:.2g}'), 'mm')} ({resolution})"
+    facts = {
+        "Date": date,
+        "Operator": notes.pop("operator", ""),
+        "Rig": notes.pop("rig", ""),
+        "Calibration": notes.pop("calibration", scale) or "none, so depth is in frame steps",
+        "Recipe": result.inspection and result.inspection.recipe.name,
+        "Depth from": f"{result.evidence}, {len(result.frame_names)} frames",
+        "Lateral resolution": resolution,
+        "Measured": f"{_measured_share(result):.0%} of the picture",
+        **{name.capitalize(): text for name, text in notes.items()},
+    }
+    return [(name, str(value)) for name, value in facts.items() if value]
+
+
+def _length(value: float, unit: str) -> str:
+    notation = span_notation(value, unit)
+    return notation.with_unit(notation.exact(float(f"{value:.4g}")))
+
+
+def _cells(reading: Reading) -> dict[str, str]:
+    missing = "" if math.isnan(reading.missing) else f"{reading.missing:.0%}"
+    return {
+        "value": reading_text(reading),
+        "limits": limits_text(reading),
+        "missing": "<1%" if missing == "0%" and reading.missing else missing,
+    }
+
+
+def _profiles(result: Result) -> list[Chart]:
     return [
-        *(rounded(length, segment.plus_minus) for length in along),
-        *(rounded(length, 10 * pixel) for length in across),
-        str(segment.area_px),
-        f"{segment.confidence:.2f}",
+        profile_chart(f"{number}. {one.name}: {reading_text(one)}", one.section, result.geometry)
+        for number, one in enumerate(result.inspection.readings if result.inspection else (), 1)
+        if one.section and np.isfinite(one.section.height).any()
     ]
 
 
-def _facts(result: Result, options: dict[str, Any]) -> list[tuple[str, object]]:
+def _defects(result: Result) -> list[list[str]]:
+    geometry, rows = result.geometry, []
+    for reading in result.inspection.readings if result.inspection else ():
+        for defect in reading.defects[:MOST_DEFECTS]:
+            pixel = float(geometry.pixel_size(typical_depth(result)))
+            across = span_notation(pixel * max(geometry.shape), geometry.lateral_unit)
+            across = across.to_suit(0, 5 * pixel)
+            place = f"{across.number(defect.x)}, {across.number(defect.y)}"
+            rows.append(
+                [
+                    *(reading.name, "bump" if defect.height > 0 else "pit"),
+                    quantity(defect.height, defect.plus_minus, geometry.depth_unit),
+                    *map(across.with_unit, (across.number(defect.width), place)),
+                    f"{defect.column:.0f}, {defect.row:.0f}",
+                ]
+            )
+    return rows
+
+
+def _settings(result: Result) -> list[tuple[str, object]]:
     settings, geometry, names = result.settings, result.geometry, result.frame_names
     method = f"paper, with {settings.focus_measure} and {settings.solver}"
     origin = {
         "given": "",
         "found": ", as found from the pictures",
-        "assumed": ", assumed. If near and far look swapped, set --direction",
+        "assumed": ", assumed. If near and far look swapped, give the direction",
     }[result.direction_origin]
+    rows, columns = geometry.shape
     facts = {
         "Stack": result.source,
-        "Frames": f"{len(names)}, from {names[0]} to {names[-1]}",
+        "Frames": f"{len(names)} of {columns} × {rows} pixels, from {names[0]} to {names[-1]}",
+        "Left out": ", ".join(str(frame) for frame in settings.exclude),
         "Reference frame": f"{result.reference_frame} ({names[result.reference_frame]})",
-        "Direction": direction_of(geometry) + origin,
+        "Direction": result.direction + origin,
         "Method": method if settings.method == "paper" else settings.method,
         "Alignment": "on" if settings.align else "off",
-        "Calibration": options.get("calibration"),
-        "Distances": options.get("distances"),
-        "Step": options.get("step_mm") and f"{options['step_mm']:g} mm",
         "Focal length": geometry.focal_length_mm and f"{geometry.focal_length_mm:g} mm",
         "Pixel pitch": geometry.pixel_pitch_um and f"{geometry.pixel_pitch_um:g} µm",
         "Pixel size": geometry.pixel_size_um and f"{geometry.pixel_size_um:g} µm on the object",
+        "Processed": result.created,
         "Time": ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in result.timings.items()),
     }
-    notes = [(name.capitalize(), text) for name, text in result.notes.items()]
-    return [*notes, *((name, value) for name, value in facts.items() if value)]
+    return [(name, value) for name, value in facts.items() if value]

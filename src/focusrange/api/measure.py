@@ -22,6 +22,7 @@ from focusrange.io.recipes.recipe_file import (
     load_recipe,
     write_recipe,
 )
+from focusrange.io.recipes.recipe_file import save_marks as save_marks
 from focusrange.io.recipes.tables import write_defects, write_measurements, write_statistics
 from focusrange.io.results.record import read_record
 from focusrange.io.results.store import read_result
@@ -43,12 +44,6 @@ from focusrange.processing.measuring import plane as planes
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
 from focusrange.progress import Progress, silent
-
-__all__ = [
-    *("check_recipe", "load_marks", "load_recipe", "save_marks", "save_recipe"),
-    *("inspect", "measure", "difference", "level", "object_heights", "save_profile"),
-    *("measure_point", "measure_distance", "measure_profile", "measure_step"),
-]
 
 
 def inspect(result: Result | PathLike, recipe: RecipeSource | None = None) -> Inspection:

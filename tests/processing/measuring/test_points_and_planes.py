@@ -1,16 +1,17 @@
-"""Measurements on results that are built from known planes. None needs Qt."""
+"""Measurements on results that are built from known planes."""
+
+import dataclasses
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from focusrange import InputError, open_rig
+from focusrange import InputError
 from focusrange.api import measure
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
-from focusrange.rig.capture.frame_count import suggest_frames
-from focusrange.rig.rig_file import load_rig_file
+from tests.processing.measuring.surfaces import UM, result_of
 
 SHAPE = (150, 200)
 LENS = replace(Geometry.from_distances(SHAPE, [400, 2000]), image_distance_px=300.0, offset_mm=50.0)
@@ -106,15 +107,39 @@ def test_bad_requests(call, cause):
         call(tilted_floor_with_a_block(LENS))
 
 
-def test_the_suggested_frames_follow_the_aperture():
-    shipped, counts = load_rig_file("simulator"), []
-    for f_number in (1.4, 5.6):
-        camera, lens = (
-            replace(shipped.camera, size=(192, 144)),
-            replace(shipped.lens, f_number=f_number),
-        )
-        with open_rig(replace(shipped, camera=camera, lens=lens)) as rig:
-            origin = rig.position()
-            counts.append(suggest_frames(rig, 0.2, 9))
-            assert rig.position() == origin
-    assert counts[0] / counts[1] == pytest.approx(4, rel=0.35)
+@pytest.mark.parametrize("share", [0.25, 0.5, 0.7])
+@pytest.mark.parametrize("tilt", [0, 0.1])
+def test_a_step_refuses_a_box_that_lies_on_two_levels(share, tilt):
+    columns = np.indices((120, 200))[1]
+    result = result_of(3.0 * (columns >= 120) + tilt * columns, 0.2)
+    with pytest.raises(InputError, match="two levels"):
+        measure.measure_step(result, (5, 5, 40, 40), (round(80 + 40 * share), 40, 40, 40))
+
+
+def test_a_step_leaves_out_a_sliver_of_another_level():
+    result = result_of(10.0 * (np.indices((120, 200))[1] >= 120), 0.2)
+    step = measure.measure_step(result, (5, 5, 40, 40), (116, 40, 40, 40))
+    assert abs(step.height - 10 * UM) < step.plus_minus < 0.2 * UM
+
+
+def test_levelling_on_two_small_boxes_in_a_line_shows_in_the_plus_minus():
+    in_line = [(5, 5, 8, 8), (185, 5, 8, 8)]
+    base, top, covered = (80, 0, 40, 30), (80, 120, 40, 30), 0
+    for seed in range(40):
+        result = result_of(np.zeros(SHAPE), 0.2, seed)
+        weak = measure.measure_step(result, base, top, measure.level(result, in_line))
+        covered += abs(weak.height) <= weak.plus_minus
+    sound = measure.level(result, [*in_line, (95, 140, 8, 8)])
+    assert covered >= 35
+    assert weak.plus_minus > 4 * measure.measure_step(result, base, top, sound).plus_minus
+
+
+def test_a_calibration_errs_alike_at_like_depths():
+    """Its error of 1 µm counts in full in a depth, and hardly at all in a low step."""
+    columns = np.indices((60, 150))[1]
+    result = result_of(0.5 * (columns >= 50) + 40 * (columns >= 100))
+    geometry = replace(result.geometry, axis_error=(UM, UM))
+    result = dataclasses.replace(result, geometry=geometry)
+    low, tall = (measure.measure_step(result, (5, 5, 40, 40), (x, 5, 40, 40)) for x in (55, 105))
+    assert measure.measure_point(result, (9, 9)).plus_minus == pytest.approx(1.96 * UM)
+    assert low.plus_minus < 0.05 * UM and UM < tall.plus_minus < 4 * UM

@@ -21,7 +21,10 @@ def object_columns(segments: Sequence[Segment], geometry: Geometry) -> dict[str,
         own = [Notation.of(*pair, unit) for pair in known]
         small = sum(notation.unit != unit for notation in own) > len(own) / 2
         common = next(notation for notation in own if (notation.unit != unit) == small)
-        cells = [common.to_suit(*pair).interval(*pair) if pair in known else "" for pair in pairs]
+        cells = [
+            common.to_suit(*pair).interval(*pair) if not math.isnan(pair[0]) else ""
+            for pair in pairs
+        ]
         return {f"{title} ({common.unit})": cells}
 
     def lengths(

@@ -1,0 +1,95 @@
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from focusrange import InputError
+from focusrange.api.measure import check_recipe, load_marks, load_recipe, save_marks, save_recipe
+from focusrange.io.recipes.recipe_file import keep_marks
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.recipe import Recipe
+from tests.processing.measuring.surfaces import RECIPE, result_of
+
+SAMPLE = Path(__file__).with_name("format_1.toml")
+GEOMETRY = result_of(np.zeros((240, 240))).geometry
+
+
+def edited(tmp_path, old, new):
+    assert old in SAMPLE.read_text()
+    (tmp_path / "recipe.toml").write_text(SAMPLE.read_text().replace(old, new, 1))
+    return tmp_path / "recipe.toml"
+
+
+def test_format_1_opens_whole_and_is_written_back_the_same(tmp_path):
+    recipe = load_recipe(SAMPLE)
+    pad, bore, pores, section = recipe.measure
+    assert (pad.top, pad.limits, bore.box[4]) == ((48, 48, 34, 24), (0.0118, 0.0122), 10.5)
+    assert (bore.limits[1], pores.height_mm, section.cursors) == (math.inf, 0.003, (0.1, 0.5))
+    save_recipe(recipe, tmp_path / "again.toml")
+    assert (tmp_path / "again.toml").read_text() == SAMPLE.read_text()
+
+
+def test_every_kind_and_any_name_survive_saving(tmp_path):
+    recipe = replace(load_recipe(RECIPE), name='Ø "5"\\n\n\x7f 🔩')
+    save_marks(tmp_path, recipe)
+    assert load_marks(tmp_path) == recipe
+    save_marks(tmp_path, Recipe())
+    assert load_marks(tmp_path) == Recipe()
+
+
+def test_case_and_a_windows_encoding_change_nothing(tmp_path):
+    text = SAMPLE.read_text().replace('kind = "step"', 'Kind\xa0= "Step"').replace("\n", "\r\n")
+    (tmp_path / "recipe.toml").write_bytes(text.encode("utf-16"))
+    assert load_recipe(tmp_path / "recipe.toml") == load_recipe(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("limits", "limit", "'Pad'] has no key 'limit'. Did you mean 'limits'"),
+        ('"step"', '"stpe"', "cannot be 'stpe'. Did you mean 'step'"),
+        ("[level]", "[levle]", "has no table 'levle'"),
+        ("base = [48, 85, 34, 10]", "", "'Pad': base is missing"),
+        ("[48, 48, 34, 24]", "[48, 48, 34]", "'Pad'.top"),
+        ("[48, 48, 34, 24]", "[48, 48, 0, 24]", "'Pad': top has no size"),
+        ("[48, 48, 34, 24]", "[48, nan, 34, 24]", "'Pad'.top"),
+        ("[0.0118, 0.0122]", "[0.0122, 0.0118]", "lower one first"),
+        ("[0.0118, 0.0122]", "[nan, 0.0118]", "lower one first"),
+        ("[0.0118, 0.0122]", "[0,0118, 0,0122]", "decimals with a point"),
+        ('"Bore"', '"Pad"', "Two measurements are named 'Pad'"),
+        ("height_mm = 0.003", "height_mm = -1", "'Pores'.height_mm"),
+        ("format_version = 1", "format_version = 2", "Upgrade"),
+        ("format_version = 1", 'template = "gone.png"', "gone.png is missing"),
+        ("[48, 48, 34, 24]", "[220, 48, 34, 24]", "'Pad': top [220, 48, 34, 24] reaches outside"),
+        ("[35, 25, 170, 10]", "[-5, 25, 170, 10]", "[level]: the box [-5, 25, 170, 10] reaches"),
+        ("[20, 60, 100, 60]", "[20, 60, 240, 60]", "'Section': line"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, old, new, words):
+    with pytest.raises(InputError) as error:
+        check_recipe(load_recipe(edited(tmp_path, old, new)), GEOMETRY)
+    assert words in str(error.value)
+
+
+def test_limits_need_a_scale():
+    with pytest.raises(InputError, match=r"'Pad' cannot be measured. It needs depth in mm"):
+        check_recipe(load_recipe(SAMPLE), Geometry(shape=(240, 240)))
+    with pytest.raises(InputError, match=r"'Bore' cannot be measured. It needs X and Y in mm"):
+        check_recipe(load_recipe(SAMPLE), replace(GEOMETRY, pixel_size_um=None))
+
+
+def test_a_recipe_moves_with_its_template(tmp_path):
+    save_recipe(SAMPLE, tmp_path / "a" / "plate.toml", template=result_of(np.zeros((240, 240))))
+    shutil.move(tmp_path / "a", tmp_path / "b")
+    assert Path(load_recipe(tmp_path / "b" / "plate.toml").template).parent == tmp_path / "b"
+
+
+def test_a_recipe_does_not_replace_marks_that_were_drawn(tmp_path):
+    drawn, recipe = load_recipe(RECIPE), load_recipe(SAMPLE)
+    save_marks(tmp_path, drawn)
+    keep_marks(tmp_path, recipe)
+    keep_marks(tmp_path, recipe)
+    assert [load_recipe(path) for path in sorted(tmp_path.iterdir())] == [drawn, recipe]

@@ -1,125 +1,97 @@
-"""From links between neighbours to one warp a frame, leaving out frames that do not belong."""
+"""From the links between neighbours to one link a frame, which starts at the reference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from focusrange.errors import InputError
-from focusrange.processing.imaging.grids import rescaled
-from focusrange.processing.intake.first_pass import FirstPass, Glance
-from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.registration import SAME, largest_shift, zero_is_black
-from focusrange.processing.intake.registration import Link as Pair
-from focusrange.processing.settings import Settings
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.intake.first_pass import FirstPass
+from focusrange.processing.intake.link import SAME, Link, nodes
+from focusrange.processing.intake.parallax import Parallax
+from focusrange.processing.intake.rough_depth import RoughDepth, rough_depth
 
-FEWEST_FRAMES = 3
-STILL_PX = 0.6  # a changing blur alone can pass for this much motion, summed over a stack
-SECTIONED = 1.5  # times as bright within the stack as at both of its ends
-POOR_MATCH = 0.15
-TIMES_WORSE = 5
+# A changing blur alone passes for this much motion: in pixels, and for each pixel of blur.
+STILL_PX, STILL_SHARE = 0.06, 0.04
 
 
 @dataclass(frozen=True)
 class Chain:
     reference: int
     links: dict[int, Link]
-    """From the reference to each frame that is used, in frame pixels."""
+    """From the reference to each frame that is used."""
     still: bool
     """Whether the frames were aligned already."""
     sectioned: bool
     """Whether each frame shows only what is in focus."""
-    warnings: list[str]
 
 
-def chain_frames(
-    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], settings: Settings
-) -> Chain:
-    reference, wanted = settings.reference, _wanted(names, settings)
-    faults = _find_faults(first_pass, positions, names, wanted)
-    used = [index for index in wanted if index not in faults]
-    if reference in faults and faults[reference][1] is None:
-        raise InputError(f"{faults[reference][0]}, so it cannot be the reference. Choose another.")
-    if reference is None:
-        usable = [k for k in wanted if k not in faults or faults[k][1] is not None]
-        reference = min(usable, key=lambda index: abs(index - len(positions) // 2))
-    anchor = faults[reference][1] if reference in faults else reference
+@dataclass(frozen=True)
+class Sweep:
+    """The frames that are used, in order. Every list here has one item for each."""
 
-    steps = [first_pass.link(positions[a], positions[b]) for a, b in pairwise(used)]
-    from_first = dict(zip(used, accumulate(steps, Pair.then, initial=SAME), strict=True))
-    to_first = from_first[anchor].reversed()  # type: ignore[index]
-    links = {index: to_first.then(link) for index, link in from_first.items()}
+    first_pass: FirstPass
+    positions: Sequence[float]
+    """By which the first pass knows them."""
+    axis: np.ndarray
+    """Their focus, on a scale along which blur grows evenly."""
+    anchor: int
+    """The reference's place among them."""
 
-    sectioned = _is_sectioned([first_pass.glances[positions[index]] for index in used])
-    gains = np.array([link.gain for link in links.values()])
-    gains = np.ones_like(gains) if sectioned else gains / np.median(gains)
-    shape = first_pass.glances[positions[used[0]]].grey.shape
-    still = sectioned or max(largest_shift(link.warp, shape) for link in links.values()) < STILL_PX
-    placed = {
-        index: Link(SAME.warp if still else rescaled(link.warp, first_pass.factor), float(gain))
-        for (index, link), gain in zip(links.items(), gains, strict=True)
-    }
-    return Chain(
-        reference,
-        placed,
-        still,
-        sectioned,
-        [f"{fault} and was left out." for fault, _ in faults.values()],
-    )
+    def rough_depth(self, links: Sequence[Link]) -> RoughDepth:
+        greys = [self.first_pass.frames[position].grey for position in self.positions]
+        return rough_depth(greys, links, self.axis, self.first_pass.factor)
 
-
-def _wanted(names: Sequence[str], settings: Settings) -> list[int]:
-    for index in settings.exclude:
-        if not 0 <= index < len(names):
-            raise InputError(
-                f"There is no frame {index} to leave out. They count from 0 to {len(names) - 1}."
+    def composed(self) -> list[Link]:
+        """The neighbours' links, end to end. The gains lead to the stack's median brightness."""
+        steps = [self.first_pass.pair(*ends).link for ends in pairwise(self.positions)]
+        from_first = list(accumulate(steps, Link.then, initial=SAME))
+        to_first, usual = (
+            from_first[self.anchor].reversed(),
+            np.median([s.gain for s in from_first]),
+        )
+        return [
+            Link(
+                SAME.warp if k == self.anchor else link.warp @ to_first.warp,
+                float(link.gain / usual) ** (1 / self.first_pass.gamma),
             )
-        if index == settings.reference:
-            raise InputError(f"{names[index]} is the reference, so it cannot be left out.")
-    wanted = [index for index in range(len(names)) if index not in settings.exclude]
-    if settings.exclude and len(wanted) < FEWEST_FRAMES:
-        raise InputError(f"Leave out fewer frames: a sweep needs at least {FEWEST_FRAMES}.")
-    return wanted
+            for k, link in enumerate(from_first)
+        ]
 
+    def is_still(self, links: Sequence[Link], rough: RoughDepth) -> bool:
+        """Whether no frame moves, from the reference or from the last, more than blur explains."""
+        grid = nodes(self.first_pass.shape, (4, 4)).reshape(-1, 3) @ np.diag([0.8, 0.8, 1])
+        grid[:, :2] += 0.1 * np.array(self.first_pass.shape[::-1])
+        places = np.array([grid @ link.warp[:2].T for link in links])
+        blur = rough.focus * rough.factor
+        moves = [places - places[self.anchor], np.diff(places, axis=0)]
+        blurs = [np.abs(blur - blur[self.anchor]), np.diff(blur)]
+        return all(
+            (np.sqrt((move**2).sum(2).mean(1)) < STILL_PX + STILL_SHARE * change).all()
+            for move, change in zip(moves, blurs, strict=True)
+        )
 
-def _is_sectioned(glances: list[Glance]) -> bool:
-    """A confocal microscope's planes are dark away from the object, and must not be matched."""
-    means = [glance.grey[::4, ::4].mean() for glance in glances]
-    lasting = np.median(sliding_window_view(means, 3), 1)  # one frame may be an odd exposure
-    lit = zero_is_black(*glances[lasting.argmax() + 1].extremes)
-    return lit and bool(0 < SECTIONED * max(lasting[0], lasting[-1]) < lasting.max())
+    def with_parallax(
+        self, links: Sequence[Link], rough: RoughDepth, on_rail: bool | None
+    ) -> tuple[list[Link], RoughDepth]:
+        """Links for what is sharp in each frame, and the rough depth as they align it.
+        `on_rail` says whether the whole camera moves to focus, where that is known."""
+        seen = self.first_pass
+        pairs = [seen.pair(*ends) for ends in pairwise(self.positions)]
+        pyramids = [seen.frames[position].pyramid for position in self.positions]
 
+        def with_gains(moves: Sequence[Link]) -> list[Link]:
+            gains = (link.gain for link in links)
+            return [replace(move, gain=gain) for move, gain in zip(moves, gains, strict=True)]
 
-def _find_faults(
-    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], wanted: list[int]
-) -> dict[int, tuple[str, int | None]]:
-    """For each frame to leave out: why, and the frame that it copies if it is a repeat."""
-
-    def mismatch(a: int, b: int) -> float:
-        return first_pass.link(positions[a], positions[b]).mismatch
-
-    faults: dict[int, tuple[str, int | None]] = {}
-    greys = {index: first_pass.glances[positions[index]].grey for index in wanted}
-    used = wanted[:1]
-    for index in wanted[1:]:
-        if np.array_equal(greys[index][::7], greys[used[-1]][::7]):
-            faults[index] = f"{names[index]} repeats {names[used[-1]]}", used[-1]
-        else:
-            used.append(index)
-    if len(used) < FEWEST_FRAMES:
-        return {}
-
-    usual = float(np.median([mismatch(a, b) for a, b in pairwise(used)]))
-    limit = max(POOR_MATCH, TIMES_WORSE * usual)
-    for index in list(used):
-        place = used.index(index)
-        around = [*used[max(place - 1, 0) : place], *used[place + 1 : place + 2]]
-        if len(used) > FEWEST_FRAMES and all(mismatch(*sorted((index, k))) > limit for k in around):
-            # A good end frame also matches nothing when its one neighbour is the stray.
-            beyond = used[2] if place == 0 else used[place - 2]
-            if len(around) == 2 or mismatch(*sorted((index, beyond))) > limit:
-                faults[index] = f"{names[index]} does not register with its neighbours", None
-                used.remove(index)
-    return faults
+        parallax = Parallax(rough, seen.shape, self.anchor)
+        steps, hand_held = parallax.fit(pairs, links, on_rail)
+        moves, tracks = parallax.follow(steps, hand_held)
+        if hand_held:  # the first depth was found on frames that parallax had left apart
+            rough = self.rough_depth(with_gains(moves))
+            parallax = Parallax(rough, seen.shape, self.anchor)
+            jobs = zip(steps, pyramids, pyramids[1:], pairs, tracks, strict=False)
+            steps = list(threaded(lambda job: parallax.refit(*job), jobs))
+            moves = parallax.follow(steps, hand_held)[0]
+        return with_gains(moves), rough

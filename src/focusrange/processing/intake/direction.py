@@ -19,20 +19,21 @@ SURE = 1.0
 
 
 def orient(
-    geometry: Geometry, rough: RoughDepth, given: bool
+    geometry: Geometry, rough: RoughDepth | None, given: bool
 ) -> tuple[Geometry, DirectionOrigin, list[str]]:
     """The geometry in the sweep's direction, how that is known, and any warning."""
     if given:
         return geometry, "given", []
-    score = _occlusion(rough, rough.sharpest) + _ground(rough, rough.sharpest, rough.clear)
+    score = _occlusion(rough) if rough else 0
     if abs(score) <= SURE:
         return geometry.running(True), "assumed", []
     return geometry.running(score > 0), "found", []
 
 
-def _occlusion(layers: RoughDepth, sharpest: np.ndarray) -> float:
+def _occlusion(layers: RoughDepth) -> float:
     """How surely the outlines are sharper in the earlier of their two layers."""
-    depth = layers.focus[sharpest]
+    depth = cv2.medianBlur(layers.depth, 5)
+    sharpest = np.searchsorted((layers.focus[1:] + layers.focus[:-1]) / 2, depth)
     rise = np.hypot(*_slopes(depth))
     rise[:2] = rise[-2:] = rise[:, :2] = rise[:, -2:] = 0
     rows, columns = np.nonzero(rise > LEAST_STEP_PX)
@@ -62,11 +63,3 @@ def _occlusion(layers: RoughDepth, sharpest: np.ndarray) -> float:
 def _slopes(depth: np.ndarray) -> np.ndarray:
     """Down and across, scaled to the height of a sudden step."""
     return np.stack([cv2.Sobel(depth, -1, *order, scale=0.25) for order in ((0, 1), (1, 0))])
-
-
-def _ground(layers: RoughDepth, sharpest: np.ndarray, clear: np.ndarray) -> float:
-    """How surely later layers lie higher in the picture, as a floor's far end does."""
-    depth = layers.focus[sharpest[clear]]
-    if clear.mean() < 0.1 or depth.std() < LEAST_STEP_PX / 2:
-        return 0.0
-    return float(-2 * np.corrcoef(np.nonzero(clear)[0], depth)[0, 1] ** 3)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Lock
 
 import numpy as np
@@ -39,6 +40,21 @@ class FrameCache:
             yield
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def reordered(self, order: list[int]) -> "FrameCache":
+        """A cache of the same frames in another order. This one gives up what it holds."""
+        stack, read_all = self.stack, self.stack.read_all
+        other = FrameCache(
+            replace(
+                stack,
+                names=[stack.names[k] for k in order],
+                read=lambda k: stack.read(order[k]),
+                read_all=read_all and (lambda k: read_all(order[k])),
+                times_s=stack.times_s and [stack.times_s[k] for k in order],
+            )
+        )
+        other._held = {k: self._held.pop(old) for k, old in enumerate(order) if old in self._held}
+        return other
 
     def _budget(self, frame: np.ndarray) -> int:
         """A long stack needs the memory for its layers, and would be mostly read again anyway."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 
@@ -36,11 +37,32 @@ class Link:
             mesh[..., :2] += self.flow
         return mesh
 
+    def places(self, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Where (points, 2) columns and rows of the first frame lie in the second."""
+        places = points @ self.warp[:2, :2].T + self.warp[:2, 2]
+        return places if self.flow is None else places + field_at(self.flow, points, shape)
+
+    def then(self, onward: "Link") -> "Link":
+        """This and `reversed` are for links with neither flow nor shading."""
+        return Link(onward.warp @ self.warp, self.gain * onward.gain)
+
+    def reversed(self) -> "Link":
+        return Link(np.linalg.inv(self.warp), 1 / self.gain)
+
 
 SAME = Link(np.eye(3), 1.0)
 
 
 def nodes(shape: tuple[int, ...], counts: tuple[int, ...]) -> np.ndarray:
     """(rows, columns, 3): the (column, row, 1) of a grid from corner to corner of a picture."""
-    rows, columns = (np.linspace(-0.5, shape[axis] - 0.5, counts[axis]) for axis in (0, 1))
-    return np.stack(np.broadcast_arrays(columns, rows[:, None], 1.0), -1)
+    grid = np.ones((counts[0], counts[1], 3))
+    grid[..., 0] = np.arange(counts[1]) * (shape[1] / (counts[1] - 1)) - 0.5
+    grid[..., 1] = np.arange(counts[0])[:, None] * (shape[0] / (counts[0] - 1)) - 0.5
+    return grid
+
+
+def field_at(field: np.ndarray, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The values at (points, 2) columns and rows, of a float32 field that is given on nodes."""
+    scale = (field.shape[1] - 1) / shape[1], (field.shape[0] - 1) / shape[0]
+    at = ((points + 0.5) * scale).astype(np.float32)[None]
+    return cv2.remap(field, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]

@@ -26,15 +26,9 @@ def valid_box(link: Link, shape: tuple[int, ...], factor: int = 1) -> np.ndarray
     """int32: the left, top, right and bottom pixel of the reference that a frame saw, inclusive.
     `shape` is reduced by `factor`, and so is the box, which may reach outside the picture."""
     mesh = _mesh(link, shape, factor)
-    if link.flow is None:
-        corners = nodes(shape, (2, 2)).reshape(4, 3)
-        back = np.linalg.lstsq(nodes(shape, mesh.shape).reshape(-1, 3), mesh.reshape(-1, 3))[0]
-        x, y = np.sort(np.linalg.solve(back[:2, :2].T, (corners[:, :2] - back[2, :2]).T))
-        near, far = [x[1], y[1]], [x[2], y[2]]
-    else:
-        shift = mesh - nodes(shape, mesh.shape)
-        near = [-0.5 - shift[:, 0, 0].min(), -0.5 - shift[0, :, 1].min()]
-        far = [shape[1] - 0.5 - shift[:, -1, 0].max(), shape[0] - 0.5 - shift[-1, :, 1].max()]
+    shift = (mesh - nodes(shape, mesh.shape))[..., :2] / link.warp.diagonal()[:2]
+    near = [-0.5 - shift[:, 0, 0].min(), -0.5 - shift[0, :, 1].min()]
+    far = [shape[1] - 0.5 - shift[:, -1, 0].max(), shape[0] - 0.5 - shift[-1, :, 1].max()]
     return np.array([*np.ceil(near), *np.floor(far)], np.int32)
 
 

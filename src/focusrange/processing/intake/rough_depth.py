@@ -1,10 +1,11 @@
 """A rough depth map from the reduced frames, for the decisions that come before the layers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, shrink
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.estimates import blur_per_step_of, noise_of
@@ -12,37 +13,59 @@ from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.resampling import resample
 
 CELL = 8  # reduced pixels
+FAINT_CELLS = 1.5  # the width of the Gaussian over which faint cells are pooled
 
 
 @dataclass(frozen=True)
 class RoughDepth:
     images: np.ndarray
-    """float32 (frames, rows, columns): the registered frames, in the sweep's order."""
+    """float32 (frames, rows, columns): the reduced frames, registered, in the sweep's order."""
+    factor: int
+    """Frame pixels to one of theirs."""
+    detail: np.ndarray
+    """(frames, rows, columns): the root of the focus measure, on cells of CELL pixels."""
     focus: np.ndarray
-    """Where each is focused, in reduced pixels of blur, rising."""
-    sharpest: np.ndarray
-    """For each cell, the sharpest of `images`."""
-    clear: np.ndarray
-    """Whether it stands out from the others."""
+    """Where each frame is focused, in reduced pixels of blur from the first."""
+    depth: np.ndarray
+    """float32, for each cell, on that scale."""
+    clarity: np.ndarray
+    """0 where no frame is sharper than the others, and up to 1 where one stands out."""
     noise: float
     """The standard deviation that noise leaves in an image's Laplacian."""
 
 
 def rough_depth(
-    greys: dict[int, np.ndarray], links: dict[int, Link], axis: np.ndarray, factor: int
+    greys: Sequence[np.ndarray], links: Sequence[Link], axis: np.ndarray, factor: int
 ) -> RoughDepth:
-    indices = sorted(links)
-    images = np.empty((len(indices), *greys[indices[0]].shape), np.float32)
+    """`axis` is each frame's focus, on any scale along which blur grows evenly."""
+    images = np.empty((len(greys), *greys[0].shape), np.float32)
 
-    def place(layer: int) -> np.ndarray:
-        resample(links[indices[layer]], greys[indices[layer]], factor, images[layer])
-        detail = cv2.Laplacian(cv2.GaussianBlur(images[layer], (5, 5), 1), -1)
-        return shrink(shrink(cv2.multiply(detail, detail, detail), 2), CELL // 2)
+    def place(k: int) -> np.ndarray:
+        resample(links[k], greys[k], factor, images[k])
+        return shrink(shrink(laplacian_energy(images[k], 0.8), 2), CELL // 2)
 
-    detail, noise = np.stack(list(threaded(place, range(len(indices))))), noise_of(images)
-    focus = np.abs(axis[indices] - axis[indices[0]])
-    focus *= blur_per_step_of(np.stack([shrink(cells, 2).ravel() for cells in detail]), focus)
-    curves = np.stack([blurred(np.sqrt(cells), 0.7) for cells in detail])
-    sharpest = cv2.medianBlur(curves.argmax(0).astype(np.uint16), 5)
-    clear = pick(curves, sharpest) > 2 * curves.min(0) + 0.1 * noise
-    return RoughDepth(images, focus.astype(np.float32), sharpest, clear, noise)
+    energy, noise = np.stack(list(threaded(place, range(len(greys))))), noise_of(images)
+    focus = np.abs(axis - axis[0])
+    focus *= blur_per_step_of(np.stack([shrink(cells, 2).ravel() for cells in energy]), focus)
+    detail = np.sqrt([blurred(cells, 0.5) for cells in energy]) + np.float32(0.02 * noise)
+    least, most = detail.min(0), detail.max(0)
+    clarity = np.clip(1.3 - 2.2 * least / most, 0, 1)
+    # Faint cells vote together, each with one vote, so that a strong neighbour cannot flood them.
+    votes = (detail - least) / (most - least + np.float32(1e-30)) * (1.05 - clarity)
+    votes = np.stack([blurred(cells, FAINT_CELLS) for cells in votes]) + np.float32(1e-3)
+    faint = clarity < 0.3
+    place_ = np.where(faint, _peaks(votes), _peaks(detail))
+    agreement = np.clip(1 - 1.5 * votes.mean(0) / votes.max(0), 0, 0.3)
+    depth = np.interp(place_, range(len(focus)), focus).astype(np.float32)
+    return RoughDepth(
+        images, factor, detail, focus, depth, np.where(faint, agreement, clarity), noise
+    )
+
+
+def _peaks(curves: np.ndarray) -> np.ndarray:
+    """The fractional index of each curve's peak, by a Gaussian through three frames."""
+    highest = curves.argmax(0)
+    middle = np.clip(highest, 1, len(curves) - 2)
+    before, peak, after = (np.log(pick(curves, middle + side)) for side in (-1, 0, 1))
+    vertex = middle + (after - before) / (2 * np.maximum(2 * peak - before - after, 1e-3))
+    return np.clip(vertex, highest - 0.5, highest + 0.5)

@@ -1,6 +1,5 @@
 """From a stack to one sweep: registered, matched in brightness, in order and with a direction."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +7,15 @@ from msgspec.structs import replace
 
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.chain import Chain, chain_frames
+from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.direction import orient
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.layers import Layers, build_layers
-from focusrange.processing.intake.rough_depth import rough_depth
+from focusrange.processing.intake.lighting import is_sectioned, with_shading
+from focusrange.processing.intake.link import SAME, Link
+from focusrange.processing.intake.order import find_disorder
+from focusrange.processing.intake.roll import Roll
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -44,29 +46,51 @@ def take_in(
     first_pass: FirstPass | None = None,
 ) -> Intake:
     """`first_pass` holds what was done on the frames as they were captured."""
-    stack = frames.stack
-    positions: Sequence[float] = stack.positions or range(len(stack))
-    seen = first_pass or FirstPass(settings.align, len(stack))
-    wanted = [index for index in range(len(stack)) if index not in settings.exclude]
-    unseen = [index for index in wanted if positions[index] not in seen.glances]
-    for done, _ in enumerate(threaded(lambda k: seen.add(positions[k], frames.read(k)), unseen), 1):
+    stack, seen = frames.stack, first_pass or FirstPass(settings.align, len(frames.stack))
+    geometry, axis = _with_axis(stack, geometry or Geometry(shape=stack.shape), settings)
+    roll = Roll(frames, settings)
+    unseen = [k for k in roll.used if roll.positions[k] not in seen.frames]
+    adding = threaded(lambda k: seen.add(roll.positions[k], frames.read(k)), unseen)
+    for done, _ in enumerate(adding, 1):
         progress("Registering", done, len(unseen))
-    chain = chain_frames(seen, positions, stack.names, settings)
 
-    geometry = (geometry or Geometry(shape=stack.shape)).focused_at(chain.reference)
-    if geometry.metric:
-        axis = geometry.on_axis(range(len(stack)))
+    sectioned = is_sectioned([seen.frames[roll.positions[k]].grey for k in roll.used])
+    roll.drop_repeats(seen)
+    if not sectioned:
+        roll.drop_strays(seen)
+    sweep = roll.sweep(seen, axis)
+    links = [SAME] * len(roll.used) if sectioned else sweep.composed()
+    rough = sweep.rough_depth(links)
+    # A drive's positions vouch for the order.
+    if not sectioned and stack.positions is None and (disorder := find_disorder(rough)):
+        roll.mend(disorder, geometry.metric)
+        sweep = roll.sweep(seen, axis)
+        rough = sweep.rough_depth(links := sweep.composed())
+
+    if still := sweep.is_still(links, rough):
+        links = [Link(SAME.warp, link.gain) for link in links]
     else:
-        axis, near_first = np.array(positions, float), settings.direction != "far-to-near"
-        geometry = replace(geometry, classes=(0.0, len(stack) - 1.0), near_first=near_first)
+        on_rail = not geometry.perspective if geometry.metric else None
+        links, rough = sweep.with_parallax(links, rough, on_rail)
+    if not sectioned:
+        links = with_shading(links, rough, stack.shape, seen.gamma)
+
     given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
-    greys = {index: seen.glances[positions[index]].grey for index in chain.links}
-    rough = rough_depth(greys, chain.links, axis, seen.factor)
-    geometry, origin, warnings = orient(geometry, rough, given)
-    return Intake(frames, chain, geometry, axis, origin, chain.warnings + warnings)
+    geometry, origin, doubts = orient(geometry, None if sectioned else rough, given)
+    chain = Chain(roll.reference, dict(zip(roll.used, links, strict=True)), still, sectioned)
+    geometry = geometry.focused_at(chain.reference)
+    return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts)
 
 
 def register_stack(stack: Stack) -> tuple[Chain, Layers]:
     """The layers of a stack, for trying the later stages one by one."""
     intake = take_in(FrameCache(stack))
     return intake.chain, build_layers(intake.frames, intake.chain, intake.axis, intake.geometry)
+
+
+def _with_axis(stack: Stack, geometry: Geometry, settings: Settings) -> tuple[Geometry, np.ndarray]:
+    if geometry.metric:
+        return geometry, geometry.on_axis(range(len(stack)))
+    near_first = settings.direction != "far-to-near"
+    geometry = replace(geometry, classes=(0.0, len(stack) - 1.0), near_first=near_first)
+    return geometry, np.array(stack.positions or range(len(stack)), float)

@@ -1,0 +1,102 @@
+"""What the light did during a sweep: vary across the picture, or come in optical sections."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from focusrange.processing.imaging.grids import shrink
+from focusrange.processing.intake.link import Link, nodes
+from focusrange.processing.intake.motion import centred
+from focusrange.processing.intake.registration import zero_is_black
+from focusrange.processing.intake.resampling import valid_box
+from focusrange.processing.intake.rough_depth import RoughDepth
+
+SWELL = 1.5  # optical sections are this many times as bright within the stack as at both ends
+BEYOND_A_LAMP = 6.0  # and a swell of this many times is no lamp's
+RESHAPED = 0.15  # of the light, that lies elsewhere in an end section than in the brightest
+CELLS_ACROSS = 24  # so wide that blur moves little light from one to the next
+DEGREE = 3  # of the polynomial that a change of light follows
+LEAST_SHADING = 0.006  # root mean square, of the light
+STANDS_OUT = 2.0  # times the scatter that the polynomial leaves
+NODES = (13, 17)
+
+
+def is_sectioned(greys: Sequence[np.ndarray]) -> bool:
+    """Whether each frame shows only what is in focus, as a confocal microscope's do.
+
+    Their light swells as the sweep passes through the object. So does a lamp's, but a lamp
+    brightens every place alike.
+    """
+    means = np.array([grey[::4, ::4].mean() for grey in greys], float)
+    lasting = np.median(sliding_window_view(means, 3), 1)  # one frame may be an odd exposure
+    ends, peak = max(lasting[0], lasting[-1]), int(lasting.argmax()) + 1
+    if not (0 < SWELL * ends < lasting.max() and zero_is_black(*cv2.minMaxLoc(greys[peak])[:2])):
+        return False
+    if lasting.max() > BEYOND_A_LAMP * ends:
+        return True
+    changes = np.sort(np.abs(np.diff(means)))
+    if changes[-2:].sum() > 0.8 * changes.sum():  # a run of brighter frames from elsewhere
+        return False
+    end, brightest = (
+        cv2.resize(greys[k], (12, 9), interpolation=cv2.INTER_AREA) / (means[k] + 1e-30)
+        for k in (max(0, len(greys) - 1, key=lambda k: abs(k - peak)), peak)
+    )
+    faded = np.abs(end - end.mean()).mean() < 0.5 * np.abs(brightest - brightest.mean()).mean()
+    return bool(faded or np.abs(end - brightest).mean() > RESHAPED)
+
+
+def with_shading(
+    links: Sequence[Link], rough: RoughDepth, shape: tuple[int, int], gamma: int
+) -> list[Link]:
+    """The links with a smooth gain that brings each frame's light to that of the stack's median,
+    if some frame needs one: a flash that missed, or a cloud."""
+    side = -(-max(rough.images.shape[1:]) // CELLS_ACROSS)
+    light = np.stack(
+        [shrink(image * image if gamma == 2 else image, side) for image in rough.images]
+    )
+    usual = np.median(light, 0)
+    if min(usual.shape) <= DEGREE or not zero_is_black(usual.min(), usual.max()) or not usual.any():
+        return list(links)
+    rows, columns = (np.indices(usual.shape) + 0.5) * side * rough.factor - 0.5
+    terms = _polynomial(np.dstack([columns, rows]), shape).reshape(usual.size, -1)
+    # Blur carries light over to a cell from its neighbours, by as much as they differ.
+    relief = cv2.morphologyEx(usual, cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    floor = 0.02 * usual.mean()
+    trust = 1 / (0.3 + (relief + 5 * floor) / (np.abs(usual) + floor)) ** 2
+
+    fits, needed = [], False
+    for link, cells in zip(links, light, strict=True):
+        left, top, right, bottom = valid_box(link, shape)
+        seen = (left < columns) & (columns < right) & (top < rows) & (rows < bottom)
+        change = np.log((np.abs(usual) + floor) / (np.abs(cells) + floor)).ravel()
+        weights = prior = (trust * seen).ravel() + 1e-9
+        for _ in range(3):
+            weighted = terms.T * (weights / weights.sum())
+            fit = np.linalg.solve(
+                weighted @ terms + 1e-5 * np.eye(len(weighted)), weighted @ change
+            )
+            errors = change - terms @ fit
+            scatter = np.average(np.abs(errors), weights=weights) + 1e-6
+            weights = prior / (1 + (errors / (3 * scatter)) ** 2)
+        field = terms @ fit - np.average(terms @ fit, weights=prior)
+        size = np.sqrt(np.average(field**2, weights=prior))
+        needed |= size > max(LEAST_SHADING, STANDS_OUT * np.average(np.abs(errors), weights=prior))
+        fits.append(fit)
+    if not needed:
+        return list(links)
+
+    def shading(link: Link, fit: np.ndarray) -> np.ndarray:
+        grid = nodes(shape, NODES if link.flow is None else link.flow.shape)
+        return np.exp(np.clip(_polynomial(grid, shape) @ fit, -1, 1) / gamma).astype(np.float32)
+
+    return [
+        replace(link, shading=shading(link, fit)) for link, fit in zip(links, fits, strict=True)
+    ]
+
+
+def _polynomial(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    x, y = centred(points, shape)
+    return np.stack([x**i * y**j for i in range(DEGREE + 1) for j in range(DEGREE + 1 - i)], -1)

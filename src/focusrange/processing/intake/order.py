@@ -1,0 +1,139 @@
+"""Whether the frames are in order of focus.
+
+In one sweep, a place grows sharper up to one frame and softer after it. A valley in its focus
+curve shows that the focus went away and came back. Glass and outlines make valleys too, so a
+stack counts as out of order only if another order both fills the valleys and makes each frame
+much more like the next.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from focusrange.processing.intake.rough_depth import RoughDepth
+
+FEWEST_CELLS, MOST_CELLS = 12, 1500
+VALLEYS = 0.03  # their mean depth, as a share of the curves' heights, that another order must fill
+SHORTER = 0.8  # times the sum of squared differences between neighbours
+BETWEEN = 1.15  # a frame's neighbours differ this much more from each other than from it
+SAMPLES = 20_000  # pixels by which frames are compared
+
+
+@dataclass(frozen=True)
+class Disorder:
+    """Frames count as in `RoughDepth`."""
+
+    misplaced: list[int]
+    order: list[int] | None
+    """The order of focus, if it is certain."""
+    few: bool
+    """Whether the misplaced frames are few, add nothing, and leave a sweep in order."""
+
+
+def find_disorder(rough: RoughDepth) -> Disorder | None:
+    inner = np.s_[..., 2:-2, 2:-2]  # not every frame saw the border
+    curves = rough.detail[inner][:, rough.clarity[inner] > 0.5]
+    if curves.shape[1] < FEWEST_CELLS or len(curves) < 4:
+        return None
+    curves = curves[:, :: 1 + curves.shape[1] // MOST_CELLS]
+    curves = (curves - curves.min(0)) / np.ptp(curves, axis=0)
+    given, valleys = np.arange(len(curves)), _valleys(curves)
+    if valleys < VALLEYS:
+        return None
+    distances = _distances(rough.images)
+    starts = given, _spectral_order(distances)
+    order = min(
+        (_shortened(start, distances) for start in starts), key=lambda o: _valleys(curves[o])
+    )
+    least = _valleys(curves[order])
+    lengths = [distances[path[:-1], path[1:]].sum() for path in (order, given)]
+    if valleys - least < max(VALLEYS, least) or lengths[0] > SHORTER * lengths[1]:
+        return None
+
+    order, kept = max(
+        ((o, _longest_rise(o)) for o in (order, order[::-1])), key=lambda o: len(o[1])
+    )
+    misplaced = np.setdiff1d(given, kept).tolist()
+    if _is_certain(order, distances, curves):
+        return Disorder(misplaced, order.tolist(), False)
+    few = _few_to_blame(curves, least + max(VALLEYS, 0.25 * (valleys - least)) / 2)
+    return Disorder(few or misplaced, None, bool(few))
+
+
+def _valleys(curves: np.ndarray) -> float:
+    before, after = np.maximum.accumulate(curves), np.maximum.accumulate(curves[::-1])[::-1]
+    return float((np.minimum(before, after) - curves).max(0).mean())
+
+
+def _distances(images: np.ndarray) -> np.ndarray:
+    """The squared difference of each two frames, apart from any smooth change of light."""
+    every = max(1, round(np.sqrt(images[0].size / SAMPLES)))
+    rows, columns = (slice(side // 12, side - side // 12, every) for side in images.shape[1:])
+    samples = [image[rows, columns] for image in images]
+    detail = np.stack(
+        [(sample - cv2.blur(sample, (15, 15))).ravel() for sample in samples], dtype=float
+    )
+    products = detail @ detail.T
+    return np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
+
+
+def _spectral_order(distances: np.ndarray) -> np.ndarray:
+    """By the Fiedler vector (Atkins, Boman and Hendrickson 1998)."""
+    likeness = 1 / (distances + np.sort(distances, 1)[:, 1].mean() + 1e-30) ** 2
+    return np.linalg.eigh(np.diag(likeness.sum(1)) - likeness)[1][:, 1].argsort()
+
+
+def _shortened(order: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Reverse a stretch of the path, or move one frame, for as long as that shortens it."""
+    tour = np.append(order, len(order))  # closed through a stop that is no distance from any frame
+    distances = np.pad(distances, (0, 1))
+    while True:
+        after, before = np.roll(tour, -1), np.roll(tour, 1)
+        step = distances[tour, after]
+        pairs, across = distances[np.ix_(tour, tour)], distances[np.ix_(tour, after)]
+        reverse = np.triu(pairs + np.roll(pairs, (-1, -1), (0, 1)) - step - step[:, None], 1)
+        move = pairs + across - step - (np.roll(step, 1) + step - distances[before, after])[:, None]
+        move[(tour[:, None] == tour) | (tour[:, None] == after)] = 0
+        if min(reverse.min(), move.min()) >= -1e-9 * step.sum():
+            return np.roll(tour, -tour.argmax())[1:]
+        i, j = divmod(min(reverse, move, key=np.min).argmin(), len(tour))
+        if reverse.min() <= move.min():
+            tour[i + 1 : j + 1] = tour[j:i:-1].copy()
+        else:
+            tour = np.insert(np.delete(tour, i), j + (j < i), tour[i])
+
+
+def _longest_rise(order: np.ndarray) -> list[int]:
+    """The most frames that are in the same order as they were given."""
+    rises: list[list[int]] = []
+    for frame in order.tolist():
+        rises.append([*max((r for r in rises if r[-1] < frame), key=len, default=[]), frame])
+    return max(rises, key=len)
+
+
+def _is_certain(order: np.ndarray, distances: np.ndarray, curves: np.ndarray) -> bool:
+    """No two frames may share a focus. And the scene must be deep: a flat one looks the same
+    before the focus and behind it."""
+    steps, strides = distances[order[:-1], order[1:]], distances[order[:-2], order[2:]]
+    nearest, farthest = np.quantile(curves[order].argmax(0), [0.03, 0.97])
+    between = strides > BETWEEN * np.maximum(steps[:-1], steps[1:])
+    return bool(between.all() and farthest - nearest >= 0.35 * (len(order) - 1))
+
+
+def _few_to_blame(curves: np.ndarray, allowed: float) -> list[int]:
+    """Up to a quarter of the frames without which the valleys are gone: one run, or else single
+    frames. Empty if there are none."""
+    frames, most = np.arange(len(curves)), min(max(1, len(curves) // 4), 8)
+    curves = curves[:, :: 1 + curves.size // 10_000]
+
+    def without(some: list[int]) -> float:
+        return _valleys(np.delete(curves, some, 0))
+
+    singles: list[int] = []
+    for count in range(1, most + 1):
+        singles = min(([*singles, k] for k in frames.tolist() if k not in singles), key=without)
+        runs = [frames[start : start + count].tolist() for start in range(len(frames) - count + 1)]
+        if without(best := min(singles, *runs, key=without)) <= allowed:
+            return sorted(best)
+    return []

@@ -1,0 +1,94 @@
+"""Which frames belong to the sweep: not repeats, not strays, and not a second subject."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.intake.first_pass import FirstPass
+from focusrange.processing.settings import Settings
+
+FEWEST_FRAMES = 3
+UNRELATED = 0.25  # of two pictures' coarse detail, that they do not share. Strangers reach 1
+TIMES_WORSE = 4  # than the stack's usual pair
+OWN_SWEEP = 5  # this many frames of another subject, or a third of all, are no mere strays
+
+
+def wanted_frames(names: Sequence[str], settings: Settings) -> list[int]:
+    """Those that the user has not left out."""
+    for index in settings.exclude:
+        if not 0 <= index < len(names):
+            raise InputError(
+                f"There is no frame {index} to leave out. They count from 0 to {len(names) - 1}."
+            )
+        if index == settings.reference:
+            raise InputError(f"{names[index]} is the reference, so it cannot be left out.")
+    wanted = [index for index in range(len(names)) if index not in settings.exclude]
+    if settings.exclude and len(wanted) < FEWEST_FRAMES:
+        raise InputError(f"Leave out fewer frames: a sweep needs at least {FEWEST_FRAMES}.")
+    return wanted
+
+
+def find_repeats(greys: dict[int, np.ndarray]) -> dict[int, int]:
+    """Each frame that copies the one before it, with that one. Empty if too few would remain."""
+    repeats: dict[int, int] = {}
+    for before, index in pairwise(greys):
+        if np.array_equal(greys[index][::7], greys[before][::7]):
+            repeats[index] = repeats.get(before, before)
+    return repeats if len(greys) - len(repeats) >= FEWEST_FRAMES else {}
+
+
+def find_strays(
+    first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], used: list[int]
+) -> list[int]:
+    """The frames that show something else than most do. A whole second sweep is refused."""
+    if len(used) <= FEWEST_FRAMES:
+        return []
+    pairs = [first_pass.pair(positions[a], positions[b]) for a, b in pairwise(used)]
+    least_detail = 0.3 * np.quantile([pair.detail for pair in pairs], 0.6) + 1e-12
+
+    def unshared(a: int, b: int) -> float:
+        """Two blank frames differ by noise alone, which is little beside the stack's detail."""
+        pair = first_pass.pair(positions[a], positions[b])
+        return pair.difference / max(pair.detail, least_detail)
+
+    usual = sorted(unshared(a, b) for a, b in pairwise(used))[(len(pairs) - 1) // 3]
+    limit = max(UNRELATED, TIMES_WORSE * usual)
+    subjects = [used[:1]]
+    for index in used[1:]:
+        latest_first = sorted(subjects, key=lambda frames: -frames[-1])[:OWN_SWEEP]
+        same = next(
+            (frames for frames in latest_first if unshared(frames[-1], index) < limit), None
+        )
+        if same is None:
+            subjects.append([index])
+        else:
+            same.append(index)
+
+    main = max(subjects, key=len)
+    if len(main) < FEWEST_FRAMES:
+        return []
+    for other in subjects:
+        enclosed = main[0] < other[0] and other[-1] < main[-1]
+        many = 3 * len(other) >= len(used) or (len(other) >= OWN_SWEEP and not enclosed)
+        if other is not main and many and len(other) >= FEWEST_FRAMES:
+            start = max(main[0], other[0])
+            raise InputError(
+                f"These frames are not one sweep: {names[start]} shows another subject or view "
+                f"than {names[used[used.index(start) - 1]]}. Put each sweep in a folder of its "
+                "own, or leave out the frames of one."
+            )
+    return [index for index in used if index not in main]
+
+
+def listed(names: Sequence[str], indices: Sequence[int]) -> str:
+    """The names of some frames, with a run of three or more as its two ends."""
+    parts: list[str] = []
+    for run in np.split(np.sort(indices), np.flatnonzero(np.diff(np.sort(indices)) > 1) + 1):
+        parts += (
+            [f"{names[run[0]]} to {names[run[-1]]}"] if len(run) > 2 else [names[k] for k in run]
+        )
+    if len(parts) > 6:
+        parts[5:] = ["others"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

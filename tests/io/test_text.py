@@ -3,7 +3,8 @@ from math import inf
 import pytest
 
 from focusrange import InputError
-from focusrange.io.text import read_distances, read_table, read_text
+from focusrange.io.tables import read_distances, read_table
+from focusrange.io.text import read_text
 
 
 @pytest.fixture
@@ -44,6 +45,13 @@ def test_utf_8_is_never_taken_for_another_encoding(saved):
         "frame,distance\n-,[cm]\n0,70\n1,110.85\n2,inf",
         "sep=;\nframe;distance_mm\n0;700\n1;1108,5\n2;inf",
         "Frame\tDistance (cm)\tNote\n0\t70\n1\t110.85\tok\n2\tinf",
+        "frame,Focus distance (cm) from the lens\n0,70\n1,110.85\n2,inf",
+        "# distances in cm\nframe,distance\n0,70\n1,110.85\n2,inf",
+        "frame,distance_mm\n2,inf\n1,1108.5\n0,700",
+        "frame,distance_mm\n0,700\n1,1108.5\n2,inf\nTotal,1808.5",
+        "Distance, cm\n70,0\n110,85\ninf",
+        "Distances, near first\n700,0\n1108,5\ninf",
+        "70\n110.85\ninf\n# all in cm",
     ],
 )
 def test_distances_as_people_write_them(saved, text):
@@ -61,12 +69,65 @@ def test_distances_as_people_write_them(saved, text):
         ("700.5\n800,5", "line 2"),
         ("0,700.5\n1,800.5", "line 1"),
         ("", "no distances"),
+        ("700\n900\n1200\nTotal 2800", "line 4"),
+        ("70\n90\n120 cm", "line 1: '70' has no unit"),
+        ("1 700\n2 800\n3 900", "a frame and its distance"),
+        ("0,70\n1,90\n2,120", "a frame and its distance"),
+        ("frame,length\n0,70\n1,90", "no distances"),
+        ("frame,distance\n0,70\n0,90", "a frame twice"),
+        ("Distance (yd)\n1\n2", "line 1: 'yd' is no known unit"),
+        ("Distances in furlongs\n1\n2", "'furlongs' is no known unit"),
+        ("focus_dpt\n1\n2", "'dpt' is no known unit"),
+        ("Distance (1/m)\n1\n2", "no plain unit"),
+        ("Distance (0.1 mm)\n1\n2", "no plain unit"),
+        ("Distances in cm\nDistance (mm)\n1\n2", "lines 1 and 2: .* cm or in mm"),
+        ("# distances in cm\nframe,distance_mm\n0,1\n1,2", "cm or in mm"),
+        ("Tape (cm)\nMonday\n1\n2", "may or may not"),
         ("PK\3\4\0\0", "not plain text"),
     ],
 )
 def test_doubtful_distances_name_their_line(saved, text, cause):
     with pytest.raises(InputError, match=cause):
         read_distances(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("title", "mm"),
+    [
+        ("Taken at 9 a.m.", 1),
+        ("Focus distances, taken at 9 a.m.", 1),
+        ("Wall at 2 m", 1),
+        ("Distances to a wall at 2 m", 1),
+        ("Leica M", 1),
+        ("Focus sweep with a Leica M", 1),
+        ("Focus distances (50 mm lens)", 1),
+        ("Distances in the lab (near first)", 1),
+        ("Distances in order", 1),
+        ("Pixel pitch (µm): 3.45", 1),
+        ("# working distance (cm) = 20", 1),
+        ("2024-05-01", 1),
+        ("12 frames of a coin", 1),
+        ("Distance (cm) from lens", 10),
+        ("Distance in centimetres", 10),
+        ("# distances in cm", 10),
+        ("#Distances in cm, 50 mm lens\nMonday", 10),
+        ("Abstand [cm]", 10),
+        ("Tape [cm]", 10),
+        ("cm", 10),
+        ("Units: cm", 10),
+        ("z/µm", 0.001),
+        ("distance_m", 1000),
+        ("DISTANCE (M)", 1000),
+        ("Distance from the lens, m", 1000),
+        ("Distance (in)", 25.4),
+        ("distance_in", 25.4),
+        ("Distances in inches", 25.4),
+    ],
+)
+def test_only_a_line_about_the_distances_gives_their_unit(saved, title, mm):
+    assert read_distances(saved(f"{title}\n20\n30\n40")) == pytest.approx(
+        [20 * mm, 30 * mm, 40 * mm]
+    )
 
 
 def test_a_table_below_a_title_with_its_columns_in_any_order(saved):

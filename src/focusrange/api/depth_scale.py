@@ -35,18 +35,20 @@ class ScaleOptions:
 
     def __post_init__(self) -> None:
         if sum(one is not None for one in (self.calibration, self.distances, self.step_mm)) > 1:
-            raise InputError("Give only one of --calibration, --distances and --step.")
+            raise InputError("Give only one of a calibration, distances and a step.")
         if self.step_mm is not None and not 0 < abs(self.step_mm) < math.inf:
-            raise InputError(f"--step cannot be {self.step_mm:g}. Give the mm from frame to frame.")
-        for option, size in (
-            ("--focal-length", self.focal_length_mm),
-            ("--pixel-pitch", self.pixel_pitch_um),
-            ("--pixel-size", self.pixel_size_um),
+            raise InputError(
+                f"The step cannot be {self.step_mm:g}. Give the mm from frame to frame."
+            )
+        for name, size in (
+            ("focal length", self.focal_length_mm),
+            ("pixel pitch", self.pixel_pitch_um),
+            ("pixel size", self.pixel_size_um),
         ):
             if size is not None and not 0 < size < math.inf:
-                raise InputError(f"{option} cannot be {size:g}. Give a number above 0.")
+                raise InputError(f"The {name} cannot be {size:g}. Give a number above 0.")
         if self.pixel_size_um and (self.focal_length_mm or self.pixel_pitch_um):
-            raise InputError("Give --pixel-size, or --focal-length and --pixel-pitch, not both.")
+            raise InputError("Give a pixel size, or a focal length and a pixel pitch, not both.")
 
     @property
     def sets_depth(self) -> bool:
@@ -55,9 +57,9 @@ class ScaleOptions:
     def load_calibration(self) -> "Calibration | None":
         if not isinstance(self.calibration, str | os.PathLike):
             return self.calibration
-        from focusrange.api.calibrate import load_calibration
+        from focusrange.calibration.store import finished_calibration
 
-        return load_calibration(self.calibration)
+        return finished_calibration(self.calibration)
 
     def described(self) -> dict[str, str | float]:
         """Those that were given, for a result to record."""
@@ -94,6 +96,8 @@ def choose_geometry(
     elif step_mm := options.step_mm:
         _check_step(stack, scan, step_mm)
         geometry = _from_step(stack, -abs(step_mm) if direction == "far-to-near" else step_mm)
+        if stack.step_mm and not math.isclose(abs(step_mm), stack.step_mm, rel_tol=STEP_TOLERANCE):
+            warnings.append(f"The given step replaces the file's own, of {stack.step_mm:.4g} mm.")
     elif stack.step_mm:
         geometry = _from_step(stack, stack.step_mm)
         if stack.near_first is None and not direction:
@@ -104,7 +108,7 @@ def choose_geometry(
     else:
         geometry = Geometry(shape=stack.shape)
     if geometry.metric and direction and geometry.runs_near_to_far != (direction == "near-to-far"):
-        raise InputError(f"The depth scale contradicts --direction {direction}. Leave that out.")
+        raise InputError(f"The depth scale contradicts the direction {direction}. Leave that out.")
 
     focal_length_mm = options.focal_length_mm or geometry.focal_length_mm
     pixel_pitch_um = options.pixel_pitch_um or geometry.pixel_pitch_um
@@ -112,15 +116,16 @@ def choose_geometry(
         geometry,
         focal_length_mm=focal_length_mm or (scan and scan.lens.focal_length_mm),
         pixel_pitch_um=pixel_pitch_um or (scan and scan.lens.pixel_pitch_um),
+        frame_error=stack.frame_error,
         image_distance_px=None if has_lens else geometry.image_distance_px,
         pixel_size_um=options.pixel_size_um or geometry.pixel_size_um or pixel_size_um,
     )
     if has_lens and not (geometry.focal_length_mm and geometry.pixel_pitch_um):
-        raise InputError("--focal-length and --pixel-pitch go together. Give both.")
+        raise InputError("The focal length and the pixel pitch go together. Give both.")
     if has_lens and not geometry.perspective:
         warnings.append(
-            "X and Y are in pixels: lens data give mm only with --distances or a calibration. "
-            "For a stage or a rail, give --pixel-size."
+            "X and Y are in pixels: lens data give mm only with distances or a calibration. "
+            "For a stage or a rail, give the pixel size."
         )
     if geometry.perspective and (geometry.focal_length_mm or 0) * max(geometry.axis) >= 1:
         raise InputError(
@@ -133,7 +138,7 @@ def choose_geometry(
 def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: bool) -> Geometry:
     """A fixed pixel size means that the whole optic moves, so depth is linear in the frames."""
     if isinstance(given, str | os.PathLike):
-        from focusrange.io.text import read_distances
+        from focusrange.io.tables import read_distances
 
         name, distances = os.fspath(given), np.array(read_distances(os.fspath(given)))
     else:
@@ -160,7 +165,12 @@ def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: b
 
 
 def _check_step(stack: Stack, scan: "Scan | None", step_mm: float) -> None:
-    """A drive's record of its moves is not overruled by a typed step."""
+    """A typed step overrules neither a drive's record nor a doubt in the frames' spacing."""
+    if stack.spacing_doubt:
+        raise InputError(
+            f"One step may not fit {stack.source}: {stack.spacing_doubt}. Give the frames' "
+            "distances or, if they are evenly spaced, save them with numbers that count up by one."
+        )
     if stack.positions is None:
         return
     steps = np.diff(stack.positions)

@@ -9,8 +9,19 @@ from typing import NamedTuple
 
 from focusrange.errors import InputError
 
-MM_PER_UNIT = {"nm": 1e-6, "um": 1e-3, "μm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
-MM_PER_UNIT |= {"micron": 1e-3, "microns": 1e-3, "inch": 25.4, "inches": 25.4, "ft": 304.8}
+_METRIC = {"": 1e3, "deci": 100.0, "centi": 10.0, "milli": 1.0, "micro": 1e-3, "nano": 1e-6}
+MM_PER_UNIT = {
+    **{"m": 1e3, "dm": 100.0, "cm": 10.0, "mm": 1.0, "um": 1e-3, "μm": 1e-3, "nm": 1e-6},
+    **{
+        prefix + word: size
+        for prefix, size in (_METRIC | {"zenti": 10.0, "mikro": 1e-3}).items()
+        for word in ("metre", "metres", "meter", "meters", "metern")
+    },
+    **dict.fromkeys(("micron", "microns"), 1e-3),
+    **dict.fromkeys(("å", "angstrom", "angstroms", "ångström"), 1e-7),
+    **dict.fromkeys(("in", "inch", "inches"), 25.4),
+    **dict.fromkeys(("ft", "foot", "feet"), 304.8),
+}
 
 _LENGTH = re.compile(
     rf"(?P<number>[-+]?[\d.,' ]*\d[.,]?(e[-+]?\d+)?|\+?inf(inity)?|∞) *"
@@ -21,33 +32,31 @@ _LENGTH = re.compile(
 class Cell(NamedTuple):
     line: int
     text: str
-    unit: str = "mm"
-    """Applies where the text names none."""
+    unit: str | None = None
+    """That of its heading. It applies where the text names none, and mm is the default."""
 
 
 def mm_per(unit: str) -> float | None:
-    return MM_PER_UNIT.get(_plain(unit))
-
-
-def unit_in(heading: str) -> str | None:
-    """The unit that ends a heading such as `Distance (cm)`."""
-    words = re.findall(r"[^\W_]+", _plain(heading))
-    return words[-1] if words and words[-1] in MM_PER_UNIT else None
+    return MM_PER_UNIT.get(plain(unit))
 
 
 def looks_like_length(text: str) -> bool:
-    return bool(_LENGTH.fullmatch(_plain(text)))
+    return bool(_LENGTH.fullmatch(plain(text)))
 
 
 def lengths_mm(path: Path, cells: Sequence[Cell]) -> list[float]:
     """A column of lengths. The column as a whole decides whether a comma is the decimal mark."""
-    numbers, scales = [], []
+    numbers, units = [], []
     for cell in cells:
-        match = _LENGTH.fullmatch(_plain(cell.text))
+        match = _LENGTH.fullmatch(plain(cell.text))
         if not match:
             raise _refusal(path, cell, "is not a distance")
         numbers.append(match["number"])
-        scales.append(MM_PER_UNIT[match["unit"] or cell.unit])
+        units.append(match["unit"] or cell.unit)
+    scales = [MM_PER_UNIT[unit or "mm"] for unit in units]
+    for cell, number, unit in zip(cells, numbers, units, strict=True):
+        if not unit and set(scales) != {1} and re.search("[1-9]", number):
+            raise _refusal(path, cell, "has no unit, while others have one")
     by_point = [_number(number, decimal=".", group=",") for number in numbers]
     by_comma = [_number(number, decimal=",", group=".") for number in numbers]
     readings = [values for values in (by_point, by_comma) if not any(map(math.isnan, values))]
@@ -73,7 +82,7 @@ def _number(text: str, decimal: str, group: str) -> float:
     return float(re.sub(f"[{group}' ]", "", text).replace(decimal, "."))
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().replace("−", "-").replace("’", "'").strip()
 
 

@@ -28,6 +28,8 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
     """Tilt and curvature of the focal surface: `field_terms` times these is added to the axis."""
     axis_error: tuple[float, ...] = ()
     """The table's standard uncertainty at each of `classes`, in the axis's unit."""
+    frame_error: float = 0.0
+    """The standard error, in frames, that the stack's source adds to every range class alike."""
     valid_classes: tuple[float, float] | None = None
     """The span that a calibration covers."""
     focal_length_mm: float | None = None
@@ -128,6 +130,7 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
 
     def uncertainty(self, range_class: float, class_error: float) -> float:
         """The standard uncertainty of Z, from that of the range class and that of the table."""
+        class_error = float(np.hypot(class_error, self.frame_error))
         if not self.metric:
             return class_error
         below, above = np.clip([range_class - 0.5, range_class + 0.5], *self._span)

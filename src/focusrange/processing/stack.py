@@ -27,6 +27,10 @@ class Stack:
     _: KW_ONLY
     planes: Sequence[float] | None = None
     """Each frame's place in steps from the first, where frames are missing or unevenly spaced."""
+    spacing_doubt: str | None = None
+    """Why one step may not fit the frames, where their places cannot be told."""
+    frame_error: float = 0.0
+    """The standard error, in frames, that the source adds to every depth, as a video codec does."""
     near_first: bool | None = None
     """Whether later frames focus farther. None where the source does not say, as no file does."""
     read_all: Callable[[int], np.ndarray] | None = None
@@ -42,6 +46,10 @@ class Stack:
     """The colour profile of the decoded pixels."""
     exif: bytes | None = None
     """The camera's data as Pillow's `Exif.tobytes` gives it, without the GPS position."""
+
+    @property
+    def two_channels(self) -> bool:
+        return len(self.channel_names) == 2
 
     def __len__(self) -> int:
         return len(self.names)

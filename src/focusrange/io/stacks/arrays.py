@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from focusrange.errors import InputError
-from focusrange.io.stacks.file_stack import check_alike
-from focusrange.io.stacks.header import Header, as_shown
+from focusrange.io.stacks.header import Header, as_shown, check_alike
 from focusrange.io.stacks.limits import check_stack
 from focusrange.processing.stack import Stack
 

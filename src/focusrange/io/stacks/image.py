@@ -11,12 +11,14 @@ from focusrange.io.stacks.limits import check_size
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk")
 PHOTO_SUFFIXES = (".png", ".bmp", ".pgm", ".ppm", ".pnm", ".jp2", ".webp", ".gif", ".jpg", ".jpeg")
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 RAW_SUFFIXES = (
     *(".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf"),
     *(".rw2", ".raf", ".pef", ".srw", ".rwl", ".3fr", ".iiq"),
 )
-IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PHOTO_SUFFIXES, *RAW_SUFFIXES)
+IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PHOTO_SUFFIXES, *HEIC_SUFFIXES, *RAW_SUFFIXES)
 """In order of preference, where a folder holds the same frames in several formats."""
+_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -42,8 +44,12 @@ def decode(path: Path, header: Header) -> np.ndarray:
 
 
 def is_tiff(path: Path) -> bool:
+    return _first_bytes(path, 2) in (b"II", b"MM") and path.suffix.lower() not in RAW_SUFFIXES
+
+
+def _first_bytes(path: Path, count: int) -> bytes:
     with decoding(path), path.open("rb") as file:
-        return file.read(2) in (b"II", b"MM") and path.suffix.lower() not in RAW_SUFFIXES
+        return file.read(count)
 
 
 def _reader(path: Path) -> ModuleType:
@@ -52,6 +58,10 @@ def _reader(path: Path) -> ModuleType:
         from focusrange.io.stacks import raw
 
         return raw
+    if _first_bytes(path, 12)[4:] in _HEIC_BRANDS:
+        from focusrange.io.stacks import heic
+
+        return heic
     if is_tiff(path):
         from focusrange.io.stacks import tiff_page
 

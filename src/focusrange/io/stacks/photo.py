@@ -1,27 +1,48 @@
 """JPEG, PNG and their kin. Pillow reads the header, and the fastest strict decoder the pixels."""
 
-import logging
 import re
 from pathlib import Path
+from typing import BinaryIO
 
-import cv2
 import imagecodecs
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
+from focusrange.io.stacks.camera_data import read_exif
 from focusrange.io.stacks.header import Header, damaged
-
-Image.MAX_IMAGE_PIXELS = None  # our own limit is higher, and is checked before decoding
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # remarks on colour profiles
 
 
 def read_header(path: Path) -> Header:
-    with Image.open(path) as image:
-        exif = Image.Exif()  # getexif() would decode a whole PNG
-        exif.load(image.info.get("exif", b""))
-        orientation = exif.get(ExifTags.Base.Orientation, 1)
-        return Header(image.size[::-1], _channels(image), _pixel_type(image), orientation)
+    with path.open("rb") as file:
+        image = _identified(file, path)
+        exif = read_exif(image.info.get("exif"))  # getexif() would decode a whole PNG
+        return Header(
+            image.size[::-1],
+            _channels(image),
+            _pixel_type(image),
+            exif.get(ExifTags.Base.Orientation, 1) if exif else 1,
+            exif=exif,
+            icc_profile=image.info.get("icc_profile"),
+        )
+
+
+def _identified(file: BinaryIO, path: Path) -> ImageFile.ImageFile:
+    """As `Image.open`, which refuses pictures that are within our own limit on size.
+
+    Its limit is one setting for the whole process, so it is not ours to raise.
+    """
+    start = file.read(16)
+    file.seek(0)
+    if start.startswith(b"\xff\xd8"):
+        return JpegImagePlugin.JpegImageFile(file)
+    if imagecodecs.png_check(start):
+        return PngImagePlugin.PngImageFile(file)
+    Image.init()
+    for name in ("BMP", "PPM", "JPEG2000", "WEBP", "GIF"):
+        open_header, accepts = Image.OPEN[name]
+        if accepts and accepts(start):
+            return open_header(file, "")
+    raise damaged(path)
 
 
 def decode(path: Path) -> np.ndarray:
@@ -29,12 +50,16 @@ def decode(path: Path) -> np.ndarray:
     if imagecodecs.png_check(data):
         return imagecodecs.png_decode(data)
     if data.startswith(b"\xff\xd8"):
+        import simplejpeg
+
         try:
             grey = simplejpeg.decode_jpeg_header(data)[2] == "Gray"
             return simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB")
         except ValueError as complaint:  # OpenCV forgives the harmless quirks of cameras
             if _lost_data(str(complaint), data):
                 raise
+    import cv2
+
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise damaged(path)

@@ -1,6 +1,7 @@
 """One page of a TIFF."""
 
-import logging
+import mmap
+from dataclasses import replace
 from pathlib import Path
 
 import imagecodecs
@@ -9,15 +10,13 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFrame, TiffPage
 
 from focusrange.errors import InputError
-from focusrange.io.stacks.header import Header, damaged
-
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # we raise where it only logs
+from focusrange.io.stacks.header import Header, as_shown, damaged
 
 
 def read_header(path: Path) -> Header:
     with tifffile.TiffFile(path) as tiff:
         pages = len(full_size_pages(tiff)) if tiff.pages.is_multipage else 1
-        return page_header(tiff.pages.first, path, pages)
+        return with_tagged_data(page_header(tiff.pages.first, path, pages), tiff, path)
 
 
 def decode(path: Path) -> np.ndarray:
@@ -31,9 +30,22 @@ def decode(path: Path) -> np.ndarray:
 
 
 def full_size_pages(tiff: tifffile.TiffFile) -> list[TiffPage]:
-    """Without the thumbnails that cameras and editors add."""
-    pages = (page.aspage() for page in tiff.pages)
-    return [page for page in pages if not page.is_reduced and not page.is_mask]
+    """Without the thumbnails that cameras and editors add. Keyence does not mark its own."""
+    pages = [page.aspage() for page in tiff.pages]
+    pages = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
+    rows, columns = pages[0].imagelength, pages[0].imagewidth
+    while 2 * pages[-1].imagelength <= rows and 2 * pages[-1].imagewidth <= columns:
+        pages.pop()
+    return pages
+
+
+def with_tagged_data(header: Header, tiff: tifffile.TiffFile, path: Path) -> Header:
+    tags = tiff.pages.first.tags
+    if any(name in tags for name in ("Make", "Model", "ExifTag", "Artist", "Copyright")):
+        from focusrange.io.stacks.camera_data import read_tiff_exif
+
+        header = replace(header, exif=read_tiff_exif(path))
+    return replace(header, icc_profile=tags.valueof("InterColorProfile"))
 
 
 def page_header(page: TiffPage, source: object, pages: int = 1) -> Header:
@@ -51,7 +63,22 @@ def page_pixels(page: TiffPage | TiffFrame, source: object) -> np.ndarray:
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
     if max(ends) > page.parent.filehandle.size:
         raise damaged(source)
-    return interpreted(page.asarray(maxworkers=1), page.keyframe or page.aspage())
+    key = page.keyframe or page.aspage()
+    # JPEG's decoder turns luminance and chrominance into RGB, if they are stored together.
+    through_jpeg = key.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG) and key.axes == "YXS"
+    if key.photometric == PHOTOMETRIC.YCBCR and not through_jpeg:
+        return _rgb_from_libtiff(page.parent.filehandle.path, page.index, key)
+    return interpreted(page.asarray(maxworkers=1), key)
+
+
+def _rgb_from_libtiff(path: str, index: int, key: TiffPage) -> np.ndarray:
+    """libtiff knows YCbCr's coefficients and subsampling. It also flips the page, as tagged."""
+    with (
+        Path(path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        flipped = imagecodecs.tiff_decode(data, index, asrgb=True)[..., :3]
+    return as_shown(flipped, (int(key.tags.valueof("Orientation", 1)) - 1) % 4 + 1)
 
 
 def interpreted(stored: np.ndarray, page: TiffPage) -> np.ndarray:

@@ -1,10 +1,10 @@
-"""A stack in one TIFF: plain pages, or an ImageJ, OME or Micro-Manager hyperstack."""
+"""The stacks in one TIFF: plain pages, or an ImageJ, OME, Micro-Manager, LSM or STK hyperstack."""
 
 import math
 import struct
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
@@ -12,72 +12,74 @@ import numpy as np
 from tifffile import TiffFile, TiffPageSeries
 
 from focusrange.errors import InputError
-from focusrange.io.stacks.file_stack import FileStack, check_alike
-from focusrange.io.stacks.header import as_shown, damaged, decoding
+from focusrange.io.stacks.camera_data import with_camera_data
+from focusrange.io.stacks.channels import stack_of_channels
+from focusrange.io.stacks.header import as_shown, check_alike, damaged, lacks_planes, time_series
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
-from focusrange.io.stacks.microscope import scale_of
+from focusrange.io.stacks.microscopes.tiff_metadata import Place, TiffMetadata
+from focusrange.io.stacks.parts import Part
 from focusrange.io.stacks.tiff_page import (
     full_size_pages,
     interpreted,
     page_header,
     page_pixels,
+    with_tagged_data,
 )
+from focusrange.processing.stack import Stack
 
 PlaneReader = Callable[[int], np.ndarray]
+_POSITION_AXES = "RPM"  # as tifffile names them: region, position and mosaic tile
 
 
-def open_tiff(path: Path) -> FileStack:
-    with decoding(path), ExitStack() as on_failure:
-        tiff = on_failure.enter_context(TiffFile(path))
-        stack = _open(path, tiff)
-        weakref.finalize(stack.read, on_failure.pop_all().close)
-    return stack
+def find_parts(path: Path, opened: ExitStack) -> list[Part]:
+    """Those with a plane in this file. Sister files may hold further positions or times."""
+    return _parts(path, opened.enter_context(TiffFile(path)), with_sisters=False)
 
 
-def _open(path: Path, tiff: TiffFile) -> FileStack:
-    header = page_header(tiff.pages.first, path)
-    check_size(path, header.shape)
+def parts_of_set(files: Sequence[Path], opened: ExitStack) -> list[Part]:
+    """All that a folder's files hold, if they are one multi-page TIFF and its sisters."""
+    tiff = opened.enter_context(TiffFile(files[0]))
+    if len(files) > 1:
+        if not tiff.pages.is_multipage and [series.axes[:2] for series in tiff.series] == ["ZY"]:
+            return []  # a file a frame, which go by their names
+        pages = (page for series in tiff.series for page in series if page is not None)
+        if {page.parent.filename for page in pages} != {file.name for file in files}:
+            return []
+    return _parts(files[0], tiff, with_sisters=True)
+
+
+def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[Part]:
+    check_size(path, page_header(tiff.pages.first, path).shape)
     _check_length(path, tiff)
     _check_whole(path, tiff)
-    series = tiff.series[0]
-    if series.kind in ("generic", "uniform") or set(series.axes) <= set("YXS"):
-        planes, read_plane = _plain_pages(path, tiff)
-    else:
-        planes, read_plane = _plane_table(path, tiff), _series_reader(path, series)
-    frames, channels = planes.shape
-    check_stack(path, frames, header.shape)
-    scale = scale_of(tiff, frames)
-    used = 1 if header.channels > 1 else min(channels, 3)
-    if used < channels:
-        scale.warnings.append(f"Only the first {used} of the {channels} channels were used.")
+    metadata = TiffMetadata(tiff)
+    in_depth = [s for s in tiff.series if "Z" in s.axes and not s.keyframe.is_reduced]
+    first = tiff.series[0]
     tiff.filehandle.set_lock(True)
-
-    def read(index: int) -> np.ndarray:
-        with decoding(f"{path}, frame {index},"):
-            layers = [read_plane(int(plane)) for plane in planes[index, :used]]
-        if used == 2:
-            layers.append(np.zeros_like(layers[0]))
-        return as_shown(np.dstack(layers) if used > 1 else layers[0], header.orientation)
-
-    return FileStack(
-        source=str(path),
-        names=[f"page {plane + 1}" for plane in planes[:, 0]],
-        shape=header.shape,
-        read=read,
-        step_mm=scale.step_mm,
-        pixel_size_um=scale.pixel_size_um,
-        warnings=scale.warnings,
-        planes=scale.planes,
-        two_channels=used == 2,
-    )
+    if not in_depth and (first.kind in ("generic", "uniform") or set(first.axes) <= set("YXS")):
+        return [Part(partial(_open_plain, path, metadata))]
+    parts, positions = [], 0
+    for series in in_depth or [first]:
+        table = _plane_table(path, series)
+        for time, position in np.ndindex(table.shape[:2]):
+            planes = table[time, position]
+            if with_sisters or _has_plane_here(series, planes):
+                place = Place(series, time, position, planes)
+                label = series.name if len(in_depth) > 1 else ""
+                opener = partial(_open_place, path, metadata, place)
+                parts.append(Part(opener, time, positions + position, label))
+        positions += table.shape[1]
+    return parts
 
 
 def _check_length(path: Path, tiff: TiffFile) -> None:
     """Before the pages are parsed, which is slow for very many."""
     if tiff.is_imagej:
         frames = (tiff.imagej_metadata or {}).get("slices", 0)
+    elif tiff.is_ome or tiff.is_lsm or tiff.is_micromanager or tiff.is_shaped:
+        frames = 0
     else:
-        frames = 0 if tiff.is_ome or tiff.is_lsm else len(tiff.pages)
+        frames = len(tiff.pages)
     if frames > MAX_FRAMES:
         check_stack(path, frames)
 
@@ -93,36 +95,82 @@ def _check_whole(path: Path, tiff: TiffFile) -> None:
         raise damaged(path)
 
 
-def _plain_pages(path: Path, tiff: TiffFile) -> tuple[np.ndarray, PlaneReader]:
-    pages = full_size_pages(tiff)
-    names = [f"{path}, page {page.index + 1}," for page in pages]
-    check_alike(names, [page_header(page, path) for page in pages])
-    return np.arange(len(pages))[:, None], lambda index: page_pixels(pages[index], names[index])
-
-
-def _plane_table(path: Path, tiff: TiffFile) -> np.ndarray:
-    """The plane of the series at each frame (row) and channel (column)."""
-    series = tiff.series[0]
+def _plane_table(path: Path, series: TiffPageSeries) -> np.ndarray:
+    """The series' page at each time, position, frame and channel, as an array of four axes."""
     depth = len(series.shape) - len(series.keyframe.shape)
     axes, sizes = series.axes[:depth], series.shape[:depth]
     if "T" in axes and "Z" not in axes:
+        raise time_series(path)
+    unknown = [axis for axis, name in enumerate(axes) if name not in "TZC" + _POSITION_AXES]
+    if len(unknown) > 1 and "Z" not in axes:
         raise InputError(
-            f"{path} is a time series, not a focal stack: it has no Z axis. If its frames are "
-            "focus planes, make them slices in Fiji (Image > Properties)."
+            f"{path} has several axes, and does not say which is Z (axes {series.axes}). "
+            "Save it from Fiji as a hyperstack."
         )
-    focus = [axis for axis, name in enumerate(axes) if name != "C"]
-    if len(focus) > 1 or sum("Z" in other.axes for other in tiff.series) > 1:
-        raise InputError(
-            f"{path} holds several stacks, such as times or positions (axes {series.axes}). "
-            "Save each as a file of its own."
-        )
-    planes = np.arange(math.prod(sizes)).reshape(sizes)
-    return np.moveaxis(planes, focus[0], 0).reshape(sizes[focus[0]], -1) if focus else planes[None]
+
+    def among(names: str) -> list[int]:
+        return [axis for axis, name in enumerate(axes) if name in names]
+
+    positions, focus = among(_POSITION_AXES), among("Z")
+    groups = [among("T"), positions + unknown if focus else positions, focus or unknown, among("C")]
+    table = np.arange(math.prod(sizes)).reshape(sizes).transpose([a for g in groups for a in g])
+    return table.reshape([math.prod(sizes[axis] for axis in group) for group in groups])
 
 
-def _series_reader(path: Path, series: TiffPageSeries) -> PlaneReader:
+def _has_plane_here(series: TiffPageSeries, planes: np.ndarray) -> bool:
+    if not series.is_multifile:
+        return True
+    pages = (series[int(plane)] for plane in planes.flat)
+    return any(page is not None and page.parent is series.parent for page in pages)
+
+
+def _open_plain(path: Path, metadata: TiffMetadata, source: str) -> Stack:
+    pages = full_size_pages(metadata.tiff)
+    names = [f"page {page.index + 1}" for page in pages]
+    headers = [page_header(page, path) for page in pages]
+    check_alike([f"{path}, {name}," for name in names], headers)
+    header = with_tagged_data(headers[0], metadata.tiff, path)
+
+    def read_channels(index: int) -> Iterator[np.ndarray]:
+        yield as_shown(page_pixels(pages[index], f"{path}, {names[index]},"), header.orientation)
+
+    scale = metadata.scale_of_pages(pages)
+    stack = stack_of_channels(source, names, header.shape, read_channels, [None], scale)
+    return with_camera_data(stack, [header])
+
+
+def _open_place(path: Path, metadata: TiffMetadata, place: Place, source: str) -> Stack:
+    series, planes = place.series, place.planes
+    header = with_tagged_data(page_header(series.keyframe, path), metadata.tiff, path)
+    check_stack(source, len(planes), header.shape)
+    read_plane = _series_reader(path, series, planes, source)
+    # An LSM keeps a frame's channels in one page, as others keep red, green and blue.
+    in_one_page = "C" in series.axes[-len(series.keyframe.shape) :]
+
+    def read_channels(index: int) -> Iterator[np.ndarray]:
+        for plane in planes[index]:
+            pixels = read_plane(int(plane))
+            for channel in np.moveaxis(pixels, -1, 0) if in_one_page else [pixels]:
+                yield as_shown(channel, header.orientation)
+
+    channels = series.keyframe.samplesperpixel if in_one_page else planes.shape[1]
+    stack = stack_of_channels(
+        source,
+        [f"page {plane + 1}" for plane in planes[:, 0]],
+        header.shape,
+        read_channels,
+        metadata.channel_names(place, channels),
+        metadata.scale_at(place),
+        colour=header.channels > 1 and not in_one_page,
+    )
+    return with_camera_data(stack, [header])
+
+
+def _series_reader(
+    path: Path, series: TiffPageSeries, planes: np.ndarray, source: str
+) -> PlaneReader:
     key = series.keyframe
-    if series.is_truncated and series.dataoffset:  # over 4 GB, ImageJ writes one page header only
+    if series.is_truncated and series.dataoffset:  # one page header only: STK, and ImageJ over 4 GB
         stored_type = np.dtype(key.parent.byteorder + series.dtype.char)
         start = series.dataoffset
 
@@ -131,19 +179,18 @@ def _series_reader(path: Path, series: TiffPageSeries) -> PlaneReader:
             return interpreted(stored.reshape(key.shape), key)
 
         return read_in_place
-    pages = [page for page in series if page is not None]
-    if len(pages) * key.size < series.size:
-        raise InputError(
-            f"{path} lacks some of its planes. Copy it again, with any files that belong to it."
-        )
+    found = {int(plane): series[int(plane)] for plane in planes.flat if plane < len(series)}
+    pages = {plane: page for plane, page in found.items() if page and page.databytecounts[0]}
+    if len(pages) < planes.size:
+        raise lacks_planes(source)
     one_at_a_time = Lock()
 
     def read_page(index: int) -> np.ndarray:
         page, name = pages[index], f"{path}, page {index + 1},"
         if page.parent is series.parent:
             return page_pixels(page, name)
-        with one_at_a_time, closing(page.parent.filehandle) as other_file:  # of a multi-file OME
-            other_file.open()
+        with one_at_a_time, closing(page.parent.filehandle) as sister:
+            sister.open()
             return page_pixels(page, name)
 
     return read_page

@@ -15,22 +15,24 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.io.stacks.file_stack import FileStack
+from focusrange.io.stacks.containers import is_cut_short
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
+from focusrange.io.stacks.spacing import spacing_of
+from focusrange.processing.stack import Stack
 
-_COUNTED = (".mp4", ".m4v", ".mov")  # other containers only estimate their frame count
-VIDEO_SUFFIXES = (*_COUNTED, ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
+PREDICTED_FRAME_ERROR = 0.6
+"""A codec that predicts frames from earlier ones lets detail come and go late: by about one frame
+in MPEG-4 at OpenCV's default quality. This standard error, in frames, covers that."""
+_FFMPEG_LOG_LEVEL = "OPENCV_FFMPEG_LOGLEVEL"
 
 
-def open_video(path: Path) -> FileStack:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # failures get our own message
+def open_video(path: Path, source: str) -> Stack:
     video = _capture(path)
     shape = int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(video.get(cv2.CAP_PROP_FRAME_WIDTH))
     check_size(path, shape)
-    stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT)) if path.suffix.lower() in _COUNTED else 0
-    packets = stated if stated > MAX_FRAMES else _packets(path)
-    if packets < stated or path.stat().st_size < _stated_bytes(path):
+    if is_cut_short(path):
         raise _unreadable(path)
+    packets = _packets(path)
     check_stack(path, packets, shape)
     frame_bytes = 3 * shape[0] * shape[1]
     if shutil.disk_usage(tempfile.gettempdir()).free < packets * frame_bytes:
@@ -48,16 +50,31 @@ def open_video(path: Path) -> FileStack:
         return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, frame)
 
     weakref.finalize(read, spool.close)
-    frames = _decode_into(spool, video, path, shape)
-    check_stack(path, frames)
-    names = [f"frame {index}" for index in range(frames)]
-    return FileStack(source=str(path), names=names, shape=shape, read=read)
+    times_ms, predicted = _decode_into(spool, video, path, shape)
+    check_stack(path, len(times_ms))
+    names = [f"frame {index}" for index in range(len(times_ms))]
+    spacing = spacing_of(names, times_ms, "the video's timing")
+    return Stack(
+        source=source,
+        names=names,
+        shape=shape,
+        read=read,
+        warnings=spacing.warnings,
+        planes=spacing.planes,
+        spacing_doubt=spacing.doubt,
+        frame_error=PREDICTED_FRAME_ERROR if predicted else 0,
+    )
 
 
 def _capture(path: Path) -> "cv2.VideoCapture":
+    """Quietly, since failures get our own message."""
+    is_unset = _FFMPEG_LOG_LEVEL not in os.environ
+    os.environ.setdefault(_FFMPEG_LOG_LEVEL, "-8")
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     cv2.utils.logging.setLogLevel(level)
+    if is_unset:
+        os.environ.pop(_FFMPEG_LOG_LEVEL, None)
     if not video.isOpened():
         raise _unreadable(path)
     return video
@@ -66,32 +83,27 @@ def _capture(path: Path) -> "cv2.VideoCapture":
 def _packets(path: Path) -> int:
     """How many frames the file really holds, counted without decoding."""
     video = _capture(path)
+    stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
     video.set(cv2.CAP_PROP_FORMAT, -1)
-    return sum(1 for _ in iter(video.grab, False))
-
-
-def _stated_bytes(path: Path) -> int:
-    """The length that an AVI or a Matroska file gives in its header, or else 0."""
-    with path.open("rb") as file:
-        head = file.read(128)
-    if head.startswith(b"RIFF"):
-        size, unknown = int.from_bytes(head[4:8], "little"), 2**32 - 1
-    else:  # the segment's identifier, then a size of seven bytes
-        size, unknown = int.from_bytes(head.partition(b"\x18\x53\x80\x67\x01")[2][:7]), 2**56 - 1
-    return 0 if size == unknown else size
+    for count in range(MAX_FRAMES + 1):
+        if not video.grab():
+            return count
+    return max(stated, MAX_FRAMES + 1)
 
 
 def _decode_into(
     spool: BinaryIO, video: "cv2.VideoCapture", path: Path, shape: tuple[int, int]
-) -> int:
-    frames = 0
+) -> tuple[list[float], bool]:
+    """Each frame's time in ms, and whether the codec predicted any frame from others."""
+    times_ms, predicted = [], False
     while video.grab():
         decoded, frame = video.retrieve()
         if not decoded or frame.shape != (*shape, 3):
             raise _unreadable(path)
         spool.write(frame.data)
-        frames += 1
-    return frames
+        times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
+        predicted |= video.get(cv2.CAP_PROP_FRAME_TYPE) in (ord("P"), ord("B"))
+    return times_ms, predicted
 
 
 def _unreadable(path: Path) -> InputError:

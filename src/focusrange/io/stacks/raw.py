@@ -37,7 +37,7 @@ def _exif_of_preview(raw: "rawpy.RawPy") -> Image.Exif | None:
     with suppress(rawpy.LibRawError, OSError):
         preview = raw.extract_thumb()
         if preview.format == rawpy.ThumbFormat.JPEG:
-            return read_exif(Image.open(BytesIO(preview.data)).info.get("exif"))
+            return read_exif(Image.open(BytesIO(bytes(preview.data))).info.get("exif"))
     return None
 
 

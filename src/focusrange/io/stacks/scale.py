@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 MM_PER_UM = 1e-3
-_EVEN_STEPS = 0.1  # how far, in steps, recorded positions may stray and still count as even
+_EVEN_STEPS = 0.05  # how far, in steps, recorded positions may stray and still count as even
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,7 +38,8 @@ def spacing_of(names: Sequence[str], numbers: Sequence[float], what: str) -> Spa
         at = int(abs(sizes - 1).argmax())
         doubt = f"{what} jumps between {names[at]} and {names[at + 1]}"
         return Spacing(doubt=doubt, warnings=[f"The frames may be unevenly spaced: {doubt}."])
-    gaps = [f"between {names[at]} and {names[at + 1]}" for at in np.flatnonzero(whole > 1)]
+    pairs = zip(pairwise(names), whole, strict=True)
+    gaps = [f"between {before} and {after}" for (before, after), size in pairs if size > 1]
     return Spacing(
         planes=[0.0, *np.cumsum(whole).tolist()],
         stride=stride,

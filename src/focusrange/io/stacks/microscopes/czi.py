@@ -47,7 +47,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
         if len({block.axes.get("T") for block in blocks}) > 1:
             raise time_series(path)
         return []
-    scenes = defaultdict(list)
+    scenes: dict[tuple[tuple[str, int], ...], list[_Block]] = defaultdict(list)
     for block in blocks:
         scenes[tuple(sorted(axis for axis in block.axes.items() if axis[0] not in "ZCT"))] += [
             block

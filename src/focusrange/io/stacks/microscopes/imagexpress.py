@@ -42,7 +42,7 @@ def _number(folder: Path) -> int:
 
 
 def _open(files: _Files, source: str) -> Stack:
-    planes = sorted(max(files.values(), key=len))
+    planes = max((sorted(of_channel) for of_channel in files.values()), key=len)
     channels = {
         channel: [files[channel][plane] for plane in planes]
         for channel in sorted(files)

@@ -22,7 +22,7 @@ with needing_extra("Leica LIF", "lif"):
 def find_parts(path: Path, opened: ExitStack) -> list[Part]:
     file, parts, position = opened.enter_context(liffile.LifFile(path)), [], 0
     for image in file.images:
-        if not {"X", "Y", "Z"} <= image.sizes.keys() or image.is_flim:
+        if not isinstance(image, liffile.LifImage) or not {*"XYZ"} <= image.sizes.keys():
             continue  # a snapshot, a line scan or a table of lifetimes
         others = {axis: size for axis, size in image.sizes.items() if axis not in {*"XYZCST"}}
         for indices in np.ndindex(*others.values()):
@@ -34,7 +34,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
     return parts
 
 
-def _open(image: "liffile.LifImageABC", place: dict[str, int], source: str) -> Stack:
+def _open(image: "liffile.LifImage", place: dict[str, int], source: str) -> Stack:
     sizes, one_at_a_time = image.sizes, Lock()
     whole = cache(image.asarray)
 

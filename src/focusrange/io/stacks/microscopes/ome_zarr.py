@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class _Image:
         self.label, self.metadata = group.path, _metadata(group)
         pyramid = self.metadata["multiscales"][0]
         level = pyramid["datasets"][0]
-        self.array: Any = group[level["path"]]
+        self.array = cast("zarr.Array[Any]", group[level["path"]])
         axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
         letters = {"time": "t", "channel": "c"}
         names = [letters.get(axis.get("type", ""), axis["name"].lower()) for axis in axes]
@@ -83,8 +83,9 @@ def _open(image: _Image, time: int, source: str) -> Stack:
     @lru_cache(2)
     def slab(first: int) -> np.ndarray:
         """Planes, channels, rows and columns."""
-        wanted = {"t": time, "z": slice(first, first + depth)} | dict.fromkeys("cyx", slice(None))
-        pixels = array[tuple(wanted.get(axis, 0) for axis in sizes)]
+        wanted: dict[str, Any] = dict.fromkeys("cyx", slice(None))
+        wanted |= {"t": time, "z": slice(first, first + depth)}
+        pixels = np.asarray(array[tuple(wanted.get(axis, 0) for axis in sizes)])
         kept = [axis for axis in sizes if axis in ("z", "c", "y", "x")]
         pixels = pixels.transpose([kept.index(axis) for axis in "zcyx" if axis in kept])
         return pixels.reshape(len(pixels), count, sizes["y"], sizes["x"])

@@ -51,7 +51,7 @@ class TiffMetadata:
         return self._stated(next(iter(self._ome_images), None), 0, frames)
 
     def channel_names(self, place: Place, count: int) -> list[str | None]:
-        names: list[str | None] = []
+        names: list[str | None] | None = None
         if (image := self._ome_image(place)) is not None:
             names = ome_xml.channel_names(image)
         elif self.tiff.is_lsm:
@@ -85,8 +85,8 @@ class TiffMetadata:
         if image is not None:
             scale = ome_xml.scale_of(image, time, frames)
         elif tiff.is_lsm:
-            sizes = ((tiff.lsm_metadata or {}).get(f"VoxelSize{axis}") for axis in "XYZ")
-            scale = Scale.of_voxel(*sizes, mm_per("m"))
+            x, y, z = ((tiff.lsm_metadata or {}).get(f"VoxelSize{axis}") for axis in "XYZ")
+            scale = Scale.of_voxel(x, y, z, mm_per("m"))
         elif tiff.is_stk:
             scale = _of_stk(tiff.stk_metadata or {})
         elif tiff.is_imagej and not tiff.is_micromanager:
@@ -167,4 +167,5 @@ def _set_lsm_stage(scale: Scale, metadata: dict[str, Any], position: int) -> Non
     if positions is not None and tiles is not None and len(positions) * len(tiles) > 1:
         tile, centre = divmod(position, len(positions))
         if tile < len(tiles):
-            scale.set_stage(*(positions[centre] + tiles[tile])[:2], mm_per("m"))
+            x, y, _ = positions[centre] + tiles[tile]
+            scale.set_stage(x, y, mm_per("m"))

@@ -17,11 +17,8 @@ if TYPE_CHECKING:
         check_calibration as check_calibration,
         load_calibration as load_calibration,
     )
-    from focusrange.api.capture import (
-        autofocus as autofocus,
-        capture as capture,
-        open_rig as open_rig,
-    )
+    from focusrange.api.capture import capture as capture
+    from focusrange.api.connection import autofocus as autofocus, open_rig as open_rig
     from focusrange.api.defocus import (
         Ranked as Ranked,
         defocus as defocus,
@@ -73,8 +70,8 @@ if TYPE_CHECKING:
     from focusrange.progress import Progress as Progress
     from focusrange.rig.capture.sweep import Shot as Shot
     from focusrange.rig.rig import Rig as Rig
-    from focusrange.rig.rig_file import RigSettings as RigSettings
     from focusrange.rig.scan import Scan as Scan
+    from focusrange.rig.settings import RigSettings as RigSettings
 else:
     _PUBLIC = {
         "api.batch": ["Outcome", "process_many"],
@@ -84,7 +81,8 @@ else:
             "check_calibration",
             "load_calibration",
         ],
-        "api.capture": ["autofocus", "capture", "open_rig"],
+        "api.capture": ["capture"],
+        "api.connection": ["autofocus", "open_rig"],
         "api.defocus": ["Ranked", "defocus", "rank", "sharpness"],
         "api.devices": ["Finding", "check_rig", "list_devices"],
         "api.measure": [
@@ -112,8 +110,8 @@ else:
         "progress": ["Progress"],
         "rig.capture.sweep": ["Shot"],
         "rig.rig": ["Rig"],
-        "rig.rig_file": ["RigSettings"],
         "rig.scan": ["Scan"],
+        "rig.settings": ["RigSettings"],
     }
     _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
     __all__ = list(_HOMES)

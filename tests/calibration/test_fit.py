@@ -96,3 +96,15 @@ def test_the_tables_interval_holds_the_truth_about_as_often_as_it_claims():
         )
     assert np.mean(np.abs(misses) < 1) > 0.9
     assert np.mean(np.abs(misses) < 0.25) < 0.7  # nor is it needlessly wide
+
+
+def test_sizes_are_withheld_where_a_bent_drive_cannot_be_told_from_an_offset():
+    """The picture's growth is not recorded here, and there is no checkerboard."""
+    lens = {"focal_length_mm": 35, "pixel_pitch_um": 15}
+    assert fitted(lens_mm(POSITIONS), **lens).fit.optics.image_distance_px
+    bent = fitted(lens_mm(POSITIONS, bend=0.05), **lens)
+    assert bent.fit.optics.image_distance_px is None
+    assert "X and Y are in pixels" in bent.warnings[-1]
+    told = fitted(lens_mm(POSITIONS, bend=0.05), lens_at_mm=0, **lens)
+    assert told.curve.offset_mm == 0 and told.fit.optics.image_distance_px
+    assert worst_error(told, lens_mm(BETWEEN, bend=0.05)) < 0.01

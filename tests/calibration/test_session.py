@@ -15,6 +15,7 @@ from focusrange import (
     open_rig,
     process,
 )
+from focusrange.calibration.equipment import Equipment
 from focusrange.cli import run
 from tests.calibration.benches import measured, rig_file, small_rig
 from tests.rig.capture.rigs import wall
@@ -73,6 +74,7 @@ def test_a_file_that_is_no_calibration_is_kept(tmp_path, capsys):
     [
         ({"camera": {"serial_number": "2"}}, "another camera"),
         ({"lens": {"focal_length_mm": 25.0}}, "another lens"),
+        ({"lens": {"f_number": 4.0}}, "another aperture: f/2, where .* has f/4"),
         ({"focus": {"forgets": True}}, "lost its zero"),
     ],
 )
@@ -87,6 +89,12 @@ def test_another_rig_is_refused_everywhere(lens_file, tmp_path, change, reason):
     scan = capture(other, tmp_path / "scan", frames=3)
     with pytest.raises(InputError, match=reason):
         process(scan, calibration=lens_file)
+
+
+def test_another_region_of_the_sensor_is_refused():
+    ours, theirs = (Equipment(shape=(150, 200), region=(left, 0, 200, 150)) for left in (0, 64))
+    with pytest.raises(InputError, match="another camera region"):
+        ours.require_same(theirs, "the scan", "")
 
 
 def test_the_check_finds_a_slipped_lens_and_restores_the_zero(lens_file, tmp_path, capsys):

@@ -4,20 +4,30 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Unpack
 
 import msgspec
 
-from focusrange.calibration.model import Calibration
+from focusrange.calibration.equipment import require_zero
+from focusrange.calibration.history import now
+from focusrange.calibration.model import Calibration, time_of
 from focusrange.calibration.point import CalibrationOptions, Choices
-from focusrange.calibration.store import earlier_calibration, finished_calibration
-from focusrange.errors import InputError
+from focusrange.calibration.report.beside import require_room
+from focusrange.calibration.store import (
+    earlier_calibration,
+    finished_calibration,
+    write_calibration,
+)
+from focusrange.errors import FocusrangeError, InputError
+from focusrange.io.output_folder import check_output
+from focusrange.io.safe_writing import locked
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from focusrange.api.capture import RigSource
+    from focusrange.api.connection import RigSource
     from focusrange.calibration.check import Check
     from focusrange.calibration.session import Session
     from focusrange.rig.rig import Rig
@@ -44,7 +54,8 @@ def calibrate(
         output: The calibration's file. Its report and its table go beside it.
         choices: `focal_length_mm` and `pixel_pitch_um`, or `pixel_size_um` for a stage, or the
             `square_mm` of a checkerboard on the targets, to give X and Y in mm; `optics`, "lens"
-            or "stage", which the points decide by default; `table="paper"` to join the points.
+            or "stage", which the points decide by default; `table="paper"` to join the points;
+            `lens_at_mm`, the lens's place on the tape, where the points cannot tell it.
 
     Returns:
         The calibration. Its `warnings` name any distance that was left out as mistyped.
@@ -54,15 +65,24 @@ def calibrate(
     from focusrange.calibration.targets.stored import calibrate_from, open_targets
 
     chosen = _choices(choices)
-    earlier = earlier_calibration(Path(output)) if output else None
-    if earlier and (earlier.zeros or not all(point.source for point in earlier.points)):
-        raise InputError(f"{output} holds work done on the rig, which would be lost. Name another.")
-    calibration = calibrate_from(open_targets(Path(targets), open_source), chosen, progress)
-    if calibration.fit is None:
-        raise InputError(f"{targets}: {calibration.problem}")
-    if output:
-        publish(calibration, Path(output))
-    return calibration
+
+    def measured() -> Calibration:
+        calibration = calibrate_from(open_targets(Path(targets), open_source), chosen, progress)
+        if calibration.fit is None:
+            raise InputError(f"{targets}: {calibration.problem}")
+        return calibration
+
+    if not output:
+        return measured()
+    with _claimed(path := Path(output)):
+        earlier = earlier_calibration(path)
+        if earlier and (earlier.zeros or not all(point.source for point in earlier.points)):
+            raise InputError(
+                f"{path} holds work done on the rig, which would be lost. Name another."
+            )
+        require_room(path)
+        unedited = earlier.fingerprints if earlier else ()
+        return publish(msgspec.structs.replace(measured(), fingerprints=unedited), path)
 
 
 @contextmanager
@@ -86,12 +106,12 @@ def calibration_session(
         ...         session.take(advice.distance_mm)
         ...     calibration = session.finish()
     """
-    from focusrange.api.capture import connected
+    from focusrange.api.connection import connected
     from focusrange.calibration.session import Session
     from focusrange.calibration.targets.bench import Bench
 
     chosen = _choices(choices)
-    with connected(rig) as opened:
+    with _claimed(Path(path)), connected(rig) as opened:
         yield Session(Bench(opened, start, stop, frames), Path(path), chosen, points)
 
 
@@ -110,47 +130,67 @@ def check_calibration(
     """Sweep one target at a measured distance, and say whether the calibration still holds.
 
     `restore_zero` makes it hold again after the drive has lost its zero or the lens has slipped.
-    The simulator needs no distance. Returns None if cancelled.
+    The verdict is stored in the file, and after a failure the calibration measures nothing new
+    until a check passes or restores it. The simulator needs no distance. Returns None if cancelled.
     """
-    from focusrange.api.capture import connected
+    from focusrange.api.connection import connected
     from focusrange.calibration import check
     from focusrange.calibration.report.writing import publish
     from focusrange.calibration.targets.bench import Bench
 
     calibration = load_calibration(path)
     with connected(rig) as opened:
-        (calibration.check_equipment if restore_zero else calibration.check_rig)(opened)
+        calibration.check_equipment(opened)
+        if restore_zero:
+            require_room(Path(path))
+        else:
+            require_zero(opened, "Home it, or let the check restore the zero.")
         bench, (near, far) = Bench(opened, start, stop, frames), calibration.range_mm
         if distance_mm is None and opened.simulator:
             middle = bench.simulated_distance((bench.sweep.first + bench.sweep.last) / 2)
             distance_mm = min(max(middle, near), far)
         if distance_mm is None:
             raise InputError(
-                f"Place a target between {near:g} and {far:g} mm, and give --distance."
+                f"Place a target between {near:g} and {far:g} mm, and give its distance."
             )
         check.require_calibrated(calibration, distance_mm)
         taken = bench.measure(distance_mm, None, progress, cancel)
         if taken is None:
             return None
         calibration.equipment.require_same(taken[1], "the rig", "Set the camera as it was.")
-        outcome = check.compare(calibration, taken[0])
-        if not restore_zero or (outcome.holds and opened.referenced):
+        known = calibration.zero_for(opened.zero_id, now()) if opened.referenced else None
+        zero = known or calibration.zero_at()
+        outcome = check.compare(calibration, taken[0], zero)
+        as_it_was = known and known.shift == calibration.zero_at().shift
+        if (outcome.holds and as_it_was) or not (outcome.holds or restore_zero):
+            _record(Path(path), outcome, opened.zero_id, now())
             return outcome
-        publish(check.restore_zero(calibration, outcome, opened), Path(path))
+        # A new zero that passes is measured like any other, since it is not exactly the old one.
+        with _claimed(Path(path)):
+            require_room(Path(path))
+            publish(check.restore_zero(load_calibration(path), outcome, zero, opened), Path(path))
         return replace(outcome, restored=True)
 
 
 def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
-    """The same check for each stack of a CSV file."""
+    """The same check for each stack of a CSV file. One failure among them is stored as such."""
     from focusrange.api.job import open_source
     from focusrange.calibration.check import compare, require_calibrated
     from focusrange.calibration.targets.stored import open_targets
 
     calibration, stored = load_calibration(path), open_targets(Path(targets), open_source)
     for target in stored:
-        calibration.check_stack(target.stack, target.scan)
+        calibration.check_equipment_of(target.stack, target.scan)
         require_calibrated(calibration, target.distance_mm)
-    return [compare(calibration, target.measure(), target.scan) for target in stored]
+    zeros = [calibration.zero_at(target.scan) for target in stored]
+    checks = [
+        compare(calibration, target.measure(), zero)
+        for target, zero in zip(stored, zeros, strict=True)
+    ]
+    telling = next((index for index, one in enumerate(checks) if not one.holds), -1)
+    time = max(time_of(target.scan) for target in stored)
+    _record(Path(path), checks[telling], stored[telling].zero_id, time)
+    return checks
 
 
 def write_target(path: PathLike) -> None:
@@ -166,3 +206,22 @@ def _choices(given: CalibrationOptions) -> Choices:
         return msgspec.convert(plain, Choices)
     except msgspec.ValidationError as error:
         raise InputError(f"{error}. See the options of calibrate.") from None
+
+
+@contextmanager
+def _claimed(path: Path) -> Iterator[None]:
+    """Refuse a place that cannot be written, and keep a second run off the calibration."""
+    check_output(path.resolve().parent)
+    with locked(path):
+        yield
+
+
+def _record(path: Path, check: "Check", zero_id: str | None, time: datetime) -> None:
+    from focusrange.calibration.check import recorded
+
+    try:
+        with _claimed(path):
+            write_calibration(recorded(load_calibration(path), check, zero_id, time), path)
+    except (InputError, OSError) as error:
+        if not check.holds:  # a pass needs no record, so a read-only file can be checked too
+            raise FocusrangeError(f"{check} That could not be stored in it. {error}") from error

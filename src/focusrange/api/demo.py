@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from focusrange.api.calibrate import calibration_session
-from focusrange.api.capture import capture, open_rig
+from focusrange.api.capture import capture
+from focusrange.api.connection import open_rig
 from focusrange.api.process import process, save_result
 from focusrange.io.output_folder import check_output, output_folder
 from focusrange.processing.result import Result, Segment

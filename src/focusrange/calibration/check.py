@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.calibration.model import Calibration, Zero
+from focusrange.calibration.history import Verdict, Zero, now, open_failure
+from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Point
 from focusrange.errors import InputError
 from focusrange.io.reports.figures import rounded
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Scan
 
 TOLERANCE = 3.5
 """Standard errors."""
@@ -20,6 +21,8 @@ TOLERANCE = 3.5
 
 @dataclass(frozen=True)
 class Check:
+    """What one target at a known distance says of a calibration."""
+
     distance_mm: float
     measured_mm: float
     tolerance_mm: float
@@ -53,9 +56,9 @@ def require_calibrated(calibration: Calibration, distance_mm: float) -> None:
         )
 
 
-def compare(calibration: Calibration, point: Point, scan: Scan | None = None) -> Check:
-    """`point` is in the drive's count: that of the scan, or the present one."""
-    fit, curve, zero = calibration.fitted, calibration.curve, calibration.zero_at(scan)
+def compare(calibration: Calibration, point: Point, zero: Zero) -> Check:
+    """`point` is in the drive's count, which is taken to run from `zero`."""
+    fit, curve = calibration.fitted, calibration.curve
     expected = curve.position_at(point.distance_mm)
     shift = point.position - zero.shift - expected
     aligned = point.shifted(expected - point.position).sweep
@@ -75,17 +78,36 @@ def compare(calibration: Calibration, point: Point, scan: Scan | None = None) ->
     )
 
 
-def restore_zero(calibration: Calibration, check: Check, rig: Rig) -> Calibration:
-    """A drive that lost its count gets the old one back, so homing it later changes nothing.
+def recorded(
+    calibration: Calibration,
+    check: Check,
+    zero_id: str | None,
+    time: datetime,
+    outcome: Literal["held", "restored"] | None = None,
+) -> Calibration:
+    """With the check in its history."""
+    said = outcome or ("held" if check.holds else "failed")
+    verdict = Verdict(time, said, check.distance_mm, check.measured_mm, zero_id)
+    checks = sorted([*calibration.checks, verdict], key=lambda one: one.time)
+    return replace(calibration, checks=tuple(checks))
 
-    One that knows its zero keeps it: then the lens has slipped, and the calibration follows.
+
+def restore_zero(calibration: Calibration, check: Check, before: Zero, rig: Rig) -> Calibration:
+    """Make the calibration hold again, given a check that was compared with the zero `before`.
+
+    A drive that lost its count gets the old one back, so homing it later changes nothing. Any
+    other keeps its zero, and the calibration follows.
     """
-    shift = calibration.zero_at().shift
+    slipped = rig.referenced and not check.holds and calibration.zero_for(rig.zero_id, now())
+    shift = before.shift
     if rig.referenced:
         shift += check.shift
     else:
         rig.zero(rig.position() - check.shift)
     # The target is compared with the curve itself, so an earlier zero's error does not carry over.
-    error = math.sqrt(check.shift_error**2 - calibration.zero_at().error ** 2)
-    zero = Zero(datetime.now().astimezone(), shift, error)
-    return replace(calibration, zeros=(*calibration.zeros, zero))
+    error = math.sqrt(check.shift_error**2 - before.error**2)
+    # Scans since the first failed check were taken after the slip.
+    failure = open_failure(calibration.checks, rig.zero_id)
+    zero = Zero(failure.time if failure else now(), shift, error, rig.zero_id)
+    calibration = replace(calibration, zeros=(*calibration.zeros, zero))
+    return recorded(calibration, check, rig.zero_id, now(), "restored" if slipped else "held")

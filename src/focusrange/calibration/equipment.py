@@ -19,6 +19,8 @@ class Equipment(msgspec.Struct, frozen=True, kw_only=True):
 
     shape: tuple[int, int] | None = None
     camera: str | None = None
+    region: tuple[int, int, int, int] | None = None
+    """The part of the sensor: left, top, width and height."""
     drive: str | None = None
     unit: str | None = None
     lens: Lens = Lens()
@@ -30,9 +32,10 @@ class Equipment(msgspec.Struct, frozen=True, kw_only=True):
         return cls(
             shape=shape,
             camera=rig.camera.identity,
+            region=rig.region,
             drive=rig.settings.focus.kind,
             unit=rig.drive.unit,
-            lens=rig.settings.lens,
+            lens=rig.lens,
         )
 
     @classmethod
@@ -42,9 +45,11 @@ class Equipment(msgspec.Struct, frozen=True, kw_only=True):
         if scan is None:
             return cls(shape=stack.shape)
         manifest = scan.manifest
+        asked = manifest.rig.get("camera", {}).get("region")  # all that a scan of format 1 has
         return cls(
             shape=stack.shape,
             camera=manifest.camera,
+            region=manifest.region or (tuple(asked) if asked else None),
             drive=manifest.rig.get("focus", {}).get("kind"),
             unit=manifest.unit,
             lens=scan.lens,
@@ -55,7 +60,7 @@ class Equipment(msgspec.Struct, frozen=True, kw_only=True):
         if self.frames and not other.frames:
             raise InputError(
                 f"The calibration was made from plain folders and fits only those, not {name}. "
-                "Calibrate with --rig, or from scans."
+                "Calibrate on the rig, or from scans."
             )
         if other.frames and not self.frames:
             raise InputError(
@@ -72,12 +77,19 @@ class Equipment(msgspec.Struct, frozen=True, kw_only=True):
                 )
 
     def _marks(self) -> dict[str, object]:
-        focal_length_mm, pitch_um = self.lens.focal_length_mm, self.lens.pixel_pitch_um
+        lens, region = self.lens, self.region
+        focal_length_mm, pitch_um = lens.focal_length_mm, lens.pixel_pitch_um
         return {
             "camera": self.camera,
             "camera or picture size": self.shape and f"{self.shape[1]} × {self.shape[0]} pixels",
             "camera or binning": pitch_um and f"{pitch_um:g} µm pixels",
+            "camera region": region and f"one from column {region[0]}, row {region[1]}",
+            "objective": lens.objective,
+            "magnification": lens.pixel_size_um and f"pixels of {lens.pixel_size_um:g} µm",
             "lens": focal_length_mm and f"{focal_length_mm:g} mm",
+            # Spherical aberration moves the focus as the aperture closes.
+            "aperture": lens.f_number and f"f/{lens.f_number:g}",
+            "numerical aperture": lens.numerical_aperture,
             "focus drive": self.drive,
             "unit of position": self.unit,
             "number of frames": self.frames,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -13,6 +12,7 @@ from focusrange.calibration.equipment import Equipment, require_scan_zero, requi
 from focusrange.calibration.fitting.breathing import growth_across
 from focusrange.calibration.fitting.curve import Curve
 from focusrange.calibration.fitting.fit import Fit, fit_points
+from focusrange.calibration.history import Verdict, Zero, now, open_failure, same_zero, slip_after
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, frame_positions
 from focusrange.errors import InputError
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
@@ -21,20 +21,13 @@ from focusrange.processing.stack import Stack
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROWS_PER_CLASS = 10
 DOUBTFUL = 0.15
 """A leave-one-out error, in steps."""
 NOTABLE_SHARE = 0.005
 CALIBRATE_ANEW = "Use this rig's own calibration, or make one."
-
-
-class Zero(msgspec.Struct, frozen=True):
-    """From a time on, the drive counts `shift` higher than the curve's positions."""
-
-    since: Annotated[datetime, msgspec.Meta(tz=True)]
-    shift: float
-    error: float
+CHECK_IT = "Check the calibration on a target at a known distance, and let that restore the zero."
 
 
 class Calibration(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,7 +38,13 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     choices: Choices = Choices()
     points: tuple[Point, ...] = ()
     """In the order taken."""
+    zero_id: str | None = None
+    """The drive's zero when the first point was taken."""
     zeros: tuple[Zero, ...] = ()
+    checks: tuple[Verdict, ...] = ()
+    """In order of time."""
+    fingerprints: tuple[str, ...] = ()
+    """Of the report and the table that were last written beside the file."""
     problem: str = ""
     """Why there is no fit."""
     fit: Fit | None = None
@@ -115,10 +114,24 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         ]
 
     def zero_at(self, scan: Scan | None = None) -> Zero:
-        """The one in force when a scan was taken, or now."""
-        taken = scan.manifest.frames[0].time.astimezone() if scan else None
-        earlier = [zero for zero in self.zeros if taken is None or zero.since <= taken]
-        return earlier[-1] if earlier else Zero(datetime.now().astimezone(), 0.0, 0.0)
+        """The one in force when a scan was taken, or else the latest. Refuses an unknown one."""
+        if scan is None:
+            return self.zeros[-1] if self.zeros else Zero(now(), 0.0, 0.0, self.zero_id)
+        if zero := self.zero_for(scan.manifest.zero_id, time_of(scan)):
+            return zero
+        raise InputError(
+            f"{scan.folder} counts from another zero of the drive than the calibration does. "
+            f"If the drive still has that zero: {CHECK_IT}"
+        )
+
+    def zero_for(self, zero_id: str | None, time: datetime) -> Zero | None:
+        """How a zero of the drive lay at some time. None if the calibration has not met it."""
+        known = [zero for zero in self.zeros if same_zero(zero.zero_id, zero_id)]
+        if earlier := [zero for zero in known if zero.since <= time]:
+            return earlier[-1]
+        if same_zero(self.zero_id, zero_id):
+            return Zero(time, 0.0, 0.0, zero_id)
+        return known[0] if known else None  # it was measured only after that time
 
     def distance_at(self, position: float) -> float:
         """What is sharp in the picture's centre, in mm on the tape."""
@@ -142,11 +155,28 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     def check_rig(self, rig: Rig) -> None:
         """Raises InputError unless the calibration fits the rig as it is now. Moves nothing."""
         self.check_equipment(rig)
-        require_zero(rig, "Home it, or use `focusrange calibrate --check --restore-zero`.")
+        require_zero(rig, f"Home it. Or else: {CHECK_IT}")
+        zero = self.zero_for(rig.zero_id, now())
+        if zero is None or zero.shift != self.zero_at().shift:
+            raise InputError(f"The drive's zero has been set anew since calibrating. {CHECK_IT}")
+        self._require_no_failure(rig.zero_id, now())
 
     def check_stack(self, stack: Stack, scan: Scan | None = None) -> None:
+        """Raises InputError unless the calibration fitted the rig when it took the stack."""
+        self.check_equipment_of(stack, scan)
+        self._require_no_failure(self.zero_at(scan).zero_id, time_of(scan))
+
+    def check_equipment_of(self, stack: Stack, scan: Scan | None) -> None:
         self.equipment.require_same(Equipment.of_stack(stack, scan), stack.source, CALIBRATE_ANEW)
         require_scan_zero(scan)
+
+    def _require_no_failure(self, zero_id: str | None, time: datetime) -> None:
+        failure = open_failure(self.checks, zero_id)
+        if failure and failure.time <= time:
+            raise InputError(
+                f"The calibration failed its check: {failure}. Check it again if that distance "
+                "was wrong. Otherwise restore the zero, or calibrate anew."
+            )
 
     def check_growth(self, growth: float, first: float, last: float, name: str) -> None:
         """Frames say nothing of their lens, but how the picture grows with focus gives it away."""
@@ -159,20 +189,28 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
                 "Check the lens and the order of the frames."
             )
 
-    def check_result(self, result: Result, stack: Stack) -> None:
-        """Refuses one from another lens, and adds a warning to one that leaves the range."""
-        positions = frame_positions(stack)
+    def check_result(self, result: Result, stack: Stack, scan: Scan | None = None) -> list[str]:
+        """The warnings that a result needs. Refuses one from another lens."""
+        positions, zero, warnings = frame_positions(stack), self.zero_at(scan), []
         growth = growth_across(result.warps, positions)
         if growth != 1:  # frames that were registered beforehand, or not at all, cannot tell
-            first, last = positions[[0, -1]] - self.zero_at().shift
+            first, last = positions[[0, -1]] - zero.shift
             self.check_growth(growth, first, last, stack.source)
         outside = 1 - result.geometry.in_range(result.range_class[::4, ::4]).mean()
         if outside > NOTABLE_SHARE:
             near, far = self.range_mm
-            result.warnings.append(
+            warnings.append(
                 f"{outside:.0%} of the picture lies outside the calibrated range, {near:g} to "
                 f"{far:g} mm, and its depth is extrapolated. Add points there."
             )
+        # A zero that was first measured after the scan has had no chance to slip.
+        time = time_of(scan)
+        if scan and zero.since <= time and (slip := slip_after(self.checks, zero.zero_id, time)):
+            warnings.append(
+                f"The next check after this scan failed: {slip}. If the lens had slipped before "
+                "the scan, its depths are wrong. Scan the sample again."
+            )
+        return warnings
 
     def geometry(self, stack: Stack, reference: int, scan: Scan | None = None) -> Geometry:
         """Raises InputError if the calibration does not fit the stack."""
@@ -202,3 +240,8 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             image_distance_px=optics.image_distance_px and optics.image_distance_px * grown,
             pixel_size_um=optics.pixel_size_um,
         )
+
+
+def time_of(scan: Scan | None) -> datetime:
+    """When a scan began. A stack without a record counts as taken now."""
+    return min(frame.time.astimezone() for frame in scan.manifest.frames) if scan else now()

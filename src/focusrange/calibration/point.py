@@ -77,6 +77,7 @@ class CalibrationOptions(TypedDict, total=False):
     pixel_pitch_um: float | None
     pixel_size_um: float | None
     square_mm: float | None
+    lens_at_mm: float | None
 
 
 class Choices(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,21 +90,25 @@ class Choices(msgspec.Struct, frozen=True, kw_only=True):
     pixel_size_um: float | None = None
     square_mm: float | None = None
     """The side of a square, if the targets carry a checkerboard."""
+    lens_at_mm: float | None = None
+    """Where the lens's entrance pupil is on the tape. None lets the points decide."""
 
     def __post_init__(self) -> None:
-        for option, size in (
-            ("--focal-length", self.focal_length_mm),
-            ("--pixel-pitch", self.pixel_pitch_um),
-            ("--pixel-size", self.pixel_size_um),
-            ("--square", self.square_mm),
+        for name, size in (
+            ("focal length", self.focal_length_mm),
+            ("pixel pitch", self.pixel_pitch_um),
+            ("pixel size", self.pixel_size_um),
+            ("square", self.square_mm),
         ):
             if size is not None and not 0 < size < math.inf:
-                raise InputError(f"{option} cannot be {size:g}. Give a number above 0.")
+                raise InputError(f"The {name} cannot be {size:g}. Give a number above 0.")
         if self.pixel_size_um and (self.optics == "lens" or self.focal_length_mm):
             raise InputError(
-                "--pixel-size is for a stage or a rail. For a lens, give --focal-length and "
-                "--pixel-pitch in its place."
+                "A pixel size is for a stage or a rail. For a lens, give the focal length and the "
+                "pixel pitch in its place."
             )
+        if self.lens_at_mm is not None and not math.isfinite(self.lens_at_mm):
+            raise InputError(f"The lens cannot be at {self.lens_at_mm:g} mm. Give a number.")
 
     def updated(self, newer: "Choices") -> "Choices":
         """With whatever `newer` says."""
@@ -116,6 +121,8 @@ class Choices(msgspec.Struct, frozen=True, kw_only=True):
         """A rig file's lens data stand where none were given."""
         if self.pixel_size_um:
             return self
+        if lens.pixel_size_um and not (self.focal_length_mm or self.optics == "lens"):
+            return replace(self, pixel_size_um=lens.pixel_size_um)
         known = Choices(focal_length_mm=lens.focal_length_mm, pixel_pitch_um=lens.pixel_pitch_um)
         return known.updated(self)
 

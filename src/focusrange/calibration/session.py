@@ -7,8 +7,10 @@ from threading import Event
 from msgspec.structs import replace
 
 from focusrange.calibration.equipment import Equipment, require_zero
+from focusrange.calibration.history import now
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
+from focusrange.calibration.report.beside import require_room
 from focusrange.calibration.report.wording import describe_point
 from focusrange.calibration.store import earlier_calibration, write_calibration
 from focusrange.calibration.targets.advice import Advice, advise
@@ -37,6 +39,7 @@ class Session:
         equipment = Equipment.of_rig(bench.rig)
         earlier = earlier_calibration(path) or Calibration(equipment=equipment)
         earlier.equipment.require_same(equipment, "the rig", OWN_FILE)
+        require_room(path)
         self._require_zero(earlier)
         choices = earlier.choices.updated(choices).with_lens(equipment.lens)
         self.calibration = replace(earlier, choices=choices).with_points(earlier.points)
@@ -72,6 +75,8 @@ class Session:
             calibration.check_growth(
                 point.growth, point.sweep.first, point.sweep.last, "this sweep"
             )
+        if not points:
+            calibration = replace(calibration, zero_id=self.bench.rig.zero_id, zeros=(), checks=())
         points[index : index + 1] = [point.shifted(-calibration.zero_at().shift)]
         self._keep(replace(calibration, equipment=equipment), points)
         return index
@@ -98,7 +103,7 @@ class Session:
         """Write the report and the table beside the file. Raises InputError without a fit."""
         from focusrange.calibration.report.writing import publish
 
-        publish(self.calibration, self.path)
+        self.calibration = publish(self.calibration, self.path)
         return self.calibration
 
     def _keep(self, calibration: Calibration, points: Iterable[Point]) -> None:
@@ -112,6 +117,12 @@ class Session:
         return index
 
     def _require_zero(self, calibration: Calibration) -> None:
+        rig = self.bench.rig
         if calibration.fit:
-            calibration.check_rig(self.bench.rig)
-        require_zero(self.bench.rig, "Home it, or set it on a mark, with `focusrange focus`.")
+            calibration.check_rig(rig)
+        require_zero(rig, "Home it, or move it to a mark and set its zero there.")
+        if calibration.points and not calibration.zero_for(rig.zero_id, now()):
+            raise InputError(
+                f"The drive's zero has been set anew since the points of {self.path} were taken, "
+                "and they are too few to restore it. Begin again in another file."
+            )

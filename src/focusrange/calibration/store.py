@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from focusrange.calibration.model import FORMAT_VERSION, Calibration
 from focusrange.errors import InputError
 from focusrange.io.output_folder import check_output
+from focusrange.io.safe_writing import write_safely
 from focusrange.io.versioned import read_versioned
 
 
@@ -43,13 +45,5 @@ def earlier_calibration(path: Path) -> Calibration | None:
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
     """The earlier file stays whole until the new one is."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    current = replace(calibration, format_version=FORMAT_VERSION)
+    write_safely(path, msgspec.json.format(msgspec.json.encode(current)) + b"\n")

@@ -13,7 +13,15 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path, readable=False)
 SWEEP = {"start", "stop", "frames"}
-CHOICES = {"optics", "table", "focal_length_mm", "pixel_pitch_um", "pixel_size_um", "square_mm"}
+CHOICES = {
+    "optics",
+    "table",
+    "focal_length_mm",
+    "pixel_pitch_um",
+    "pixel_size_um",
+    "square_mm",
+    "lens_at_mm",
+}
 
 
 @click.command("calibrate")
@@ -52,6 +60,9 @@ CHOICES = {"optics", "table", "focal_length_mm", "pixel_pitch_um", "pixel_size_u
     metavar="MM",
     type=float,
     help="Or a square of the targets' checkerboard.",
+)
+@click.option(
+    "--lens-at", "lens_at_mm", metavar="MM", type=float, help="The lens's place on the tape."
 )
 @click.option("--check", metavar="FILE", type=PATH, help="Say if this calibration still holds.")
 @click.option("--distance", "distance_mm", metavar="MM", type=float, help="The check's target.")
@@ -117,14 +128,14 @@ def _check(given: dict[str, Any], quiet: bool) -> None:
         click.echo(str(check))
     if not all(check.holds or check.restored for check in checks):
         raise FocusrangeError(
-            f"{path} no longer holds. If the distance is right, use --rig with --restore-zero and "
-            "check at another distance, or calibrate again."
+            f"{path} no longer holds, and measures nothing new until it does. If the distance is "
+            "right, use --rig with --restore-zero and check at another distance, or calibrate anew."
         )
 
 
 def _summarise(calibration: "Calibration", path: Path) -> None:
+    from focusrange.calibration.report.beside import report_path, table_path
     from focusrange.calibration.report.wording import summary
-    from focusrange.calibration.report.writing import report_path, table_path
 
     for warning in calibration.warnings:
         click.echo(f"Warning: {warning}", err=True)

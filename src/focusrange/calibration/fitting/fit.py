@@ -55,7 +55,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
             f"Too few points agree: {typed} does not fit the others. Correct it, or add points."
         )
     used = [point for index, point in enumerate(points) if index not in mistakes]
-    lens_mm = lens_place(used, choices, explanation.law)
+    lens_mm, doubt = lens_place(used, choices, explanation.law)
     law, misses = best_law(kept, lens_mm)
     _require_agreement(law, kept)
     curve = smooth_table(law)
@@ -76,7 +76,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
             _residual(point, curve, None if index in mistakes else next(unseen))
             for index, point in enumerate(points)
         ),
-        optics=measure_optics(used, choices, curve),
+        optics=measure_optics(used, choices, curve, doubt),
     )
 
 
@@ -120,6 +120,8 @@ def _samples(points: Sequence[Point]) -> Samples:
 
 def _handicaps(points: Sequence[Point], choices: Choices) -> dict[bool, float]:
     """Over a short range a lens and a stage fit alike, and these signs tip the balance."""
+    if choices.lens_at_mm is not None and not choices.optics:
+        return {True: 0.0}
     if choices.optics or choices.pixel_size_um:
         return {choices.optics == "lens": 0.0}
     breathes = np.median([point.growth for point in points]) != 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -44,26 +45,43 @@ class Optics(msgspec.Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
 
 
-def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> float | None:
-    """Where the centre of perspective is on the tape, which sets X and Y. A stage has none.
+class LensPlace(NamedTuple):
+    mm: float | None
+    """On the tape. A stage has none."""
+    doubt: float = 0.0
+    """The share by which X and Y may be wrong at the nearest target, for want of a second clue."""
+
+
+def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> LensPlace:
+    """Where the centre of perspective is on the tape, which sets X and Y.
 
     The law's own offset comes last, since an uneven drive bends the curve just as an offset does.
     """
     if not law.form.perspective:
-        return None
+        return LensPlace(None)
+    if choices.lens_at_mm is not None:
+        if choices.lens_at_mm >= law.nearest_mm:
+            raise InputError(
+                f"The lens cannot be at {choices.lens_at_mm:g} mm on the tape, with a target at "
+                f"{law.nearest_mm:g} mm. Check that both are in mm."
+            )
+        return LensPlace(choices.lens_at_mm)
     curve = smooth_table(law)
     distances, sizes = _board_pixel_sizes(points, choices, curve, _breathing(points, curve))
     if len(sizes) >= 3 and sizes.max() > 1.3 * sizes.min():
         rate, covers_nothing_at = np.polyfit(sizes, distances, 1, w=1 / sizes).tolist()
         misses = (distances - covers_nothing_at) / (rate * sizes) - 1
         if covers_nothing_at < 0.9 * law.nearest_mm and np.abs(misses).max() < BOARDS_AGREE:
-            return covers_nothing_at
+            return LensPlace(covers_nothing_at)
     witness = _law_of_breathing(points)
+    # With the law alone, the lens may as well be where the tape starts as at the law's offset.
+    doubt = 0.0 if witness else abs(law.offset_mm) / (law.nearest_mm - law.offset_mm)
     if law.form.degree == 1 and law.scatter < 2 and not (witness and _differ(witness, law)):
         witness = law
     if witness and abs(witness.offset_mm) > 2 * witness.offset_error_mm:
-        return witness.offset_mm
-    return law.offset_mm if law.nearest_mm <= 0 else 0.0  # the tape likely starts at the lens
+        return LensPlace(witness.offset_mm, doubt)
+    # The tape likely starts at the lens.
+    return LensPlace(law.offset_mm if law.nearest_mm <= 0 else 0.0, doubt)
 
 
 def _law_of_breathing(points: Sequence[Point]) -> Law | None:
@@ -85,7 +103,8 @@ def _differ(one: Law, other: Law) -> bool:
     return abs(one.offset_mm - other.offset_mm) > SIGNIFICANT * error_mm
 
 
-def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve) -> Optics:
+def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve, doubt: float) -> Optics:
+    """`doubt` is that of the `LensPlace`."""
     breathing = _breathing(points, curve)
     if curve.perspective:
         distances, sizes = _board_pixel_sizes(points, choices, curve, breathing)
@@ -100,14 +119,20 @@ def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve) -> O
         if given and abs(scale / given - 1) > SCALES_AGREE:
             warnings.append(
                 f"The checkerboard's scale is {abs(scale / given - 1):.0%} from the stated one, "
-                "and is used. Check --square and the lens data."
+                "and is used. Check the square's side and the lens data."
             )
     elif choices.square_mm:
         warnings.append("No checkerboard was found on any target. Show at least 4 × 4 squares.")
+    in_doubt = bool(scale) and doubt > SCALES_AGREE
+    if in_doubt:
+        warnings.append(
+            "X and Y are in pixels: the points fit a lens that is far from the tape's zero as well "
+            "as an uneven drive. Say where the lens is on the tape, or use a checkerboard."
+        )
     return Optics(
         breathing=breathing,
         field=_focal_surface(points, curve),
-        image_distance_px=scale if curve.perspective else None,
+        image_distance_px=scale if curve.perspective and not in_doubt else None,
         pixel_size_um=None if curve.perspective else scale,
         scale_source=source if scale else "",
         warnings=tuple(warnings),

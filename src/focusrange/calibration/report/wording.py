@@ -87,5 +87,7 @@ def _lateral(calibration: Calibration) -> str:
     if optics.image_distance_px:
         pixels = optics.image_distance_px * float(optics.breathing.magnification(0))
         return f"in mm, from {optics.scale_source}: the focal length is {pixels:.0f} pixels"
-    given = "--focal-length and --pixel-pitch" if calibration.perspective else "--pixel-size"
-    return f"in pixels. For mm, give {given}, or --square with a checkerboard"
+    if optics.scale_source:
+        return "in pixels, since the lens's place on the tape is in doubt"
+    given = "the focal length and the pixel pitch" if calibration.perspective else "the pixel size"
+    return f"in pixels. For mm, give {given}, or the side of a checkerboard's square"

@@ -1,36 +1,28 @@
 """What goes beside a calibration's file: its report, and its table as CSV."""
 
 import csv
+import io
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from focusrange.calibration.model import ROWS_PER_CLASS, Calibration
 from focusrange.calibration.point import Sweep
+from focusrange.calibration.report.beside import fingerprints, make_room, report_path, table_path
 from focusrange.calibration.report.chart import Chart, Series
 from focusrange.calibration.report.wording import summary
 from focusrange.calibration.store import write_calibration
 from focusrange.io.reports.figures import rounded
 from focusrange.io.reports.page import TEMPLATES, write_page
+from focusrange.io.safe_writing import write_safely
 from focusrange.processing.geometry import FARTHEST_MM
 
 
-def report_path(path: Path) -> Path:
-    return _beside(path, "report.html")
-
-
-def table_path(path: Path) -> Path:
-    return _beside(path, "table.csv")
-
-
-def _beside(path: Path, ending: str) -> Path:
-    """Any other suffix stays, so that `lens.35mm` and `lens.50mm` keep their own."""
-    return path.with_name(f"{path.name.removesuffix('.json')}.{ending}")
-
-
-def publish(calibration: Calibration, path: Path) -> None:
+def publish(calibration: Calibration, path: Path) -> Calibration:
     """Save all three files. Raises InputError, and writes none, if there is no fit."""
     facts = summary(calibration)
+    make_room(path, calibration.fingerprints)
     write_calibration(calibration, path)
     equipment, sweep = calibration.equipment, calibration.points[-1].sweep
     size = equipment.shape and f"{equipment.shape[1]} × {equipment.shape[0]} pixels"
@@ -45,20 +37,24 @@ def publish(calibration: Calibration, path: Path) -> None:
         unit=equipment.unit,
         rows=[_row(calibration, index) for index in range(len(calibration.points))],
     )
-    _write_table(table_path(path), calibration, sweep)
+    write_safely(table_path(path), _table(calibration, sweep).encode())
+    calibration = replace(calibration, fingerprints=fingerprints(path))
+    write_calibration(calibration, path)
+    return calibration
 
 
-def _write_table(path: Path, calibration: Calibration, sweep: Sweep) -> None:
+def _table(calibration: Calibration, sweep: Sweep) -> str:
     """At tenths of a class of the latest target's sweep."""
     curve, (low, high) = calibration.curve, calibration.fitted.valid_positions
-    with path.open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["range_class", "position", "distance_mm", "plus_minus_mm", "in_range"])
-        for row, position in enumerate(sweep.positions(ROWS_PER_CLASS)):
-            lengths = curve.distance_at(position), curve.plus_minus_mm(position)
-            cells = [f"{mm:.7g}" if lengths[0] < FARTHEST_MM / 2 else "inf" for mm in lengths]
-            place = f"{position + calibration.zero_at().shift:.8g}"
-            table.writerow([row / ROWS_PER_CLASS, place, *cells, int(low <= position <= high)])
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(["range_class", "position", "distance_mm", "plus_minus_mm", "in_range"])
+    for row, position in enumerate(sweep.positions(ROWS_PER_CLASS)):
+        lengths = curve.distance_at(position), curve.plus_minus_mm(position)
+        cells = [f"{mm:.7g}" if lengths[0] < FARTHEST_MM / 2 else "inf" for mm in lengths]
+        place = f"{position + calibration.zero_at().shift:.8g}"
+        table.writerow([row / ROWS_PER_CLASS, place, *cells, int(low <= position <= high)])
+    return text.getvalue()
 
 
 def _row(calibration: Calibration, index: int) -> list[str]:

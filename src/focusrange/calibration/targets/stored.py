@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from focusrange.calibration.equipment import Equipment, require_scan_zero
+from focusrange.calibration.history import same_zero
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
 from focusrange.calibration.targets.target import measure_target
@@ -28,6 +29,10 @@ class StoredTarget:
     distance_mm: float
     stack: Stack
     scan: Scan | None
+
+    @property
+    def zero_id(self) -> str | None:
+        return self.scan.manifest.zero_id if self.scan else None
 
     def measure(self, find_board: bool = False) -> Point:
         with _blaming(f"{self.row} ({self.name})"):
@@ -68,6 +73,11 @@ def calibrate_from(
             theirs = Equipment.of_stack(target.stack, target.scan)
             equipment.require_same(theirs, target.name, f"Take every target like {first.name}.")
             require_scan_zero(target.scan)
+            if not same_zero(target.zero_id, first.zero_id):
+                raise InputError(
+                    f"{target.name} counts from another zero of the drive than {first.name}. "
+                    "Take every target without setting the zero anew."
+                )
     if not (choices.focal_length_mm or choices.optics == "lens"):
         choices = Choices(pixel_size_um=first.stack.pixel_size_um).updated(choices)
     points: list[Point] = []
@@ -75,7 +85,9 @@ def calibrate_from(
         progress("Measuring targets", len(points), len(targets))
         points.append(target.measure(bool(choices.square_mm)))
     progress("Measuring targets", len(points), len(targets))
-    empty = Calibration(equipment=equipment, choices=choices.with_lens(equipment.lens))
+    empty = Calibration(
+        equipment=equipment, choices=choices.with_lens(equipment.lens), zero_id=first.zero_id
+    )
     return empty.with_points(points)
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from focusrange.api.batch import Outcome as Outcome, process_many as process_many
+    from focusrange.api.area import capture_area as capture_area
+    from focusrange.api.batch import process_many as process_many
     from focusrange.api.calibrate import (
         calibrate as calibrate,
         calibration_session as calibration_session,
@@ -30,6 +31,13 @@ if TYPE_CHECKING:
         check_rig as check_rig,
         list_devices as list_devices,
     )
+    from focusrange.api.edit import (
+        carry_edits as carry_edits,
+        correct as correct,
+        retouch as retouch,
+        update_result as update_result,
+    )
+    from focusrange.api.job import ProcessOptions as ProcessOptions
     from focusrange.api.measure import (
         level as level,
         measure_distance as measure_distance,
@@ -38,10 +46,12 @@ if TYPE_CHECKING:
         measure_step as measure_step,
         object_heights as object_heights,
     )
+    from focusrange.api.outcome import Outcome as Outcome
     from focusrange.api.process import (
         load_result as load_result,
         open_stack as open_stack,
         process as process,
+        save_picture as save_picture,
         save_result as save_result,
     )
     from focusrange.calibration.check import Check as Check
@@ -55,6 +65,13 @@ if TYPE_CHECKING:
         InputError as InputError,
     )
     from focusrange.processing.defocus.result import DefocusResult as DefocusResult
+    from focusrange.processing.edits import (
+        Hide as Hide,
+        Join as Join,
+        Rename as Rename,
+        Split as Split,
+        Stroke as Stroke,
+    )
     from focusrange.processing.geometry import Geometry as Geometry
     from focusrange.processing.intake.first_pass import FirstPass as FirstPass
     from focusrange.processing.measuring import (
@@ -64,17 +81,20 @@ if TYPE_CHECKING:
         Profile as Profile,
         Step as Step,
     )
+    from focusrange.processing.recipe import Recipe as Recipe
     from focusrange.processing.result import Result as Result, Segment as Segment
     from focusrange.processing.settings import Settings as Settings
     from focusrange.processing.stack import Stack as Stack
     from focusrange.progress import Progress as Progress
+    from focusrange.rig.area import Area as Area
     from focusrange.rig.capture.sweep import Shot as Shot
     from focusrange.rig.rig import Rig as Rig
     from focusrange.rig.scan import Scan as Scan
     from focusrange.rig.settings import RigSettings as RigSettings
 else:
     _PUBLIC = {
-        "api.batch": ["Outcome", "process_many"],
+        "api.area": ["capture_area"],
+        "api.batch": ["process_many"],
         "api.calibrate": [
             "calibrate",
             "calibration_session",
@@ -85,6 +105,8 @@ else:
         "api.connection": ["autofocus", "open_rig"],
         "api.defocus": ["Ranked", "defocus", "rank", "sharpness"],
         "api.devices": ["Finding", "check_rig", "list_devices"],
+        "api.edit": ["carry_edits", "correct", "retouch", "update_result"],
+        "api.job": ["ProcessOptions"],
         "api.measure": [
             "level",
             "measure_distance",
@@ -93,7 +115,8 @@ else:
             "measure_step",
             "object_heights",
         ],
-        "api.process": ["load_result", "open_stack", "process", "save_result"],
+        "api.outcome": ["Outcome"],
+        "api.process": ["load_result", "open_stack", "process", "save_picture", "save_result"],
         "calibration.check": ["Check"],
         "calibration.model": ["Calibration"],
         "calibration.point": ["CalibrationOptions"],
@@ -101,13 +124,16 @@ else:
         "calibration.targets.advice": ["Advice"],
         "errors": ["DeviceError", "FocusrangeError", "InputError"],
         "processing.defocus.result": ["DefocusResult"],
+        "processing.edits": ["Hide", "Join", "Rename", "Split", "Stroke"],
         "processing.geometry": ["Geometry"],
         "processing.intake.first_pass": ["FirstPass"],
         "processing.measuring": ["Distance", "Plane", "Point", "Profile", "Step"],
+        "processing.recipe": ["Recipe"],
         "processing.result": ["Result", "Segment"],
         "processing.settings": ["Settings"],
         "processing.stack": ["Stack"],
         "progress": ["Progress"],
+        "rig.area": ["Area"],
         "rig.capture.sweep": ["Shot"],
         "rig.rig": ["Rig"],
         "rig.scan": ["Scan"],

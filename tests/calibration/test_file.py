@@ -1,4 +1,4 @@
-"""The calibration file. `format_1.json` stays as it is, for every later release to open."""
+"""The calibration file. Each sample stays as it is, for every later release to open."""
 
 import json
 import os
@@ -28,6 +28,12 @@ def test_format_1_opens_and_measures():
         result = measured(rig, calibration, wall(600))
     assert np.abs(result.depth / 600 - 1).mean() < 0.005
     assert result.geometry.lateral_unit == "mm"
+
+
+def test_format_2_opens_with_its_restored_zero_and_its_checks():
+    calibration = load_calibration(SAMPLE.with_name("format_2.json"))
+    assert [calibration.distance_at(p) for p in (1.45, 2.7)] == pytest.approx([800, 400], rel=0.005)
+    assert [check.outcome for check in calibration.checks] == ["held", "failed", "restored"]
 
 
 def test_format_1_takes_more_points(tmp_path):

@@ -60,7 +60,7 @@ def calibrate(
     Returns:
         The calibration. Its `warnings` name any distance that was left out as mistyped.
     """
-    from focusrange.api.job import open_source
+    from focusrange.api.sources import open_source
     from focusrange.calibration.report.writing import publish
     from focusrange.calibration.targets.stored import calibrate_from, open_targets
 
@@ -174,7 +174,7 @@ def check_calibration(
 
 def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
     """The same check for each stack of a CSV file. One failure among them is stored as such."""
-    from focusrange.api.job import open_source
+    from focusrange.api.sources import open_source
     from focusrange.calibration.check import compare, require_calibrated
     from focusrange.calibration.targets.stored import open_targets
 

@@ -1,6 +1,6 @@
 """The whole job on the simulated rig, with the truth to judge it by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,8 +43,8 @@ def demo(output: Path | None = None, progress: Progress = silent) -> list[Found]
         scan = capture(rig, Path(folder, "scan"), calibration=calibration, progress=progress)
         result = process(scan, calibration=calibration, progress=progress)
         if output:
-            result.source = str(output / "scan")  # where the scan is about to be moved
-            save_result(result, scan.folder / "result")
+            moved = replace(result, source=str(output / "scan"))  # where the scan is about to go
+            save_result(moved, scan.folder / "result")
         assert rig.simulator
         reference = scan.manifest.frames[result.reference_frame]
         return beside_truth(result, rig.simulator.truth(reference.position))

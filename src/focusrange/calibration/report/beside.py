@@ -1,10 +1,10 @@
 """The two files beside a calibration's own. They replace nothing that a user wrote or edited."""
 
 import hashlib
-import itertools
 from pathlib import Path
 
 from focusrange.errors import InputError
+from focusrange.io.output_folder import free_name
 from focusrange.io.safe_writing import move
 
 
@@ -37,8 +37,7 @@ def make_room(path: Path, unedited: tuple[str, ...]) -> None:
     for file in (report_path(path), table_path(path)):
         if file.exists() and _fingerprint(file) not in unedited:
             file = file.resolve()
-            names = (file.with_stem(f"{file.stem}.edited-{n}") for n in itertools.count(1))
-            move(file, next(name for name in names if not name.exists()))
+            move(file, free_name(file, "edited"))
 
 
 def _beside(path: Path, ending: str) -> Path:

@@ -1,30 +1,20 @@
-"""The figures of docs/accuracy.md.
+"""Figures of docs/accuracy.md that the yardstick's board does not print.
 
-    python benchmarks/accuracy.py YARDSTICK SCENES DATA
-
-YARDSTICK holds score.py, SCENES what its make_scenes.py rendered, and DATA truth/ and real/.
+python benchmarks/accuracy.py SCENES [--data DATA]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
+from yardstick.scenes import scene
+from yardstick.scoring import means, process_and_score, show
 
 import focusrange
 from focusrange.processing.intake.stage import register_stack
 from focusrange.processing.paper import classification, focus_measure
 
 LONG_STACK = 12
-
-
-def score(yardstick, title, scenes, *options):
-    print(f"\n{title}", flush=True)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, yardstick / "score.py", *sorted(scenes), "--", "--quiet", *options]
-    subprocess.run(command, check=True, env=os.environ | {"PATH": path}, stderr=subprocess.DEVNULL)
 
 
 def consistency(folder):
@@ -44,33 +34,31 @@ def consistency(folder):
         print(f"{folder.name:<26}{name:<10}mean {apart.mean():.3f}  median {np.median(apart):.3f}")
 
 
-def energies(scene):
-    _, layers = register_stack(focusrange.open_stack(scene / "frames"))
+def energies(folder):
+    _, layers = register_stack(focusrange.open_stack(folder / "frames"))
     focus = focus_measure.measure_focus(layers)
     reached = {"quantisation": classification.quantise(focus)}
     for solver in ("annealing", "graph-cut"):
         reached[solver] = classification.classify(layers, focus, solver)
     cells = (f"{name} {classification.energy(c, focus):.2f}" for name, c in reached.items())
-    print(f"{scene.name:<10}", *cells, sep="  ")
+    print(f"{folder.name:<10}", *cells, sep="  ")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("yardstick", "scenes", "data"):
-        parser.add_argument(name, type=Path)
-    yardstick, scenes, data = vars(parser.parse_args()).values()
-    traced = sorted(s for kind in ("room", "bench", "dim") for s in scenes.glob(f"{kind}-*"))
-    score(yardstick, "Ray-traced scenes", traced)
-    score(yardstick, "Large scenes", scenes.glob("large-*"))
-    score(yardstick, "HCI", data.glob("truth/hci_*"))
-    score(yardstick, "Cou", data.glob("truth/cou_*"))
-    score(yardstick, "The paper's method", scenes.glob("room-*"), "--method", "paper")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scenes", type=Path, help="where the yardstick's scenes are rendered")
+    parser.add_argument("--data", type=Path, help="the public data, for the photographs in real/")
+    given = parser.parse_args()
+    show("large", process_and_score(scene(given.scenes, "large-1")))
+    rooms = [scene(given.scenes, f"room-{seed}") for seed in (1, 2, 3)]
+    show("room, paper", means(process_and_score(room, ["--method=paper"]) for room in rooms))
     print("\nThe paper's classification energy")
-    for scene in traced:
-        energies(scene)
-    print("\nPhotographs")
-    for folder in sorted(data.glob("real/*/")):
-        consistency(folder)
+    for kind in ("room", "bench", "dim"):
+        energies(scene(given.scenes, f"{kind}-1"))
+    if given.data:
+        print("\nPhotographs: the same stack reversed, and with every second frame")
+        for folder in sorted(given.data.glob("real/*/")):
+            consistency(folder)
 
 
 if __name__ == "__main__":

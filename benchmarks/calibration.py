@@ -15,6 +15,9 @@ from statistics import median
 
 import msgspec
 import numpy as np
+from yardstick import plates
+from yardstick.depth_scores import INSIDE
+from yardstick.scenes import scene
 
 from focusrange import calibrate, calibration_session, capture, open_rig, process
 from focusrange.api.demo import beside_truth
@@ -22,12 +25,11 @@ from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Point, Sweep
 from focusrange.rig.capture.sweep import plan_sweep, sweep_in_memory
-from focusrange.rig.rig_file import RigSettings, load_rig_file
+from focusrange.rig.rig_file import load_rig_file
+from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.description import SceneObject
 
-YARDSTICK = Path(__file__).parents[2] / "shared" / "yardstick"
 WALLS_MM = {1000: "0.5%", 3700: "3%"}
-INSIDE = np.s_[20:-20, 20:-20]  # as the yardstick scores
 
 # The yardstick's `room` lens and sweep, on a drive and with a field that are far from ideal.
 CROOKED = msgspec.convert(
@@ -54,30 +56,25 @@ def relative_error(depth, truth):
 
 
 def traced(scenes):
-    sys.path.append(str(YARDSTICK))
-    import make_scenes
-
-    command = [sys.executable, make_scenes.__file__, scenes, "--kinds", "room", "--targets"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    calibration = calibrate(scenes / "targets-room" / "targets.csv")
-    room = make_scenes.SETUPS["room"]
+    calibration = calibrate(scene(scenes, "targets-room") / "targets.csv")
+    room = plates.SETUPS["room"]
     for distance_mm, aim in WALLS_MM.items():
-        share = (1 / distance_mm - 1 / room.near) / (1 / room.far - 1 / room.near)
+        share = (1 / distance_mm - 1 / room.near_mm) / (1 / room.far_mm - 1 / room.near_mm)
         wall = dataclasses.replace(room, objects=0, flat_wall=share * (room.frames - 1))
         for seed, texture in enumerate(["gravel", "brick", "coffee"], 100):
             folder = scenes / "walls" / f"{texture}-{distance_mm}"
             if not (folder / "truth.npz").exists():
-                make_scenes.render(wall, seed, folder, (texture,))
+                plates.render(wall, seed, folder, (texture,))
             depth = process(folder / "frames", calibration=calibration).depth
             error = relative_error(depth, distance_mm)
             print(f"Traced wall at {distance_mm} mm, {texture:<7} {error:6.2%}  (aim {aim})")
-    for scene in (scenes / f"room-{seed}" for seed in (1, 2, 3)):
-        truth = np.load(scene / "truth.npz")["depth"][INSIDE]
+    for folder in (scene(scenes, f"room-{seed}") for seed in (1, 2, 3)):
+        truth = np.load(folder / "truth.npz")["depth"][INSIDE]
         errors = [
-            relative_error(process(scene / "frames", **scale).depth[INSIDE], truth)
-            for scale in ({"calibration": calibration}, {"distances": scene / "distances.txt"})
+            relative_error(process(folder / "frames", **scale).depth[INSIDE], truth)
+            for scale in ({"calibration": calibration}, {"distances": folder / "distances.txt"})
         ]
-        compare(f"Traced {scene.name}", *errors)
+        compare(f"Traced {folder.name}", *errors)
 
 
 def compare(name, calibrated, ideal):

@@ -1,9 +1,8 @@
 """The figures of docs/speed.md. It needs Linux, for the memory of a child process.
 
-    python benchmarks/speed.py FOCUSWEAVE SCENES DATA
+    python benchmarks/speed.py SCENES [--peer FOCUSWEAVE] [--data DATA] [--only NAME...]
 
-FOCUSWEAVE is the peer's command, from an environment of its own. SCENES holds the yardstick's
-room-1, bench-1 and large-1, and DATA the photographs in real/.
+Times are of whole processes with every file written, so nothing else should be running.
 """
 
 import argparse
@@ -17,11 +16,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from yardstick.command import scale_options
+from yardstick.scenes import scene
 
 import focusrange
 
-FOCUSRANGE = Path(sys.executable).with_name("focusrange")
+FOCUSRANGE = (sys.executable, "-m", "focusrange")
 RUNS = 5
+RENDERED = ("large", "wide", "bench", "room")
+PHOTOGRAPHED = ("aimonen_pcb", "aimonen_switch", "he_gear", "table3", "shinestacker_img_jpg")
 # A child counts its parent's memory as its own, so a small process in between starts it.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -43,27 +46,21 @@ def in_turns(*commands, runs=RUNS):
     return np.median(rounds[1:], 0)
 
 
-def beside_the_peer(peer, stacks, out):
+def beside_the_peer(peer, stacks, out, runs):
+    """The last two columns are focusrange's share of the peer's time and peak memory."""
     print("| Stack | Frames | focusrange | focusweave | Time | Memory |\n" + "|---" * 6 + "|")
     for name, folder in stacks.items():
         stack = focusrange.open_stack(folder)
-        distances = folder.parent / "distances.txt"
-        scale = ["--distances", distances] if distances.exists() else []
-        ours, theirs = in_turns(
-            [FOCUSRANGE, "process", folder, "-o", out / name, *scale],
-            [
-                peer,
-                folder,
-                "--reference",
-                len(stack) // 2,
-                "--keep-size",
-                "--output",
-                out / "p.png",
-            ],
-        )
-        cells = [name, f"{len(stack)} × {np.prod(stack.shape) / 1e6:.2g} MP"]
-        cells += [f"{seconds:.2f} s, {memory:.0f} MB" for seconds, memory in (ours, theirs)]
-        print("|", " | ".join(cells + [f"{ratio:.2f}" for ratio in ours / theirs]), "|", flush=True)
+        scale = scale_options(folder.parent) if name in RENDERED else []
+        commands = [[*FOCUSRANGE, "process", folder, "-o", out / name, *scale]]
+        if peer:
+            options = ["--reference", len(stack) // 2, "--keep-size", "--output", out / "peer.png"]
+            commands.append([peer, folder, *options])
+        medians = in_turns(*commands, runs=runs)
+        cells = [f"`{name}`", f"{len(stack)} × {np.prod(stack.shape) / 1e6:.3g} MP"]
+        cells += [f"{seconds:.2f} s, {memory:.0f} MB" for seconds, memory in medians]
+        cells += [f"{share:.2f}" for share in medians[0] / medians[1]] if peer else [""] * 3
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 def through_the_api(folder, **options):
@@ -94,37 +91,46 @@ def other_work(scenes, out):
         print(f"| {work} | {seconds:.2f} s | {f'{memory:.0f} MB' if memory else ''} |", flush=True)
 
     print("\n| Work | Time | Memory |\n|---|---|---|")
-    room, bench = scenes / "room-1/frames", scenes / "bench-1/frames"
-    process = [FOCUSRANGE, "process", "-o", out / "result"]
+    room, bench = (scene(scenes, f"{kind}-1") / "frames" for kind in ("room", "bench"))
+
+    def process(folder, *options):
+        return [*FOCUSRANGE, "process", folder, "-o", tempfile.mkdtemp(dir=out), *options]
+
     show("`room` through the API, warm", through_the_api(room))
     show("The same, writing every file", through_the_api(room, output=out / "result"))
     show("`bench` through the API, warm", through_the_api(bench))
-    show("`focusrange --help`", *in_turns([FOCUSRANGE, "--help"])[0])
-    show("`room`, the first run", *run(*process, room, NUMBA_CACHE_DIR=str(out / "empty")))
-    show("`bench` with `--method paper`", *in_turns([*process, bench, "--method", "paper"])[0])
+    show("`focusrange --help`", *in_turns([*FOCUSRANGE, "--help"])[0])
+    show("`room`, the first run", *run(*process(room), NUMBA_CACHE_DIR=str(out / "empty")))
+    show("`bench` with `--method paper`", *in_turns(process(bench, "--method", "paper"))[0])
     for extra in ("mesh", "objects"):
-        show(f"`bench` with `--export {extra}`", *in_turns([*process, bench, "--export", extra])[0])
-    rooms = sorted(scenes.glob("room-*/frames"))
+        show(f"`bench` with `--export {extra}`", *in_turns(process(bench, "--export", extra))[0])
+    rooms = [scene(scenes, f"room-{seed}") / "frames" for seed in (1, 2, 3)]
     show(
         f"A batch of {len(rooms)} `room` scenes",
-        *run(FOCUSRANGE, "process", *rooms, "-o", out / "b"),
+        *run(*FOCUSRANGE, "process", *rooms, "-o", out / "b"),
     )
-    show("`focusrange demo`", *in_turns([FOCUSRANGE, "demo"], runs=1)[0])
+    show("`focusrange demo`", *in_turns([*FOCUSRANGE, "demo"], runs=1)[0])
     for frames, size in ((75, (2592, 1944)), (300, (1296, 972)), (300, (2592, 1944))):
         folder = long_sweep(out / f"{frames}-{size[0]}", frames, size)
-        show(f"{frames} frames of {size[0] * size[1] / 1e6:.2g} MP", *run(*process, folder))
+        show(f"{frames} frames of {size[0] * size[1] / 1e6:.2g} MP", *run(*process(folder)))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("focusweave", "scenes", "data"):
-        parser.add_argument(name, type=Path)
-    peer, scenes, data = vars(parser.parse_args()).values()
-    stacks = {name: scenes / f"{name}-1/frames" for name in ("room", "bench", "large")}
-    stacks |= {name: data / "real" / name for name in ("aimonen_switch", "aimonen_pcb", "table3")}
+    names = [*RENDERED, *PHOTOGRAPHED, "other"]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scenes", type=Path, help="where the yardstick's scenes are rendered")
+    parser.add_argument("--peer", help="focusweave's command, from an environment of its own")
+    parser.add_argument("--data", type=Path, help="the public data, for the photographs in real/")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--runs", type=int, default=RUNS, help="of each stack, after a first one")
+    given = parser.parse_args()
+    stacks = {n: scene(given.scenes, f"{n}-1") / "frames" for n in RENDERED if n in given.only}
+    if given.data:
+        stacks |= {name: given.data / "real" / name for name in PHOTOGRAPHED if name in given.only}
     with tempfile.TemporaryDirectory() as out:
-        beside_the_peer(peer, stacks, Path(out))
-        other_work(scenes, Path(out))
+        beside_the_peer(given.peer, stacks, Path(out), given.runs)
+        if "other" in given.only:
+            other_work(given.scenes, Path(out))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
 from focusrange.calibration.targets.target import measure_target
 from focusrange.errors import InputError
-from focusrange.io.text import read_table
+from focusrange.io.tables import read_table
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress
 from focusrange.rig.scan import Scan

@@ -1,0 +1,17 @@
+"""The product, as the yardstick knows it: a command that writes files."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+def focusrange(*arguments: str | Path) -> str:
+    """Run the command of this Python's installation, and return what it printed."""
+    return subprocess.check_output([sys.executable, "-m", "focusrange", *arguments], text=True)
+
+
+def scale_options(scene: Path) -> list[str]:
+    """What `focusrange process` is told of a scene's depth scale."""
+    distances, options = scene / "distances.txt", scene / "options.txt"
+    words = ["--distances", str(distances)] if distances.exists() else []
+    return words + (options.read_text().split() if options.exists() else [])

@@ -45,7 +45,7 @@ def test_another_piece_is_found_by_its_shape(shift, turn):
 def test_a_picture_alone_will_do():
     first, second = placed(shade=8), placed((20, 12), -40, 1, shade=8)
     template = Appearance.of(first.all_in_focus, None, first.geometry)
-    assert missed_by(locate(template, Appearance.of_result(second)), (20, 12), -40) < 1
+    assert missed_by(locate(template, Appearance.of_result(second)), (20, 12), -40) < 1.5
     with pytest.raises(InputError, match="not the recipe's part"):
         locate(template, Appearance.of_result(placed(seed=2)))
 

@@ -20,7 +20,8 @@ from focusrange.processing.result import Result
 AREA_SAMPLES = 120_000
 RIM_SHARE = 0.06  # of a box's side
 EDGE_ERROR = 0.1  # of the resolution: how far a whole cliff may stand from where it is found
-GAP_SLOPE = 0.3  # the standard deviation of the slope that a gap hides
+MOST_IN_WIDE_GAPS = 0.01  # of a box: what lies over one resolution from any measured pixel
+GAP_SLOPE = 0.5  # the standard deviation of the slope that a gap hides
 CLIFF_SLOPE = 1.0
 LEAST_RISE = 5.0  # of a feature, in standard errors of a pixel
 MOST_OUT_OF_ROUND = 0.06  # the scatter of an outline about its circle, over the radius
@@ -49,6 +50,11 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     patch = Patch.of_box(result, box, AREA_SAMPLES).require_measured(MOST_MISSING)
     plane = plane or _rim_plane(result, box)
     height, gap = patch.filled(heights(patch, plane))
+    if np.mean(gap > patch.resolution) > MOST_IN_WIDE_GAPS:
+        raise InputError(
+            f"{patch.missing:.0%} of that box is missing, in gaps that could hide any volume. "
+            "Scan with more light, or over a range that takes it in."
+        )
     area = _sample_areas(patch) / plane.cosine
     value = float(np.sum(height * area))
     rise = _gradient(height)
@@ -210,7 +216,7 @@ def _gradient(values: np.ndarray) -> np.ndarray:
 
 
 def _sample_areas(patch: Patch) -> np.ndarray:
-    """In X and Y. A lens sees walls from the side, and a wall covers no ground."""
+    """In X and Y. A lens sees some walls, which cover no ground, and not the ground behind others."""
     geometry = patch.geometry
     if not geometry.perspective:
         return np.full(patch.shape, patch.spacing**2)
@@ -220,4 +226,4 @@ def _sample_areas(patch: Patch) -> np.ndarray:
     rows, columns = np.ogrid[: patch.shape[0], : patch.shape[1]]
     growth = [cv2.Sobel(side, -1, *order, scale=1 / 8) / side for order in ((1, 0), (0, 1))]
     stretch = 1 + growth[0] * (across + columns) + growth[1] * (down + rows)
-    return side**2 * np.clip(stretch, 0, 2)
+    return side**2 * np.where(stretch > 1.5, 1, stretch.clip(0))

@@ -154,21 +154,17 @@ class _Pair:
         """On whichever map is the more alike."""
         likeness = self.likeness(motion)
         name = max(likeness, key=lambda name: likeness[name])
-        back = np.linalg.inv(self._in_cells(motion))[:2].astype(np.float32)
-        stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
-        try:  # only the second picture may have a mask, so the template is the one that moves
-            back = cv2.findTransformECC(
-                self.found[name],
-                self.template[name],
-                back,
-                cv2.MOTION_EUCLIDEAN,
-                stop,
-                self.mask,
-                1,
-            )[1]
+        start, size = self._in_cells(motion), self.found[name].shape[::-1]
+        # ECC cannot hold a turn of over 90°, so it finds only what is left after the start.
+        moved = cv2.warpAffine(self.template[name], start[:2], size)
+        mask = cv2.warpAffine(self.mask, start[:2], size, flags=cv2.INTER_NEAREST)
+        stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 2e-4)
+        rest = np.eye(2, 3, dtype=np.float32)
+        try:
+            cv2.findTransformECC(self.found[name], moved, rest, cv2.MOTION_EUCLIDEAN, stop, mask, 1)
         except cv2.error:  # it did not converge
             return motion
-        return self._in_pixels(cv2.invertAffineTransform(back))
+        return self._in_pixels(cv2.invertAffineTransform(rest) @ start)
 
     def score(self, motion: np.ndarray) -> float:
         likeness = self.likeness(motion)

@@ -114,7 +114,7 @@ class Patch:
 
     @cached_property
     def missing(self) -> float:
-        return 1 - np.count_nonzero(self.measured) / self.measured.size
+        return 1 - int(np.count_nonzero(self.measured)) / self.measured.size
 
     @cached_property
     def spacing(self) -> float:

@@ -23,7 +23,8 @@ Figure = Callable[[np.ndarray], float]
 
 SIGMA_PER_CUTOFF = math.sqrt(math.log(2) / 2) / math.pi  # the cutoff wavelength passes by half
 TEXTURE_SAMPLES = 400_000
-FLATNESS_CUTOFF = 4.0  # in resolutions, where the mark gives none
+WINDOW_CUTOFF = 1.55  # in resolutions: the filter that blurs as much as the depth's own window
+FLATNESS_CUTOFF = 3.0  # in resolutions, where the mark gives none
 NOISE_SIDE = 256
 NOISE_BIAS = 2.5  # on noise alone, adding as much again raises a figure by only 41%
 GAIN_ERROR = 0.01  # of any relief, from the depth's own bias
@@ -52,6 +53,8 @@ class Band:
 
     shortest: float
     longest: float
+    unasked: float = 0.0
+    """`shortest`, if it is only there against noise. What it takes away counts as an error."""
 
     @classmethod
     def of(cls, patch: Patch, s_filter_mm: float | None, l_filter_mm: float | None) -> "Band":
@@ -86,7 +89,8 @@ def flatness(result: Result, mark: FlatnessMark) -> Estimate:
     most = resolving_samples(result, mark.box)
     patch, height = relief(result, mark.box, "plane", most, robust=False)
     band = Band.of(patch, mark.s_filter_mm, None)
-    band = band if band.shortest else Band(FLATNESS_CUTOFF * patch.resolution, 0)
+    if not band.shortest:
+        band = Band(FLATNESS_CUTOFF * patch.resolution, 0, FLATNESS_CUTOFF * patch.resolution)
     return estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
 
 
@@ -109,12 +113,13 @@ def estimate(
     noise, rng = _noise(patch, band), np.random.default_rng(0)
     changes = np.empty((trials, 2))
     for change in changes:
-        rows, columns = (np.arange(side) + rng.integers(1 << 20) for side in height.shape)
-        drawn = noise.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")[known]
+        sides = zip(height.shape, noise.shape, strict=True)
+        rows, columns = ((np.arange(side) + rng.integers(tile)) % tile for side, tile in sides)
+        drawn = noise.take(rows, 0).take(columns, 1)[known]
         change[:] = taken(values + drawn) - value, taken(values - drawn) - value
     raised = NOISE_BIAS * abs(changes.mean())
     chance = (2 + 2 / trials) * math.sqrt(np.mean(np.diff(changes) ** 2) / 4)
-    blurred = low_pass(height, known, 2 * patch.resolution)[known]
+    blurred = low_pass(height, known, max(WINDOW_CUTOFF * patch.resolution, band.unasked))[known]
     lowered = 1.5 * abs(value - taken(blurred))
     plus_minus = math.hypot(max(raised, lowered), chance, GAIN_ERROR * value)
     note = ""

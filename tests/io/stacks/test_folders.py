@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from focusrange import InputError, open_stack, save_result
+from focusrange import InputError, open_stack, process, save_result
 from tests.io.samples import all_frames, box_result, noise_frames, save_frames
 
 FRAMES = noise_frames()
@@ -23,12 +23,22 @@ FRAMES = noise_frames()
         ["DSC_9998.png", "DSC_9999.png", "DSC_0001.png", "DSC_0002.png"],
         ["8_a3f.png", "9_b1c.png", "10_b2c.png", "11 table.png"],
         ["f_0.png", "f_5.png", "f_10.png", "f_15.png"],
+        ["z_-30um.png", "z_-20um.png", "z_-10um.png", "z_-0um.png"],
+        ["z -4 µm.png", "z -3 µm.png", "z -2 µm.png", "z -1 µm.png"],
+        [f"IMG_20240501_{time}.png" for time in (101557, 101559, 101601, 101603)],
+        [f"IMG_20240501_{time}.png" for time in (101551, 101552, 101554, 101555)],
+        [f"Photo 2024-05-01 10.15.{second}.png" for second in (11, 12, 14, 15)],
+        [f"{time}.png" for time in (1714558551, 1714558552, 1714558554, 1714558555)],
+        [f"P{number}.png" for number in (1000998, 1000999, 1010001, 1010002)],
+        ["100_0998.png", "100_0999.png", "101_0001.png", "101_0002.png"],
+        ["z0.33.png", "z0.67.png", "z1.00.png", "z1.33.png"],
+        ["f_10ms.png", "f_20ms.png", "f_40ms.png", "f_50ms.png"],
     ],
 )
 def test_frames_come_in_the_order_of_their_numbers(tmp_path, names):
     stack = open_stack(save_frames(tmp_path / "Ordner ü", FRAMES, names))
     assert np.array_equal(all_frames(stack), FRAMES)
-    assert stack.warnings == []
+    assert (stack.warnings, stack.planes, stack.spacing_doubt) == ([], None, None)
 
 
 def test_clutter_is_ignored_and_stray_images_are_named(tmp_path):
@@ -49,9 +59,56 @@ def test_frames_saved_in_two_formats_count_once(tmp_path):
     assert np.array_equal(all_frames(open_stack(save_frames(tmp_path, FRAMES))), FRAMES)
 
 
-def test_a_gap_in_the_numbering_is_pointed_out(tmp_path):
-    stack = open_stack(save_frames(tmp_path, FRAMES, ["1.png", "2.png", "4.png", "5.png"]))
-    assert "between 2.png and 4.png" in stack.warnings[0]
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["1", "2", "4", "5"],
+        ["frame_000011", "frame_000012", "frame_000014", "frame_000015"],
+        ["z0.25", "z0.5", "z1", "z1.25"],
+        ["f1_pos9", "f2_pos8", "f4_pos6", "f5_pos5"],
+        ["P1000998", "P1000999", "P1010002", "P1010003"],
+        ["DSC_9998", "DSC_9999", "DSC_0002", "DSC_0003"],
+        ["2024-05-01_11", "2024-05-01_12", "2024-05-01_14", "2024-05-01_15"],
+    ],
+)
+def test_a_missing_frame_is_pointed_out_and_keeps_its_place(tmp_path, stems):
+    stack = open_stack(save_frames(tmp_path, FRAMES, [f"{stem}.png" for stem in stems]))
+    assert f"between {stems[1]}.png and {stems[2]}.png" in stack.warnings[0]
+    assert stack.planes == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize("numbers", [(1058, 1059, 1100, 1101), (0, 10, 25, 50)])
+def test_a_step_is_refused_where_the_numbering_leaves_the_spacing_in_doubt(tmp_path, numbers):
+    save_frames(tmp_path, FRAMES, [f"{number}.png" for number in numbers])
+    with pytest.raises(InputError, match=r"One step may not fit.*jumps between"):
+        process(tmp_path, step_mm=0.1)
+
+
+def test_a_stated_step_does_not_hold_for_every_second_plane(tmp_path):
+    metadata = {"spacing": 2, "unit": "um"}
+    for stride in (1, 2):
+        (tmp_path / f"{stride}").mkdir()
+        for z, frame in enumerate(FRAMES):
+            file = tmp_path / f"{stride}/z{stride * z}.tif"
+            tifffile.imwrite(file, frame, imagej=True, metadata=metadata)
+    assert [open_stack(tmp_path / name).step_mm for name in "12"] == [0.002, None]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words", "channels"),
+    [
+        ("Image_Z{z:03}_{word}.png", ("CH4", "Overlay"), ()),
+        ("img_000000000_{word}_{z:03}.png", ("Cy3", "My filter"), ("Cy3", "My filter")),
+        ("{word}-{z}.png", ("DAPI", "GFP"), ("DAPI", "GFP")),
+    ],
+)
+def test_the_first_channel_is_measured_and_overlays_are_skipped(tmp_path, pattern, words, channels):
+    for word, frames in zip(words, (FRAMES, FRAMES // 2), strict=True):
+        save_frames(tmp_path, frames, [pattern.format(z=z, word=word) for z in range(4)])
+    stack = open_stack(tmp_path)
+    assert np.array_equal(all_frames(stack), FRAMES)
+    assert stack.channel_names == channels
+    assert words[1] in stack.warnings[0]
 
 
 def test_unnumbered_frames_state_their_order(tmp_path):

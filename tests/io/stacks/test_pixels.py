@@ -1,11 +1,13 @@
+import shutil
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from focusrange import InputError, open_stack
 from focusrange.io.stacks import read_image
@@ -74,6 +76,69 @@ def test_an_odd_orientation_tag_never_turns_a_frame_against_the_others(
     assert np.array_equal(all_frames(open_stack(tmp_path)), frames)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_ycbcr_gives_its_colours(tmp_path, orientation):
+    for name, mode in (("a.tif", "YCbCr"), ("b.tif", "RGB")):
+        Image.fromarray(COLOUR).convert(mode).save(tmp_path / name, exif=exif(orientation))
+    assert (
+        abs(read_image(tmp_path / "a.tif").astype(int) - read_image(tmp_path / "b.tif")).max() < 5
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_a_png_from_opencv_is_read_exactly_and_only_when_whole(tmp_path, channels, dtype):
+    image, path = noise_frames(1, channels, dtype, np.iinfo(dtype).max)[0], tmp_path / "a.png"
+    cv2.imwrite(path, image[..., [2, 1, 0, 3][: channels[0]]] if channels else image)
+    assert np.array_equal(read_image(path), image)
+    data = bytearray(path.read_bytes())
+    data[-100] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        read_image(path)
+
+
+def test_a_png_whose_filter_changes_after_its_first_rows(tmp_path):
+    rows = np.c_[np.arange(len(GREY)) < 20, GREY].astype(np.uint8)
+    rows[:20, 2:] = np.diff(GREY[:20])
+    Image.fromarray(GREY).save(path := tmp_path / "a.png")
+    chunk, data = b"IDAT" + zlib.compress(rows.tobytes()), path.read_bytes()
+    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    path.write_bytes(data[:33] + chunk + data[-12:])
+    assert np.array_equal(read_image(path), GREY)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+def test_the_profile_and_the_camera_data_are_kept_but_not_the_place(tmp_path, suffix):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for index, second in enumerate(("58", "59", "59")):
+        tags = exif(3)
+        tags[272], tags[0x8825] = "Model", {1: "N", 2: (51.0, 30.0, 0.0)}
+        tags[0x8769] = {0x9003: f"2024:05:01 10:00:{second}", 0x9291: f"{index}", 0x927C: b"note"}
+        name = [f"{index}{suffix}"]
+        save_frames(tmp_path, [COLOUR], name, exif=tags.tobytes(), icc_profile=profile)
+    stack, kept = open_stack(tmp_path), Image.Exif()
+    kept.load(stack.exif)
+    assert (stack.icc_profile, stack.times_s) == (profile, pytest.approx([0, 1.1, 1.2], abs=1e-5))
+    assert (set(kept), kept[272]) == ({272, 0x8769}, "Model")
+    assert set(kept.get_ifd(0x8769)) == {0x9003, 0x9291}
+
+
+def test_damaged_exif_refuses_no_frame(tmp_path):
+    assert open_stack(save_frames(tmp_path, [COLOUR] * 3, exif=b"Exif\0\0no tags")).exif is None
+
+
+def test_heic_is_read_upright(tmp_path):
+    """The sample is blue with a red top left quarter, and is tagged to be turned to the right."""
+    pytest.importorskip("pi_heif")
+    for index in range(3):
+        shutil.copy(Path(__file__).with_name("turned.heic"), tmp_path / f"IMG_{index}.HEIC")
+    stack = open_stack(tmp_path)
+    assert (stack.shape, b"Model" in stack.exif) == ((64, 48), True)
+    assert stack.read(0)[16, 36].tolist() == pytest.approx([230, 30, 10], abs=6)
+    assert stack.read(0)[16, 12].tolist() == pytest.approx([20, 40, 220], abs=6)
+
+
 def test_inverted_tiffs_and_holes_in_float_pixels(tmp_path):
     tifffile.imwrite(tmp_path / "white.tif", 255 - GREY, photometric="miniswhite")
     assert np.array_equal(read_image(tmp_path / "white.tif"), GREY)
@@ -121,6 +186,8 @@ def test_size_is_judged_from_the_header_alone(tmp_path, side, accepted):
         file.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
     if accepted:
         assert open_stack(tmp_path).shape == (side, side)
+        with pytest.warns(Image.DecompressionBombWarning), Image.open(file):
+            pass  # Pillow's own guard still stands
     else:
         with pytest.raises(InputError, match="limit of 250 megapixels"):
             open_stack(tmp_path)

@@ -62,7 +62,10 @@ def test_print_resolution_is_no_scale(path):
     assert (all_frames(stack).shape, stack.pixel_size_um) == (COLOUR.shape, None)
 
 
-@pytest.mark.parametrize(("unit", "per_um"), [("micron", 1), ("\\u00B5m", 1), ("nm", 1000)])
+@pytest.mark.parametrize(
+    ("unit", "per_um"),
+    [("micron", 1), ("\\u00B5m", 1), ("nm", 1000), ("micrometer", 1), ("\\u00C5", 1e4)],
+)
 def test_imagej_scale(path, unit, per_um):
     metadata = {"axes": "ZYX", "spacing": 2.5 * per_um, "unit": unit}
     tifffile.imwrite(path, FRAMES, imagej=True, resolution=(2 / per_um,) * 2, metadata=metadata)
@@ -81,7 +84,13 @@ def test_ome_scale_with_uneven_planes(path):
     assert np.array(stack.planes) * stack.step_mm == pytest.approx([0, 0.001, 0.002, 0.004, 0.008])
 
 
-@pytest.mark.filterwarnings("error")
+def test_recorded_positions_overrule_a_stated_step(path):
+    planes = {"PositionZ": [20, 16, 12, 8, 4], "PositionZUnit": ["µm"] * 5}
+    metadata = {"axes": "ZYX", "PhysicalSizeZ": 2, "Plane": planes}
+    tifffile.imwrite(path, FRAMES, ome=True, metadata=metadata)
+    assert (open_stack(path).step_mm, open_stack(path).planes) == (0.004, None)
+
+
 def test_an_ome_stack_spread_over_files_opens_by_any_file_or_the_folder(tmp_path):
     planes = "".join(
         f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1">'

@@ -1,6 +1,5 @@
 """Whether a video file is whole. FFmpeg plays what is left of one that is cut short."""
 
-import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +16,7 @@ def is_cut_short(path: Path) -> bool:
         if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
             return _end_of_boxes(file, size) > size
         if head.startswith(_MPEG_PACK):
-            file.seek(-min(size, 65_536 + 4096), os.SEEK_END)
-            return _ends_inside_packet(file.read())
+            return _end_of_packets(file) > size
     if head.startswith(b"RIFF"):
         return size < int.from_bytes(head[4:8], "little") < 2**32 - 1
     if head.startswith(_ASF):
@@ -42,12 +40,13 @@ def _end_of_boxes(file: BinaryIO, size: int) -> int:
     return end
 
 
-def _ends_inside_packet(tail: bytes) -> bool:
-    """In an MPEG program stream, each packet starts with 00 00 01, its stream and its length."""
-    at = tail.rfind(_MPEG_PACK)
-    if at < 0 or at + 14 > len(tail):
-        return at >= 0
-    at += 14 + (tail[at + 13] & 7) if tail[at + 4] >> 6 == 1 else 12  # MPEG-2's header, or MPEG-1's
-    while tail[at : at + 3] == b"\0\0\1" and tail[at + 3 : at + 4] > b"\xba":
-        at += 6 + int.from_bytes(tail[at + 4 : at + 6])
-    return at > len(tail)
+def _end_of_packets(file: BinaryIO) -> int:
+    """An MPEG program stream is a chain of packets, each led by 00 00 01 and its kind."""
+    end = file.seek(0)
+    while (head := file.read(14).ljust(14, b"\0")).startswith(b"\0\0\1") and head[3] >= 0xBA:
+        if head.startswith(_MPEG_PACK):  # of a fixed length: MPEG-2's, or MPEG-1's
+            end += 14 + (head[13] & 7) if head[4] >> 6 == 1 else 12
+        else:
+            end += 6 + int.from_bytes(head[4:6])
+        file.seek(end)
+    return end

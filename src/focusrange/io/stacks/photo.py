@@ -10,12 +10,14 @@ from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from focusrange.io.stacks.camera_data import read_exif
 from focusrange.io.stacks.header import Header, damaged
+from focusrange.io.stacks.png import decode_png
 
 
 def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         image = _identified(file, path)
-        exif = read_exif(image.info.get("exif"))  # getexif() would decode a whole PNG
+        # getexif() would decode a whole PNG.
+        exif = read_exif(image.info["exif"]) if "exif" in image.info else None
         return Header(
             image.size[::-1],
             _channels(image),
@@ -48,7 +50,7 @@ def _identified(file: BinaryIO, path: Path) -> ImageFile.ImageFile:
 def decode(path: Path) -> np.ndarray:
     data = path.read_bytes()
     if imagecodecs.png_check(data):
-        return imagecodecs.png_decode(data)
+        return decode_png(data)
     if data.startswith(b"\xff\xd8"):
         import simplejpeg
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-_JITTER = 0.25  # of a step: what rounding or an unsteady clock explains
+_JITTER = 0.15  # of a step: what rounding or an unsteady clock explains
 
 
 @dataclass

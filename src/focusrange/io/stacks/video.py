@@ -20,9 +20,9 @@ from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
 from focusrange.io.stacks.spacing import spacing_of
 from focusrange.processing.stack import Stack
 
-PREDICTED_FRAME_ERROR = 0.6
-"""A codec that predicts frames from earlier ones lets detail come and go late: by about one frame
-in MPEG-4 at OpenCV's default quality. This standard error, in frames, covers that."""
+PREDICTED_FRAME_ERROR = 1.0
+"""A codec that predicts frames from earlier ones lets detail come and go late: by up to 1.8
+frames in MPEG-4 and H.264 at ordinary qualities. This standard error, in frames, covers that."""
 _FFMPEG_LOG_LEVEL = "OPENCV_FFMPEG_LOGLEVEL"
 
 

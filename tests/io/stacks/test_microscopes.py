@@ -1,0 +1,255 @@
+"""Each microscope's format gives back the planes, the channels and the scale that went in."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+import tifffile
+
+from focusrange import InputError, open_stack
+from focusrange.io.stacks import measuring_channel, stacks_in, stored_at, time_of
+from focusrange.processing.imaging.threads import threaded
+from tests.io.samples import all_frames, noise_frames
+from tests.io.stacks.writers import write_lif, write_lsm, write_micro_manager, write_stk
+
+RUN = noise_frames(80, dtype=np.uint16, top=4095).reshape(2, 2, 5, 4, 40, 56)
+"""Positions, times, frames, channels, rows and columns."""
+GREY = RUN[:, 0, :, 0]
+
+
+def holds(path, planes, stage_x=None):
+    """Assert the frames, channels, rows and columns, at 0.5 µm a pixel and 2 µm a step."""
+    stack = open_stack(path)
+    found = np.array(list(threaded(stack.read_all or stack.read, range(len(stack)))))
+    assert np.array_equal(found, np.moveaxis(planes, 1, -1).squeeze())
+    assert (stack.step_mm, stack.pixel_size_um, stack.planes) == (0.002, 0.5, None)
+    assert stack.source == str(path)
+    if stage_x is not None:
+        assert stack.stage_mm[0] == pytest.approx(stage_x)
+    return stack
+
+
+def holds_run(path, channels):
+    parts = stacks_in(path)
+    assert [part.name[:9] for part in parts] == [f"t00{t}_p00{p}" for t in "01" for p in "01"]
+    for part, (time, position) in zip(parts, np.ndindex(2, 2), strict=True):
+        assert (stored_at(part), time_of(part)) == (path, time)
+        stack = holds(part, RUN[position, time, :, :channels], stage_x=position)
+    with pytest.raises(InputError, match=r"several stacks.*t000_p000"):
+        open_stack(path)
+    with pytest.raises(InputError, match="does not exist"):
+        open_stack(path / "t002_p000")
+    return stack
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_lsm(tmp_path, channels):
+    planes = RUN[0, 0, :, :channels]
+    holds(write_lsm(tmp_path / "a.lsm", planes), planes)
+
+
+def test_stk(tmp_path):
+    holds(write_stk(tmp_path / "a.stk", GREY[0]), RUN[0, 0, :, :1])
+
+
+def test_micro_manager_with_a_file_a_position(tmp_path):
+    write_micro_manager(tmp_path, GREY)
+    for position, part in enumerate(stacks_in(tmp_path)):
+        file = tmp_path / f"run_MMStack_Pos{position}.ome.tif"
+        assert stacks_in(file) == [file]
+        holds(file, RUN[position, 0, :, :1], stage_x=position)
+        holds(part, RUN[position, 0, :, :1], stage_x=position)
+    assert position == 1
+
+
+def test_ome_tiff_with_times_and_positions(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "run.ome.tif") as tiff:
+        for position, planes in enumerate(RUN):
+            stage = {"PositionX": [position] * 40, "PositionY": [0] * 40}
+            stage |= {f"{name}Unit": ["mm"] * 40 for name in stage}
+            metadata = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2}
+            metadata |= {"axes": "TZCYX", "Plane": stage, "Channel": {"Name": list("abcd")}}
+            tiff.write(planes, photometric="minisblack", metadata=metadata)
+    assert holds_run(tmp_path / "run.ome.tif", 4).channel_names == tuple("abcd")
+
+
+def test_each_ome_image_has_its_own_scale(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "run.ome.tif") as tiff:
+        tiff.write(GREY[0, 0], metadata={"axes": "YX", "PhysicalSizeX": 9})
+        tiff.write(GREY[0], metadata={"axes": "ZYX", "PhysicalSizeX": 1, "Name": "10×"})
+        tiff.write(GREY[1], metadata={"axes": "ZYX", "PhysicalSizeX": 0.25, "Name": "../40 x"})
+    parts = stacks_in(tmp_path / "run.ome.tif")
+    found = {part.name: open_stack(part).pixel_size_um for part in parts}
+    assert found == {"p000_10": 1, "p001_40_x": 0.25}
+
+
+def test_lif(tmp_path):
+    pytest.importorskip("liffile")
+    images = {"Snapshot": RUN[:1, :1, :1], "Tiles": RUN[:, :, :, :2]}
+    holds_run(write_lif(tmp_path / "a.lif", images), 2)
+    with pytest.raises(InputError, match="no Z stack"):
+        open_stack(write_lif(tmp_path / "b.lif", {"Snapshot": RUN[:1, :1, :1]}))
+
+
+def test_czi(tmp_path):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    with czi.create_czi(str(tmp_path / "a.czi"), compression_options="zstd1:") as file:
+        for position, time, z, channel in np.ndindex(2, 2, 5, 2):
+            place, plane = (2000 * position - 28, 0), {"T": time, "Z": z, "C": channel}
+            file.write(RUN[position, time, z, channel], place, plane, scene=position)
+        names = {0: "DAPI", 1: "GFP"}
+        file.write_metadata(channel_names=names, scale_x=0.5e-6, scale_y=0.5e-6, scale_z=2e-6)
+    assert holds_run(tmp_path / "a.czi", 2).channel_names == ("DAPI", "GFP")
+
+
+@pytest.mark.parametrize(("second_at", "widths"), [(56, [112]), (40, [56, 56])])
+def test_colour_czi_blocks_are_tiles_only_where_they_overlap(tmp_path, second_at, widths):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    frames = noise_frames(3, (3,))
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for z, frame in enumerate(frames):
+            for left in (0, second_at):
+                file.write(frame[..., ::-1].copy(), (left, 0), {"Z": z})
+    stacks = [open_stack(part) for part in stacks_in(tmp_path / "a.czi")]
+    assert [stack.shape[1] for stack in stacks] == widths
+    assert np.array_equal(all_frames(stacks[-1])[:, :, -56:], frames)
+    assert (stacks[0].step_mm, stacks[0].pixel_size_um) == (None, None)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_ome_zarr(tmp_path, version):
+    zarr = pytest.importorskip("zarr")
+    root = zarr.open_group(tmp_path / "plate.zarr", mode="w", zarr_format=version)
+    axes = [{"name": "t", "type": "time"}, {"name": "c", "type": "channel"}]
+    axes += [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"]
+    for position, planes in enumerate(RUN[:, :, :, :2]):
+        image = root.create_group(f"A/{9 + position}/0")
+        image.create_array("full", data=planes.swapaxes(1, 2), chunks=(1, 1, 2, 40, 56))
+        steps = [{"type": "scale", "scale": [1, 1, 2, 0.5, 0.5]}]
+        steps += [{"type": "translation", "translation": [0, 0, 0, 0, 1000 * position]}]
+        level = {"path": "full", "coordinateTransformations": steps}
+        metadata = {"multiscales": [{"axes": axes, "datasets": [level]}]}
+        image.attrs.update({"ome": metadata} if version == 3 else metadata)
+    holds_run(tmp_path / "plate.zarr", 2)
+
+
+@pytest.mark.filterwarnings("ignore")  # the writer leaves files open
+def test_ndtiff(tmp_path):
+    ndstorage = pytest.importorskip("ndstorage")
+    (tmp_path / "run").mkdir()
+    run = ndstorage.NDTiffDataset(str(tmp_path / "run"), summary_metadata={}, writable=True)
+    for position, time, z, channel in np.ndindex(2, 2, 5, 2):
+        axes = {"position": position, "time": time, "z": z - 2, "channel": "BA"[channel]}
+        note = {"PixelSizeUm": 0.5, "ZPosition_um_Intended": 2 * z}
+        note |= {"XPosition_um_Intended": 1000 * position, "YPosition_um_Intended": 0}
+        run.put_image(axes, RUN[position, time, z, channel], note)
+    run.finish()
+    assert holds_run(tmp_path / "run", 2).channel_names == ("B", "A")
+
+
+def test_imagexpress(tmp_path):
+    for position, time, z, channel in np.ndindex(2, 2, 5, 2):
+        facts = {"z-position": 2 * z, "stage-position-x": 1000 * position, "stage-position-y": 0}
+        facts |= {"spatial-calibration-x": 0.5, "spatial-calibration-y": 0.5}
+        note = "".join(f'<prop id="{k}" type="float" value="{v}"/>' for k, v in facts.items())
+        note += '<prop id="spatial-calibration-state" type="bool" value="on"/>'
+        note += '<prop id="spatial-calibration-units" type="string" value="um"/>'
+        note = f"<MetaData><PlaneInfo>{note}</PlaneInfo></MetaData>"
+        folder = tmp_path / f"TimePoint_{time + 1}/ZStep_{z + 8}"
+        folder.mkdir(parents=True, exist_ok=True)
+        name, key = (
+            f"Plate_E07_s{position + 1}_w{channel + 1}",
+            "12345678-1234-1234-1234-" + "0" * 12,
+        )
+        pixels = RUN[position, time, z, channel]
+        tifffile.imwrite(folder / f"{name}{key}.tif", pixels, description=note, metadata=None)
+        (folder / f"{name}_thumb{key}.tif").touch()
+    (tmp_path / "TimePoint_1/ZStep_1").mkdir()
+    assert holds_run(tmp_path, 2).channel_names == ("w1", "w2")
+
+
+def test_keyence_with_its_unmarked_thumbnail(tmp_path):
+    for z, frame in enumerate(GREY[0]):
+        with tifffile.TiffWriter(tmp_path / f"Image_XY01_Z00{z}_CH1.tif") as tiff:
+            tiff.write(frame, compression="lzw", metadata=None)
+            tiff.write(np.zeros((10, 14, 3), np.uint8), metadata=None)
+    assert np.array_equal(all_frames(open_stack(tmp_path)), GREY[0])
+
+
+def test_a_folder_of_tiles_and_channels(tmp_path):
+    for position, time, z, channel in np.ndindex(2, 2, 5, 2):
+        note = {"PixelSizeUm": 0.5, "ZPositionUm": -2 * z}
+        note = json.dumps(note | {"XPositionUm": 1000 * position, "YPositionUm": 0})
+        name = f"t{time}_c00{position}_r000_z{z}_ch{channel}.tif"
+        pixels = RUN[position, time, z, channel]
+        tifffile.imwrite(tmp_path / name, pixels, extratags=[(51123, "s", 0, note, True)])
+    stack = holds_run(tmp_path, 2)
+    assert np.array_equal(all_frames(stack), RUN[1, 1, :, 0])
+    assert np.array_equal(all_frames(measuring_channel(stack, "CH1")), RUN[1, 1, :, 1])
+
+
+def test_one_channel_is_measured_and_all_are_kept(tmp_path):
+    planes = RUN[0, 0]
+    stack = open_stack(write_lsm(tmp_path / "a.lsm", planes))
+    assert np.array_equal(stack.read(1), np.dstack(planes[1, :3]))
+    assert "measured on 0, 1, 2" in stack.warnings[0]
+    chosen = measuring_channel(stack, "3")
+    del stack
+    assert np.array_equal(chosen.read(1), planes[1, 3])
+    assert np.array_equal(chosen.read_all(1), np.dstack(planes[1]))
+    assert chosen.warnings == []
+    with pytest.raises(InputError, match="no channel 4"):
+        measuring_channel(chosen, 4)
+    colour = noise_frames(3, (3,))
+    assert np.array_equal(measuring_channel(open_stack(colour), "Green").read(2), colour[2, ..., 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "extra"),
+    [
+        ("a.nd2", "nd2", "nd2"),
+        ("a.czi", "pylibCZIrw", "czi"),
+        ("a.lif", "liffile", "lif"),
+        ("a.zarr/zarr.json", "zarr", "zarr"),
+    ],
+)
+def test_a_missing_extra_and_a_damaged_file_are_named(tmp_path, monkeypatch, name, library, extra):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_bytes(b"no such file")
+    path = tmp_path / name.partition("/")[0]
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, library, None)
+        reader = f"focusrange.io.stacks.microscopes.{extra.replace('zarr', 'ome_zarr')}"
+        without.delitem(sys.modules, reader, raising=False)
+        with pytest.raises(InputError, match=rf'pip install "focusrange\[{extra}\]"'):
+            open_stack(path)
+    pytest.importorskip(library)
+    assert stacks_in(path) == [path]
+    with pytest.raises(InputError, match="damaged"):
+        open_stack(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "stacks", "frames", "step_um", "pixel_um"),
+    [
+        ("cluster.nd2", "nd2", 3, 10, 0.5, 0.1678),
+        ("xz-example.lif", "liffile", 1, 128, 0.1403, 0),
+        ("ndtiff", "tifffile", 8, 16, 0.4, 1),
+        ("imagexpress", "tifffile", 1, 10, 5.036, 1.3668),
+        ("keyence_bz", "tifffile", 1, 3, 0, 7.549),
+    ],
+)
+def test_real_files(shared, name, library, stacks, frames, step_um, pixel_um):
+    pytest.importorskip(library)
+    parts = stacks_in(shared / "data/files" / name)
+    stack = open_stack(parts[-1])
+    assert (len(parts), len(all_frames(stack))) == (stacks, frames)
+    found = (1000 * (stack.step_mm or 0), stack.pixel_size_um or 0)
+    assert found == pytest.approx((step_um, pixel_um), rel=1e-3)
+
+
+def test_nd2_planes_are_those_of_the_whole_array(shared):
+    whole = pytest.importorskip("nd2").imread(shared / "data/files/cluster.nd2")
+    stack = open_stack(shared / "data/files/cluster.nd2/t001")
+    assert np.array_equal(stack.read_all(7), np.dstack(whole[1, 7]))

@@ -64,7 +64,7 @@ def main() -> None:
                 cv2.imwrite(frame, result.all_in_focus)
             works = [
                 *(partial(read_image, frame) for frame in frames),
-                partial(write_report, folder / "report.html", result, {}),
+                partial(write_report, folder / "report.html", result),
                 partial(write_cloud, folder / "points.ply", result),
                 partial(save_result, result, folder / "result"),
             ]

@@ -15,13 +15,13 @@ import numpy as np
 from focusrange import __version__
 from focusrange.api.depth_scale import PathLike, ScaleOptions, choose_geometry
 from focusrange.api.earlier import Earlier
-from focusrange.api.pending import measuring_channel
 from focusrange.api.sources import Source, files_of, open_source, stamps_of
 from focusrange.errors import InputError
 from focusrange.io.output_folder import check_output, claimed, is_intact
 from focusrange.io.results.extras import EXTRAS, check_extras
 from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
+from focusrange.io.stacks import measuring_channel
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
@@ -57,7 +57,7 @@ class ProcessOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """A stack that has been opened and has passed every check."""
 
     stack: Stack
@@ -123,7 +123,7 @@ class Job:
 
         In a batch, the user did not choose `output`, so another stack's result there is refused.
         """
-        plan = self._plan(source)
+        plan = self.plan(source)
         if output is None:
             return self._result(plan, progress, first_pass)
         if self.picture_only:
@@ -161,7 +161,7 @@ class Job:
             return is_intact(output) and stored == self._inputs(stack).fingerprint
         return False
 
-    def _plan(self, source: Source) -> _Plan:
+    def plan(self, source: Source) -> Plan:
         stack, scan = open_source(source)
         if self.channel is not None:
             stack = measuring_channel(stack, self.channel)
@@ -180,22 +180,17 @@ class Job:
             from focusrange.io.recipes.applying import check_recipe
 
             check_recipe(self.recipe, geometry.focused_at(reference))
-        return _Plan(
-            replace(stack, warnings=stack.warnings + warnings), scan, calibration, geometry
-        )
+        return Plan(replace(stack, warnings=stack.warnings + warnings), scan, calibration, geometry)
 
-    def _result(self, plan: _Plan, progress: Progress, first_pass: "FirstPass | None") -> Result:
+    def _result(self, plan: Plan, progress: Progress, first_pass: "FirstPass | None") -> Result:
         """What the pipeline finds, with what is known of the stack and of this run."""
         from focusrange.processing.pipeline import reconstruct
 
         stack, scan = plan.stack, plan.scan
         found = reconstruct(stack, plan.geometry, self.settings, progress, first_pass)
-        doubts: list[str] = []
-        if plan.calibration:
-            check: Any = plan.calibration.check_result
-            doubts = check(*(found, stack, scan)[: check.__code__.co_argcount - 1]) or []
-        if getattr(stack, "two_channels", False):
-            found.all_in_focus = np.ascontiguousarray(found.all_in_focus[..., :2])
+        doubts = plan.calibration.check_result(found, stack, scan) if plan.calibration else []
+        if len(stack.channel_names) == 2:
+            found = replace(found, all_in_focus=np.ascontiguousarray(found.all_in_focus[..., :2]))
         channel = {} if self.channel is None else {"channel": self.channel}
         result = replace(
             found,

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from focusrange.api.depth_scale import PathLike
-from focusrange.api.pending import stored_at
 from focusrange.io.output_folder import MANIFEST, written_files
 from focusrange.io.results.record import Inputs
-from focusrange.io.stacks import open_images
+from focusrange.io.stacks import open_images, stored_at
 from focusrange.io.stacks.arrays import open_arrays
 from focusrange.io.stacks.image import IMAGE_SUFFIXES
 from focusrange.processing.stack import Stack
@@ -74,8 +73,8 @@ def was_elsewhere(earlier: Inputs, stack: Path) -> bool:
 
 def has_other_frames(earlier: Inputs, stack: Path) -> bool:
     """Whether none of a result's stamped files is in the stack, as on the next day's card."""
-    files = files_of(stack)
-    found = (name in files and _stamp(files[name]) == crc for name, crc in earlier.stamps.items())
+    files = {stored_at(stack) / name: crc for name, crc in earlier.stamps.items()}
+    found = (path.is_file() and _stamp(path) == crc for path, crc in files.items())
     return bool(earlier.stamps) and not any(found)
 
 

@@ -1,5 +1,6 @@
 """`focusrange process`"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from focusrange.api.outcome import Outcome
+    from focusrange.processing.result import Result
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -99,31 +101,38 @@ PATH = click.Path(path_type=Path, readable=False)
     type=click.Choice(["jpeg", "png", "tiff"]),
     help="Write only each stack's picture, as DIR/<name>.jpg for example.",
 )
+@click.option("--recipe", metavar="FILE", help="Take a recipe's measurements, and judge them.")
+@click.option("--stitch", is_flag=True, help="Join overlapping stacks into one result.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster with shared storage.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
-def command(
-    stacks: tuple[Path, ...], output: Path, scheduler: str | None, quiet: bool, **given: Any
-) -> int:
+def command(stacks: tuple[Path, ...], output: Path, stitch: bool, quiet: bool, **given: Any) -> int:
     """Find depth, objects and an all-in-focus picture.
 
-    STACK is a scan, a folder of images, a multi-page TIFF or a video. Several stacks go to
-    DIR/<name>/, and those already done are skipped.
+    STACK is a scan, a folder of images, a microscope's file or a video. Several stacks go to
+    DIR/<name>/, and those already done are skipped. With --stitch they are the tiles of one result.
     """
-    from focusrange.api.pending import stacks_in
+    from focusrange.io.stacks import stacks_in
 
     options = {name: value for name, value in given.items() if value is not None}
+    if stitch:
+        from focusrange.api.stitch import stitch as stitch_tiles
+
+        if "picture" in options:
+            raise click.UsageError("For a stitched picture alone, give -o a name such as all.jpg.")
+        return _one_result(partial(stitch_tiles, stacks, output, **options), output, quiet)
     stacks = tuple(part for stack in stacks for part in stacks_in(stack))
-    if len(stacks) == 1 and not scheduler and "picture" not in options:
-        return _process_one(stacks[0], output, quiet, options)
-    return _process_many(stacks, output, scheduler, quiet, options)
+    if len(stacks) == 1 and not {"scheduler", "picture"} & {*options}:
+        from focusrange.api.process import process
+
+        return _one_result(partial(process, stacks[0], output, **options), output, quiet)
+    return _many_results(stacks, output, quiet, options)
 
 
-def _process_one(stack: Path, output: Path, quiet: bool, options: dict[str, Any]) -> int:
-    from focusrange.api.process import process
+def _one_result(make: "partial[Result]", output: Path, quiet: bool) -> int:
     from focusrange.cli.progress_bar import progress_bar
 
     with progress_bar(quiet) as progress:
-        result = process(stack, output, progress=progress, **options)
+        result = make(progress=progress)
     for warning in result.warnings:
         click.echo(f"warning: {warning}", err=True)
     if not quiet:
@@ -131,31 +140,31 @@ def _process_one(stack: Path, output: Path, quiet: bool, options: dict[str, Any]
 
         to_open = output / "report.html" if output.is_dir() else output
         click.echo(f"{summary(result)}\nSee {click.format_filename(to_open)}")
-    return 0
+    if "recipe" not in make.keywords or not result.inspection:
+        return 0
+    from focusrange.cli.measure import announce
+
+    return announce([result.inspection], quiet)
 
 
-def _process_many(
-    stacks: tuple[Path, ...],
-    output: Path,
-    scheduler: str | None,
-    quiet: bool,
-    options: dict[str, Any],
+def _many_results(
+    stacks: tuple[Path, ...], output: Path, quiet: bool, options: dict[str, Any]
 ) -> int:
     from focusrange.api.batch import process_many, run_all
     from focusrange.api.job import Job
     from focusrange.api.process import names_a_picture
     from focusrange.cli.progress_bar import progress_bar
 
+    alone = len(stacks) == 1 and "picture" not in options
     with progress_bar(quiet) as progress:
-        if len(stacks) == 1 and "picture" not in options:
+        if alone:
+            scheduler = options.pop("scheduler")
             job = Job.of(picture_only=names_a_picture(output), **options)
             outcomes = run_all(job, [(stacks[0], output)], scheduler, progress)
         elif names_a_picture(output):
             raise click.UsageError("Several stacks need a folder. Give -o DIR and --picture.")
         else:
-            outcomes = process_many(
-                stacks, output, scheduler=scheduler, progress=progress, **options
-            )
+            outcomes = process_many(stacks, output, progress=progress, **options)
     for outcome in outcomes:
         for warning in outcome.warnings:
             click.echo(f"warning: {outcome.stack}: {warning}", err=True)
@@ -163,8 +172,14 @@ def _process_many(
             click.echo(f"focusrange: {outcome.error}", err=True)
     if not quiet:
         click.echo(_table(outcomes))
+    verdict, finished = 0, [outcome.output for outcome in outcomes if not outcome.error]
+    if "recipe" in options and finished:
+        from focusrange.api.measure import measure
+        from focusrange.cli.measure import announce
+
+        verdict = announce(measure(finished, options["recipe"], None if alone else output), quiet)
     statuses = {outcome.status for outcome in outcomes}
-    return 1 if "failed" in statuses else 2 if "refused" in statuses else 0
+    return 1 if "failed" in statuses else 2 if "refused" in statuses else verdict
 
 
 def _table(outcomes: "list[Outcome]") -> str:

@@ -75,6 +75,19 @@ class Stage:
     image: np.ndarray
 
 
+class PlacedTile(msgspec.Struct, frozen=True):
+    """Where one stack lies in a stitched result."""
+
+    source: str
+    row: float
+    column: float
+    """Of its first pixel."""
+    depth_offset: float
+    """What was added to its depth to make it meet its neighbours, in the geometry's unit."""
+    matched: bool
+    """False if only the stage's position gave its place."""
+
+
 @dataclass(frozen=True)
 class Original:
     """What processing gave, before an operator's edits. Undoing starts from here."""
@@ -84,7 +97,7 @@ class Original:
     all_in_focus: np.ndarray
 
 
-@dataclass
+@dataclass(frozen=True)
 class Result:
     """Every map is dense, and lies on the pixel grid of the reference frame."""
 
@@ -132,6 +145,8 @@ class Result:
     """float32 (frames, rows, columns, 3): on a coarse grid from corner to corner of the reference,
     the column and row of the same place in each frame, and the gain that matches its light.
     `warps` is its affine part. None in results of format 1."""
+    tiles: tuple[PlacedTile, ...] = ()
+    """Empty unless the result was stitched."""
     created: str = ""
     """When it was processed, in ISO 8601. Empty in results of format 1."""
     corrections: tuple[Correction, ...] = ()

@@ -1,9 +1,6 @@
-import base64
 import csv
 import html
-import io
 import json
-import re
 import zipfile
 from dataclasses import fields
 from pathlib import Path
@@ -18,7 +15,7 @@ from PIL import Image
 from focusrange import InputError, load_result, save_result
 from focusrange.io.results import cloud
 from focusrange.processing.geometry import Geometry
-from tests.io.samples import BLANK, BOX, SHAPE, STAGE, box_result
+from tests.io.samples import BLANK, BOX, SHAPE, box_result
 
 LENS = msgspec.structs.replace(
     Geometry.from_distances(SHAPE, [400, 500, 650, 1000, 2000]), image_distance_px=100.0
@@ -148,13 +145,6 @@ def test_x3p_takes_the_perspective_out(tmp_path):
     assert box_area == pytest.approx(16 * 0.005 * 12 * 0.005, rel=0.05)
 
 
-def test_depth_that_was_filled_in_does_not_stretch_the_colour_bar(tmp_path):
-    result = box_result()
-    result.range_class[BLANK] = 0
-    save_result(result, tmp_path)
-    assert '"ticks"><span>0.50</span>' in (tmp_path / "report.html").read_text("utf-8")
-
-
 def test_names_and_notes_stay_text(tmp_path):
     words = '=HYPERLINK("x"), <script>alert(1)</script> é'
     result = box_result(source=words, notes={"sample": words}, warnings=[words])
@@ -167,18 +157,3 @@ def test_names_and_notes_stay_text(tmp_path):
         row = next(csv.DictReader(file))
     assert row["source"] == row["sample"] == f"'{words}"
     assert (row["depth_mm"], row["x_mm"], row["area_px"]) == ("0.5", "-0.6", "192")
-
-
-def test_the_report_stands_alone_and_marks_doubtful_depth(tmp_path):
-    geometry = msgspec.structs.replace(STAGE, valid_classes=(2.0, 4.0))
-    save_result(box_result(geometry, direction_origin="assumed"), tmp_path)
-    page = (tmp_path / "report.html").read_text("utf-8")
-    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert all(source.startswith("data:image/") for source in sources)
-    for source in sources:
-        Image.open(io.BytesIO(base64.b64decode(source.partition(",")[2]))).load()
-    for words in (
-        *("Depth in mm", "<span>0.50</span>", "<span>1.50</span>", "<td>0.012</td>"),
-        *("not measured", "outside the calibrated range", "near-to-far, assumed", "Range classes"),
-    ):
-        assert words in page

@@ -12,7 +12,7 @@ from focusrange.errors import InputError
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Result, Segment
+from focusrange.processing.result import PlacedTile, Result, Segment
 from focusrange.processing.settings import Direction, Settings
 
 FORMAT_VERSION = 2
@@ -69,6 +69,7 @@ class Record(msgspec.Struct, kw_only=True):
     channel_names: tuple[str, ...] = ()
     icc_profile: bytes | None = None
     exif: bytes | None = None
+    tiles: tuple[PlacedTile, ...] = ()
     corrections: tuple[Correction, ...] = ()
     strokes: tuple[Stroke, ...] = ()
     original_objects: Rows = []
@@ -85,10 +86,6 @@ def segments_of(rows: Rows) -> list[Segment]:
         for row in rows
     ]
     return msgspec.convert(rows, list[Segment])
-
-
-def direction_of(geometry: Geometry) -> Direction:
-    return "near-to-far" if geometry.runs_near_to_far else "far-to-near"
 
 
 def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, float]) -> None:
@@ -121,6 +118,7 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         channel_names=result.channel_names,
         icc_profile=result.icc_profile,
         exif=result.exif,
+        tiles=tuple(msgspec.structs.replace(t, source=_valid(t.source)) for t in result.tiles),
         corrections=result.corrections,
         strokes=result.strokes,
         original_objects=msgspec.to_builtins(original_objects, enc_hook=_as_python),

@@ -95,9 +95,7 @@ def _writers(result: Result, extras: Collection[str]) -> Writers:
     geometry, original = result.geometry, result.original
     write_map = partial(write_tiff, pixel_size_um=geometry.pixel_size_um)
     writers: Writers = extra_writers(result, extras)
-    writers["report.html"] = lambda path: write_report(
-        *(path, result, result.options)[: write_report.__code__.co_argcount]
-    )  # type: ignore
+    writers["report.html"] = partial(write_report, result=result)
     if geometry.metric:
         writers["depth.tif"] = lambda path: write_tiff_in_bands(
             path, result.depth_bands(), geometry.shape, np.float32, geometry.pixel_size_um, "mm"
@@ -185,6 +183,7 @@ def read_result(folder: Path, mapped: bool = False) -> Result:
         icc_profile=stored.icc_profile,
         exif=stored.exif,
         channel_names=stored.channel_names,
+        tiles=stored.tiles,
         created=stored.created,
         corrections=stored.corrections,
         strokes=stored.strokes,

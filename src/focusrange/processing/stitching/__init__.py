@@ -1,0 +1,1 @@
+"""One result from the results of overlapping tiles, taken on a stage or a rail."""

@@ -1,0 +1,175 @@
+"""The shift between two tiles, from their all-in-focus pictures.
+
+Phase correlation of reduced pictures (Kuglin and Hines, 1975) proposes a few shifts. It weighs all
+frequencies alike, so a surface's grain counts for more than a pattern that repeats. Each proposal
+is then tested by cross-correlation at full size, as in Preibisch et al. (Bioinformatics 25, 2009).
+A shift is the second tile's corner on the first one's grid, in rows and columns.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.stitching.tile import Pair, Tile, overlap
+
+REDUCED_SIDE = 256
+PROPOSALS = 4
+LEAST_PEAK = 5.5  # in standard deviations of all shifts' scores, of which chance reaches about 5
+LEAST_CORRELATION = 0.5
+LEAST_OVERLAP_PX = 8
+LEAST_AREA_PX = 600  # in less, unrelated textures may correlate by chance
+MOST_SIDE_PX = 1200  # of the part of an overlap that is compared
+PATTERN = (
+    3.5  # times the strength of the frequencies around it, which a random grain seldom reaches
+)
+RIVAL_MISFIT = 2.0
+"""A match is in doubt if another shift's misfit, 1 - correlation, is within this factor."""
+
+
+class Match(NamedTuple):
+    shift: np.ndarray
+    correlation: float
+    area_px: int
+    certain: bool = True
+    """False where another shift fits about as well, as on stripes or a grid."""
+
+    @property
+    def holds(self) -> bool:
+        return self.certain and self.correlation >= LEAST_CORRELATION
+
+
+class Matcher:
+    def __init__(self, tiles: Sequence[Tile], shape: tuple[int, int]) -> None:
+        self._tiles, self._shape = tiles, shape
+        self._factor = max(1, -(-max(shape) // REDUCED_SIDE))
+        reduced = list(threaded(self._reduced, tiles))
+        self._size = reduced[0].shape
+        self._padded = tuple(cv2.getOptimalDFTSize(2 * side) for side in self._size)
+        self._spectra = list(threaded(self._whitened, reduced))
+        # A score is a sum over the overlap, so its noise grows as the root of that area.
+        self._shifts = [np.fft.fftfreq(side, 1 / side) for side in self._padded]
+        spans = [side - np.abs(s) for side, s in zip(self._size, self._shifts, strict=True)]
+        weights = [np.where(s >= 4, np.maximum(s, 4) ** -0.5, 0) for s in spans]
+        self._weights = np.outer(*weights).astype(np.float32)
+        # Dust and the sensor's pattern match without any shift.
+        self._weights[np.ix_(*(np.abs(shifts) <= 3 for shifts in self._shifts))] = 0
+
+    def search(self, pair: Pair) -> Match | None:
+        """The best match over all shifts, if there is one."""
+        product = cv2.mulSpectrums(*(self._spectra[index] for index in pair), 0, conjB=True)
+        scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT) * self._weights
+        least, found = LEAST_PEAK * float(cv2.meanStdDev(scores)[1][0, 0]), []
+        for _ in range(PROPOSALS):
+            row, column = np.unravel_index(scores.argmax(), scores.shape)
+            if scores[row, column] <= least:
+                break
+            least = least if found else scores[row, column] / 2.5  # its rivals, however weak
+            around = np.arange(-3, 4)
+            scores[np.ix_((row + around) % len(scores), (column + around) % scores.shape[1])] = 0
+            shift = self._factor * np.array([self._shifts[0][row], self._shifts[1][column]])
+            found.append(self.compare(pair, shift, self._factor + 2))
+        return _best(match for match in found if match)
+
+    def compare(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
+        """The best match within a radius of a shift. None if the tiles share too little there."""
+        boxes = overlap(self._shape, shift)
+        if boxes is None:
+            return None
+        first, second = (
+            _detail(_without_patterns(_grey(_middle(self._tiles[index].read().all_in_focus[box]))))
+            for index, box in zip(pair, boxes, strict=True)
+        )
+        rows, columns = (
+            min(radius_px, (side - LEAST_OVERLAP_PX // 2) // 2) for side in first.shape
+        )
+        template = second[rows : -rows or None, columns : -columns or None]
+        if min(rows, columns) < 2 or template.size < LEAST_AREA_PX:
+            return None
+        scores = cv2.matchTemplate(first, template, cv2.TM_CCORR_NORMED)
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        peak, found = (
+            float(scores[row, column]),
+            np.add(np.rint(shift), (row - rows, column - columns)),
+        )
+        if not (0 < row < 2 * rows and 0 < column < 2 * columns):  # the peak lies farther out
+            return Match(found, peak, template.size, certain=False)
+        fraction = _peak_offset(scores[row - 1 : row + 2, column - 1 : column + 2])
+        is_peak = scores == cv2.dilate(scores, np.ones((3, 3)))
+        is_peak[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = False
+        rival = float(scores[is_peak].max(initial=-1))
+        if fraction is None or _rivals(rival, peak):
+            return Match(found, peak, template.size, certain=False)
+        return Match(found + fraction, peak, template.size)
+
+    def _reduced(self, tile: Tile) -> np.ndarray:
+        grey = _grey(tile.read().all_in_focus)
+        rows, columns = (side // self._factor for side in grey.shape)
+        whole_cells = grey[: rows * self._factor, : columns * self._factor]
+        reduced = cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)
+        return _detail(_without_patterns(reduced), 0)
+
+    def _whitened(self, reduced: np.ndarray) -> np.ndarray:
+        """The spectrum, in OpenCV's packed layout, with its strong frequencies cut down."""
+        spectrum = np.fft.rfft2(reduced)
+        strength = np.abs(spectrum)
+        white = np.fft.irfft2(spectrum / (strength + 2 * np.mean(strength) + 1e-20), reduced.shape)
+        padded = np.zeros(self._padded, np.float32)
+        padded[: len(white), : white.shape[1]] = white
+        return cv2.dft(padded)
+
+
+def _best(matches: Iterable[Match]) -> Match | None:
+    best, *others = sorted(matches, key=lambda match: -match.correlation) or [None]
+    if best is None:
+        return None
+    apart = (other for other in others if other and np.abs(other.shift - best.shift).max() > 2)
+    in_doubt = any(_rivals(other.correlation, best.correlation) for other in apart)
+    return best._replace(certain=False) if in_doubt else best
+
+
+def _rivals(rival: float, correlation: float) -> bool:
+    """A hundredth of misfit is allowed for sampling, even where there is no noise."""
+    return rival > correlation / 2 and 1 - rival < RIVAL_MISFIT * (1 - correlation) + 0.01
+
+
+def _peak_offset(scores: np.ndarray) -> np.ndarray | None:
+    """The top of the Gaussian through 3 × 3 scores. None on a ridge, which has no one top."""
+    log = np.log(np.maximum(scores.astype(float), 1e-3))
+    slope = np.array([log[2, 1] - log[0, 1], log[1, 2] - log[1, 0]]) / 2
+    mixed = (log[0, 0] + log[2, 2] - log[0, 2] - log[2, 0]) / 4
+    curvature = -np.array([[np.diff(log[:, 1], 2)[0], mixed], [mixed, np.diff(log[1], 2)[0]]])
+    weak, strong = np.linalg.eigvalsh(curvature)
+    return np.clip(np.linalg.solve(curvature, slope), -1, 1) if weak > 0.02 * abs(strong) else None
+
+
+def _middle(picture: np.ndarray) -> np.ndarray:
+    top, left = (max(0, side - MOST_SIDE_PX) // 2 for side in picture.shape[:2])
+    return picture[top : top + MOST_SIDE_PX, left : left + MOST_SIDE_PX]
+
+
+def _grey(picture: np.ndarray) -> np.ndarray:
+    """The sum of all channels, since any of a microscope's may hold the detail."""
+    values = picture.astype(np.float32)
+    return values if values.ndim == 2 else values @ np.ones(values.shape[2], np.float32)
+
+
+def _without_patterns(grey: np.ndarray) -> np.ndarray:
+    """Cut down the frequencies that stand far above their neighbours, as a grid's do."""
+    rows, columns = grey.shape
+    padding = [cv2.getOptimalDFTSize(side) - side for side in grey.shape]
+    band = cv2.copyMakeBorder(grey - cv2.blur(grey, (11, 11)), 0, padding[0], 0, padding[1], 0)
+    spectrum = np.fft.rfft2(band)
+    log = np.log(np.abs(spectrum) + np.float32(1e-20))
+    excess = np.maximum(log - cv2.blur(log, (15, 15)) - np.float32(np.log(PATTERN)), 0)
+    return np.fft.irfft2(spectrum * np.exp(-2 * excess), band.shape)[:rows, :columns]
+
+
+def _detail(grey: np.ndarray, smoothing_px: float = 1.0) -> np.ndarray:
+    """Fine texture without the shading. Strong edges are damped, so that they cannot decide."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), smoothing_px) if smoothing_px else grey
+    band = smooth - cv2.blur(smooth, (11, 11))
+    energy = cv2.blur(band * band, (15, 15))
+    return band / np.sqrt(np.abs(energy) + np.float32(energy.mean() + 1e-20))

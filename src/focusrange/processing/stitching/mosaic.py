@@ -1,0 +1,169 @@
+"""From tiles to one result: the stages, in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.labels import Box
+from focusrange.processing.result import PlacedTile, Result, Stage
+from focusrange.processing.stitching.canvas import Allocate, Canvas, Maps
+from focusrange.processing.stitching.depth_axis import DepthAxis
+from focusrange.processing.stitching.joining import joined_labels
+from focusrange.processing.stitching.numbering import numbered_objects
+from focusrange.processing.stitching.placing import Placement, place
+from focusrange.processing.stitching.seams import Correction, even_light, level_depths
+from focusrange.processing.stitching.tile import Tile
+from focusrange.processing.stitching.warnings import named, stitching_warnings
+from focusrange.processing.stopwatch import Stopwatch
+from focusrange.progress import Progress, silent
+
+OVERVIEW_SIDE = 256  # of the map of the tiles, and of the grid of focus curves
+WHOLE: Box = np.s_[:, :]
+
+
+def stitch_tiles(
+    tiles: Sequence[Tile], allocate: Allocate = np.zeros, progress: Progress = silent
+) -> Result:
+    """The tiles are alike in size, scale and type of pixel. `allocate` makes the whole's maps."""
+    clock, first = Stopwatch(progress), tiles[0].read()
+    shape = first.geometry.shape
+    with clock.stage("Matching tiles"):
+        placement, given = place(tiles, shape, progress), tiles
+        order = _reading_order(placement, tiles)
+        tiles, corners = [tiles[index] for index in order], placement.corners[order]
+        corners = corners - corners[0] - np.rint(corners - corners[0]).min(0)
+    with clock.stage("Levelling"):
+        axis, channels = DepthAxis.of(tiles), np.atleast_3d(first.all_in_focus).shape[2]
+        levels = level_depths(tiles, corners, shape, axis.classes)
+        light = [even_light(tiles, corners, shape, channel) for channel in range(channels)]
+        labels, span = joined_labels(tiles, corners, shape), axis.span(levels.offsets)
+    with clock.stage("Stitching"):
+        most = max(int(table.max()) for table in labels)
+        canvas = Canvas(shape, np.rint(corners).astype(int), first.all_in_focus, most, allocate)
+        prepare = _Preparation(axis, span, levels, light, labels, corners)
+        for index, maps in enumerate(threaded(prepare, range(len(tiles)))):
+            canvas.lay(index, maps)
+            progress("Stitching", index + 1, len(tiles))
+        canvas.fill_ragged_edges()
+    with clock.stage("Describing"):
+        geometry, resolution_px = axis.geometry(canvas.shape, span), _resolution(tiles)
+        has_uncertainty = all(tile.read().uncertainty is not None for tile in tiles)
+        objects = numbered_objects(canvas.maps, geometry, resolution_px, has_uncertainty)
+        overview, focus_curves = _overview(canvas, axis, levels, span)
+    planes = span[1] - span[0] + 1
+    matched = placement.matched[order].tolist()
+    return Result(
+        range_class=canvas.maps.range_class,
+        confidence=canvas.maps.confidence,
+        uncertainty=canvas.maps.uncertainty if has_uncertainty else None,
+        segments=canvas.maps.segments,
+        all_in_focus=canvas.maps.picture,
+        objects=objects,
+        geometry=geometry,
+        settings=first.settings,
+        reference_frame=int(np.clip(first.reference_frame - span[0], 0, planes - 1)),
+        source="",
+        frame_names=[f"plane {plane}" for plane in range(planes)],
+        direction_origin=axis.origin,
+        stages=[Stage("Tiles", "segments", overview)],
+        focus_curves=focus_curves,
+        warps=np.tile(np.eye(2, 3), (planes, 1, 1)),
+        warnings=stitching_warnings(given, placement, order, levels, geometry),
+        timings=clock.seconds,
+        notes=first.notes,
+        resolution_px=resolution_px,
+        evidence=first.evidence,
+        options=first.options,
+        icc_profile=first.icc_profile,
+        exif=first.exif,
+        channel_names=first.channel_names,
+        tiles=tuple(
+            PlacedTile(tile.source, row, column, -offset * axis.step, is_matched)
+            for tile, (row, column), offset, is_matched in zip(
+                tiles, corners.tolist(), levels.offsets.tolist(), matched, strict=True
+            )
+        ),
+    )
+
+
+def _reading_order(placement: Placement, tiles: Sequence[Tile]) -> list[int]:
+    """The tiles that have a place, from the top left, however they were named or listed."""
+    placed = np.flatnonzero(np.isfinite(placement.corners[:, 0]))
+    if len(placed) == 1 < len(tiles):
+        raise InputError(
+            f"Cannot place {named([tile.source for tile in tiles])}: no two show the same detail "
+            "in just one way. Let neighbours overlap by a tenth or more, on texture."
+        )
+    return placed[np.argsort(placement.corners[placed] @ (3.0, 1.0))].tolist()
+
+
+class _Preparation:
+    """Gives a tile's maps as they go onto the canvas: levelled, evenly lit and on its pixels."""
+
+    def __init__(
+        self,
+        axis: DepthAxis,
+        span: tuple[int, int],
+        levels: Correction,
+        light: list[Correction],
+        labels: list[np.ndarray],
+        corners: np.ndarray,
+    ) -> None:
+        self._axis, self._levels, self._light, self._labels = axis, levels, light, labels
+        self._fractions, self._last_class = corners - np.rint(corners), span[1] - span[0]
+        shape = axis.geometries[0].shape
+        self._curvature = levels.field(shape) + np.float32(span[0])
+        self._unshading = np.exp(-np.dstack([one.field(shape) for one in light]))
+
+    def __call__(self, index: int) -> Maps:
+        axis, levels, result = self._axis, self._levels, self._axis.tiles[index].read()
+        classes = axis.classes(index, WHOLE) - self._curvature - np.float32(levels.offsets[index])
+        gains = np.exp([-one.offsets[index] for one in self._light]).astype(np.float32)
+        picture = np.atleast_3d(result.all_in_focus) * (self._unshading * gains)
+        # Where frames are unevenly spaced, a tile's class is not one of the whole.
+        steps = np.abs(np.gradient(axis.planes(index))).astype(np.float32)
+        step = (
+            steps.take(np.rint(result.range_class).astype(np.intp), mode="clip")
+            if np.ptp(steps) > 0.01
+            else steps[0]
+        )
+        uncertainty = np.zeros_like(classes) if result.uncertainty is None else result.uncertainty
+        maps = Maps(
+            classes,
+            result.confidence,
+            np.sqrt((step * uncertainty) ** 2 + np.float32(levels.misfit**2)),
+            self._labels[index].astype(np.uint32).take(result.segments),
+            picture.astype(np.float32, copy=False).reshape(result.all_in_focus.shape),
+        ).shifted(self._fractions[index])
+        maps.range_class.clip(0, self._last_class, out=maps.range_class)
+        return maps
+
+
+def _resolution(tiles: Sequence[Tile]) -> float | None:
+    known = [width for tile in tiles if (width := tile.read().resolution_px)]
+    return float(np.median(known)) if known else None
+
+
+def _overview(
+    canvas: Canvas, axis: DepthAxis, levels: Correction, span: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """On a coarse grid: the number of a tile that covers each place, and its focus curve there."""
+    cell = max(8.0, max(canvas.shape) / OVERVIEW_SIDE)
+    counts = [max(1, round(side / cell)) for side in canvas.shape]
+    centres = [
+        (np.arange(n) + 0.5) * side / n for n, side in zip(counts, canvas.shape, strict=True)
+    ]
+    classes = np.arange(span[0], span[1] + 1)
+    numbers, curves = np.zeros(counts, np.uint16), np.zeros((len(classes), *counts), np.float32)
+    for index, box in enumerate(canvas.boxes):
+        own, inside, cells = axis.tiles[index].read().focus_curves, [], []
+        for places, extent, count in zip(centres, box, own.shape[1:], strict=True):
+            share = (places - extent.start) / (extent.stop - extent.start)
+            inside.append(np.flatnonzero((share >= 0) & (share < 1)))
+            cells.append((share[inside[-1]] * count).astype(int))
+        distances = np.abs(classes[:, None] + levels.offsets[index] - axis.planes(index))
+        numbers[np.ix_(*inside)] = index + 1
+        curves[np.ix_(classes - span[0], *inside)] = own[np.ix_(distances.argmin(1), *cells)]
+    return numbers, curves

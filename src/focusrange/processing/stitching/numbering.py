@@ -1,0 +1,41 @@
+"""The segments of the whole, numbered from the nearest and described."""
+
+import msgspec
+import numpy as np
+
+from focusrange.processing.describing import describe_segments
+from focusrange.processing.geometry import Geometry
+from focusrange.processing.result import Segment
+from focusrange.processing.stitching.canvas import Maps
+
+BAND_ROWS = 128
+
+
+def numbered_objects(
+    maps: Maps, geometry: Geometry, resolution_px: float | None, has_uncertainty: bool
+) -> list[Segment]:
+    """Renumbers `maps.segments` in place. What no tile covers becomes one unmeasured segment."""
+    bands = [np.s_[top : top + BAND_ROWS, :] for top in range(0, geometry.shape[0], BAND_ROWS)]
+    count, last = int(maps.segments.max()) + 1, geometry.classes[-1]
+    areas, sums = np.zeros(count), np.zeros(count)
+    for band in (maps[box] for box in bands):
+        bare = (band.confidence == 0) & (band.uncertainty == 0)
+        band.uncertainty[bare] = last / 2
+        band.range_class[band.segments == 0] = last if geometry.runs_near_to_far else 0
+        labels = band.segments.ravel().astype(np.intp)
+        areas += np.bincount(labels, minlength=count)
+        sums += np.bincount(labels, band.range_class.ravel(), count)
+    present = np.flatnonzero(areas)
+    depths = sums[present] / areas[present] * (1 if geometry.runs_near_to_far else -1)
+    numbers = np.zeros(count, maps.segments.dtype)
+    numbers[present[np.argsort(depths, kind="stable")]] = 1 + np.arange(len(present))
+    for box in bands:
+        maps.segments[box] = numbers.take(maps.segments[box])
+    uncertainty = maps.uncertainty if has_uncertainty else None
+    objects = describe_segments(
+        maps.segments, maps.range_class, maps.confidence, uncertainty, geometry, resolution_px
+    )
+    return [
+        msgspec.structs.replace(one, name="Not scanned") if one.label == numbers[0] else one
+        for one in objects
+    ]

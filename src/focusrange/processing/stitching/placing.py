@@ -1,0 +1,172 @@
+"""Where each tile lies in X and Y, solved for all together.
+
+Matches join tiles into groups, the best first, as long as every overlap that a join implies agrees.
+Where a stage noted its positions, the map from them to pixels is fitted to the matches. It then
+refutes false matches, and places the tiles that have none. Least squares over all matches gives
+the corners.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.stitching.matching import LEAST_OVERLAP_PX, Match, Matcher
+from focusrange.processing.stitching.tile import Pair, Tile, neighbours
+from focusrange.progress import Progress
+
+NEAREST_TILES = 4  # that are searched for a match, where a stage's positions say which they are
+STAGE_TOLERANCE = 0.04  # of a tile's longer side: how far a stage may be off between two tiles
+AGREEMENT_PX = 2.0
+CONTRADICTING = 0.2
+"""Two tiles that correlate less than this do not show the same place, unless it is blank."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    corners: np.ndarray
+    """(tiles, 2): the row and column of each tile's first pixel. NaN where it has no place."""
+    matched: np.ndarray
+    """For each tile, whether its picture gave its place. Otherwise only the stage did."""
+    pixels_per_mm: float | None
+    """By the stage's own measure, where its positions fit."""
+
+
+def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> Placement:
+    matcher, count = Matcher(tiles, shape), len(tiles)
+    stage = np.array([tile.stage_mm or (np.nan, np.nan) for tile in tiles])
+    matches: dict[Pair, Match] = {}
+    tried: set[Pair] = set()
+
+    def search(pairs: Iterable[Pair]) -> None:
+        new = sorted(set(pairs) - tried)
+        for done, (pair, match) in enumerate(zip(new, threaded(matcher.search, new), strict=True)):
+            progress("Matching tiles", done + 1, len(new))
+            if match and match.holds:
+                matches[pair] = match
+        tried.update(new)
+
+    to_pixels, tolerance_px = None, max(3.0, STAGE_TOLERANCE * max(shape))
+    if np.isfinite(stage).all() and np.ptp(stage, axis=0).any():
+        search(_nearest_pairs(stage))
+        to_pixels = _stage_map(stage, matches, tolerance_px)
+    if to_pixels is None:
+        search(combinations(range(count), 2))
+        expected, radius_px = _largest_group(count, matches, matcher, shape), 2 * AGREEMENT_PX
+    else:
+        expected, radius_px = stage @ to_pixels, tolerance_px
+
+    def confirmed(pair: Pair) -> Match | None:
+        shift, match = expected[pair[1]] - expected[pair[0]], matches.get(pair)
+        if match and np.abs(match.shift - shift).max() <= radius_px:
+            return match
+        return matcher.compare(pair, shift, round(radius_px) + 1)
+
+    pairs = list(neighbours(expected, shape, LEAST_OVERLAP_PX))
+    found = zip(pairs, threaded(confirmed, pairs), strict=True)
+    final = {pair: match for pair, match in found if match and match.holds}
+    corners = _adjusted(expected, final)
+    matched = np.isin(np.arange(count), [*final])
+    scale = None if to_pixels is None else float(np.sqrt(abs(np.linalg.det(to_pixels))))
+    return Placement(corners, matched, scale)
+
+
+def _nearest_pairs(stage: np.ndarray) -> Iterable[Pair]:
+    for first, position in enumerate(stage):
+        order = np.argsort(np.hypot(*(stage - position).T), kind="stable").tolist()
+        for other in order[: NEAREST_TILES + 1]:
+            if other != first:
+                yield min(first, other), max(first, other)
+
+
+def _stage_map(
+    stage: np.ndarray, matches: dict[Pair, Match], tolerance_px: float
+) -> np.ndarray | None:
+    """The 2 × 2 matrix from the stage's positions to rows and columns, if most matches fit one.
+
+    Each match proposes a turn and a scale, with a mirror and without.
+    """
+    if not matches:
+        return None
+    moves = np.array([stage[second] - stage[first] for first, second in matches])
+    shifts = np.array([match.shift for match in matches.values()])
+    proposals = [
+        np.linalg.solve([move, (-move[1], move[0])], [shift, (-hand * shift[1], hand * shift[0])])
+        for move, shift in zip(moves[:200], shifts, strict=False)
+        for hand in (1, -1)
+        if move.any()
+    ]
+    fits = [np.abs(moves @ one - shifts).max(1) <= tolerance_px for one in proposals]
+    votes = [int(fit.sum()) for fit in fits]
+    if 3 * max(votes, default=0) < 2 * len(matches):
+        return None
+    best, fit = proposals[np.argmax(votes)], fits[np.argmax(votes)]
+    # Matches along one line leave the mirror open, which matters if any tile lies off that line.
+    tied = (one for one, vote in zip(proposals, votes, strict=True) if vote == max(votes))
+    mirrored = [one for one in tied if np.linalg.det(one) * np.linalg.det(best) < 0]
+    spread = stage - stage.mean(0)
+    across = np.linalg.svd(spread)[2][1]
+    if mirrored and 2 * np.abs(spread @ across).max() * np.hypot(*across @ best) > tolerance_px:
+        return None
+    # Across such a line, `rcond` keeps the proposal.
+    return best + np.linalg.lstsq(moves[fit], shifts[fit] - moves[fit] @ best, rcond=0.02)[0]
+
+
+def _largest_group(
+    count: int, matches: dict[Pair, Match], matcher: Matcher, shape: tuple[int, int]
+) -> np.ndarray:
+    """The corners of the most tiles that matches join, and NaN for the others."""
+    group, corners = np.arange(count), np.zeros((count, 2))
+
+    def weight(pair: Pair) -> float:
+        return matches[pair].area_px ** 0.5 / (1.02 - matches[pair].correlation)
+
+    def balance(pair: Pair, trial: np.ndarray) -> float:
+        """The area of an overlap that agrees, or minus that of one that does not."""
+        shift, match = trial[pair[1]] - trial[pair[0]], matches.get(pair)
+        if not (match and np.abs(match.shift - shift).max() <= 2 * AGREEMENT_PX):
+            match = matcher.compare(pair, shift, 2 * round(AGREEMENT_PX) + 1)
+        if match is None or CONTRADICTING <= match.correlation < 0.5:
+            return 0
+        return match.area_px if match.correlation >= CONTRADICTING else -match.area_px / 2
+
+    for first, second in sorted(matches, key=weight, reverse=True):
+        if group[first] == group[second]:
+            continue
+        moving, trial = group == group[second], corners.copy()
+        trial[moving] += corners[first] + matches[first, second].shift - corners[second]
+        trial[~moving & (group != group[first])] = np.nan
+        implied = neighbours(trial, shape, 2 * LEAST_OVERLAP_PX)
+        across = {(first, second), *((a, b) for a, b in implied if moving[a] != moving[b])}
+        if sum(balance(pair, trial) for pair in across) > 0:
+            group[moving], corners[moving] = group[first], trial[moving]
+    corners[group != np.bincount(group).argmax()] = np.nan
+    return corners
+
+
+def _adjusted(expected: np.ndarray, matches: dict[Pair, Match]) -> np.ndarray:
+    """Least squares on the matches. It drops those that the rest contradict, the worst first.
+
+    A faint pull toward `expected` holds whatever the matches leave free.
+    """
+    start = np.nan_to_num(expected)
+    while matches:
+        first, second = np.array([*matches]).T
+        errors = (
+            np.array([match.shift for match in matches.values()]) - start[second] + start[first]
+        )
+        weights = np.array([match.area_px * match.correlation**2 for match in matches.values()])
+        weights /= weights.mean()
+        normal, pull = 1e-7 * np.eye(len(start)), np.zeros(start.shape)
+        for one, other, sign in ((first, second, -1), (second, first, 1)):
+            np.add.at(normal, (one, one), weights)
+            np.add.at(normal, (one, other), -weights)
+            np.add.at(pull, one, sign * weights[:, None] * errors)
+        moves = np.linalg.solve(normal, pull)
+        misfits = np.abs(moves[second] - moves[first] - errors).max(1)
+        if misfits.max() <= max(AGREEMENT_PX / 2, 4 * float(np.median(misfits))):
+            return expected + moves
+        del matches[[*matches][misfits.argmax()]]
+    return expected

@@ -55,7 +55,7 @@ class Point(msgspec.Struct, frozen=True, kw_only=True):
     """How the sharpest position varies with `field_terms`. Known if the target fills the view."""
     growth: Positive = 1.0
     """The magnification at the sweep's last position over that at its first."""
-    swell: float = 0.0
+    magnification_slope: float = msgspec.field(default=0.0, name="swell")
     """How fast the magnification's logarithm grows around `position`. 0 if it is unknown."""
     square_px: Positive | None = None
     """The side of a checkerboard's square, at `position`."""

@@ -15,7 +15,7 @@ LEAST_BREATHING = 0.005
 """Over the sweep. Any less is too coarse an encoder."""
 WORST_REGISTRATION = 2e-4
 """The magnifications' scatter about a smooth curve."""
-BENDS = (0.15, 2.0)
+CURVATURES = (0.15, 2.0)
 """Over the sweep: what is too little to matter, and too much to believe."""
 
 
@@ -24,15 +24,15 @@ class Travel:
     """How the lens moves around a position."""
 
     position: float
-    swell: float = 0.0
+    magnification_slope: float = 0.0
     """How fast the magnification's logarithm grows with position. 0 if it cannot tell."""
-    bend: float = 0.0
+    curvature: float = 0.0
     """How fast the logarithm of the drive's gain grows with position."""
 
     def evened(self, position: ArrayLike) -> np.ndarray:
         """On a scale along which blur grows evenly."""
         away = np.subtract(position, self.position)
-        return np.expm1(self.bend * away) / self.bend if self.bend else away
+        return np.expm1(self.curvature * away) / self.curvature if self.curvature else away
 
 
 def magnifications(warps: np.ndarray) -> np.ndarray:
@@ -56,10 +56,9 @@ def travel_around(position: float, warps: np.ndarray, positions: np.ndarray) -> 
     sizes = 1 / magnifications(warps)
     smooth = np.polynomial.Polynomial.fit(positions, sizes, 2, w=weights)
     scatter = np.sqrt(np.average((smooth(positions) - sizes) ** 2, weights=weights**2))
-    size, slope, curvature = (float(smooth.deriv(order)(position)) for order in range(3))
+    size, slope, second = (float(smooth.deriv(order)(position)) for order in range(3))
     if abs(slope) * sweep.span < LEAST_BREATHING or scatter > WORST_REGISTRATION:
         return Travel(position)
-    bend = curvature / slope
-    return Travel(
-        position, -slope / size, bend if BENDS[0] < abs(bend) * sweep.span < BENDS[1] else 0
-    )
+    curvature = second / slope
+    notable = CURVATURES[0] < abs(curvature) * sweep.span < CURVATURES[1]
+    return Travel(position, -slope / size, curvature if notable else 0)

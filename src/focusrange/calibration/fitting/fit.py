@@ -47,7 +47,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
     """Raises InputError where the points cannot make a calibration."""
     samples = _samples(points)
     _require_spread(points, samples)
-    explanation = explain(samples, _handicaps(points, choices))
+    explanation = explain(samples, _prior_costs(points, choices))
     mistakes, kept = explanation.mistakes, samples.without(*explanation.mistakes)
     if kept.distinct < FEWEST_POINTS:
         typed = " and ".join(f"{points[index].distance_mm:g} mm" for index in mistakes)
@@ -118,8 +118,11 @@ def _samples(points: Sequence[Point]) -> Samples:
     return Samples(distances, positions, errors, min(TAPE_ERROR_MM, float(spread) / 500))
 
 
-def _handicaps(points: Sequence[Point], choices: Choices) -> dict[bool, float]:
-    """Over a short range a lens and a stage fit alike, and these signs tip the balance."""
+def _prior_costs(points: Sequence[Point], choices: Choices) -> dict[bool, float]:
+    """Over a short range a lens and a stage fit alike, and these signs tip the balance.
+
+    The keys are the values of `perspective` to try. Costs are twice a negative log likelihood.
+    """
     if choices.lens_at_mm is not None and not choices.optics:
         return {True: 0.0}
     if choices.optics or choices.pixel_size_um:

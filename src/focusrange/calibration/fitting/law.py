@@ -59,21 +59,23 @@ class Law:
     form: Form
     nearest_mm: float
     span_mm: float
-    bend: float
+    span_ratio: float
     """The span over the nearest target's distance from the lens. 0 for a stage."""
     coefficients: np.ndarray
     covariance: np.ndarray
-    """Of the coefficients and ln(bend), for nominal errors."""
+    """Of the coefficients and ln(span_ratio), for nominal errors."""
     chi_square: float = 0.0
     freedom: int = 0
 
     @property
     def offset_mm(self) -> float:
-        return self.nearest_mm - self.span_mm / self.bend if self.form.perspective else 0.0
+        return self.nearest_mm - self.span_mm / self.span_ratio if self.form.perspective else 0.0
 
     @property
     def offset_error_mm(self) -> float:
-        return float(self.scatter * np.sqrt(self.covariance[-1, -1]) * self.span_mm / self.bend)
+        return float(
+            self.scatter * np.sqrt(self.covariance[-1, -1]) * self.span_mm / self.span_ratio
+        )
 
     @property
     def scatter(self) -> float:
@@ -89,14 +91,18 @@ class Law:
 
     def share(self, distance_mm: ArrayLike) -> np.ndarray:
         along = (np.asarray(distance_mm) - self.nearest_mm) / self.span_mm
-        stretch = np.maximum(1 + self.bend * along, 0.02)  # a typo may lie behind the lens
-        return along * (1 + self.bend) / stretch
+        stretch = np.maximum(1 + self.span_ratio * along, 0.02)  # a typo may lie behind the lens
+        return along * (1 + self.span_ratio) / stretch
 
     def axis(self, share: ArrayLike) -> np.ndarray:
         """1/mm from the lens or, for a stage, mm on the tape."""
         if not self.form.perspective:
             return self.nearest_mm + np.asarray(share) * self.span_mm
-        return self.bend / self.span_mm * (1 - np.asarray(share) * self.bend / (1 + self.bend))
+        return (
+            self.span_ratio
+            / self.span_mm
+            * (1 - np.asarray(share) * self.span_ratio / (1 + self.span_ratio))
+        )
 
     def position(self, share: ArrayLike) -> np.ndarray:
         return _basis(share, self.form.degree) @ self.coefficients
@@ -112,7 +118,9 @@ class Law:
     def nominal_errors(self, samples: Samples) -> np.ndarray:
         """Of each sample, in position: that of its focus, with that of the tape."""
         shares = np.clip(self.share(samples.distances), 0, 1)
-        share_per_mm = (1 + self.bend * (1 - shares)) ** 2 / (1 + self.bend) / self.span_mm
+        share_per_mm = (
+            (1 + self.span_ratio * (1 - shares)) ** 2 / (1 + self.span_ratio) / self.span_mm
+        )
         return np.hypot(samples.errors, samples.tape_error_mm * share_per_mm * self.slope(shares))
 
     def misses(self, samples: Samples) -> np.ndarray:
@@ -122,8 +130,8 @@ class Law:
         basis = _basis(share, self.form.degree)
         if not self.form.perspective:
             return basis
-        by_bend = self.slope(share) * share * (1 - share) * self.bend / (1 + self.bend)
-        return np.concatenate([basis, by_bend[..., None]], -1)
+        by_ratio = self.slope(share) * share * (1 - share) * self.span_ratio / (1 + self.span_ratio)
+        return np.concatenate([basis, by_ratio[..., None]], -1)
 
 
 def fit_law(samples: Samples, form: Form) -> Law:
@@ -131,13 +139,13 @@ def fit_law(samples: Samples, form: Form) -> Law:
     nearest_mm, span_mm = float(samples.distances.min()), float(np.ptp(samples.distances))
     held = form.lens_mm is not None
     from_lens = nearest_mm - (form.lens_mm or 0.0)
-    likely_bend = span_mm / from_lens if from_lens > span_mm / 1000 else 1.0
+    likely_ratio = span_mm / from_lens if from_lens > span_mm / 1000 else 1.0
     count, doubt = form.degree + 1 + form.perspective, 1e-3 if held else OFFSET_PRIOR
     law = Law(
         form,
         nearest_mm,
         span_mm,
-        likely_bend if form.perspective else 0.0,
+        likely_ratio if form.perspective else 0.0,
         np.zeros(form.degree + 1),
         np.eye(count),
     )
@@ -146,7 +154,7 @@ def fit_law(samples: Samples, form: Form) -> Law:
     for round_number in range(MOST_ROUNDS):
         errors = law.nominal_errors(samples)
         rows = np.vstack([law.jacobian(law.share(samples.distances)) / errors[:, None], prior])
-        off_prior = np.log(likely_bend / law.bend) / doubt if form.perspective else 0.0
+        off_prior = np.log(likely_ratio / law.span_ratio) / doubt if form.perspective else 0.0
         misses = np.append(law.misses(samples) / errors, off_prior)
         inverse = np.linalg.pinv(rows)
         change = inverse @ misses
@@ -154,7 +162,7 @@ def fit_law(samples: Samples, form: Form) -> Law:
             break
         growth = np.exp(np.clip(change[-1], -1, 1)) if form.perspective else 1.0
         coefficients = law.coefficients + change[: form.degree + 1]
-        law = replace(law, bend=float(law.bend * growth), coefficients=coefficients)
+        law = replace(law, span_ratio=float(law.span_ratio * growth), coefficients=coefficients)
     return replace(
         law,
         covariance=inverse @ inverse.T,

@@ -86,11 +86,13 @@ def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> LensPlace
 
 def _law_of_breathing(points: Sequence[Point]) -> Law | None:
     """With the picture's size in the place of the drive's position. None if it cannot tell."""
-    rows = sorted((p.position, p.swell, p.distance_mm) for p in points if p.swell)
-    positions, swells, distances = np.reshape(rows, (-1, 3)).T
-    if len(set(distances)) < 4 or len(set(np.sign(swells))) > 1:
+    rows = sorted(
+        (p.position, p.magnification_slope, p.distance_mm) for p in points if p.magnification_slope
+    )
+    positions, slopes, distances = np.reshape(rows, (-1, 3)).T
+    if len(set(distances)) < 4 or len(set(np.sign(slopes))) > 1:
         return None
-    grown = np.diff(positions) * (swells[1:] + swells[:-1]) / 2
+    grown = np.diff(positions) * (slopes[1:] + slopes[:-1]) / 2
     sizes = np.exp(-np.cumsum([0, *grown]))
     errors = np.full(len(sizes), SIZE_ERROR * np.ptp(sizes))
     law = fit_law(Samples(distances, sizes, errors, 0.0), Form(perspective=True, degree=1))

@@ -33,16 +33,16 @@ class Explanation:
     cost: float
 
 
-def explain(samples: Samples, handicaps: Mapping[bool, float]) -> Explanation:
-    """`handicaps` holds the values of `perspective` to try, each with a cost of its own."""
+def explain(samples: Samples, prior_costs: Mapping[bool, float]) -> Explanation:
+    """`prior_costs` holds the values of `perspective` to try, each with a cost of its own."""
 
     def cheapest(mistakes: tuple[int, ...]) -> Explanation:
         kept, options = samples.without(*mistakes), []
-        for perspective, handicap in handicaps.items():
+        for perspective, prior_cost in prior_costs.items():
             for law in _laws(kept, perspective):
                 cost = (len(samples) + PRIOR_FREEDOM) * np.log(PRIOR_FREEDOM + law.chi_square)
                 cost += DEGREE_COST[perspective] * (law.form.degree - 1)
-                cost += MISTAKE_COST * len(mistakes) + handicap
+                cost += MISTAKE_COST * len(mistakes) + prior_cost
                 options.append(Explanation(law, mistakes, cost))
         return min(options, key=lambda option: option.cost)
 
@@ -57,9 +57,9 @@ def explain(samples: Samples, handicaps: Mapping[bool, float]) -> Explanation:
             break
         trail.append(min(options, key=lambda option: option.cost))
     best = min(trail, key=lambda option: option.cost)
-    surprises = _surprises(best.law, samples)
+    z_scores = _z_scores(best.law, samples)
     smallest = SMALLEST_MISTAKE * (1 + 3 / max(best.law.freedom, 1))
-    return cheapest(tuple(index for index in best.mistakes if surprises[index] > smallest))
+    return cheapest(tuple(index for index in best.mistakes if z_scores[index] > smallest))
 
 
 def best_law(samples: Samples, lens_mm: float | None) -> tuple[Law, np.ndarray]:
@@ -91,12 +91,13 @@ def _laws(samples: Samples, perspective: bool, lens_mm: float | None = None) -> 
 def _suspects(samples: Samples, explanation: Explanation) -> list[int]:
     """The points that fit worst, and those at the ends, which can bend the law to themselves."""
     kept = np.delete(np.arange(len(samples)), explanation.mistakes)
-    by_surprise = kept[np.argsort(-_surprises(explanation.law, samples)[kept])]
+    by_z_score = kept[np.argsort(-_z_scores(explanation.law, samples)[kept])]
     by_distance = kept[np.argsort(samples.distances[kept])]
-    return sorted({*by_surprise[:6].tolist(), *by_distance[[0, -1]].tolist()})
+    return sorted({*by_z_score[:6].tolist(), *by_distance[[0, -1]].tolist()})
 
 
-def _surprises(law: Law, samples: Samples) -> np.ndarray:
+def _z_scores(law: Law, samples: Samples) -> np.ndarray:
+    """How far each point lies from the law, in standard errors."""
     shares = np.clip(law.share(samples.distances), -0.15, 1.15)  # a wild distance is no excuse
     errors = np.hypot(law.nominal_errors(samples), law.position_error(shares))
     return np.abs(law.misses(samples)) / (errors * max(law.scatter, 1))

@@ -14,9 +14,9 @@ LEAST_LIKENESS = 0.8
 
 def square_px(result: Result, range_class: float) -> float | None:
     """The side of a square, in a frame that is focused on a class. None without a board."""
-    from focusrange.processing.imaging.pictures import shrink, to_display
+    from focusrange.processing.imaging.pictures import fit_within, to_display
 
-    grey = to_grey(to_display(shrink(result.all_in_focus, 1600)))
+    grey = to_grey(to_display(fit_within(result.all_in_focus, 1600)))
     corners = _corners(grey)
     if corners is None:
         return None

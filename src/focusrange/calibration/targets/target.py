@@ -41,7 +41,7 @@ def measure_target(
     peak = _peak(stack, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
     travel = travel_around(float(np.interp(peak, frames, positions)), result.warps, positions)
     evened, along = travel.evened(positions), sweep.positions(per_step=10)
-    if travel.bend:  # uneven steps that passed for even have biased the peak
+    if travel.curvature:  # uneven steps that passed for even have biased the peak
         geometry = Geometry(shape=stack.shape, classes=tuple(frames), axis=tuple(evened.tolist()))
         classes, _ = _cells(reconstruct(stack, geometry, settings, progress, first_pass))
     seen = np.interp(np.interp(classes, frames, evened), travel.evened(along), along)
@@ -68,7 +68,7 @@ def measure_target(
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,
         growth=growth_across(result.warps, positions),
-        swell=travel.swell,
+        magnification_slope=travel.magnification_slope,
         square_px=square_px(result, peak) if find_board else None,
     )
 

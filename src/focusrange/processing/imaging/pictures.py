@@ -9,7 +9,7 @@ import simplejpeg
 REPORT_SIDE = 1024
 
 
-def shrink(image: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
+def fit_within(image: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
     """A photograph with at most `side` pixels on its longer edge."""
     size = _fitted_size(image, side)
     if image.dtype not in (np.uint8, np.uint16, np.int16, np.float32):
@@ -19,8 +19,11 @@ def shrink(image: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
+shrink = fit_within
+
+
 def sample(values: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
-    """A map of the size that `shrink` gives, with no values blended."""
+    """A map of the size that `fit_within` gives, with no values blended."""
     return stretch(values, _fitted_size(values, side)[::-1])
 
 

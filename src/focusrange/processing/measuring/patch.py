@@ -22,7 +22,9 @@ from focusrange.processing.result import MEASURED, Result
 FIT_SAMPLES = 10_000
 FEWEST_SAMPLES = 9
 MOST_MISSING = 0.5  # of a box whose whole area matters
-OLD_RESOLUTION_PX = 12.0  # of results that do not state theirs
+# For results that state neither. They serve to tell a feature from noise, and never for a ±.
+OLD_RESOLUTION_PX = 12.0
+OLD_NOISE = 0.1  # in frame steps
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,9 @@ class Patch:
 
     @cached_property
     def sigma(self) -> np.ndarray:
-        """The standard error of each depth: 0 where unmeasured, and where none is stored."""
-        if self.result.uncertainty is None:
-            return np.zeros(self.shape)
-        sigma = np.where(self.measured, self.sample(self.result.uncertainty), 0)
+        """The standard error of each depth, and 0 where unmeasured."""
+        stored = self.result.uncertainty
+        sigma = np.where(self.measured, OLD_NOISE if stored is None else self.sample(stored), 0)
         geometry = self.geometry
         if not geometry.metric:
             return sigma

@@ -63,7 +63,9 @@ def read_distances(path: str | Path) -> list[float]:
 def _numbered_lines(path: str | Path) -> list[Line]:
     """The lines that are not empty."""
     lines = enumerate(read_text(path).split("\n"), 1)
-    return [(number, line) for number, line in lines if not re.fullmatch(r'[\s,;|"#]*', line)]
+    return [
+        (number, line) for number, line in lines if not re.fullmatch(r'[\s,;|"#]*|```\w*', line)
+    ]
 
 
 def _is_comment(line: str) -> bool:

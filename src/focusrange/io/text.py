@@ -1,9 +1,7 @@
 """Text that users type or save, however it is encoded."""
 
 import re
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
 
@@ -28,7 +26,3 @@ def read_text(path: str | Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not plain text. Save it as UTF-8 text or CSV.")
     return re.sub("\r\n?", "\n", str(text)).removesuffix("\n") + "\n"
-
-
-def read_table(path: str | Path, columns: list[str]) -> Any:
-    return import_module("focusrange.io.tables").read_table(path, columns)

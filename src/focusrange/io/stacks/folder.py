@@ -77,7 +77,7 @@ def _scale(files: list[Path], spacing: Spacing) -> Scale:
     """The stage's recorded positions count for more than the numbers in the names."""
     scale = Scale()
     if is_tiff(files[0]):
-        from focusrange.io.stacks.microscopes.tiff_metadata import scale_of_files
+        from focusrange.io.stacks.tiff.metadata import scale_of_files
 
         scale = scale_of_files(files)
     scale.warnings += spacing.warnings

@@ -63,9 +63,9 @@ def _reader(path: Path) -> ModuleType:
 
         return heic
     if is_tiff(path):
-        from focusrange.io.stacks import tiff_page
+        from focusrange.io.stacks.tiff import page
 
-        return tiff_page
+        return page
     from focusrange.io.stacks import photo
 
     return photo

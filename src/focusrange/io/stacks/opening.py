@@ -63,9 +63,9 @@ def _find_parts(path: Path, opened: ExitStack) -> list[Part]:
     if path.name == "NDTiff.index" or "NDTiffStack" in path.name:
         return _parts_in_format("ndtiff", path.parent, opened)
     if is_tiff(path):
-        from focusrange.io.stacks import tiff_stack
+        from focusrange.io.stacks.tiff import hyperstack
 
-        return tiff_stack.find_parts(path, opened)
+        return hyperstack.find_parts(path, opened)
     if suffix in VIDEO_SUFFIXES:
         from focusrange.io.stacks.video import open_video
 
@@ -103,9 +103,9 @@ def _parts_of_folder(folder: Path, opened: ExitStack) -> list[Part]:
     if not images:
         raise InputError(_why_no_frames(folder, [*wholes, *filter(Path.is_dir, entries)]))
     if len(images) == 1 or all("_MMStack" in path.name or ".ome." in path.name for path in images):
-        from focusrange.io.stacks import tiff_stack
+        from focusrange.io.stacks.tiff import hyperstack
 
-        if is_tiff(images[0]) and (parts := tiff_stack.parts_of_set(images, opened)):
+        if is_tiff(images[0]) and (parts := hyperstack.parts_of_set(images, opened)):
             return parts
     return frames.find_parts(images)
 

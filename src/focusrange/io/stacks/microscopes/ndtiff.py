@@ -13,10 +13,10 @@ import tifffile
 
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, time_series
-from focusrange.io.stacks.microscopes.plane_notes import add_notes, micro_manager_note
 from focusrange.io.stacks.parts import Part
 from focusrange.io.stacks.scale import Scale
 from focusrange.io.stacks.spacing import spacing_of
+from focusrange.io.stacks.tiff.plane_notes import add_notes, micro_manager_note
 from focusrange.processing.stack import Stack
 
 _GREY_8, _RGB_8 = 0, 2  # the index's other pixel types are all stored in 16 bits

@@ -16,9 +16,9 @@ from focusrange.io.stacks.camera_data import with_camera_data
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import as_shown, check_alike, damaged, lacks_planes, time_series
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
-from focusrange.io.stacks.microscopes.tiff_metadata import Place, TiffMetadata
 from focusrange.io.stacks.parts import Part
-from focusrange.io.stacks.tiff_page import (
+from focusrange.io.stacks.tiff.metadata import Place, TiffMetadata
+from focusrange.io.stacks.tiff.page import (
     full_size_pages,
     interpreted,
     page_header,

@@ -13,9 +13,9 @@ from tifffile import TiffFile, TiffPage, TiffPageSeries
 
 from focusrange.io.lengths import mm_per
 from focusrange.io.stacks.header import decoding
-from focusrange.io.stacks.microscopes import ome_xml
-from focusrange.io.stacks.microscopes.plane_notes import add_notes, note_of
 from focusrange.io.stacks.scale import MM_PER_UM, Scale, stated_size
+from focusrange.io.stacks.tiff import ome_xml
+from focusrange.io.stacks.tiff.plane_notes import add_notes, note_of
 
 
 class Place(NamedTuple):

@@ -1,0 +1,1 @@
+"""TIFF: single pages, stacks of them, and what microscopes store beside them."""

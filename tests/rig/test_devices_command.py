@@ -1,6 +1,9 @@
 """`focusrange devices`, the shipped examples, and a reference from one command to the next."""
 
 import json
+import os
+import shutil
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 from typing import get_args
@@ -8,12 +11,20 @@ from typing import get_args
 import genicam
 import pytest
 
+from focusrange.api.devices import check_rig, find_devices
 from focusrange.cli import run
 from focusrange.rig.drives import DriveSettings
-from focusrange.rig.rig_file import parse_rig, shipped_rigs
+from focusrange.rig.rig_file import parse_rig, rig_file_text, shipped_rigs
 
 VIKY = Path(genicam.__file__).with_name("viky.cti")
 VIKY_TABLE = f"kind = 'genicam'\nproducer = '{VIKY}'\nserial_number = '1'"
+
+
+@pytest.fixture(autouse=True)
+def no_real_devices(monkeypatch):
+    for search in "cameras.survey.usb_cameras", "cameras.gphoto2.photo_cameras":
+        monkeypatch.setattr(f"focusrange.rig.{search}", list)
+    monkeypatch.setattr("focusrange.rig.micromanager.find_configurations", list)
 
 
 @pytest.fixture
@@ -48,7 +59,6 @@ def test_every_kind_has_an_example_whose_commented_keys_are_real(kind):
 
 def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsys):
     (tmp_path / "broken.cti").touch()
-    monkeypatch.setattr("focusrange.rig.cameras.survey.usb_cameras", list)
     monkeypatch.setattr("focusrange.api.devices.comports", list)
     for folder, expected in [
         (VIKY.parent, "Viky, serial number 2"),
@@ -62,10 +72,33 @@ def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsy
         assert "USB driver" in output
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_producer_that_crashes_is_named_and_spares_the_others(
+    monkeypatch, tmp_path, capsys, open_genicam
+):
+    source = b"void abort(void); __attribute__((constructor)) void crash(void) { abort(); }"
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "crashing.cti"]
+    subprocess.run(build, input=source, check=True)
+    monkeypatch.chdir(tmp_path)  # for a core dump
+    monkeypatch.setenv("GENICAM_GENTL64_PATH", f"{tmp_path}{os.pathsep}{VIKY.parent}")
+    monkeypatch.setattr("focusrange.api.devices.comports", list)
+    assert run(["devices"]) == 0
+    output = capsys.readouterr().out
+    assert "crashing.cti crashes on loading" in output and "Viky" in output
+    assert "Viky" in open_genicam(producer=None, serial_number="1").identity
+
+
+def test_what_is_found_makes_a_rig_file_that_works(monkeypatch, tmp_path):
+    monkeypatch.setenv("GENICAM_GENTL64_PATH", str(VIKY.parent))
+    monkeypatch.setattr("focusrange.api.devices.comports", list)
+    text = rig_file_text({"camera": find_devices().cameras[2].table | {"exposure_ms": None}})
+    camera, focus = check_rig(parse_rig(text, tmp_path / "rig.toml"))
+    assert camera.details[0].endswith("serial number 2") and focus.details == ["By hand."]
+
+
 def test_it_names_a_port_that_cannot_be_used(monkeypatch, tmp_path, capsys):
     port = SimpleNamespace(device=str(tmp_path / "ttyUSB0"), description="FT232R")
     monkeypatch.delenv("GENICAM_GENTL64_PATH", raising=False)
-    monkeypatch.setattr("focusrange.rig.cameras.survey.usb_cameras", list)
     monkeypatch.setattr("focusrange.api.devices.comports", lambda: [port])
     run(["devices"])
     assert "ttyUSB0: FT232R\n  ! No permission" in capsys.readouterr().out

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from focusrange import autofocus, open_rig
-from focusrange.errors import InputError
+from focusrange.errors import InputError, PositionLost
+from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.capture.sweep import plan_sweep, sweep, sweep_in_memory
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import frames_to_cover
@@ -81,6 +82,20 @@ def test_cancelling_stops_the_motor_in_the_middle_of_a_move():
     assert rig.position() < 3
 
 
+def test_a_sweep_ends_at_the_frame_at_which_the_drive_loses_its_reference():
+    rig, taken = Rig(small_rig()), []
+    move_to = rig.drive.move_to
+
+    def move_and_forget(position, cancel):
+        move_to(position, cancel)
+        rig.drive.referenced = position < 3  # as a Zaber stage does, without an error
+
+    rig.drive.move_to = move_and_forget
+    with pytest.raises(PositionLost):
+        taken.extend(shot.position for shot in sweep(rig, [1, 2, 3, 4]))
+    assert taken == [1, 2]
+
+
 def test_more_frames_than_the_drive_has_steps_are_refused():
     with pytest.raises(InputError, match="only 3 positions"):
         plan_sweep(Rig(small_rig(focus={"resolution": 1.0})))
@@ -113,6 +128,16 @@ def test_autofocus_finds_what_is_in_the_region_even_beyond_the_sweep(region, dis
     found = autofocus(rig, region)
     assert found == pytest.approx(1000 / distance_mm, abs=0.05)  # 0.16 pixels of blur
     assert rig.drive.lens_position() == pytest.approx(found)
+
+
+def test_the_suggested_frames_follow_the_aperture():
+    counts = []
+    for f_number in 1.4, 5.6:
+        lens = {"f_number": f_number, "pixel_pitch_um": 7.5}
+        rig = Rig(small_rig(camera={"size": [192, 144]}, lens=lens))
+        counts.append(suggest_frames(rig, 0.2, 9))
+        assert rig.position() == 2
+    assert counts[0] / counts[1] == pytest.approx(4, rel=0.35)
 
 
 def test_autofocus_on_a_blank_region_says_so_and_goes_back():

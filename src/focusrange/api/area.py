@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from focusrange.api.capture import calibration_for, capture
 from focusrange.api.connection import RigSource, connected, settings_of
-from focusrange.api.scan_processing import OnPreview, Processing
+from focusrange.api.scan_processing import OnPreview, Processing, checked_recipe
 from focusrange.errors import FocusrangeError, InputError, PositionLost
 from focusrange.io.safe_writing import locked
 from focusrange.processing.settings import Direction
@@ -28,6 +28,7 @@ from focusrange.rig.stages.stage import Stage
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
+    from focusrange.processing.recipe import Recipe
 
 
 def capture_area(
@@ -50,6 +51,7 @@ def capture_area(
     resume: bool = False,
     process: bool = False,
     direction: Direction | None = None,
+    recipe: "Recipe | str | os.PathLike[str] | None" = None,
     progress: Progress = silent,
     on_frame: Callable[[Shot], None] | None = None,
     on_preview: OnPreview | None = None,
@@ -68,6 +70,7 @@ def capture_area(
     """
     folder, cancel = Path(folder), cancel or Event()
     require_average(average)
+    recipe, process = checked_recipe(recipe), process or recipe is not None
     with ExitStack() as held:
         held.enter_context(locked(folder))
         area = open_area(folder) if resume and (is_area(folder) or not folder.is_dir()) else None
@@ -108,7 +111,7 @@ def capture_area(
             stage.return_to(*origin, cancel)
         if process and area.finished and not cancel.is_set():
             stitch = import_module("focusrange.api.stitch").stitch
-            stitching = Processing(options, progress, cancel)
+            stitching = Processing(options | {"recipe": recipe}, progress, [cancel])
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area
 
@@ -221,11 +224,11 @@ def _processing_aside(options: dict | None, cancel: Event) -> Iterator[Callable[
     if options is None:
         yield lambda scan: None
         return
-    failed = Event()
+    processing = Processing(options, silent, [cancel, failed := Event()])
 
     def process(scan: Scan) -> None:
-        if not (failed.is_set() or cancel.is_set()):
-            Processing(options, silent, cancel).run(scan)
+        if not processing.cancelled:
+            processing.run(scan)
 
     with ThreadPoolExecutor(1, "tiles") as thread:
         try:

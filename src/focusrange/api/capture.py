@@ -16,7 +16,13 @@ from focusrange.api.connection import (  # noqa: F401
     settings_of,
 )
 from focusrange.api.rehearsal import rehearse
-from focusrange.api.scan_processing import LivePass, OnPreview, Processing, true_scale
+from focusrange.api.scan_processing import (
+    LivePass,
+    OnPreview,
+    Processing,
+    checked_recipe,
+    true_scale,
+)
 from focusrange.errors import InputError
 from focusrange.io.safe_writing import locked
 from focusrange.processing.settings import Direction
@@ -33,6 +39,7 @@ from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
+    from focusrange.processing.recipe import Recipe
 
 HAND_PREVIEW_FRAMES = 30
 
@@ -57,6 +64,7 @@ def capture(
     resume: bool = False,
     process: bool = False,
     direction: Direction | None = None,
+    recipe: "Recipe | str | os.PathLike[str] | None" = None,
     true_distances: bool = False,
     progress: Progress = silent,
     on_frame: Callable[[Shot], None] | None = None,
@@ -77,7 +85,8 @@ def capture(
         resume: Finish the scan in `folder`, by its own plan.
         process: Also write `folder/result`, and set the scan's `result`.
         direction: For that: the way that the focus runs as the position rises.
-        true_distances: For that, on a simulated rig with no other scale: use the distances at
+        recipe: Measurements to take on the result, or their file. It implies `process`.
+        true_distances: For processing, on a simulated rig with no other scale: use the distances at
             which it really focused, and keep them as `folder/distances.txt`.
         on_frame: Gets each shot, on the calling thread.
         on_preview: Gets a small, provisional range class map and all-in-focus picture after each
@@ -88,8 +97,9 @@ def capture(
 
     Every frame so far is kept after an error too, which then has a note that says how many.
     """
-    folder = Path(folder)
+    folder, cancel = Path(folder), cancel or Event()
     require_average(average)
+    recipe, process = checked_recipe(recipe), process or recipe is not None
     with ExitStack() as held:
         held.enter_context(locked(folder))
         settings = settings_of(rig)
@@ -129,7 +139,7 @@ def capture(
         first_pass = None
         if settings.by_hand:  # its frames are renumbered at the end, so processing starts afresh
             watchers = [LivePass(HAND_PREVIEW_FRAMES, on_preview).add] if on_preview else []
-            ends = done or Event(), cancel or Event()
+            ends = done or Event(), cancel
             if not record_by_hand(opened, scan, frames, progress, on_frame, watchers, *ends):
                 return scan
         else:
@@ -142,10 +152,10 @@ def capture(
             first_pass = live.first_pass if live else None
         scan.first_pass = None if process else first_pass
         if process:
-            options = {"calibration": calibration, "direction": direction}
+            options = {"calibration": calibration, "direction": direction, "recipe": recipe}
             if true_distances and not calibration:
                 options |= true_scale(opened, scan)
-            scan.result = Processing(options, progress, cancel).run(scan, first_pass)
+            scan.result = Processing(options, progress, [cancel]).run(scan, first_pass)
     return scan
 
 

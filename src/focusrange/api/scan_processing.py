@@ -1,6 +1,7 @@
 """From a capture to its result: the one path, which the command and the viewer share."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
@@ -16,6 +17,7 @@ from focusrange.rig.scan import Scan
 
 if TYPE_CHECKING:
     from focusrange.processing.intake.first_pass import FirstPass
+    from focusrange.processing.recipe import Recipe
 
 OnPreview = Callable[[np.ndarray, np.ndarray], None]
 
@@ -44,7 +46,11 @@ class Processing:
 
     options: dict[str, Any]
     progress: Progress
-    cancel: Event | None
+    cancels: Sequence[Event]
+
+    @property
+    def cancelled(self) -> bool:
+        return any(event.is_set() for event in self.cancels)
 
     def run(self, scan: Scan, first_pass: "FirstPass | None" = None) -> Result | None:
         """Write SCAN/result. None if it was cancelled."""
@@ -59,9 +65,18 @@ class Processing:
         return None
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if self.cancel and self.cancel.is_set():
+        if self.cancelled:
             raise _Cancelled
         self.progress(stage, done, total)
+
+
+def checked_recipe(source: "Recipe | str | os.PathLike[str] | None") -> "Recipe | None":
+    """Read before the sweep, so that a slip in it costs no scan."""
+    if source is None:
+        return None
+    from focusrange.io.recipes.recipe_file import load_recipe
+
+    return load_recipe(source)
 
 
 def true_scale(rig: Rig, scan: Scan) -> dict[str, Any]:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from focusrange.cli.rig_option import rig_option, stop_on_terminate
-from focusrange.errors import FocusrangeError
+from focusrange.cli.rig_option import moving, rig_option
 
 if TYPE_CHECKING:
     from focusrange.processing.result import Result
@@ -52,8 +51,9 @@ if TYPE_CHECKING:
     type=click.Choice(["near-to-far", "far-to-near"]),
     help="For --process: how the focus runs as the position rises.",
 )
+@click.option("--recipe", metavar="FILE", help="Also measure the result, and judge it.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
-def command(rig: str, output: str, quiet: bool, **options: Any) -> None:
+def command(rig: str, output: str, quiet: bool, **options: Any) -> int:
     """Sweep the focus and store the frames.
 
     What no option gives comes from the rig file.
@@ -69,8 +69,7 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> None:
         raise click.UsageError("With --area, give the ends as --start and --stop.")
     if "overlap" in options and not tiled:
         raise click.UsageError("--overlap needs --area.")
-    stop_on_terminate()
-    with _telling_how_to_resume(), progress_bar(quiet) as progress:
+    with moving(), _telling_how_to_resume(), progress_bar(quiet) as progress:
         take = _take_area if tiled else _take_scan
         result, warnings, summary = take(settings, output, progress=progress, **options)
     for warning in result.warnings if result else warnings:
@@ -78,6 +77,11 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> None:
     click.echo(summary)
     if result:
         click.echo(f"Report: {Path(output, 'result', 'report.html')}")
+    if result and result.inspection:
+        from focusrange.cli.measure import announce
+
+        return announce([result.inspection], quiet=False)
+    return 0
 
 
 def _take_scan(settings: "RigSettings", output: str, **options: Any) -> "Outcome":
@@ -114,10 +118,7 @@ def _set_by_enter() -> Event:
 def _telling_how_to_resume() -> Iterator[None]:
     try:
         yield
-    except (FocusrangeError, KeyboardInterrupt) as error:
-        if kept := getattr(error, "__notes__", None):
-            advice = f"{kept[-1]} Add --resume to finish."
-            if isinstance(error, KeyboardInterrupt):
-                click.echo(advice, err=True)
-            error.args = (f"{error}\n{advice}",)
+    except BaseException as error:
+        if (notes := getattr(error, "__notes__", None)) and " are kept in " in notes[-1]:
+            notes[-1] += " Add --resume to finish."
         raise

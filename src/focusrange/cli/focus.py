@@ -2,7 +2,7 @@
 
 import click
 
-from focusrange.cli.rig_option import rig_option, stop_on_terminate
+from focusrange.cli.rig_option import moving, rig_option
 
 
 @click.command("focus")
@@ -38,8 +38,7 @@ def command(
     from focusrange.api.connection import autofocus, open_rig
     from focusrange.cli.progress_bar import progress_bar
 
-    stop_on_terminate()
-    with open_rig(rig, camera=auto, home=False) as opened:
+    with moving(), open_rig(rig, camera=auto, home=False) as opened:
         if opened.settings.by_hand:
             raise click.UsageError(f"{rig} has no [focus] table, so it is focused by hand.")
         if move is not None:

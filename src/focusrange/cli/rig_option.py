@@ -2,8 +2,12 @@
 
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
+
+from focusrange.errors import FocusrangeError
 
 rig_option = click.option(
     "--rig",
@@ -11,6 +15,21 @@ rig_option = click.option(
     metavar="RIG",
     help="A rig file, or the name of a shipped one such as simulator.",
 )
+
+
+@contextmanager
+def moving() -> Iterator[None]:
+    """Around whatever moves a motor. What the rig noted on an error is shown with it."""
+    stop_on_terminate()
+    try:
+        yield
+    except (FocusrangeError, KeyboardInterrupt) as error:
+        notes = getattr(error, "__notes__", [])
+        if notes and isinstance(error, KeyboardInterrupt):
+            click.echo("\n".join(notes), err=True)
+        elif notes:
+            error.args = ("\n".join([str(error), *notes]),)
+        raise
 
 
 def stop_on_terminate() -> None:

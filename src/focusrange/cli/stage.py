@@ -2,7 +2,7 @@
 
 import click
 
-from focusrange.cli.rig_option import rig_option, stop_on_terminate
+from focusrange.cli.rig_option import moving, rig_option
 
 
 @click.command("stage")
@@ -17,8 +17,7 @@ def command(rig: str, home: bool, move: tuple[float, float] | None, zero: bool) 
     """
     from focusrange.api.connection import open_rig
 
-    stop_on_terminate()
-    with open_rig(rig, camera=False, home=False) as opened:
+    with moving(), open_rig(rig, camera=False, home=False) as opened:
         stage = opened.require_stage()
         if move:
             stage.reachable(*move)

@@ -18,7 +18,7 @@ from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings
 from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSettings, simulated_hand
-from focusrange.rig.simulator.stage import SimulatedStage
+from focusrange.rig.stages.opening import open_stage
 from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
 
@@ -59,7 +59,7 @@ class Rig(Axis):
         """The XY stage, if the rig has one."""
         if self.settings.stage is None:
             return None
-        stage = SimulatedStage(self.settings.stage, self.log)
+        stage = open_stage(self.settings, self.drive, self.log)
         self._devices.callback(stage.close)
         return stage
 
@@ -95,6 +95,12 @@ class Rig(Axis):
             focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
         )
 
+    @property
+    def travel(self) -> tuple[float | None, bool | None]:
+        """`RigSettings.travel`, with the direction that the drive itself knows."""
+        mm_per_unit, farther = self.settings.travel
+        return mm_per_unit, getattr(self.drive, "near_first", None) if farther is None else farther
+
     def use(self, objective: str | None = None, preset: str | None = None) -> None:
         """Say which objective is in place, or take a preset's sweep and exposure. Nothing moves."""
         settings = self.settings.using(objective, preset)
@@ -119,6 +125,13 @@ class Rig(Axis):
             when_exposed()
         image = self.camera.read_out()
         return np.rint((total + image) / average).astype(image.dtype) if average > 1 else image
+
+    def preview(self) -> tuple[np.ndarray, int]:
+        """A frame to look at, and its bit depth. A photo camera's comes from its live view, which
+        is smaller than its photographs, and spares its shutter."""
+        if live_view := getattr(self.camera, "live_view", None):
+            return live_view(), 8
+        return self.grab(), self.camera.bit_depth
 
     def close(self) -> None:
         self._devices.close()

@@ -17,7 +17,7 @@ from focusrange.rig.simulator.camera import SimulatedCameraSettings
 from focusrange.rig.simulator.description import Finite, SimulatorSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
 from focusrange.rig.simulator.optics import Optics
-from focusrange.rig.stages.settings import StageSettings
+from focusrange.rig.stages.settings import StageSettings, axis_settings
 
 Frames = Annotated[int, Meta(ge=plan.FEWEST_FRAMES, le=plan.MOST_FRAMES)]
 Average = Annotated[int, Meta(ge=1, le=plan.MOST_AVERAGED)]
@@ -72,6 +72,9 @@ class RigSettings(_Table, frozen=True, kw_only=True):
     simulator: SimulatorSettings = SimulatorSettings()
 
     def __post_init__(self) -> None:
+        self._share_configuration()
+        if self.stage and self.stage.kind != "simulator":
+            axis_settings(self.stage, self.focus)
         for choices in self.objectives, self.presets:
             names = [choice.name.strip().lower() for choice in choices]
             if twice := [name for name in names if names.count(name) > 1]:
@@ -81,6 +84,18 @@ class RigSettings(_Table, frozen=True, kw_only=True):
                 _find(name, self.objectives, "objective")
             except InputError as error:
                 raise ValueError(str(error)) from None
+
+    def _share_configuration(self) -> None:
+        """A Micro-Manager configuration need be named only once."""
+        tables = {name: getattr(self, name) for name in ("camera", "focus", "stage")}
+        tables = {name: one for name, one in tables.items() if one and one.kind == "micromanager"}
+        named = next((one for one in tables.values() if one.config), None)
+        for name, table in tables.items():
+            if named is None:
+                raise ValueError(f"[{name}] needs config, Micro-Manager's configuration file.")
+            if not table.config:
+                shared = replace(table, config=named.config, adapters=named.adapters)
+                msgspec.structs.force_setattr(self, name, shared)
 
     @property
     def by_hand(self) -> bool:

@@ -95,6 +95,38 @@ def test_a_frame_that_never_comes_times_out_and_the_next_is_fresh(
     assert (camera.read_out() == 7).all()
 
 
+def test_a_trigger_waits_until_the_camera_is_ready(fake_camera, open_genicam):
+    selector = ("AcquisitionActive", "FrameTriggerWait")
+    fake = fake_camera(AcquisitionStatusSelector=selector, AcquisitionStatus=[1, 0, 1, 1])
+    log = []
+    camera = open_genicam(log.append)
+    countdown = iter(range(12))
+
+    def get_ready():
+        fake.stalled = next(countdown, None) is not None  # a trigger is dropped meanwhile
+        fake.nodes.AcquisitionStatus.value = int(not fake.stalled)
+
+    fake.firmware = get_ready
+    log.clear()
+    camera.expose()
+    assert log.count("camera > TriggerSoftware") == 1
+    assert fake.nodes.AcquisitionStatusSelector.value == "FrameTriggerWait"
+
+
+def test_a_lost_trigger_is_sent_again(fake_camera, open_genicam):
+    fake = fake_camera()
+    camera = open_genicam(timeout_s=0.2)
+    capture, fake.scene = fake.capture, 9
+    fake.capture = lambda: setattr(fake, "capture", capture)
+    camera.expose()
+    assert (camera.read_out() == 9).all()
+
+
+def test_the_region_is_the_camera_s_own_where_the_rig_file_gives_none(fake_camera, open_genicam):
+    fake_camera()
+    assert open_genicam().view.region == (16, 16, 64, 48)
+
+
 def test_an_unplugged_camera_is_named_and_still_closes(fake_camera, open_genicam):
     fake = fake_camera()
     camera = open_genicam()

@@ -48,6 +48,26 @@ class Webcam:
         self.released = True
 
 
+class DirectShow(Webcam):
+    """As in OpenCV's cap_dshow.cpp: `grab` does nothing, and the first frame after a `retrieve`
+    is held until the next. Whether exposure is automatic can be set, but not read."""
+
+    held = 0
+
+    def getBackendName(self):
+        return "DSHOW"
+
+    def get(self, control):
+        return -1 if control == cv2.CAP_PROP_AUTO_EXPOSURE else super().get(control)
+
+    def grab(self):
+        return True
+
+    def retrieve(self):
+        self.grabbed, self.held = self.held, self.red
+        return super().retrieve()
+
+
 @pytest.fixture
 def webcam(monkeypatch):
     webcam = Webcam()
@@ -66,6 +86,20 @@ def test_frames_are_fresh_and_rgb(webcam, open_usb):
     for webcam.red in (50, 60):
         camera.expose()
         assert (camera.read_out() == (webcam.red, 2, 1)).all()
+
+
+def test_on_windows_frames_are_fresh_and_automatic_exposure_comes_back(open_usb, monkeypatch):
+    webcam = DirectShow()
+    monkeypatch.setattr(cv2, "VideoCapture", lambda device: webcam)
+    camera = open_usb()
+    for red in 50, 60:
+        webcam.red = red
+        camera.expose()
+        webcam.red = 99  # the focus moves on during the readout
+        assert camera.read_out()[0, 0, 0] == red
+    assert webcam.controls[cv2.CAP_PROP_AUTO_EXPOSURE] == 0
+    camera.close()
+    assert webcam.controls[cv2.CAP_PROP_AUTO_EXPOSURE] == 1
 
 
 def test_automatic_modes_are_off_while_open_and_come_back(webcam, open_usb):
@@ -98,6 +132,12 @@ def test_a_setting_that_is_ignored_is_refused(keys, message, webcam, open_usb):
     with pytest.raises(InputError, match=message):
         open_usb(**keys)
     assert webcam.released
+
+
+def test_an_autofocus_that_stays_on_is_refused(webcam, open_usb):
+    webcam.fixed[cv2.CAP_PROP_AUTOFOCUS] = 1
+    with pytest.raises(InputError, match="autofocus"):
+        open_usb()
 
 
 def test_unplugging_is_named(webcam, open_usb):

@@ -1,9 +1,9 @@
 """Small simulated rigs. By default position p focuses at 1000 / p mm."""
 
 import msgspec
-import tomli_w
 
-from focusrange.rig.rig_file import RigSettings
+from focusrange.rig.rig_file import rig_file_text
+from focusrange.rig.settings import RigSettings
 
 
 def tables(**changes):
@@ -39,7 +39,7 @@ def small_rig(**changes):
 def rig_file(folder, **changes):
     """The same as a file."""
     path = folder / "rig.toml"
-    path.write_text(tomli_w.dumps(tables(**changes)))
+    path.write_text(rig_file_text(tables(**changes)))
     return str(path)
 
 

@@ -1,6 +1,8 @@
 import errno
+import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -92,9 +94,56 @@ def test_a_fault_stops_the_motor_keeps_the_frames_and_is_named(tmp_path, device,
     scan = open_scan(tmp_path)
     assert not scan.manifest.finished and "simulated" in scan.manifest.stopped_by
     assert scan.stack().positions == EVEN[:3] and "unfinished" in scan.stack().warnings[-1]
+    assert scan.manifest.position_lost == (fault in ("alarm", "reset"))
     moving = (device, fault) != ("camera", "unplugged")
     assert any("focus > stop" in line for line in traffic(tmp_path)) == moving
     assert moves(traffic(tmp_path))[-1] >= 2.2
+
+
+def test_a_second_capture_into_a_scan_that_is_being_taken_is_refused(tmp_path):
+    def second_run(shot):
+        with pytest.raises(InputError, match="Another run"):
+            capture(small_rig(), tmp_path / "scan", resume=True)
+
+    capture(small_rig(), tmp_path / "scan", on_frame=second_run)
+    assert_whole(tmp_path / "scan", 6)
+
+
+def test_a_manifest_that_another_program_is_reading_is_replaced_a_moment_later(
+    tmp_path, monkeypatch
+):
+    replace, refusals = Path.replace, itertools.cycle([False, False, True])
+
+    def as_on_windows(path, target):
+        if target.name == "scan.json" and next(refusals):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    capture(small_rig(), tmp_path)
+    assert_whole(tmp_path, 6)
+
+
+def test_frames_that_would_lie_within_the_backlash_are_refused_or_warned_of(tmp_path):
+    settings = small_rig(focus={"backlash": 0.5})
+    with pytest.raises(InputError, match=r"Start the sweep at 0\.5"):
+        capture(settings, tmp_path, start=0, stop=2)
+    assert "backlash" in capture(settings, tmp_path, start=0.4, stop=2).manifest.warnings[0]
+
+
+def test_the_command_says_how_to_resume(tmp_path, capsys):
+    rig = rig_file(tmp_path, focus={"fault": "alarm", "fault_after": 4})
+    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == 1
+    assert re.search(r"alarm.*\n3 of 6 frames.*--resume", capsys.readouterr().err)
+
+
+def test_a_scan_does_not_resume_after_the_zero_was_set_anew(tmp_path):
+    with open_rig(small_rig()) as rig:
+        rig.zero(rig.position())
+        cut_short(rig, tmp_path)
+        rig.zero(rig.position() + 0.05)  # too little for the picture to tell
+        with pytest.raises(InputError, match="lost the position"):
+            capture(rig, tmp_path, resume=True)
 
 
 def test_a_disk_without_room_is_refused_before_the_first_move(tmp_path, monkeypatch):

@@ -1,12 +1,15 @@
 """From the sweep to its result."""
 
+from threading import Event
+
 import numpy as np
 import pytest
 
 from focusrange import capture, open_rig, process
 from focusrange.api.calibrate import calibration_session
+from focusrange.cli import run
 from focusrange.errors import InputError
-from tests.rig.capture.rigs import small_rig, wall
+from tests.rig.capture.rigs import microscope, rig_file, small_rig, wall
 
 SPARSE = {
     "objects": [
@@ -29,6 +32,41 @@ def test_processing_while_capturing_gives_what_processing_the_scan_gives(tmp_pat
     assert previews == [0, 1, 2, 3, 4, 5]
     assert (tmp_path / "result" / "report.html").is_file() and scan.result.notes["sample"] == "Weld"
     assert np.allclose(process(tmp_path).range_class, scan.result.range_class, atol=1e-3)
+
+
+def test_the_simulator_s_true_distances_give_a_scale_only_when_asked(tmp_path):
+    settings = small_rig(simulator={"objects": [wall(500)]})
+    result = capture(settings, tmp_path / "a", process=True, true_distances=True).result
+    assert np.median(result.depth) == pytest.approx(500, abs=10)
+    assert not capture(settings, tmp_path / "b", process=True).result.geometry.metric
+
+
+def test_cancelling_the_processing_keeps_the_whole_scan(tmp_path):
+    cancel = Event()
+
+    def progress(stage, done, total):
+        if stage != "Capturing":
+            cancel.set()
+
+    scan = capture(small_rig(), tmp_path, process=True, progress=progress, cancel=cancel)
+    assert scan.manifest.finished and not scan.result and not (tmp_path / "result").exists()
+
+
+def test_a_recipe_is_read_before_the_sweep_and_its_verdict_is_the_status(tmp_path, capsys):
+    rig = rig_file(tmp_path, **microscope({"width_mm": 0.25, "height_mm": 0.1}))
+    step = (
+        "[[measure]]\nname = 'Pad'\nkind = 'step'\ntop = [65, 45, 30, 30]\nbase = [5, 40, 25, 40]"
+    )
+    for name, last_line, status in [
+        ("misspelt", "limit = [0.09, 0.11]", 2),
+        ("good", "limits = [0.09, 0.11]", 0),
+        ("bad", "limits = [0.12, 0.13]", 3),
+    ]:
+        (recipe := tmp_path / "recipe.toml").write_text(f"{step}\n{last_line}")
+        arguments = ["capture", "--rig", rig, "--frames", "12", "--recipe", str(recipe)]
+        assert run([*arguments, "-o", str(tmp_path / name)]) == status
+        assert (tmp_path / name).exists() == (status != 2)
+    assert "FAIL" in capsys.readouterr().out
 
 
 def test_a_calibration_plans_a_sweep_between_two_distances(tmp_path):

@@ -20,7 +20,7 @@ class Clock:
             listener()
 
     def rule_the_drivers(self, monkeypatch):
-        for module in ("base", "link", "marlin", "moonlite"):
+        for module in ("base", "link", "grbl", "marlin", "moonlite"):
             monkeypatch.setattr(f"focusrange.rig.drives.{module}.monotonic", self.monotonic)
         monkeypatch.setattr("focusrange.rig.drives.base.sleep", self.sleep)
         monkeypatch.setattr("focusrange.rig.drives.link._READ_SLICE_S", 0)

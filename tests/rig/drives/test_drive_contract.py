@@ -4,6 +4,7 @@ import _thread
 from threading import Event
 
 import pytest
+import serial
 
 from focusrange.errors import DeviceError, InputError
 from tests.rig.drives.events import IMPATIENT, during_move, far
@@ -180,7 +181,7 @@ def test_homing_finds_the_switch_or_is_refused_without_moving(kind, emulate, con
         assert device.motor.physical == 900
 
 
-@pytest.mark.parametrize("kind", ["grbl", "marlin", "zaber"])  # a Birger has no stop command
+@pytest.mark.parametrize("kind", ["grbl", "zaber"])  # a Birger cannot stop, and a Marlin halts
 def test_cancel_stops_homing_too(kind, emulate, connect):
     device, cancel = emulate(kind), Event()
     device.motor.place(9000)
@@ -204,6 +205,25 @@ def test_a_port_that_does_not_exist_is_named(emulate, connect, tmp_path):
         connect(device, port=str(tmp_path / "ttyUSB0"))
     with pytest.raises(InputError, match="Check port"):
         connect(device, port="nonsense://")
+
+
+@pytest.mark.parametrize(
+    ("quoted", "hint"),
+    [
+        (
+            "FileNotFoundError(2, 'Das System kann die Datei nicht finden.', None, 2)",
+            "no such port",
+        ),
+        ("PermissionError(13, 'Access is denied.', None, 5)", "another program"),
+    ],
+)
+def test_windows_errors_get_their_hints_too(quoted, hint, emulate, connect, monkeypatch):
+    def refuse(port, *_, **__):
+        raise serial.SerialException(f"could not open port {port!r}: {quoted}")
+
+    monkeypatch.setattr(serial, "serial_for_url", refuse)
+    with pytest.raises(DeviceError, match=hint):
+        connect(emulate("zaber"), port="COM3")
 
 
 def test_a_url_serves_as_the_port(emulate, connect):

@@ -1,10 +1,15 @@
 """The traps that are one protocol's own."""
 
+import _thread
+from threading import Event
+
 import pytest
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.drives.optotune import crc
 from tests.rig.drives.events import IMPATIENT, during_move, far
+
+GRBLHAL = "\r\nGrblHAL 1.1f ['$' or '$HELP' for help]\r\n"
 
 
 @pytest.mark.parametrize(
@@ -14,6 +19,8 @@ from tests.rig.drives.events import IMPATIENT, during_move, far
         ("grbl", {"work_offset_mm": 7.5, "reports_work_position": True}, {}),
         ("grbl", {"reports_inches": True}, {}),
         ("grbl", {"axes": "XYZA", "focus_axis": "Y"}, {"axis": "Y"}),
+        ("grbl", {"reports_inches": True, "lists_inches": False}, {}),
+        ("zaber", {"flag": "WT"}, {}),
         ("marlin", {"shift_mm": -4.0}, {}),
         ("zaber", {"checksums": True, "alerts": True}, {}),
         ("optotune", {"mode": 5}, {}),
@@ -133,6 +140,38 @@ def test_grbl_connects_to_a_controller_that_was_left_stuck(left_in, emulate, con
     assert connect(device, **IMPATIENT).position() == 1
 
 
+def test_grbl_is_reset_only_once_it_asks_after_a_soft_limit(emulate, connect):
+    device = emulate("grbl", soft_limit_mm=1)
+    drive = connect(device, **IMPATIENT)
+    with pytest.raises(DeviceError, match="soft limit"):
+        drive.move_to(2)
+    assert not device.deaf and drive.position() == 0
+
+
+def test_grblhal_keeps_its_reference_through_a_stop_and_loses_it_in_a_reboot(emulate, connect):
+    device, cancel = emulate("grbl", BANNER=GRBLHAL), Event()
+    drive = connect(device)
+    drive.zero()
+    during_move(device, cancel.set)
+    drive.move_to(far(device), cancel)
+    drive.close()
+    obey = device.intercept
+
+    def greet_the_connection(byte):
+        device.intercept = obey
+        device.say(GRBLHAL)  # as a native USB board does, without restarting
+        return obey(byte)
+
+    device.intercept = greet_the_connection
+    drive = connect(device)
+    assert drive.referenced
+    device.motor.place(0)  # so that only the banner can tell
+    drive.zero()
+    device.restart()
+    with pytest.raises(DeviceError, match="restarted"):
+        drive.position()
+
+
 def test_grbl_names_an_axis_that_it_lacks(emulate, connect):
     with pytest.raises(InputError, match="no axis A"):
         connect(emulate("grbl"), axis="A")
@@ -155,8 +194,34 @@ def test_marlin_reports_a_halt(emulate, connect):
     device = emulate("marlin")
     drive = connect(device)
     during_move(device, lambda: device.say("Error:Printer halted. kill() called!\n"))
-    with pytest.raises(DeviceError, match="Printer halted"):
+    with pytest.raises(DeviceError, match=r"has halted.*reset button"):
         drive.move_to(1)
+
+
+@pytest.mark.parametrize("ctrl_c", [False, True])
+def test_marlin_says_that_stopping_its_homing_needs_a_reset(ctrl_c, emulate, connect):
+    device, cancel = emulate("marlin"), Event()
+    device.motor.place(9000)
+    drive = connect(device)
+    during_move(device, _thread.interrupt_main if ctrl_c else cancel.set)
+    with pytest.raises(KeyboardInterrupt if ctrl_c else DeviceError, match="reset button"):
+        drive.home(cancel)
+    assert not device.motor.moving and not drive.referenced
+    with pytest.raises(DeviceError, match="reset button"):
+        drive.position()
+    drive.close()
+    with pytest.raises(DeviceError, match="needs a reset"):
+        connect(device, **IMPATIENT)
+
+
+@pytest.mark.parametrize(
+    ("flag", "hidden", "referenced"),
+    [("WT", [], True), ("WV", ["WT"], True), ("WT", ["WR"], False), ("WH", [], False)],
+)
+def test_zaber_s_temperature_and_voltage_say_nothing_of_its_position(
+    flag, hidden, referenced, emulate, connect
+):
+    assert connect(emulate("zaber", flag=flag, hidden_flags=hidden)).referenced == referenced
 
 
 def test_zaber_scales_microsteps_to_millimetres(emulate, connect):

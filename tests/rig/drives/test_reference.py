@@ -125,6 +125,19 @@ def test_a_restart_on_the_way_from_count_0_ends_the_reference(zeroed):
     assert not drive.referenced
 
 
+def test_a_zero_is_known_from_any_other_for_as_long_as_it_lasts(zeroed, connect):
+    device, drive = zeroed("grbl")
+    first = drive.zero_id
+    drive.close()
+    drive = connect(device)
+    assert first and drive.zero_id == first
+    drive.zero()
+    assert drive.zero_id not in (first, "home", None)
+    drive.home()
+    drive.close()
+    assert connect(device).zero_id == "home"
+
+
 def test_a_place_can_be_given_any_position(zeroed, connect):
     device, drive = zeroed("prior", 0)
     drive.zero(25)

@@ -1,17 +1,14 @@
 """Real cameras. Each driver loads only when it is asked for."""
 
-from focusrange.rig.cameras.settings import BaseCameraSettings, CameraSettings, GenicamSettings
+from importlib import import_module
+
+from focusrange.rig.cameras.settings import BaseCameraSettings, CameraSettings
 from focusrange.rig.protocols import Camera, Log, no_log
 
 __all__ = ["BaseCameraSettings", "CameraSettings", "open_camera"]
 
 
 def open_camera(settings: CameraSettings, log: Log = no_log) -> Camera:
-    """Connect, and hold exposure, gain and white balance still until the camera is closed."""
-    if isinstance(settings, GenicamSettings):
-        from focusrange.rig.cameras.genicam import GenicamCamera
-
-        return GenicamCamera(settings, log)
-    from focusrange.rig.cameras.opencv import OpencvCamera
-
-    return OpencvCamera(settings, log)
+    """Connect, and hold the exposure and the gain still until the camera is closed."""
+    module = import_module(f"{__name__}.{settings.kind}")
+    return getattr(module, f"{settings.kind.capitalize()}Camera")(settings, log)

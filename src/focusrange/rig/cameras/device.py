@@ -13,7 +13,7 @@ import numpy as np
 from genicam import genapi, gentl
 
 from focusrange.errors import DeviceError, InputError
-from focusrange.rig.cameras import producers
+from focusrange.rig.cameras import probe, producers
 from focusrange.rig.cameras.pixels import RawFrame, byte_count, parse_format
 from focusrange.rig.cameras.producers import GENICAM_ERRORS, explain
 from focusrange.rig.protocols import Log
@@ -153,6 +153,7 @@ class GenicamDevice:
         harvesters, failure = [], DeviceError(producers.NO_PRODUCER)
         for file in files:
             try:
+                probe.require_sound(file)
                 harvesters.append(cleanup.enter_context(producers.load_producer(file)))
             except DeviceError as error:  # another maker's broken producer must not stop ours
                 self._record(str(failure := error))

@@ -1,8 +1,8 @@
 """A GenICam camera, whose every frame is exposed after it was asked for."""
 
 from contextlib import ExitStack, suppress
-from math import isclose
-from time import monotonic
+from math import inf, isclose
+from time import monotonic, sleep
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from focusrange.rig.protocols import Log, View
 
 _AUTOMATIC = ("ExposureAuto", "GainAuto", "BalanceWhiteAuto", "BlackLevelAuto", "FocusAuto")
 _TRIGGER_ATTEMPTS = 3
+_LOST_TRIGGER_S = 1.0
 
 
 class GenicamCamera:
@@ -31,6 +32,7 @@ class GenicamCamera:
             self.view = View(region=self._read_region())
             self._hold_brightness(settings)
             self._triggered = self._set_trigger()
+            self._tells_readiness = self._watch_readiness()
             # Only a buffer tells the true format: some cameras accept any and send their own.
             self.bit_depth = self._grab().format.bit_depth
         except BaseException:
@@ -76,36 +78,44 @@ class GenicamCamera:
 
     def _grab(self) -> RawFrame:
         """Trigger a frame or, without a trigger, take the first of a new stream."""
-        for _ in range(_TRIGGER_ATTEMPTS):
+        incomplete_before = self.device.incomplete_frames
+        for attempts_left in reversed(range(_TRIGGER_ATTEMPTS if self._triggered else 1)):
             # Until a trigger has had its frame, that frame could turn up as the next one.
             was_armed, self._armed = self._armed, False
             if not was_armed or self.device.poll_frame():  # a frame that nobody asked for
                 self.device.stop()
                 self.device.start(self._frame_s)
-            asked_at = monotonic()
             if self._triggered:
+                self._await_readiness()
                 self.device.execute("TriggerSoftware")
-            if frame := self._await_frame():
+            # A camera that was not ready drops a trigger in silence, so it is sent again early.
+            patience_s = max(_LOST_TRIGGER_S, 3 * self._frame_s) if attempts_left else inf
+            asked_at, wait_s = monotonic(), self._exposure_s + min(patience_s, self._timeout_s)
+            if frame := self._await_frame(asked_at + wait_s):
                 self._armed, self._frame_s = self._triggered, monotonic() - asked_at
                 return frame
-        raise self._packet_loss()
+        if self.device.incomplete_frames > incomplete_before:
+            raise self._packet_loss()
+        raise DeviceError(
+            f"The camera sent no frame within {wait_s:.3g} s. "
+            "Check its power and cable, or raise timeout_s in [camera]."
+        )
 
-    def _await_frame(self) -> RawFrame | None:
-        """None if the triggered frame came in pieces."""
-        incomplete_before = self.device.incomplete_frames
-        wait_s = self._exposure_s + self._timeout_s
-        deadline = monotonic() + wait_s
-        while not (frame := self.device.poll_frame()):
-            lossy = self.device.incomplete_frames > incomplete_before
-            if lossy and self._triggered:
-                break
+    def _await_readiness(self) -> None:
+        """Until the camera says that it waits for a trigger, where it can say so."""
+        deadline = monotonic() + min(_LOST_TRIGGER_S, self._timeout_s)
+        while self._tells_readiness and not self.device.read("AcquisitionStatus"):
             if monotonic() > deadline:
-                if lossy:
-                    raise self._packet_loss()
-                raise DeviceError(
-                    f"The camera sent no frame within {wait_s:.3g} s. "
-                    "Check its power and cable, or raise timeout_s in [camera]."
-                )
+                return
+            sleep(0.002)
+
+    def _await_frame(self, deadline: float) -> RawFrame | None:
+        """None if none came, or if the triggered one came in pieces."""
+        incomplete_before = self.device.incomplete_frames
+        while not (frame := self.device.poll_frame()):
+            in_pieces = self._triggered and self.device.incomplete_frames > incomplete_before
+            if in_pieces or monotonic() > deadline:
+                break
         return frame
 
     def _packet_loss(self) -> DeviceError:
@@ -173,6 +183,11 @@ class GenicamCamera:
         self._borrow("TriggerSource", "Software")
         self._borrow("TriggerMode", "On")
         return self.device.read("TriggerMode") == "On"
+
+    def _watch_readiness(self) -> bool:
+        self._borrow("AcquisitionStatusSelector", "FrameTriggerWait")
+        watched = "FrameTriggerWait" in self.device.choices("AcquisitionStatusSelector")
+        return watched and self.device.has("AcquisitionStatus")
 
     def _borrow(self, name: str, choice: str) -> None:
         """Switch a mode that the camera has, until it is closed. The next program then finds it

@@ -1,11 +1,8 @@
 """A plain USB camera, through OpenCV. It has no trigger, so old frames are read and dropped."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from math import isclose, log2
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any, TypeVar
 
 import cv2
@@ -13,6 +10,7 @@ import numpy as np
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.cameras.settings import OpencvSettings
+from focusrange.rig.device_thread import DeviceThread
 from focusrange.rig.protocols import Log, View
 
 T = TypeVar("T")
@@ -40,13 +38,12 @@ class OpencvCamera:
         self._name = f"USB camera {settings.device}"
         self._capture: Any = None
         self._borrowed: dict[int, float] = {}
-        self._hung = self._closed = False
-        self._calls: SimpleQueue[tuple[Callable[[], Any], Future] | None] = SimpleQueue()
-        Thread(target=self._serve, daemon=True).start()
+        self._frame: np.ndarray | None = None
+        self._thread = DeviceThread(self._name)
         try:
             self._call(self._open)
             for _ in range(_WARM_UP_FRAMES):
-                self._call(self._grab)
+                self._call(self._read)
             self._call(self._hold_still)
             if settings.exposure_ms is not None:
                 self.exposure_ms = settings.exposure_ms
@@ -84,21 +81,19 @@ class OpencvCamera:
     def expose(self) -> None:
         # One more is dropped than can be waiting: it was being exposed when this call came.
         for _ in range(self._settings.stale_frames + 2):
-            self._call(self._grab)
+            self._frame = self._call(self._read)
         self._record("< frame")
 
     def read_out(self) -> np.ndarray:
-        decoded, frame = self._call(self._capture.retrieve)
-        if not decoded:
+        frame, self._frame = self._frame, None
+        if frame is None:
             raise DeviceError(f"{self._name} sent a damaged frame. Check its cable.")
         return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) if frame.ndim == 3 else frame
 
     def close(self) -> None:
-        if not self._closed:
-            with suppress(DeviceError):
-                self._call(self._release)
-            self._closed = True
-            self._calls.put(None)
+        with suppress(DeviceError):
+            self._call(self._release)
+        self._thread.close()
 
     def _open(self) -> None:
         self._capture = open_capture(self._settings.device)
@@ -132,18 +127,29 @@ class OpencvCamera:
         }
         for mode, off in modes.items():
             before = self._capture.get(mode)
+            if before < 0 and self._backend == "DSHOW":
+                before = 1  # it cannot be read there, and a camera starts out automatic
             if self._set(mode, off) and before >= 0:  # -1 is a mode that cannot be read
                 self._borrowed[mode] = before
+        if self._capture.get(cv2.CAP_PROP_AUTOFOCUS) == 1:
+            raise InputError(
+                f"{self._name} keeps its autofocus on, which would undo every move. "
+                "Switch it off in the camera's own software."
+            )
 
     def _release(self) -> None:
         if self._capture is not None:
-            for mode, before in self._borrowed.items():  # Linux keeps them for the next program
+            for mode, before in self._borrowed.items():  # they would last for the next program
                 self._set(mode, before)
             self._capture.release()
 
-    def _grab(self) -> None:
+    def _read(self) -> np.ndarray | None:
+        """Both calls, for every frame. DirectShow's `grab` does nothing, and it holds the first
+        frame after a `retrieve` for as long as nobody retrieves that one."""
         if not self._capture.grab():
             raise DeviceError(f"{self._name} has stopped sending frames. Check its cable.")
+        decoded, frame = self._capture.retrieve()
+        return frame if decoded else None
 
     def _set(self, control: int, value: float) -> bool:
         accepted = self._capture.set(control, value)
@@ -154,26 +160,7 @@ class OpencvCamera:
         self._log(f"camera {line}")
 
     def _call(self, action: Callable[[], T]) -> T:
-        """OpenCV's calls can block for ever, so they run on a thread that can be left behind."""
-        if self._closed:
-            raise DeviceError("The camera is closed. Open the rig again.")
-        outcome: Future[T] = Future()
-        self._calls.put((action, outcome))
-        wait_s = 0 if self._hung else self._settings.timeout_s
         try:
-            return outcome.result(wait_s)
-        except TimeoutError:
-            self._hung = True
-            raise DeviceError(
-                f"{self._name} did not answer within {self._settings.timeout_s:g} s. "
-                "Plug it in again, or raise timeout_s in [camera]."
-            ) from None
+            return self._thread.call(action, self._settings.timeout_s)
         except cv2.error as error:
             raise DeviceError(f"{self._name} failed ({error.err}). Check its cable.") from error
-
-    def _serve(self) -> None:
-        for action, outcome in iter(self._calls.get, None):
-            try:
-                outcome.set_result(action())
-            except Exception as error:
-                outcome.set_exception(error)

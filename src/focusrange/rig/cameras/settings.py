@@ -50,4 +50,24 @@ class OpencvSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="opencv"
     timeout_s: Positive = 10.0
 
 
-CameraSettings = GenicamSettings | OpencvSettings
+class MicromanagerSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="micromanager"):
+    config: str | None = None
+    """A Micro-Manager configuration file. None takes that of the rig's focus or stage."""
+    adapters: str | None = None
+    """The folder of Micro-Manager. None is that of `config`, or what pymmcore-plus finds."""
+    device: str | None = None
+    """Its label in the configuration. None takes the default camera."""
+    groups: dict[str, str] = {}
+    """Presets of the configuration's groups to apply, such as a channel."""
+    timeout_s: Positive = 10.0
+
+
+class Gphoto2Settings(BaseCameraSettings, frozen=True, kw_only=True, tag="gphoto2"):
+    port: str | None = None
+    """Such as usb:001,004. None is the only camera."""
+    iso: Length | None = None
+    f_number: Positive | None = None
+    timeout_s: Positive = 30.0
+
+
+CameraSettings = GenicamSettings | OpencvSettings | MicromanagerSettings | Gphoto2Settings

@@ -12,7 +12,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from focusrange.errors import FocusrangeError, PositionLost
+from focusrange.errors import FocusrangeError, InputError, PositionLost
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.adaptive import (
     Survey,
@@ -48,9 +48,10 @@ def begin_scan(
     `words` are the manifest's sample, notes and operator.
     """
     require_vacant(folder)
+    _require_run_up(rig, positions)
     require_room(folder, rig.grab(), len(positions))
     count = coarse_count(len(positions)) if adaptive else len(positions)
-    mm_per_unit, near_first = rig.settings.travel
+    mm_per_unit, near_first = rig.travel
     settings = msgspec.structs.replace(rig.settings, lens=rig.lens)
     manifest = Manifest(
         sample=words.get("sample", ""),
@@ -74,6 +75,17 @@ def begin_scan(
         average=average,
     )
     return create_scan(folder, manifest)
+
+
+def _require_run_up(rig: Rig, positions: Sequence[float]) -> None:
+    """Until the play is taken up the lens stands still, while the positions say that it moves."""
+    focus = rig.settings.focus
+    lowest = focus.limits[0] + (focus.backlash or 0)
+    if positions and positions[1] < lowest:
+        raise InputError(
+            "The lower limit leaves no room to take up the backlash, so the first frames would "
+            f"not be where they say. Start the sweep at {lowest:g} or above."
+        )
 
 
 def require_room(folder: Path, image: np.ndarray, frames: int, scans: int = 1) -> None:
@@ -209,14 +221,16 @@ class Recorder:
     def _drive_warnings(self) -> list[str]:
         manifest, focus = self._scan.manifest, self._rig.settings.focus
         warnings = []
-        if not manifest.referenced:
+        if not (manifest.referenced or manifest.mm_per_unit):  # travel needs no zero to be depth
             warnings.append(
                 "The drive's position was not referenced, so its limits and any calibration "
                 "count from an unknown zero. Home it, or set its zero."
             )
-        if focus.backlash and min(manifest.plan) - focus.backlash < focus.limits[0]:
+        first, second = sorted(manifest.plan)[:2]
+        lowest = focus.limits[0] + self._rig.backlash
+        if (first if focus.backlash else second) < lowest:  # the default is only a generous guess
             warnings.append(
                 "The lower limit left no room to take up the backlash before the first frame. "
-                f"Start the sweep at {focus.limits[0] + focus.backlash:g} or above."
+                f"Start the sweep at {lowest:g} or above."
             )
         return warnings

@@ -82,7 +82,7 @@ def restore_exposure(camera: Camera, exposure_ms: float | None, gain_db: float |
 
 def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
     if manifest.referenced or rig.referenced:
-        return manifest.referenced == rig.referenced and manifest.zero_id in (None, rig.zero_id)
+        return manifest.referenced == rig.referenced and manifest.zero_id == rig.zero_id
     if manifest.position_lost:
         return False
     # A controller that restarts reads 0. One that did not is still where the scan left it or,

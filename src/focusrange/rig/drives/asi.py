@@ -1,4 +1,4 @@
-"""The focus axis of an ASI MS-2000. Its homing drives at a limit switch, so it is not offered."""
+"""An axis of an ASI MS-2000. Its homing drives at a limit switch, so it is not offered."""
 
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import CountingDrive

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from math import inf, isfinite
 from threading import Event, RLock
 from time import monotonic, sleep
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.drives.link import NoReply, SerialLink
@@ -27,6 +27,8 @@ class BaseDrive(ABC):
     unit: str
     referenced = True
     zero_id: str | None = None
+    restarts_on_open = False
+    """Whether opening the port rebooted the controller. `_connect` finds out."""
     _step = 1.0
     """One step, in `unit`."""
     _min_steps = 1
@@ -39,6 +41,8 @@ class BaseDrive(ABC):
         self._name, self._move_timeout_s = name, move_timeout_s
         self._under_way = False
         self._lock = RLock()
+        self._axes: list[Any] = []
+        """The open drives of this controller, which a restart or an alarm befalls alike."""
 
     @abstractmethod
     def _read_steps(self) -> int: ...
@@ -122,10 +126,13 @@ class BaseDrive(ABC):
         self._under_way = True
         try:
             self._under_way = not self._follow(motion, cancel)
-        except BaseException:
-            with suppress(DeviceError):  # the first failure is the one to report
+        except BaseException as cause:
+            try:
                 self.stop()
                 self._locate()
+            except DeviceError as failure:  # the first failure is the one to report
+                if not isinstance(cause, DeviceError):
+                    cause.add_note(str(failure))
             raise
         finished = not self._under_way
         self.stop()
@@ -150,24 +157,38 @@ class SerialDrive(BaseDrive):
 
     LABEL: ClassVar[str]
     LINE_END: ClassVar[bytes] = b"\n"
+    _link: SerialLink
 
-    def __init__(self, settings: SerialSettings, log: Log) -> None:
+    def __init__(
+        self,
+        settings: SerialSettings,
+        log: Log,
+        beside: "SerialDrive | None" = None,
+        speaker: str = "focus",
+    ) -> None:
+        """`beside` is another axis of the same controller, whose open line this one shares."""
         super().__init__(f"The {self.LABEL} on {settings.port}", settings.move_timeout_s)
-        self.settings = settings
-        self._link = SerialLink(settings, log, self._name, self.LINE_END)
-        self._out_of_step = False
+        self.settings, self._speaker, self._owns_link = settings, speaker, beside is None
+        if beside:
+            self._link, self._lock, self._axes = beside._link, beside._lock, beside._axes
+            self.restarts_on_open = beside.restarts_on_open
+        else:
+            self._link = SerialLink(settings, log, self._name, self.LINE_END)
         try:
-            self._open()
+            with self._exchange():
+                self._open()
         except BaseException:
-            self._link.close()
+            SerialDrive.close(self)
             raise
+        self._axes.append(self)
 
     @abstractmethod
     def _connect(self) -> Motion:
         """Greet the device, learn its scale, and wait out a move that an earlier program left."""
 
     def close(self) -> None:
-        self._link.close()
+        if self._owns_link:
+            self._link.close()
 
     def _open(self) -> None:
         self._follow(self._connect())
@@ -189,9 +210,9 @@ class SerialDrive(BaseDrive):
     @contextmanager
     def _exchange(self) -> Iterator[None]:
         with self._lock:
-            # After an exchange that broke off, a late reply would pass for the next one.
-            broke_off, self._out_of_step = self._out_of_step, True
+            self._link.speaker = self._speaker
+            broke_off, self._link.out_of_step = self._link.out_of_step, True
             if broke_off:
                 self._drain()
             yield
-            self._out_of_step = False
+            self._link.out_of_step = False

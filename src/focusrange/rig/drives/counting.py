@@ -6,22 +6,21 @@ reference outlives the connection only if the count is later found where the boo
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from threading import Event
 from typing import ClassVar
 
 from focusrange.errors import DeviceError, InputError, PositionLost
-from focusrange.rig.drives.base import Motion, SerialDrive
+from focusrange.rig.drives.base import BaseDrive, Motion, SerialDrive
 from focusrange.rig.drives.bookmark import Bookmark, bookmark_path, load_bookmark, save_bookmark
 from focusrange.rig.drives.settings import CountingSettings
 from focusrange.rig.protocols import HOME, new_zero_id
 
 
-class CountingDrive(SerialDrive):
-    settings: CountingSettings
-    BANNER: ClassVar[str | None] = None
-    """What the firmware prints when it restarts."""
-    restarts_on_open = False
-    """Whether opening the port rebooted the controller. `_connect` finds out."""
+class BookmarkedDrive(BaseDrive):
+    """A subclass sets `_bookmark_path`, and calls `_recall` once it can read its count."""
+
+    _bookmark_path: Path
     _expected: Sequence[int] = ()
     """The count last read and, until the next reading, the target of a move."""
     _saved: Bookmark | None = None
@@ -30,11 +29,15 @@ class CountingDrive(SerialDrive):
     def home(self, cancel: Event | None = None) -> None:
         with self._exchange():
             homing = self._home()
-            self.referenced, self._expected, self._origin_steps = False, (), 0
-            self._note(None)
-            if self._run(homing, cancel):
-                self.referenced, self._lost, self.zero_id = True, False, HOME
-            self._locate()
+            axes = self._homed_together()
+            for axis in axes:
+                axis.referenced, axis._expected, axis._origin_steps = False, (), 0
+                axis._note(None)
+            homed = self._run(homing, cancel)
+            for axis in axes:
+                if homed:
+                    axis.referenced, axis._lost, axis.zero_id = True, False, HOME
+                axis._locate()
 
     def zero(self, position: float = 0.0) -> None:
         with self._exchange():
@@ -54,7 +57,9 @@ class CountingDrive(SerialDrive):
         if len(self._expected) == 1:
             self._note(self._expected[0], parked=True)
         self._expected = ()
-        super().close()
+
+    def _homed_together(self) -> Sequence["BookmarkedDrive"]:
+        return [self]
 
     def _home(self) -> Motion:
         raise InputError(
@@ -64,14 +69,12 @@ class CountingDrive(SerialDrive):
     def _unlock(self) -> None:
         """Leave any state in which the controller will not move until it is homed."""
 
-    def _open(self) -> None:
-        axis = getattr(self.settings, "axis", "")
-        self._bookmark_path = bookmark_path(f"{self.settings.kind}{axis}-{self.settings.port}")
-        super()._open()
+    def _recall(self, stays_put: bool) -> None:
+        """Compare the count with the bookmark."""
         left, found = load_bookmark(self._bookmark_path), self._read_steps()
         kept_count = not self.restarts_on_open and self._same(found, left.steps)
         restarted = not kept_count and (self.restarts_on_open or self._same(found, 0))
-        if restarted and self.settings.stays_put and left.parked and left.steps is not None:
+        if restarted and stays_put and left.parked and left.steps is not None:
             self._origin_steps, kept_count = left.origin_steps + found - left.steps, True
         elif not restarted:  # moved by its knob, perhaps: the limits had best stay where they were
             self._origin_steps = left.origin_steps
@@ -98,18 +101,12 @@ class CountingDrive(SerialDrive):
         self._expected = [self._locate(), target]
         self._note(None if self._same(0, target) else target)  # a power cut also ends at 0
 
-    def _drain(self) -> None:
-        stray = self._link.drain()
-        if self.BANNER and self.BANNER.encode() in stray:
-            raise self._lose("restarted")
-
-    def _lose(self, cause: str) -> DeviceError:
+    def _lose(self, cause: str, remedy: str = "Home it, or set its zero") -> DeviceError:
         """Refuse moves from now on: the limits no longer lie where they did."""
-        self.referenced, self._lost = False, True
-        self._note(None)
-        return PositionLost(
-            f"{self._name} {cause}, and its position is lost. Home it, or set its zero."
-        )
+        for axis in {self, *self._axes}:
+            axis.referenced, axis._lost = False, True
+            axis._note(None)
+        return PositionLost(f"{self._name} {cause}, and its position is lost. {remedy}.")
 
     def _same(self, steps: int, other: int | None) -> bool:
         return other is not None and abs(steps - other) <= self._tolerance_steps
@@ -124,3 +121,27 @@ class CountingDrive(SerialDrive):
             self._saved = None
             save_bookmark(bookmark, self._bookmark_path)
             self._saved = bookmark
+
+
+class CountingDrive(BookmarkedDrive, SerialDrive):
+    """Such a controller at the end of a serial line."""
+
+    settings: CountingSettings
+    BANNER: ClassVar[str | None] = None
+    """What the firmware prints when it restarts."""
+
+    def close(self) -> None:
+        BookmarkedDrive.close(self)
+        SerialDrive.close(self)
+
+    def _open(self) -> None:
+        settings = self.settings
+        name = f"{settings.kind}{getattr(settings, 'axis', '')}-{settings.port}"
+        self._bookmark_path = bookmark_path(name)
+        super()._open()
+        self._recall(settings.stays_put)
+
+    def _drain(self) -> None:
+        stray = self._link.drain()
+        if self.BANNER and self.BANNER.encode() in stray:
+            raise self._lose("restarted")

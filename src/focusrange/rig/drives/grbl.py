@@ -1,14 +1,17 @@
-"""GRBL 1.1, in machine coordinates, so that another program's work offsets do not matter."""
+"""GRBL 1.1, grblHAL and FluidNC, in machine coordinates, so that work offsets do not matter."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
+from time import monotonic
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.drives.base import Motion
-from focusrange.rig.drives.counting import CountingDrive
+from focusrange.rig.drives.counting import BookmarkedDrive, CountingDrive
 from focusrange.rig.drives.settings import GrblSettings
 
 _RESET = b"\x18"
+_ALARM_PAUSE_S = 0.5
 _ERRORS = {
     "error:3": "this build lacks the command. Check home_one_axis in the rig file",
     "error:5": "homing is off ($22=0). Set its zero instead",
@@ -19,11 +22,13 @@ _ERRORS = {
 _ALARMS = {"ALARM:1": "hard limit", "ALARM:2": "soft limit", "ALARM:3": "reset in motion"} | {
     f"ALARM:{number}": "homing failed" for number in range(6, 10)
 }
+_CRITICAL = ("ALARM:1", "ALARM:2", "ALARM:10", "ALARM:17")
+"""After these it hears nothing but a reset. The last two are grblHAL's stop button and motor."""
 
 
 class Drive(CountingDrive):
     LABEL = "GRBL controller"
-    BANNER = "Grbl "
+    BANNER = "Grbl"  # grblHAL's is GrblHAL
     settings: GrblSettings
     unit = "mm"
     _work_offset: str | None = None
@@ -44,10 +49,15 @@ class Drive(CountingDrive):
         if f"$10{self._axis}=" not in values:
             raise InputError(f"{self._name} has no axis {self.settings.axis}. Check the rig file.")
         self._step = 1 / float(self._link.match(rf"\$10{self._axis}=(\d+\.?\d*)", values)[1])
-        self._report_unit_mm, last_digit_mm = (25.4, 0.00254) if "$13=1" in values else (1.0, 0.001)
+        if "$13=" not in values:  # FluidNC tells only when it is asked
+            values += "\n".join(["", *self._command("$13")])
+        inches = self._link.match(r"\$13=([01])", values)[1] == "1"
+        self._report_unit_mm, last_digit_mm = (25.4, 0.00254) if inches else (1.0, 0.001)
         self._tolerance_steps = (
             ceil(last_digit_mm / self._step) if last_digit_mm > self._step else 0
         )
+        # A native USB board greets each new connection without restarting.
+        self.restarts_on_open = self.restarts_on_open and self._read_steps() == 0
 
     def _greet(self, attempt: int) -> str:
         if attempt == 2:  # after a limit alarm it is deaf to everything else
@@ -97,6 +107,9 @@ class Drive(CountingDrive):
             yield
         self._status()  # a reset also gives an ok, just before its banner
 
+    def _homed_together(self) -> Sequence[BookmarkedDrive]:
+        return [self] if self.settings.home_one_axis else self._axes
+
     def _halt(self) -> Motion:
         """Slow down, then reset to empty the queue. A reset at rest keeps the position."""
         if self._can_hold and not self._lost:
@@ -111,13 +124,21 @@ class Drive(CountingDrive):
         self._work_offset = None
         for line in self._link.lines():
             if line.startswith("ALARM"):
-                self.referenced = False
+                for axis in {self, *self._axes}:
+                    axis.referenced = False
             elif self.BANNER in line:
                 break
         self._link.drain()
 
+    def _leave_critical_alarm(self) -> None:
+        """It pauses after the alarm, and drops a reset that comes before it asks for one."""
+        deadline = monotonic() + _ALARM_PAUSE_S + self._link.timeout_s
+        while "Reset to continue" not in (self._link.poll_line() or "") and monotonic() < deadline:
+            pass
+        self._reset()
+
     def _unlock(self) -> None:
-        if self._status()[0] == "Alarm":
+        if self._status()[0].startswith("Alarm"):  # grblHAL adds its number
             self._command("$X")
 
     def _command(self, command: str) -> list[str]:
@@ -140,8 +161,9 @@ class Drive(CountingDrive):
             raise self._lose("restarted")
         elif line.startswith("ALARM"):
             error = self._lose(f"raised {line} ({_ALARMS.get(line, 'see its manual')})")
-            if line in ("ALARM:1", "ALARM:2"):  # it is deaf until then, and stays locked after
-                self._reset()
+            if line in _CRITICAL:
+                with suppress(DeviceError):  # the alarm is the cause to name
+                    self._leave_critical_alarm()
             raise error
         elif line.startswith("error"):
             raise self._refusal(line, _ERRORS.get(line))

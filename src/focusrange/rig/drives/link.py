@@ -31,6 +31,14 @@ _OPEN_FAILURES: dict[int | None, str] = {
 }
 
 
+def _cause(error: Exception) -> str:
+    """On Windows pyserial only quotes the system's error, and a port in use is "denied" there."""
+    if quoted := re.search(r"\b\w+Error\((\d+), ", str(error)):
+        number = int(quoted[1])
+        return _IN_USE if number == errno.EACCES else _OPEN_FAILURES.get(number, str(error))
+    return _OPEN_FAILURES.get(getattr(error, "errno", None), str(error))
+
+
 class NoReply(DeviceError):
     """The device said nothing, or only half of a reply."""
 
@@ -40,8 +48,12 @@ class SerialLink:
 
     def __init__(self, settings: SerialSettings, log: Log, name: str, line_end: bytes) -> None:
         self._name, self._log, self._line_end = name, log, line_end
+        self.speaker = "focus"
+        """What the log calls the axis that has the line."""
         self._baud, self.timeout_s = settings.baud, settings.reply_timeout_s
         self._received = bytearray()
+        self.out_of_step = False
+        """An exchange broke off, so a late reply could pass for the next one."""
         try:
             self._port = serial.serial_for_url(
                 settings.port,
@@ -53,8 +65,7 @@ class SerialLink:
         except ValueError as error:
             raise InputError(f"{name}: {error}. Check port and baud in the rig file.") from error
         except _PORT_ERRORS as error:
-            cause = _OPEN_FAILURES.get(getattr(error, "errno", None), str(error))
-            raise DeviceError(f"Cannot open {settings.port}: {cause}.") from error
+            raise DeviceError(f"Cannot open {settings.port}: {_cause(error)}.") from error
 
     def write(self, message: str | bytes) -> None:
         data = message.encode("ascii") if isinstance(message, str) else message
@@ -128,7 +139,7 @@ class SerialLink:
         return data
 
     def _record(self, direction: str, data: bytes) -> None:
-        self._log(f"focus {direction} {repr(data)[2:-1]}")
+        self._log(f"{self.speaker} {direction} {repr(data)[2:-1]}")
 
     def _no_reply(self) -> NoReply:
         fragment = f", beyond {bytes(self._received[:20])!r}" if self._received else ""

@@ -5,10 +5,12 @@ from time import monotonic
 from focusrange.errors import DeviceError
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import CountingDrive
+from focusrange.rig.drives.link import NoReply
 from focusrange.rig.drives.settings import MarlinSettings
 
 _QUICK_STOP_S = 1.0  # M410 takes this long, so a shorter move is left to finish
 _KEEPALIVE_S = 2.0
+_RESET_IT = "Press its reset button or switch it off and on, then connect again and home it"
 
 
 class Drive(CountingDrive):
@@ -17,9 +19,16 @@ class Drive(CountingDrive):
     settings: MarlinSettings
     unit = "mm"
     _ends_at: float | None = None
+    _killed = False
 
     def _connect(self) -> Motion:
-        self._persist(self._greet, attempts=4)
+        try:
+            self._persist(self._greet, attempts=4)
+        except NoReply as silence:
+            raise NoReply(f"{silence}\nA board that has halted needs a reset.") from None
+        # Bed levelling would move the focus with X and Y. A build without it only complains.
+        self._link.write("M420 S0\n")
+        next(line for line in self._link.lines() if line.startswith("ok"))
         self._link.drain()
         for command in ("G21", "G90", "M18 S0"):  # the last keeps the motor holding when idle
             self._command(command)
@@ -78,7 +87,7 @@ class Drive(CountingDrive):
         yield from self._listen_for("ok", silence_s)
 
     def _wait(self, command: str, silence_s: float | None = None) -> Motion:
-        self._link.write(f"{command}\n")
+        self._send(command)
         yield from self._listen_for("ok", silence_s or self._move_timeout_s)
 
     def _listen_for(self, reply: str, silence_s: float) -> Motion:
@@ -90,8 +99,13 @@ class Drive(CountingDrive):
                 raise DeviceError(f"{self._name} fell silent. Check its power and cable.")
             yield
 
-    def _command(self, command: str) -> str:
+    def _send(self, command: str) -> None:
+        if self._killed:
+            raise self._lose("has halted", _RESET_IT)
         self._link.write(f"{command}\n")
+
+    def _command(self, command: str) -> str:
+        self._send(command)
         reply = ""
         for line in self._link.lines():
             if self._hear(line).startswith("ok"):
@@ -103,6 +117,9 @@ class Drive(CountingDrive):
         """Act on what may arrive at any time."""
         if line == "start":
             raise self._lose("restarted")
+        if "kill() called" in line:  # as it does when homing is stopped before the switch
+            self._killed = True
+            raise self._lose("has halted", _RESET_IT)
         if line.startswith("Error:") or "endstops hit" in line:
             raise self._lose(f"reported {line!r}")
         if "Unknown command" in line:  # an ok follows all the same

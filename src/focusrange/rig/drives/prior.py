@@ -1,9 +1,11 @@
-"""The focus axis of a Prior ProScan II or III."""
+"""An axis of a Prior ProScan II or III."""
 
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import CountingDrive
+from focusrange.rig.drives.settings import PriorSettings
 
-_Z_MOVING = 4
+_MOVING = {"X": 1, "Y": 2, "Z": 4}
+_STAGE_TOLERANCE_UM = 2.0  # one with encoders rests near its target
 _ERRORS = {
     "E,2": "it is still moving",
     "E,3": "it has no such drive",
@@ -16,21 +18,28 @@ _ERRORS = {
 class Drive(CountingDrive):
     LABEL = "Prior controller"
     LINE_END = b"\r"
+    settings: PriorSettings
     unit = "µm"
 
     def _connect(self) -> Motion:
         self._ask("COMP,0")  # standard mode
         self._ask("ERROR,0")  # errors as numbers
-        self._step = abs(self._ask("RES,Z"))
+        self._step = abs(self._ask("RES,Z" if self.settings.axis == "Z" else "RES,S"))
+        if self.settings.axis != "Z":
+            self._tolerance_steps = round(_STAGE_TOLERANCE_UM / (self._step or 1))
         if not self._step:
-            raise self._refusal("a focus resolution of 0", "check that a focus drive is fitted")
+            raise self._refusal("a resolution of 0", "check that the drive is fitted")
         yield from self._await_rest()
 
     def _read_steps(self) -> int:
-        return round(self._ask("PZ"))
+        return round(self._ask(f"P{self.settings.axis}"))
 
     def _move(self, steps: int) -> Motion:
-        self._link.write(f"GZ,{steps}\r")
+        if self.settings.axis == "Z":
+            self._link.write(f"GZ,{steps}\r")
+        else:  # a move of the stage names both its axes
+            place = {"X": self._ask("PX"), "Y": self._ask("PY"), self.settings.axis: steps}
+            self._link.write(f"G,{place['X']:.0f},{place['Y']:.0f}\r")
         while self._hear(self._link.poll_line() or "") != "R":
             yield
         yield from self._await_rest()  # some controllers send R at once
@@ -41,7 +50,7 @@ class Drive(CountingDrive):
         yield from self._await_rest()
 
     def _await_rest(self) -> Motion:
-        while int(self._ask("$")) & _Z_MOVING:
+        while int(self._ask("$")) & _MOVING[self.settings.axis]:
             yield
 
     def _ask(self, command: str) -> float:

@@ -117,7 +117,7 @@ class AsiSettings(CountingSettings, frozen=True, kw_only=True, tag="asi"):
     MM_PER_UNIT = 0.001
     moves_optic: bool = True
     baud: Baud = 9600
-    axis: Literal["Z", "F", "P"] = "Z"
+    axis: Literal["Z", "F", "P", "X", "Y"] = "Z"
     tolerance_um: Positive = 1.0
     """How far from its target the servo may come to rest."""
 
@@ -126,7 +126,7 @@ class PriorSettings(CountingSettings, frozen=True, kw_only=True, tag="prior"):
     MM_PER_UNIT = 0.001
     moves_optic: bool = True
     baud: Baud = 9600
-    axis: Literal["Z"] = "Z"
+    axis: Literal["Z", "X", "Y"] = "Z"
     move_timeout_s: Positive = 60.0
 
 
@@ -141,6 +141,22 @@ class GenicamFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="genica
     producer: str | None = None
     serial_number: str | None = None
     """These two find the device when the rig's camera is not a GenICam one."""
+
+
+class MicromanagerFocusSettings(FocusSettings, frozen=True, kw_only=True, tag="micromanager"):
+    MM_PER_UNIT = 0.001
+    moves_optic: bool = True
+    config: str | None = None
+    adapters: str | None = None
+    """As for the camera. None takes those of the rig's other Micro-Manager devices."""
+    device: str | None = None
+    """Its label in the configuration. None takes the default focus stage."""
+    absolute: bool = False
+    """Its positions mean the same after a power cut, as those of a piezo or an encoder do."""
+    resolution_um: Positive = 0.01
+    tolerance_um: Positive = 1.0
+    """How far from its target it may come to rest."""
+    move_timeout_s: Positive = 60.0
 
 
 class ManualSettings(FocusSettings, frozen=True, kw_only=True, tag="manual"):
@@ -159,5 +175,6 @@ DriveSettings = (
     | AsiSettings
     | PriorSettings
     | GenicamFocusSettings
+    | MicromanagerFocusSettings
     | ManualSettings
 )

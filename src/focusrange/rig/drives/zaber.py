@@ -11,16 +11,22 @@ _MEANINGS = {
     "PARKED": "it is parked. Home it",
     "DRIVERDISABLED": "its motor driver is off. Check its power supply",
     "WR": "it has no reference. Home it",
+    "FV": "its supply voltage is out of range. Check its power supply",
+    "FM": "its motor is too hot. Let it cool",
     "FS": "the motor stalled. Clear the way, then home it",
     "FD": "its motor driver is off. Check its power supply",
     "FE": "a limit sensor failed. Home it",
     "FQ": "its encoder failed. Home it",
 }
+_UNREFERENCED = {"WR", "WH", "WL"}
+"""No reference, not homed, and a limit sensor in the wrong place. Other warnings, such as those
+of temperature (WT) and voltage (WV), say nothing against the position."""
 
 
 class _Reply(NamedTuple):
     busy: bool
-    flag: str
+    flags: list[str]
+    """The most urgent first."""
     data: str
 
 
@@ -58,13 +64,25 @@ class Drive(SerialDrive):
         self._require_sound(reply)
 
     def _require_sound(self, reply: _Reply) -> None:
-        if reply.flag.startswith("F") or reply.flag == "WR":
-            raise self._refusal(reply.flag, _MEANINGS.get(reply.flag))
+        for flag in reply.flags:
+            if flag.startswith("F") or flag == "WR":
+                raise self._refusal(flag, _MEANINGS.get(flag))
 
     def _frame(self, command: str) -> str:
         return f"/{self.settings.device} {self.settings.axis} {command}".rstrip() + "\n"
 
     def _ask(self, command: str) -> _Reply:
+        verdict, state, flag, data = self._query(command)
+        flags = [flag]
+        if flag.startswith("W") and flag != "WR":  # only the most urgent shows, and may hide WR
+            flags += self._query("warnings")[3].split()[1:]
+        self.referenced = not any(one[0] == "F" or one in _UNREFERENCED for one in flags)
+        if verdict == "RJ":
+            meanings = filter(None, map(_MEANINGS.get, [*flags, data]))
+            raise self._refusal(data, next(meanings, None))
+        return _Reply(state == "BUSY", flags, data)
+
+    def _query(self, command: str) -> tuple[str, str, str, str]:
         self._link.write(self._frame(command))
         address = f"@{self.settings.device:02} "  # alerts and the chain's other devices are skipped
         line = next(line for line in self._link.lines() if line.startswith(address))
@@ -72,7 +90,4 @@ class Drive(SerialDrive):
         body, verdict, state, flag, data, checksum = self._link.match(pattern, line).groups()
         if checksum and (sum(body.encode()) + int(checksum, 16)) % 256:
             raise self._link.garbled(line)
-        self.referenced = flag[0] not in "FW"  # only the worst flag shows, and it may hide WR
-        if verdict == "RJ":
-            raise self._refusal(data, _MEANINGS.get(flag) or _MEANINGS.get(data))
-        return _Reply(state == "BUSY", flag, data)
+        return verdict, state, flag, data

@@ -123,7 +123,9 @@ class SimulatedCamera:
         if scene is not None:
             part, objects = (scene, ()) if isinstance(scene, Part) else (None, tuple(scene))
             settings = self.optics.settings
-            shown = msgspec.structs.replace(settings, objects=objects, part=part, picture=None)
+            shown = msgspec.structs.replace(
+                settings, objects=objects, part=part, picture=None, floor=None
+            )
             self._scene = replace(self.optics, settings=shown)
 
     def change_optics(self, optics: Optics) -> None:

@@ -12,6 +12,7 @@ Tilt = Annotated[float, Meta(ge=-45, le=45)]
 Colour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
 Shape = Literal["backdrop", "rectangle", "disc", "ball", "ring", "triangle", "star"]
 Texture = Literal["noise", "pebbles", "wood", "bricks", "checkerboard"]
+RandomTexture = Literal["noise", "pebbles", "wood", "bricks"]
 
 
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -90,10 +91,42 @@ class Part(_Table, frozen=True, kw_only=True):
     """Another number is another piece of the same material."""
 
 
+class Solid(_Table, frozen=True, kw_only=True):
+    """Something that stands on the floor."""
+
+    width_mm: Positive
+    height_mm: Positive | None = None
+    length_mm: Positive | None = None
+    """Both are its width unless they are given. The length runs away from the camera."""
+    name: str = ""
+    shape: Literal["box", "cylinder", "ball", "cone"] = "box"
+    at_mm: tuple[Finite, Finite] = (0.0, 0.0)
+    """Its foot: to the right of the floor's point in the picture's centre, and beyond it."""
+    turn_deg: Finite = 0.0
+    texture: RandomTexture = "noise"
+    colour: Colour = "#a0a0a0"
+    contrast: Annotated[float, Meta(ge=0, le=4)] = 1.0
+
+
+class Floor(_Table, frozen=True, kw_only=True):
+    """A floor or a table top, seen from above at a slant, with a wall behind it."""
+
+    distance_mm: Positive
+    """Of its point in the picture's centre, on the tape."""
+    solids: tuple[Solid, ...] = ()
+    look_down_deg: Annotated[float, Meta(ge=5, le=90)] = 30.0
+    wall_mm: Positive | None = None
+    """The wall faces the camera at this distance. None is half as far again as `distance_mm`."""
+    texture: RandomTexture = "wood"
+    colour: Colour = "#b8905c"
+    contrast: Annotated[float, Meta(ge=0, le=4)] = 1.0
+
+
 class SimulatorSettings(_Table, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     objects: tuple[SceneObject, ...] = ()
     picture: ScenePicture | None = None
+    floor: Floor | None = None
     part: Part | None = None
     """With none of these, the scene is `STILL_LIFE`."""
 
@@ -114,6 +147,8 @@ class SimulatorSettings(_Table, frozen=True, kw_only=True):
     """Makes it a stage or a rail, whose pixels have this size on the object."""
 
     def __post_init__(self) -> None:
+        if sum(scene is not None for scene in (self.picture, self.floor, self.part)) > 1:
+            raise ValueError("give only one of picture, floor and part")
         if self.part and not self.stage_pixel_um:
             raise ValueError("a part lies on a stage, so it needs stage_pixel_um")
 

@@ -10,6 +10,7 @@ from focusrange.rig.simulator import textures
 from focusrange.rig.simulator.description import STILL_LIFE, SceneObject, ScenePicture
 from focusrange.rig.simulator.optics import Optics
 from focusrange.rig.simulator.part import part_surface
+from focusrange.rig.simulator.solids import floor_surfaces
 from focusrange.rig.simulator.surface import DISPLAY_GAMMA, Surface, linear_rgb, painted
 
 
@@ -19,7 +20,8 @@ def build_surfaces(
     """In the order of the description. `looks_at_mm` is where an XY stage has moved the view."""
     scene = optics.settings
     surfaces = [_picture_surface(scene.picture, optics, shape)] if scene.picture else []
-    objects = scene.objects or (() if scene.picture or scene.part else STILL_LIFE)
+    surfaces += floor_surfaces(scene.floor, optics, shape) if scene.floor else []
+    objects = scene.objects or (() if surfaces or scene.part else STILL_LIFE)
     for number, item in enumerate(objects, 1):
         surfaces.append(_object_surface(item, number, optics, shape))
     if looks_at_mm != (0, 0):
@@ -37,12 +39,15 @@ def _moved(
     rows, columns = surface.box
     right, down = columns.start - looks_at_mm[0] / pixel_mm, rows.start + looks_at_mm[1] / pixel_mm
     move = partial(cv2.warpAffine, M=np.array([[1, 0, right], [0, 1, down]]), dsize=shape[::-1])
+    labels = surface.feature_labels
     return Surface(
         surface.name,
         np.s_[0 : shape[0], 0 : shape[1]],
         move(surface.light, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
         move(surface.cover.astype(np.float32)),
         move(surface.nearness, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE),
+        surface.features,
+        None if labels is None else move(labels, flags=cv2.INTER_NEAREST),
     )
 
 

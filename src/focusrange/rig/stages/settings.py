@@ -1,10 +1,18 @@
 """The [stage] table of a rig file: a struct for each kind of XY stage."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from focusrange.rig.drives.settings import NotNegative, Positive, require_limits
+from focusrange.rig.drives.settings import (
+    Baud,
+    DriveSettings,
+    FocusSettings,
+    NotNegative,
+    Positive,
+    SerialSettings,
+    require_limits,
+)
 
 
 class BaseStageSettings(
@@ -46,4 +54,82 @@ class SimulatedStageSettings(BaseStageSettings, frozen=True, kw_only=True, tag="
     """Rising X shows what lies further left."""
 
 
-StageSettings = SimulatedStageSettings
+class MicromanagerStageSettings(BaseStageSettings, frozen=True, kw_only=True, tag="micromanager"):
+    config: str | None = None
+    adapters: str | None = None
+    device: str | None = None
+    absolute: bool = False
+    resolution_um: Positive = 0.1
+    tolerance_um: Positive = 5.0
+    move_timeout_s: Positive = 120.0
+
+
+class SerialStageSettings(BaseStageSettings, frozen=True, kw_only=True):
+    port: str | None = None
+    """None is the focus drive's own controller."""
+    baud: Baud | None = None
+    move_timeout_s: Positive = 120.0
+
+
+class GrblStageSettings(SerialStageSettings, frozen=True, kw_only=True, tag="grbl"):
+    axes: tuple[Literal["X", "Y", "Z", "A"], Literal["X", "Y", "Z", "A"]] = ("X", "Y")
+    feed_mm_per_min: Positive = 600.0
+    home_one_axis: bool = False
+    stays_put: bool = False
+
+
+class MarlinStageSettings(SerialStageSettings, frozen=True, kw_only=True, tag="marlin"):
+    axes: tuple[Literal["X", "Y", "Z"], Literal["X", "Y", "Z"]] = ("X", "Y")
+    feed_mm_per_min: Positive = 600.0
+    min_steps: Annotated[int, msgspec.Meta(ge=1)] = 6
+    stays_put: bool = False
+
+
+class ZaberStageSettings(SerialStageSettings, frozen=True, kw_only=True, tag="zaber"):
+    microstep_um: Positive
+    devices: tuple[int, int]
+    axes: tuple[int, int] = (1, 1)
+    """The addresses of X and Y on the chain."""
+
+
+class AsiStageSettings(SerialStageSettings, frozen=True, kw_only=True, tag="asi"):
+    tolerance_um: Positive = 2.0
+    stays_put: bool = False
+
+
+class PriorStageSettings(SerialStageSettings, frozen=True, kw_only=True, tag="prior"):
+    stays_put: bool = False
+
+
+StageSettings = (
+    MicromanagerStageSettings
+    | GrblStageSettings
+    | MarlinStageSettings
+    | ZaberStageSettings
+    | AsiStageSettings
+    | PriorStageSettings
+    | SimulatedStageSettings
+)
+
+
+def axis_settings(stage: BaseStageSettings, focus: FocusSettings) -> list[Any]:
+    """X and Y of a real stage, each described as a drive of that kind is. Raises ValueError."""
+    keys = {key: value for key, value in msgspec.to_builtins(stage).items() if value is not None}
+    limits = keys.pop("x_limits"), keys.pop("y_limits")
+    if not isinstance(stage, SerialStageSettings):
+        return [msgspec.convert(keys | {"limits": span}, DriveSettings) for span in limits]
+    own = zip(limits, keys.pop("axes", "XY"), keys.pop("devices", (None, None)), strict=True)
+    shared = isinstance(focus, SerialSettings) and stage.port in (None, focus.port)
+    if shared and focus.kind == stage.kind:
+        keys |= {key: getattr(focus, key) for key in ("port", "baud", "reply_timeout_s")}
+    elif shared or not stage.port:
+        raise ValueError(f"[stage] needs a port of its own, since the focus is no {stage.kind}.")
+    axes = []
+    for span, axis, device in own:
+        address = {"axis": axis} if device is None else {"axis": axis, "device": device}
+        axes.append(msgspec.convert(keys | address | {"limits": span}, DriveSettings))
+    motors = [*axes, focus] if shared else axes
+    addresses = {(getattr(one, "device", 0), getattr(one, "axis", 0)) for one in motors}
+    if len(addresses) < len(motors):
+        raise ValueError("Two of X, Y and the focus are the same motor. Check axes in [stage].")
+    return axes

@@ -58,12 +58,14 @@ class Emulator:
     BANNER = ""
     STEP = 1
     """One motor step, in the unit that the driver reports."""
+    focus_axis = "Z"
     silent = False
     frozen = False
     byte_by_byte = False
 
     def __init__(self, clock=None, **options):
         self.motor = Motor((lambda: clock.now) if clock else time.monotonic)
+        self.stage = {axis: Motor(self.motor.now) for axis in "XY"}
         self.on_each_turn = None
         self.heard = bytearray()
         self.commands = []
@@ -86,6 +88,19 @@ class Emulator:
         else:
             clock.listeners.append(self.take_turn)
 
+    @property
+    def motors(self):
+        return self.stage | {self.focus_axis: self.motor}
+
+    @property
+    def moving(self):
+        return any(motor.moving for motor in self.motors.values())
+
+    def halt(self, lost_steps=0):
+        for motor in self.motors.values():
+            motor.count_zero += lost_steps * motor.moving
+            motor.halt()
+
     def __enter__(self):
         return self
 
@@ -103,8 +118,9 @@ class Emulator:
     def restart(self):
         """A brown-out: the motor stops, and that place becomes count 0."""
         with self.lock:
-            self.motor.halt()
-            self.motor.relabel(0)
+            for motor in self.motors.values():
+                motor.halt()
+                motor.relabel(0)
             self._input.clear()
             self._when_still = None
             self.power_up()
@@ -161,7 +177,7 @@ class Emulator:
         for byte in data:
             if not self.intercept(bytes([byte])):
                 self._input.append(byte)
-        if self._when_still and not self.motor.moving:
+        if self._when_still and not self.moving:
             action, self._when_still = self._when_still, None
             action()
         while not self._when_still and (command := self.next_command()) is not None:

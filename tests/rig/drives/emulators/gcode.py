@@ -1,17 +1,17 @@
-"""GRBL 1.1h and Marlin 2.0."""
+"""GRBL 1.1h, with what differs in grblHAL and FluidNC, and Marlin 2.0."""
 
 import re
 
 from tests.rig.drives.emulators.base import Emulator
 
 STEPS_PER_MM = 400
+OTHER_STEPS_PER_MM = 250
 
 
 class Grbl(Emulator):
     BANNER = "\r\nGrbl 1.1h ['$' for help]\r\n"
     STEP = 1 / STEPS_PER_MM
     axes = "XYZ"
-    focus_axis = "Z"
     homing = True
     homing_fails = False
     locked_at_boot = False
@@ -19,12 +19,23 @@ class Grbl(Emulator):
     reports_inches = False
     work_offset_mm = 0.0
     soft_limit_mm = float("inf")
+    lists_inches = True
+    """FluidNC's `$13` is a command, which `$$` leaves out."""
+    _asks_for_reset_at = None
+
+    def take_turn(self, wait_s=0):
+        if self._asks_for_reset_at and self.motor.now() > self._asks_for_reset_at:
+            self._asks_for_reset_at = None
+            self.say("[MSG:Reset to continue]\r\n")
+        super().take_turn(wait_s)
 
     def power_up(self):
         self.alarm, self.deaf, self.held = self.locked_at_boot, False, False
         self._homing, self._feed, self._reports = False, None, 0
 
     def intercept(self, byte):
+        if self._asks_for_reset_at:  # a reset that comes this early is cleared
+            return True
         if byte == b"\x18":
             self._soft_reset()
         elif byte == b"\r":  # it ends a line too
@@ -34,7 +45,7 @@ class Grbl(Emulator):
         elif byte == b"?":
             self.say(self._report())
         elif byte == b"!" and not self.alarm:
-            self.motor.halt()
+            self.halt()
             self.held = True
             self.when_still(self._stay_held)
         return byte in b"\x18\r?!~"
@@ -43,9 +54,8 @@ class Grbl(Emulator):
         self.when_still(self._stay_held)
 
     def _soft_reset(self):
-        if self.motor.moving:
-            self.motor.halt()
-            self.motor.count_zero += 7  # lost steps
+        if self.moving:
+            self.halt(lost_steps=7)
             self.say("ALARM:6\r\n" if self._homing else "ALARM:3\r\n")
             self.alarm = True
         if self._when_still or self.deaf:
@@ -58,17 +68,19 @@ class Grbl(Emulator):
 
     def trip(self, number):
         with self.lock:
-            self.motor.halt()
+            self.halt()
+            self._asks_for_reset_at = self.motor.now() + 0.5
             self.alarm, self.deaf, self._when_still = True, True, None
-            self.say(f"ALARM:{number}\r\n[MSG:Reset to continue]\r\n")
+            self.say(f"ALARM:{number}\r\n")
 
     def _coordinates(self, millimetres):
         text = "{:.4f}" if self.reports_inches else "{:.3f}"
-        value = millimetres / 25.4 if self.reports_inches else millimetres
-        return ",".join(text.format(value * (axis == self.focus_axis)) for axis in self.axes)
+        places = {axis: motor.count / OTHER_STEPS_PER_MM for axis, motor in self.stage.items()}
+        places[self.focus_axis], unit_mm = millimetres, 25.4 if self.reports_inches else 1
+        return ",".join(text.format(places.get(axis, 0) / unit_mm) for axis in self.axes)
 
     def _report(self):
-        states = {"Alarm": self.alarm, "Hold:0": self.held, "Run": self.motor.moving, "Idle": True}
+        states = {"Alarm": self.alarm, "Hold:0": self.held, "Run": self.moving, "Idle": True}
         state = next(name for name, holds in states.items() if holds)
         here = self.motor.count * self.STEP
         place = f"MPos:{self._coordinates(here)}"
@@ -99,24 +111,34 @@ class Grbl(Emulator):
             if target > self.soft_limit_mm:
                 return self.trip(2)
             self.motor.go(round(target * STEPS_PER_MM))
+        for axis in (values.keys() & self.stage) - {self.focus_axis}:
+            self.stage[axis].go(round(values[axis] * OTHER_STEPS_PER_MM))
         return "ok\r\n"
 
     def _system(self, line):
-        if self.motor.moving:
+        if self.moving:
             return "error:8\r\n"
         if line == "$$":
             values = {1: 25, 10: int(not self.reports_work_position), 13: int(self.reports_inches)}
+            if not self.lists_inches:
+                del values[13]
             for index, axis in enumerate(self.axes):
-                values[100 + index] = f"{STEPS_PER_MM if axis == self.focus_axis else 250:.3f}"
+                values[100 + index] = (
+                    f"{STEPS_PER_MM if axis == self.focus_axis else OTHER_STEPS_PER_MM:.3f}"
+                )
             return "".join(f"${key}={value}\r\n" for key, value in values.items()) + "ok\r\n"
+        if line == "$13" and not self.lists_inches:
+            return f"$13={int(self.reports_inches)}\r\nok\r\n"
         if line == "$X":
             self.alarm = False
             return "[MSG:Caution: Unlocked]\r\nok\r\n"
         if line in ("$H", f"$H{self.focus_axis}"):
             if not self.homing:
                 return "error:5\r\n"
-            self._homing, self.motor.count_zero = True, 0
-            self.motor.go(0)
+            self._homing = True
+            for motor in self.motors.values() if line == "$H" else [self.motor]:
+                motor.count_zero = 0
+                motor.go(0)
             return self.when_still(self._finish_homing)
         replies = {
             "$I": "[VER:1.1h.20190830:]\r\n[OPT:V,15,128]\r\n",
@@ -137,21 +159,30 @@ class Marlin(Emulator):
     lacks = ()
 
     def power_up(self):
-        self._dropped_mm = 0.0
+        self._dropped_mm, self._homing, self._killed = 0.0, False, False
 
     @property
     def _planned_mm(self):
         return self.motor.target_count * self.STEP + self._dropped_mm
 
     def intercept(self, byte):
-        if byte == b"\n" and self._input.endswith(b"M410") and self.motor.moving:
-            self.motor.halt()
-            self.motor.count_zero += 3  # lost steps
-        return False
+        if byte == b"\n" and self._input.endswith(b"M410") and self.moving:
+            self.halt(lost_steps=3)
+            if self._homing:  # validate_homing_move() finds that no switch was hit
+                self._killed, self._when_still = True, None
+                self._input.clear()
+                self.say("echo:Homing Failed\nError:Printer halted. kill() called!\n")
+        return self._killed
+
+    def _finish_homing(self):
+        self._homing = False
+        self.say(self._position() + "ok\n")
 
     def _position(self):
         planned = self._planned_mm + self.shift_mm
-        return f"X:0.00 Y:0.00 Z:{planned:.2f} E:0.00 Count X: 0 Y:0 Z:{self.motor.count}\n"
+        x, y = (motor.count for motor in self.stage.values())
+        counts = f"Count X: {x} Y:{y} Z:{self.motor.count}"
+        return f"X:{x / 80:.2f} Y:{y / 80:.2f} Z:{planned:.2f} E:0.00 {counts}\n"
 
     def obey(self, line):
         line = re.sub(r"^N\d+ |\*\d+$", "", line.strip())
@@ -164,15 +195,18 @@ class Marlin(Emulator):
             if abs((target := round(wanted_mm * STEPS_PER_MM)) - self.motor.count) >= 6:
                 self.motor.go(target)
             self._dropped_mm = wanted_mm - self.motor.target_count * self.STEP
+        elif code in ("G0", "G1") and words[0][0] in self.stage:
+            self.stage[words[0][0]].go(round(float(words[0][1:]) * 80))
         elif code == "G92":
             self.shift_mm = z - self._planned_mm
         elif code == "M400":
             self.when_still(lambda: self.say("ok N0 P15 B3\n"))
-            return "echo:busy: processing\n" * self.motor.moving
+            return "echo:busy: processing\n" * self.moving
         elif code == "G28":
-            self.motor.count_zero, self._dropped_mm, self.shift_mm = 0, 0.0, 0.0
-            self.motor.go(0)
-            return self.when_still(lambda: self.say(self._position() + "ok\n"))
+            motor = self.motors[words[0]]
+            motor.count_zero, self._dropped_mm, self.shift_mm, self._homing = 0, 0.0, 0.0, True
+            motor.go(0)
+            return self.when_still(self._finish_homing)
         replies = dict.fromkeys(["G0", "G1", "G21", "G90", "G92", "M18", "M110", "M410"], "") | {
             "M92": f"echo: M92 X80.00 Y80.00 Z{STEPS_PER_MM:.2f} E93.00\n",
             "M114": self._position(),

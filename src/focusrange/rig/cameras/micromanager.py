@@ -1,0 +1,89 @@
+"""The camera of a Micro-Manager configuration. A snap exposes after the call, by contract."""
+
+from contextlib import ExitStack
+from math import isclose
+
+import numpy as np
+
+from focusrange.errors import InputError
+from focusrange.rig.cameras.settings import MicromanagerSettings
+from focusrange.rig.micromanager import Core
+from focusrange.rig.protocols import Log, View
+
+
+class MicromanagerCamera:
+    def __init__(self, settings: MicromanagerSettings, log: Log) -> None:
+        assert settings.config
+        self._settings, self._log = settings, log
+        with ExitStack() as cleanup:
+            self._core = core = Core.acquire(settings.config, settings.adapters)
+            cleanup.callback(core.release)
+            self._label = core.device(settings.device, "Camera", "Camera")
+            core("setCameraDevice", self._label)
+            for group, preset in settings.groups.items():
+                self._apply(group, preset)
+            if settings.exposure_ms is not None:
+                self.exposure_ms = settings.exposure_ms
+            self.identity = self._describe()
+            stored_bits = 8 * core("getBytesPerPixel") // core("getNumberOfComponents")
+            if stored_bits > 16:
+                raise InputError(f"{self.identity} is set to {stored_bits} bits. Use 8 to 16.")
+            self.bit_depth = min(core("getImageBitDepth"), stored_bits)
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def view(self) -> View:
+        """Read anew each time: the pixel size follows the nosepiece and the binning."""
+        left, top, width, height = self._core("getROI")
+        return View((left, top, width, height), self._core("getPixelSizeUm") or None)
+
+    @property
+    def exposure_ms(self) -> float | None:
+        return self._core("getExposure")
+
+    @exposure_ms.setter
+    def exposure_ms(self, value: float) -> None:
+        self._log(f"camera > exposure {value:g} ms")
+        self._core("setExposure", value)
+        if not isclose(kept := self._core("getExposure"), value, rel_tol=0.02, abs_tol=0.05):
+            raise InputError(
+                f"The camera keeps its exposure at {kept:g} ms, not {value:g}. Choose another."
+            )
+
+    @property
+    def gain_db(self) -> float | None:
+        return None
+
+    @gain_db.setter
+    def gain_db(self, value: float) -> None:
+        raise InputError("Micro-Manager's gain has no common unit. Set it in the configuration.")
+
+    def expose(self) -> None:
+        self._log("camera > snap")
+        self._core(
+            "snapImage", timeout_s=self._core("getExposure") / 1000 + self._settings.timeout_s
+        )
+
+    def read_out(self) -> np.ndarray:
+        return np.array(self._core("getImage", timeout_s=self._settings.timeout_s), order="C")
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _apply(self, group: str, preset: str) -> None:
+        if not self._core("isConfigDefined", group, preset):
+            groups = self._core("getAvailableConfigGroups")
+            offered = self._core("getAvailableConfigs", group) if group in groups else groups
+            raise InputError(
+                f"The configuration has no {preset!r} in a group {group!r}. "
+                f"It offers: {', '.join(offered)}."
+            )
+        self._log(f"camera > {group} = {preset}")
+        self._core("setConfig", group, preset)
+        self._core("waitForConfig", group, preset)
+
+    def _describe(self) -> str:
+        core, label = self._core, self._label
+        names = filter(lambda name: core("hasProperty", label, name), ("CameraName", "CameraID"))
+        facts = [core("getProperty", label, name) for name in names]
+        return ", ".join([f"{core('getDeviceLibrary', label)} {label}", *facts])

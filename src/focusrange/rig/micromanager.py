@@ -1,0 +1,103 @@
+"""A loaded Micro-Manager configuration, which a rig's camera, focus and stage share."""
+
+import atexit
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import Any, ClassVar
+
+from focusrange.errors import DeviceError, InputError
+from focusrange.rig.device_thread import DeviceThread
+
+LOADING_S = 300.0
+"""Some stages home, and some cameras cool, before they answer."""
+CALL_S = 30.0
+_EXTRA = "Micro-Manager needs an extra. Install it with: pip install 'focusrange[micromanager]'"
+
+
+class Core:
+    """Every call runs on one thread, since many device adapters allow no other."""
+
+    _loaded: ClassVar[dict[str, "Core"]] = {}
+    _loading = Lock()
+
+    @classmethod
+    def acquire(cls, config: str, adapters: str | None) -> "Core":
+        """Load a configuration, unless it is loaded already. Call `release` afterwards."""
+        with cls._loading:
+            if config not in cls._loaded:
+                cls._loaded[config] = cls(config, adapters)
+            cls._loaded[config]._users += 1
+            return cls._loaded[config]
+
+    def __init__(self, config: str, adapters: str | None) -> None:
+        try:
+            from pymmcore_plus import CMMCorePlus
+        except ImportError:
+            raise InputError(_EXTRA) from None
+        self._config, self._users = config, 0
+        # A configuration usually lies in the installation that it was made with.
+        beside = Path(config).parent
+        if adapters is None and any(beside.glob("*mmgr_dal_*")):
+            adapters = str(beside)
+        self._thread = DeviceThread("Micro-Manager")
+        self._core = self._thread.call(partial(CMMCorePlus, adapters), LOADING_S)
+        atexit.register(self._unload)  # a device's thread that outlives Python aborts the process
+        try:
+            self._thread.call(partial(self._core.loadSystemConfiguration, config), LOADING_S)
+        except BaseException as error:
+            self._unload()
+            if isinstance(error, FileNotFoundError):
+                raise InputError(f"There is no {config}. Check config in the rig file.") from None
+            if isinstance(error, RuntimeError | OSError | ValueError):
+                raise DeviceError(
+                    f"Micro-Manager cannot load {config}: {_explain(error)}.\n"
+                    "Close Micro-Manager itself, and set adapters to its folder in the rig file."
+                ) from error
+            raise
+
+    def __call__(self, method: str, *arguments: Any, timeout_s: float = CALL_S) -> Any:
+        """One of CMMCore's methods."""
+        try:
+            return self._thread.call(partial(getattr(self._core, method), *arguments), timeout_s)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise DeviceError(f"Micro-Manager reports: {_explain(error)}.") from error
+
+    def device(self, label: str | None, role: str, device_type: str) -> str:
+        """The device of that label or, with none, the configuration's default for a role."""
+        from pymmcore_plus import DeviceType
+
+        offered = self("getLoadedDevicesOfType", DeviceType[device_type])
+        label = label or self(f"get{role}Device") or (offered[0] if len(offered) == 1 else None)
+        if label not in offered:
+            remedy = f"Set device to one of: {', '.join(offered)}" if offered else "Add one there"
+            raise InputError(f"{self._config} has no such {device_type} device. {remedy}.")
+        return str(label)
+
+    def release(self) -> None:
+        with self._loading:
+            self._users -= 1
+            if not self._users:
+                del self._loaded[self._config]
+                self._unload()
+
+    def _unload(self) -> None:
+        atexit.unregister(self._unload)
+        with suppress(DeviceError):
+            self("unloadAllDevices")
+        self._thread.close()
+
+
+def find_configurations() -> list[Path]:
+    """Those in the installations that pymmcore-plus knows. Raises InputError without it."""
+    try:
+        from pymmcore_plus import find_micromanager
+    except ImportError:
+        raise InputError(_EXTRA) from None
+    folders = map(Path, find_micromanager(return_first=False))
+    return [config for folder in folders for config in sorted(folder.glob("*.cfg"))]
+
+
+def _explain(error: Exception) -> str:
+    return " ".join(str(error).split()).rstrip(".")[:400]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -110,7 +109,8 @@ def capture_area(
                 _take_tiles(stage, area, take, process_aside, progress, cancel)
             stage.return_to(*origin, cancel)
         if process and area.finished and not cancel.is_set():
-            stitch = import_module("focusrange.api.stitch").stitch
+            from focusrange.api.stitch import stitch
+
             stitching = Processing(options | {"recipe": recipe}, progress, [cancel])
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area

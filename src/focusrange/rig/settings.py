@@ -21,7 +21,6 @@ from focusrange.rig.stages.settings import StageSettings, axis_settings
 
 Frames = Annotated[int, Meta(ge=plan.FEWEST_FRAMES, le=plan.MOST_FRAMES)]
 Average = Annotated[int, Meta(ge=1, le=plan.MOST_AVERAGED)]
-Name = Annotated[str, Meta(pattern=r"\S")]
 
 
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,7 +37,7 @@ class SweepSettings(_Table, frozen=True, kw_only=True):
 
 
 class Objective(_Table, frozen=True, kw_only=True):
-    name: Name
+    name: str
     pixel_size_um: Positive | None = None
     numerical_aperture: Aperture | None = None
     calibration: str | None = None
@@ -48,7 +47,7 @@ class Objective(_Table, frozen=True, kw_only=True):
 class Preset(_Table, frozen=True, kw_only=True):
     """A sweep and an exposure under a name. What it leaves out stays as it is."""
 
-    name: Name
+    name: str
     start: Finite | None = None
     stop: Finite | None = None
     frames: Frames | None = None
@@ -77,6 +76,8 @@ class RigSettings(_Table, frozen=True, kw_only=True):
             axis_settings(self.stage, self.focus)
         for choices in self.objectives, self.presets:
             names = [choice.name.strip().lower() for choice in choices]
+            if "" in names:
+                raise ValueError("An objective or a preset has an empty name. Give it one.")
             if twice := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"The name {twice[0]!r} is given twice. Rename one.")
         for name in filter(None, [self.lens.objective, *(one.objective for one in self.presets)]):

@@ -1,6 +1,7 @@
 """The `focusrange` command. Each file holds one `command`, and imports the rest when it runs."""
 
 import gc
+import io
 import sys
 from importlib import import_module
 
@@ -63,6 +64,8 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≤, for one
+        sys.stdout.reconfigure(errors="replace")
     status = run()
     gc.freeze()  # nothing is worth collecting on the way out
     sys.exit(status)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from focusrange.api.measure import inspect, load_recipe
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection import judge
+from focusrange.processing.recipe import KINDS
 from tests.processing.measuring.surfaces import (
     DOME,
     FLAT,
@@ -20,6 +22,7 @@ from tests.processing.measuring.surfaces import (
     UM,
     coordinates,
     mark,
+    noise,
     part,
     result_of,
 )
@@ -202,3 +205,45 @@ def test_a_value_without_a_scale_or_beyond_the_calibration_is_never_judged():
     assert "depth in mm" in reading(bare, "volume", box=HOLE).note
     short = dataclasses.replace(result, geometry=replace(result.geometry, valid_classes=(18, 39)))
     assert reading(short, "step", **PAD, limits=[0, 1]).verdict == "unsure"
+
+
+def random_mark(rng, number):
+    kind = KINDS[rng.choice(list(KINDS))]
+    keys = {"name": str(number), "kind": kind.__struct_config__.tag}
+    for key in kind.PLACES:
+        size = np.exp(rng.uniform(0, 5, 2)).round()
+        box = [*rng.uniform(0, 240 - size), *size, *rng.uniform(-180, 180, rng.integers(2))]
+        keys[key] = [*box[:2], *(box[:2] + size - [0.6, 0])] if key == "line" else box
+    choices = {
+        "parameter": get_args(kind.__annotations__.get("parameter")),
+        "form": ("plane", "sphere", "cylinder"),
+        "height_mm": (1e-5, 0.003, 5),
+        "s_filter_mm": (None, 0.01, 50),
+        "l_filter_mm": (None, 0.05, 1e5),
+        "cursors": ((0, 1), (0.9, 0.2), (0.5, 0.5)),
+    }
+    fields = [key for key in choices if key in kind.__struct_fields__]
+    return keys | {key: choices[key][rng.integers(len(choices[key]))] for key in fields}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mark_anywhere_gives_a_value_or_a_reason(seed):
+    rng = np.random.default_rng(seed)
+    result = result_of(PART, 0.2 * (seed % 2), seed)
+    result.confidence[noise(X.shape, 25, rng) > rng.uniform(-1, 2)] = 0
+    result.uncertainty[~result.measured] = np.inf
+    lens = replace(
+        Geometry.from_distances(X.shape, np.geomspace(300, 1e9, 40)), image_distance_px=400
+    )
+    geometry = [result.geometry, lens, Geometry(shape=X.shape)][seed % 3]
+    recipe = {"level": LEVEL, "measure": [random_mark(rng, number) for number in range(70)]}
+    for one in inspect(dataclasses.replace(result, geometry=geometry), recipe).readings:
+        assert one.note or (math.isfinite(one.value) and 0 <= one.plus_minus < math.inf), one
+
+
+def test_a_larger_box_does_not_shrink_the_interval_without_end():
+    result, spans = result_of(np.zeros((800, 1600)), 0.2), []
+    for side in (10, 200, 800):
+        step = mark("it", "step", base=[0, 0, side, side], top=[800, 0, side, side])
+        spans.append(inspect(result, {"measure": [step]})["it"].plus_minus)
+    assert spans[0] > 2 * spans[1] and spans[2] > 0.7 * spans[1]

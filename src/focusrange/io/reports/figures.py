@@ -39,14 +39,14 @@ class Figure:
 
 def part_figures(result: Result) -> tuple[list[Figure], list[Figure]]:
     """The picture and the height map, and then the segments and the confidence."""
-    picture = pictures.to_display(pictures.shrink(result.all_in_focus))
+    picture = pictures.to_display(pictures.fit_within(result.all_in_focus))
     segments = pictures.sample(result.segments, SMALL_SIDE)
     confidence = pictures.sample(result.confidence, SMALL_SIDE * 3 // 4)
     shown = {segment.label for segment in result.shown}
     return [Figure("All in focus.", pictures.data_url(picture)), _relief_figure(result)], [
         Figure(
             "Segments, numbered as in the table.",
-            pictures.data_url(_outlined(pictures.shrink(picture, SMALL_SIDE), segments)),
+            pictures.data_url(_outlined(pictures.fit_within(picture, SMALL_SIDE), segments)),
             numbers=[place for place in number_places(segments) if place[0] in shown],
         ),
         Figure(

@@ -99,6 +99,7 @@ def _head(result: Result) -> list[tuple[str, str]]:
         "Calibration": notes.pop("calibration", scale) or "none, so depth is in frame steps",
         "Recipe": result.inspection and result.inspection.recipe.name,
         "Depth from": f"{result.evidence}, {len(result.frame_names)} frames",
+        "Stitched from": result.tiles and f"{len(result.tiles)} tiles",
         "Lateral resolution": resolution,
         "Measured": f"{_measured_share(result):.0%} of the picture",
         **{name.capitalize(): text for name, text in notes.items()},

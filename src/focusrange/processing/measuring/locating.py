@@ -14,7 +14,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.pictures import even_indices, sample, shrink
+from focusrange.processing.imaging.pictures import even_indices, sample, fit_within
 from focusrange.processing.measuring.fitting import least_squares
 from focusrange.processing.recipe import Box, corners
 from focusrange.processing.result import Result
@@ -44,7 +44,7 @@ class Appearance:
     @classmethod
     def of(cls, picture: np.ndarray, depth: np.ndarray | None, geometry: Geometry) -> "Appearance":
         """`depth` is in the geometry's unit, on any grid over the picture."""
-        maps = {"picture": to_grey(shrink(picture, KEPT_SIDE)).astype(np.float32)}
+        maps = {"picture": to_grey(fit_within(picture, KEPT_SIDE)).astype(np.float32)}
         if depth is not None:
             axis = np.nan_to_num(sample(depth.astype(np.float32, copy=False), KEPT_SIDE))
             if geometry.perspective:

@@ -81,7 +81,7 @@ def stitch(
         ready = [Tile(str(p), partial(read, at), plans[p].stack.stage_mm) for p, at in done]
         _check_pictures(ready)
         store.mkdir(parents=True, exist_ok=True)
-        whole = stitch_tiles(ready, partial(_zeros, store), progress)
+        whole = stitch_tiles(ready, partial(mapped_zeros, store), progress)
         read.cache_clear()
         warnings += whole.warnings
         result = job.inspected(replace(whole, source=str(source), warnings=warnings, created=now()))
@@ -179,7 +179,7 @@ def _inputs(source: Path, tile: Path) -> Inputs:
     return Inputs(location=str(source.resolve()), stamps=stamps_of(files))
 
 
-def _zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+def mapped_zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """A very large map lies in a nameless file, which goes when the array does."""
     if shape[0] * shape[1] <= MAPPED_PIXELS:
         return np.zeros(shape, dtype)

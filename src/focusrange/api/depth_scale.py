@@ -107,6 +107,8 @@ def choose_geometry(
             geometry = geometry.running(direction == "near-to-far" if stated is None else stated)
     else:
         geometry = Geometry(shape=stack.shape)
+        if stack.pixel_size_um and not scan:
+            warnings.append("The file gives a pixel size but no Z spacing. Give the step.")
     if geometry.metric and direction and geometry.runs_near_to_far != (direction == "near-to-far"):
         raise InputError(f"The depth scale contradicts the direction {direction}. Leave that out.")
 

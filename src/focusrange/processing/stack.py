@@ -47,9 +47,5 @@ class Stack:
     exif: bytes | None = None
     """The camera's data as Pillow's `Exif.tobytes` gives it, without the GPS position."""
 
-    @property
-    def two_channels(self) -> bool:
-        return len(self.channel_names) == 2
-
     def __len__(self) -> int:
         return len(self.names)

@@ -3,6 +3,7 @@ import pytest
 import tifffile
 
 from focusrange import InputError, open_stack, process, save_result
+from focusrange.io.stacks import stacks_in
 from tests.io.samples import all_frames, box_result, noise_frames, save_frames
 
 FRAMES = noise_frames()
@@ -109,6 +110,20 @@ def test_the_first_channel_is_measured_and_overlays_are_skipped(tmp_path, patter
     assert np.array_equal(all_frames(stack), FRAMES)
     assert stack.channel_names == channels
     assert words[1] in stack.warnings[0]
+
+
+def test_strays_that_are_named_like_channels_do_not_displace_the_frames(tmp_path):
+    save_frames(tmp_path, FRAMES, [f"merged_{index}.png" for index in range(4)])
+    save_frames(tmp_path, FRAMES, ["dapi.png", "gfp.png"])
+    assert np.array_equal(all_frames(open_stack(tmp_path)), FRAMES)
+
+
+def test_a_tile_with_too_few_frames_is_named(tmp_path):
+    for tile, count in enumerate((4, 3, 2)):
+        save_frames(tmp_path, FRAMES, [f"tile{tile}_z{z}.png" for z in range(count)])
+    first, second = map(open_stack, stacks_in(tmp_path))
+    assert (len(first), len(second)) == (4, 3)
+    assert first.warnings[0].endswith("tile2_z0.png, tile2_z1.png.")
 
 
 def test_unnumbered_frames_state_their_order(tmp_path):

@@ -23,13 +23,15 @@ from focusrange.processing.stack import Stack
 
 
 def find_parts(images: list[Path]) -> list[Part]:
+    groups = split_stacks(images)
+    strays = list(set(images).difference(*(group.files for group in groups)))
     return [
-        Part(partial(_open_group, group.files), group.time, group.position, group.label)
-        for group in split_stacks(images)
+        Part(partial(_open_group, group.files, strays), group.time, group.position, group.label)
+        for group in groups
     ]
 
 
-def _open_group(images: list[Path], source: str) -> Stack:
+def _open_group(images: list[Path], strays: list[Path], source: str) -> Stack:
     (first, names), *others = split_channels(images).items()
     series = find_series(Path(source), [name.file for name in names])
     plane_of = {name.file: name.plane for name in names}
@@ -38,7 +40,7 @@ def _open_group(images: list[Path], source: str) -> Stack:
         file_of = {name.plane: name.file for name in its_names}
         if all(plane_of[file] in file_of for file in series.files):
             channels[channel] = [file_of[plane_of[file]] for file in series.files]
-    return open_frames(source, channels, series.spacing, images)
+    return open_frames(source, channels, series.spacing, images + strays)
 
 
 def open_frames(

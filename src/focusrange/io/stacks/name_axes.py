@@ -48,17 +48,16 @@ class Group:
 
 def split_stacks(images: list[Path]) -> list[Group]:
     """Several only where a number labelled as Z starts again, for another time or position."""
-    places = _grouped(images, _time_and_position)
     places = {
         place: files
-        for place, files in places.items()
-        if place and len({_split_channel(file).plane for file in files}) >= MIN_FRAMES
+        for place, files in _grouped(images, _time_and_position).items()
+        if place and not _DERIVED.search(place[1])
+        if len({_split_channel(file).plane for file in files}) >= MIN_FRAMES
     }
-    longest = max(places, key=lambda place: len(places[place]), default=None)
+    longest = max(places, key=lambda place: len(places[place]), default=(0, ""))
     kept = [
         place
         for place, files in places.items()
-        if place and longest and not _DERIVED.search(place[1])
         if words_of(place[1]) == words_of(longest[1]) or len(files) >= 0.75 * len(places[longest])
     ]
     if len(kept) < 2:
@@ -77,13 +76,14 @@ def split_channels(images: list[Path]) -> dict[str, list[Name]]:
     Overlays that the microscope made of its channels are left out.
     """
     names = [_split_channel(image) for image in images]
-    if any(name.channel for name in names):
-        names = [name for name in names if name.channel or not _DERIVED.search(name.plane)]
     channels = _grouped((name for name in names if name.channel), lambda name: name.channel)
     ranked = sorted(channels, key=lambda channel: (-len(channels[channel]), natural(channel)))
     planes = [{name.plane for name in channels[channel]} for channel in ranked]
-    if len(ranked) < 2 or planes[0].isdisjoint(planes[1]) or len(planes[0]) < 2:
+    others = [name for name in names if not name.channel and not _DERIVED.search(name.plane)]
+    if not planes or len(planes[0]) < max(2, 0.75 * len(others)):  # a few strays with such names
         return {"": names}
+    if len(planes) < 2 or planes[0].isdisjoint(planes[1]):
+        return {"": [name for name in names if name.channel] + others}
     return {channel: channels[channel] for channel in ranked}
 
 

@@ -14,7 +14,14 @@ from tifffile import TiffFile, TiffPageSeries
 from focusrange.errors import InputError
 from focusrange.io.stacks.camera_data import with_camera_data
 from focusrange.io.stacks.channels import stack_of_channels
-from focusrange.io.stacks.header import as_shown, check_alike, damaged, lacks_planes, time_series
+from focusrange.io.stacks.header import (
+    as_shown,
+    check_alike,
+    damaged,
+    decoding,
+    lacks_planes,
+    time_series,
+)
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
 from focusrange.io.stacks.parts import Part
 from focusrange.io.stacks.tiff.metadata import Place, TiffMetadata
@@ -53,7 +60,8 @@ def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[Part]:
     _check_length(path, tiff)
     _check_whole(path, tiff)
     metadata = TiffMetadata(tiff)
-    in_depth = [s for s in tiff.series if "Z" in s.axes and not s.keyframe.is_reduced]
+    with decoding(f"{path}, or a file that belongs with it," if tiff.is_micromanager else path):
+        in_depth = [s for s in tiff.series if "Z" in s.axes and not s.keyframe.is_reduced]
     first = tiff.series[0]
     tiff.filehandle.set_lock(True)
     if not in_depth and (first.kind in ("generic", "uniform") or set(first.axes) <= set("YXS")):

@@ -89,7 +89,7 @@ class TiffMetadata:
             scale = Scale.of_voxel(x, y, z, mm_per("m"))
         elif tiff.is_stk:
             scale = _of_stk(tiff.stk_metadata or {})
-        elif tiff.is_imagej and not tiff.is_micromanager:
+        elif tiff.is_imagej:
             scale = _of_imagej(tiff)
         if tiff.is_micromanager:
             pixel, step = self._summary.get("PixelSize_um"), self._summary.get("z-step_um")
@@ -136,8 +136,6 @@ def _of_imagej(tiff: TiffFile) -> Scale:
     )
     for unit in sorted(unknown):
         scale.warnings.append(f"The file's unit {unit!r} is no known length, so it gives no scale.")
-    if scale.pixel_size_um and not scale.step_mm:
-        scale.warnings.append("The file gives a pixel size but no Z spacing. Give the step.")
     return scale
 
 

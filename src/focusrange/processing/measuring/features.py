@@ -216,7 +216,7 @@ def _gradient(values: np.ndarray) -> np.ndarray:
 
 
 def _sample_areas(patch: Patch) -> np.ndarray:
-    """In X and Y. A lens sees some walls, which cover no ground, and not the ground behind others."""
+    """In X and Y. A lens sees some walls, which cover no ground, and nothing behind others."""
     geometry = patch.geometry
     if not geometry.perspective:
         return np.full(patch.shape, patch.spacing**2)

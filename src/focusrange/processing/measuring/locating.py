@@ -14,7 +14,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.pictures import even_indices, sample, fit_within
+from focusrange.processing.imaging.pictures import even_indices, fit_within, sample
 from focusrange.processing.measuring.fitting import least_squares
 from focusrange.processing.recipe import Box, corners
 from focusrange.processing.result import Result

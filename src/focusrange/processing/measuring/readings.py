@@ -21,6 +21,10 @@ NO_UNCERTAINTY = (
     "This result has no uncertainty map, so there is no ± and no sure verdict. "
     "Reprocess its stack with the default method to get them."
 )
+DIRECTION_ASSUMED = (
+    "The sweep's direction was assumed, so a boss may read as a hole. "
+    "Reprocess its stack with the direction given."
+)
 HEIGHTS = {"step", "height", "flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}
 LENGTHS = {"diameter", "spacing", "distance", "length", "width"}
 UNITS = {"volume": "mm³", "angle": "°", "sphere": "mm", "cylinder": "mm", "radius": "mm"}
@@ -41,7 +45,11 @@ def take_readings(result: Result, recipe: Recipe, sample: str) -> Inspection:
             return not_taken(mark, result.geometry, unlevelled)
         return _reading(result, mark, plane)
 
-    notes = (NO_UNCERTAINTY,) if result.uncertainty is None and recipe.measure else ()
+    doubts = {
+        NO_UNCERTAINTY: result.uncertainty is None,
+        DIRECTION_ASSUMED: result.direction_origin == "assumed",
+    }
+    notes = tuple(note for note, applies in doubts.items() if applies and recipe.measure)
     return Inspection(sample, recipe, tuple(threaded(read, recipe.measure)), notes)
 
 

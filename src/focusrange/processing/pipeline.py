@@ -27,7 +27,7 @@ def reconstruct(
     clock, frames = Stopwatch(progress), FrameCache(stack)
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.
-        from focusrange.processing.fusion import paint, plan_fusion
+        from focusrange.processing.fusion import fuse
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
         from focusrange.processing.survey import choose_method, survey
@@ -36,12 +36,12 @@ def reconstruct(
         intake = take_in(frames, geometry, settings, progress, first_pass)
         frames, chain = intake.frames, intake.chain
         layers = build_layers(frames, chain, intake.axis, intake.geometry)
-    depth, describing = survey(layers, choose_method(layers, settings), clock)
+    _, describing = survey(layers, choose_method(layers, settings), clock)
     with clock.stage("Fusing"):
-        plan = plan_fusion(layers, depth)
+        scene, blur_px = describing.result(), layers.focus * layers.blur_per_step * layers.factor
+        focus_px = dict(zip(layers.indices.tolist(), blur_px.tolist(), strict=True))
         del layers  # the picture needs their memory
-        all_in_focus = paint(plan, chain, frames, progress)
-        scene = describing.result()
+        all_in_focus = fuse(frames, chain, scene.range_class, focus_px, progress)
     return Result(
         range_class=scene.range_class,
         confidence=scene.confidence,
@@ -57,6 +57,7 @@ def reconstruct(
         stages=scene.stages,
         focus_curves=_by_frame(scene.focus_curves, len(stack)),
         warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
+        meshes=_by_frame(chain.meshes(stack.shape), len(stack)),
         warnings=stack.warnings + intake.warnings + scene.warnings,
         timings=clock.seconds,
     )

@@ -1,6 +1,6 @@
-"""The all-in-focus picture: planned on the layers, then painted from the frames."""
+"""The all-in-focus picture: a blend of the frames' detail, corrected by the depth map."""
 
-from focusrange.processing.fusion.painting import paint
-from focusrange.processing.fusion.planning import plan_fusion
+from focusrange.processing.fusion.placing import registered_frame
+from focusrange.processing.fusion.stage import fuse
 
-__all__ = ["paint", "plan_fusion"]
+__all__ = ["fuse", "registered_frame"]

@@ -26,6 +26,11 @@ class Chain:
     sectioned: bool
     """Whether each frame shows only what is in focus."""
 
+    def meshes(self, shape: tuple[int, int]) -> dict[int, np.ndarray]:
+        """Each link's mesh in float32, all on one grid. `shape` is that of the frames."""
+        counts = max(link.counts for link in self.links.values())
+        return {k: link.mesh(shape, counts).astype(np.float32) for k, link in self.links.items()}
+
 
 @dataclass(frozen=True)
 class Sweep:

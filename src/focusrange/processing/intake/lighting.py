@@ -88,13 +88,13 @@ def with_shading(
     if not needed:
         return list(links)
 
-    def shading(link: Link, fit: np.ndarray) -> np.ndarray:
-        grid = nodes(shape, NODES if link.flow is None else link.flow.shape)
+    counts = max((link.counts for link in links if link.flow is not None), default=NODES)
+
+    def shading(fit: np.ndarray) -> np.ndarray:
+        grid = nodes(shape, counts)
         return np.exp(np.clip(_polynomial(grid, shape) @ fit, -1, 1) / gamma).astype(np.float32)
 
-    return [
-        replace(link, shading=shading(link, fit)) for link, fit in zip(links, fits, strict=True)
-    ]
+    return [replace(link, shading=shading(fit)) for link, fit in zip(links, fits, strict=True)]
 
 
 def _polynomial(points: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

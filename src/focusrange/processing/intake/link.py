@@ -27,11 +27,16 @@ class Link:
     def moves(self) -> bool:
         return self.flow is not None or not np.array_equal(self.warp, np.eye(3))
 
-    def mesh(self, shape: tuple[int, ...]) -> np.ndarray:
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """The rows and columns of nodes that `flow` and `shading` share."""
+        field = self.shading if self.flow is None else self.flow
+        return (2, 2) if field is None else field.shape[:2]
+
+    def mesh(self, shape: tuple[int, ...], counts: tuple[int, ...] | None = None) -> np.ndarray:
         """(rows, columns, 3): at each node, the column and row in the second frame, and the gain.
-        `shape` is that of the frames."""
-        fields = [field for field in (self.flow, self.shading) if field is not None]
-        mesh = nodes(shape, fields[0].shape if fields else (2, 2)) @ self.warp.T
+        `shape` is that of the frames. A link with no fields can be given on any `counts`."""
+        mesh = nodes(shape, counts or self.counts) @ self.warp.T
         mesh[..., 2] = self.gain if self.shading is None else self.gain * self.shading
         if self.flow is not None:
             mesh[..., :2] += self.flow

@@ -17,7 +17,7 @@ def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> Non
     the reference, which does not move, comes out no sharper than the rest.
     """
     if link.moves or link.shading is not None:
-        _sample_spline(image, _mesh(link, image.shape, factor), out)
+        sample_spline(image, _mesh(link, image.shape, factor), image.shape, 0, 0, out)
     else:
         cv2.sepFilter2D(image, -1, SPLINE * link.gain, SPLINE, out, borderType=cv2.BORDER_REPLICATE)
 
@@ -39,21 +39,30 @@ def _mesh(link: Link, shape: tuple[int, ...], factor: int) -> np.ndarray:
 
 
 @kernel
-def _sample_spline(image: np.ndarray, mesh: np.ndarray, out: np.ndarray) -> None:
+def sample_spline(
+    image: np.ndarray,
+    mesh: np.ndarray,
+    shape: tuple[int, int],
+    top: int,
+    left: int,
+    out: np.ndarray,
+) -> None:
+    """Sample `image` through a quadratic B-spline where `mesh` leads, times the mesh's gain. The
+    mesh spans a picture of `shape`, and `out` is the part of it that starts at `top` and `left`."""
     rows, columns = image.shape
     half, one = np.float32(0.5), np.float32(1)
-    across = (mesh.shape[1] - 1) / columns
+    across = (mesh.shape[1] - 1) / shape[1]
     line = np.empty((mesh.shape[1], 3))
-    for row in range(rows):
-        place = (row + 0.5) * (len(mesh) - 1) / rows
+    for row in range(len(out)):
+        place = (top + row + 0.5) * (len(mesh) - 1) / shape[0]
         node = int(place)
         for m in range(len(line)):
             for n in range(3):
                 above = mesh[node, m, n]
                 line[m, n] = above + (place - node) * (mesh[node + 1, m, n] - above)
         column = 0
-        while column < columns:
-            place = (column + 0.5) * across
+        while column < out.shape[1]:
+            place = (left + column + 0.5) * across
             node = int(place)
             dx, dy = line[node + 1, 0] - line[node, 0], line[node + 1, 1] - line[node, 1]
             x = line[node, 0] + (place - node) * dx - 0.5
@@ -69,20 +78,18 @@ def _sample_spline(image: np.ndarray, mesh: np.ndarray, out: np.ndarray) -> None
                 (one - u0 if du > 0 else u0) / (abs(du) + 1e-9),
                 (one - v0 if dv > 0 else v0) / (abs(dv) + 1e-9),
                 (node + 1 - place) / across,
-                min(columns - column, columns - 2 - j) - 1,
+                min(out.shape[1] - column, columns - 2 - j) - 1,
                 columns if y == y_in else abs(y - y_in) / (abs(dy * across) + 1e-9),
             )
             run = 1 + int(steps) if x == x_in else 1
             a, b, c, values = image[i, j:], image[i + 1, j:], image[i + 2, j:], out[row, column:]
             for n in range(run):
                 u, v = u0 + du * np.float32(n), v0 + dv * np.float32(n)
-                left, right = half * (one - u) * (one - u), half * u * u
+                west, east = half * (one - u) * (one - u), half * u * u
                 upper, lower = half * (one - v) * (one - v), half * v * v
-                middle = one - left - right
-                total = upper * (left * a[n] + middle * a[n + 1] + right * a[n + 2])
-                total += lower * (left * c[n] + middle * c[n + 1] + right * c[n + 2])
-                total += (one - upper - lower) * (
-                    left * b[n] + middle * b[n + 1] + right * b[n + 2]
-                )
+                middle = one - west - east
+                total = upper * (west * a[n] + middle * a[n + 1] + east * a[n + 2])
+                total += lower * (west * c[n] + middle * c[n + 1] + east * c[n + 2])
+                total += (one - upper - lower) * (west * b[n] + middle * b[n + 1] + east * b[n + 2])
                 values[n] = (gain + dg * np.float32(n)) * total
             column += run

@@ -16,6 +16,7 @@ from focusrange.processing.intake.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.link import SAME, Link
 from focusrange.processing.intake.order import find_disorder
 from focusrange.processing.intake.roll import Roll
+from focusrange.processing.intake.rough_depth import RoughDepth
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -36,6 +37,8 @@ class Intake:
     """Each frame's focus, on a scale along which blur grows evenly. It may rise or fall."""
     direction_origin: DirectionOrigin
     warnings: list[str]
+    rough: RoughDepth
+    """Its frames are those of `chain.links`, by rising index. They take memory: let it go early."""
 
 
 def take_in(
@@ -79,7 +82,7 @@ def take_in(
     geometry, origin, doubts = orient(geometry, None if sectioned else rough, given)
     chain = Chain(roll.reference, dict(zip(roll.used, links, strict=True)), still, sectioned)
     geometry = geometry.focused_at(chain.reference)
-    return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts)
+    return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts, rough)
 
 
 def register_stack(stack: Stack) -> tuple[Chain, Layers]:

@@ -1,0 +1,88 @@
+"""A frame's channels on the reference grid, as sharp as they were taken."""
+
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from focusrange.processing.intake.link import Link, nodes
+from focusrange.processing.intake.reduction import plain
+from focusrange.processing.intake.resampling import sample_spline
+from focusrange.processing.stack import Stack
+
+if TYPE_CHECKING:
+    from focusrange.processing.result import Result
+
+Box = tuple[slice, slice]
+"""Rows and columns."""
+
+# It undoes the B-spline's blur, so that the spline passes through the pixels (Unser 1999).
+PREFILTER = ((np.sqrt(8) - 3) ** np.abs(np.arange(-3, 4))).astype(np.float32)
+PREFILTER /= PREFILTER.sum()
+REACH_PX = 5  # of the prefilter and the spline together
+
+
+def placed(frame: np.ndarray, mesh: np.ndarray, box: Box, lit: int) -> np.ndarray:
+    """float32 (channels, rows, columns): a box of the reference grid, from a frame of one of the
+    types that `plain` gives. The mesh's gain applies to the first `lit` channels, and not to alpha.
+    Beyond the frame, its edge repeats."""
+    frame, shape = np.atleast_3d(frame), (frame.shape[0], frame.shape[1])
+    (top, bottom, _), (left, right, _) = box[0].indices(shape[0]), box[1].indices(shape[1])
+    out = np.empty((frame.shape[2], bottom - top, right - left), np.float32)
+    shifts = (mesh - nodes(shape, mesh.shape))[..., :2]
+    if np.abs(shifts).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0:
+        for channel, plane in enumerate(cv2.split(frame[box])):
+            np.multiply(plane, np.float32(mesh[0, 0, 2] if channel < lit else 1), out[channel])
+        return out
+
+    start = np.floor(np.add((left, top), shifts.min((0, 1)))).astype(int) - REACH_PX
+    stop = np.ceil(np.add((right, bottom), shifts.max((0, 1)))).astype(int) + REACH_PX
+    start = np.clip(start, 0, np.array(shape[::-1]) - 1)
+    source = frame[start[1] : max(stop[1], start[1] + 1), start[0] : max(stop[0], start[0] + 1)]
+    mesh = mesh.astype(float) - (start[0] - 2, start[1] - 2, 0)
+    for channel, plane in enumerate(cv2.split(source)):
+        if channel == lit:
+            mesh[..., 2] = 1
+        plane = cv2.copyMakeBorder(plane, 2, 2, 2, 2, cv2.BORDER_REPLICATE)
+        spline = cv2.sepFilter2D(
+            plane, cv2.CV_32F, PREFILTER, PREFILTER, borderType=cv2.BORDER_REPLICATE
+        )
+        sample_spline(spline, mesh, shape, top, left, out[channel])
+    return out
+
+
+def lit_channels(stack: Stack, frame: np.ndarray) -> int:
+    """How many of a frame's channels hold light. A colour picture's fourth is alpha."""
+    channels = np.atleast_3d(frame).shape[2]
+    return channels if stack.channel_names or stack.read_all else min(channels, 3)
+
+
+def as_picture(planes: np.ndarray, dtype: np.dtype, dimensions: int) -> np.ndarray:
+    """From float32 (channels, rows, columns), which it overwrites, to a frame's layout and type."""
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        highest = np.float32(limits.max if dtype.itemsize < 4 else limits.max * (1 - 2**-23))
+        np.rint(np.clip(planes, np.float32(limits.min), highest, planes), planes)
+    typed = [plane.astype(dtype) for plane in planes]
+    return np.stack(typed, -1) if dimensions == 3 else typed[0]
+
+
+def registered_frame(
+    stack: Stack, result: "Result", index: int, box: Box | None = None
+) -> np.ndarray:
+    """One of a result's frames, or a box of it, as the all-in-focus picture would show it: on the
+    same grid, and with the same channels, type and brightness.
+
+    `index` counts in `result.frame_names`, whose order may not be the stack's.
+    """
+    name = result.frame_names[index]
+    moved = name in stack.names and stack.names[index : index + 1] != [name]
+    frame = (stack.read_all or stack.read)(list(stack.names).index(name) if moved else index)
+    if result.meshes is not None:
+        mesh = result.meshes[index]
+    else:  # it was stored without gains
+        gain = result.all_in_focus[::8, ::8].mean() / (frame[::8, ::8].mean() or 1)
+        link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
+        mesh = link.mesh(frame.shape)
+    planes = placed(plain(frame), mesh, box or np.s_[:, :], lit_channels(stack, frame))
+    return as_picture(planes, frame.dtype, frame.ndim)

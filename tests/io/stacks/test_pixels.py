@@ -139,6 +139,12 @@ def test_heic_is_read_upright(tmp_path):
     assert stack.read(0)[16, 12].tolist() == pytest.approx([20, 40, 220], abs=6)
 
 
+def test_a_heic_of_ten_bits_fills_sixteen():
+    pytest.importorskip("pi_heif")
+    pixels = read_image(Path(__file__).with_name("ten_bits.heic"))
+    assert abs(pixels - np.array([5000, 30000, 60000])).max() < 128
+
+
 def test_inverted_tiffs_and_holes_in_float_pixels(tmp_path):
     tifffile.imwrite(tmp_path / "white.tif", 255 - GREY, photometric="miniswhite")
     assert np.array_equal(read_image(tmp_path / "white.tif"), GREY)

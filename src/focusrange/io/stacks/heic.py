@@ -20,7 +20,8 @@ def decode(path: Path) -> np.ndarray:
     """As the sensor saw it. libheif turns it upright, which a stack may have to overrule."""
     image = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
     orientation = _header(image).orientation
-    return as_shown(np.asarray(image), {6: 8, 8: 6}.get(orientation, orientation))
+    pixels = np.array(image)  # a view would point into memory that is freed with `image`
+    return as_shown(pixels, {6: 8, 8: 6}.get(orientation, orientation))
 
 
 def _header(image: "pi_heif.HeifFile") -> Header:

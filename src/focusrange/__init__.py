@@ -39,12 +39,19 @@ if TYPE_CHECKING:
     )
     from focusrange.api.job import ProcessOptions as ProcessOptions
     from focusrange.api.measure import (
+        difference as difference,
+        inspect as inspect,
         level as level,
+        load_marks as load_marks,
+        load_recipe as load_recipe,
+        measure as measure,
         measure_distance as measure_distance,
         measure_point as measure_point,
         measure_profile as measure_profile,
         measure_step as measure_step,
         object_heights as object_heights,
+        save_marks as save_marks,
+        save_recipe as save_recipe,
     )
     from focusrange.api.outcome import Outcome as Outcome
     from focusrange.api.process import (
@@ -54,6 +61,7 @@ if TYPE_CHECKING:
         save_picture as save_picture,
         save_result as save_result,
     )
+    from focusrange.api.stitch import stitch as stitch
     from focusrange.calibration.check import Check as Check
     from focusrange.calibration.model import Calibration as Calibration
     from focusrange.calibration.point import CalibrationOptions as CalibrationOptions
@@ -73,6 +81,12 @@ if TYPE_CHECKING:
         Stroke as Stroke,
     )
     from focusrange.processing.geometry import Geometry as Geometry
+    from focusrange.processing.inspection import (
+        Defect as Defect,
+        Inspection as Inspection,
+        Reading as Reading,
+        Section as Section,
+    )
     from focusrange.processing.intake.first_pass import FirstPass as FirstPass
     from focusrange.processing.measuring import (
         Distance as Distance,
@@ -82,7 +96,11 @@ if TYPE_CHECKING:
         Step as Step,
     )
     from focusrange.processing.recipe import Recipe as Recipe
-    from focusrange.processing.result import Result as Result, Segment as Segment
+    from focusrange.processing.result import (
+        PlacedTile as PlacedTile,
+        Result as Result,
+        Segment as Segment,
+    )
     from focusrange.processing.settings import Settings as Settings
     from focusrange.processing.stack import Stack as Stack
     from focusrange.progress import Progress as Progress
@@ -108,15 +126,23 @@ else:
         "api.edit": ["carry_edits", "correct", "retouch", "update_result"],
         "api.job": ["ProcessOptions"],
         "api.measure": [
+            "difference",
+            "inspect",
             "level",
+            "load_marks",
+            "load_recipe",
+            "measure",
             "measure_distance",
             "measure_point",
             "measure_profile",
             "measure_step",
             "object_heights",
+            "save_marks",
+            "save_recipe",
         ],
         "api.outcome": ["Outcome"],
         "api.process": ["load_result", "open_stack", "process", "save_picture", "save_result"],
+        "api.stitch": ["stitch"],
         "calibration.check": ["Check"],
         "calibration.model": ["Calibration"],
         "calibration.point": ["CalibrationOptions"],
@@ -126,10 +152,11 @@ else:
         "processing.defocus.result": ["DefocusResult"],
         "processing.edits": ["Hide", "Join", "Rename", "Split", "Stroke"],
         "processing.geometry": ["Geometry"],
+        "processing.inspection": ["Defect", "Inspection", "Reading", "Section"],
         "processing.intake.first_pass": ["FirstPass"],
         "processing.measuring": ["Distance", "Plane", "Point", "Profile", "Step"],
         "processing.recipe": ["Recipe"],
-        "processing.result": ["Result", "Segment"],
+        "processing.result": ["PlacedTile", "Result", "Segment"],
         "processing.settings": ["Settings"],
         "processing.stack": ["Stack"],
         "progress": ["Progress"],

@@ -5,6 +5,7 @@ import re
 from threading import Event
 
 import pytest
+from msgspec.structs import replace
 
 from focusrange import (
     InputError,
@@ -17,6 +18,7 @@ from focusrange import (
 )
 from focusrange.calibration.equipment import Equipment
 from focusrange.cli import run
+from focusrange.rig.settings import Objective
 from tests.calibration.benches import measured, rig_file, small_rig
 from tests.rig.capture.rigs import wall
 
@@ -89,6 +91,20 @@ def test_another_rig_is_refused_everywhere(lens_file, tmp_path, change, reason):
     scan = capture(other, tmp_path / "scan", frames=3)
     with pytest.raises(InputError, match=reason):
         process(scan, calibration=lens_file)
+
+
+def test_a_calibration_belongs_to_one_objective(tmp_path):
+    rig = replace(small_rig(), objectives=(Objective(name="5x"), Objective(name="10x")))
+    path = tmp_path / "lens.json"
+    with pytest.raises(InputError, match="which objective"), calibration_session(rig, path):
+        pass
+    with calibration_session(rig, path, objective="5x") as session:
+        session.take(500)
+    with (
+        pytest.raises(InputError, match="another objective: 5x"),
+        calibration_session(rig, path, objective="10x"),
+    ):
+        pass
 
 
 def test_another_region_of_the_sensor_is_refused():

@@ -94,11 +94,13 @@ def calibration_session(
     start: float | None = None,
     stop: float | None = None,
     frames: int | None = None,
+    objective: str | None = None,
     **choices: Unpack[CalibrationOptions],
 ) -> "Iterator[Session]":
     """A guided session that aims at `points` targets, with the `choices` of `calibrate`.
 
     It goes on from the file's points, if it has any. A rig that the caller opened stays open.
+    `objective` names the one in place, on a rig that has several.
 
     Example:
         >>> with calibration_session("simulator", "lens.json") as session:
@@ -112,6 +114,7 @@ def calibration_session(
 
     chosen = _choices(choices)
     with _claimed(Path(path)), connected(rig) as opened:
+        opened.use(objective)
         yield Session(Bench(opened, start, stop, frames), Path(path), chosen, points)
 
 
@@ -124,6 +127,7 @@ def check_calibration(
     start: float | None = None,
     stop: float | None = None,
     frames: int | None = None,
+    objective: str | None = None,
     progress: Progress = silent,
     cancel: Event | None = None,
 ) -> "Check | None":
@@ -140,6 +144,8 @@ def check_calibration(
 
     calibration = load_calibration(path)
     with connected(rig) as opened:
+        opened.use(objective)
+        opened.settings.require_objective()
         calibration.check_equipment(opened)
         if restore_zero:
             require_room(Path(path))

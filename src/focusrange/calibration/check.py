@@ -12,7 +12,7 @@ from focusrange.calibration.history import Verdict, Zero, now, open_failure
 from focusrange.calibration.model import Calibration
 from focusrange.calibration.point import Point
 from focusrange.errors import InputError
-from focusrange.io.reports.figures import rounded
+from focusrange.io.reports.numbers import rounded
 from focusrange.rig.rig import Rig
 
 TOLERANCE = 3.5

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from focusrange.cli.rig_option import stop_on_terminate
+from focusrange.cli.rig_option import moving
 from focusrange.errors import FocusrangeError, InputError
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
 
 PATH = click.Path(path_type=Path, readable=False)
-SWEEP = {"start", "stop", "frames"}
+SWEEP = {"start", "stop", "frames", "objective"}
 CHOICES = {
     "optics",
     "table",
@@ -35,6 +35,7 @@ CHOICES = {
 @click.option("--frames", type=int, metavar="N", help="In each sweep.")
 @click.option("--start", type=float, metavar="POSITION", help="One end of each sweep.")
 @click.option("--stop", type=float, metavar="POSITION", help="The other end.")
+@click.option("--objective", metavar="NAME", help="Which of the rig's objectives is in place.")
 @click.option(
     "--optics",
     type=click.Choice(["lens", "stage"]),
@@ -80,7 +81,6 @@ def command(quiet: bool, **options: Any) -> None:
     given = {
         name: value for name, value in options.items() if value is not None and value is not False
     }
-    stop_on_terminate()
     if "print_target" in given:
         _allow(given, "--print-target", {"print_target"})
         api.write_target(given["print_target"])
@@ -96,7 +96,7 @@ def command(quiet: bool, **options: Any) -> None:
 
         _allow(given, "a session", {"rig", "output", "points", "ask", *SWEEP, *CHOICES})
         path, ask = given.pop("output"), given.pop("ask", False)
-        with api.calibration_session(path=path, **given) as session:
+        with moving(), api.calibration_session(path=path, **given) as session:
             guide(session, ask, quiet)
             _summarise(session.finish(), path)
     else:
@@ -122,7 +122,7 @@ def _check(given: dict[str, Any], quiet: bool) -> None:
         checks = check_stored_targets(given["targets"], path)
     else:
         _allow(given, "--check", {"rig", "distance_mm", "restore_zero", *SWEEP})
-        with progress_bar(quiet) as progress:
+        with moving(), progress_bar(quiet) as progress:
             checks = [*filter(None, [check_calibration(path=path, progress=progress, **given)])]
     for check in checks:
         click.echo(str(check))

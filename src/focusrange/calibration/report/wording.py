@@ -3,7 +3,7 @@
 import numpy as np
 
 from focusrange.calibration.model import Calibration
-from focusrange.io.reports.figures import rounded
+from focusrange.io.reports.numbers import rounded
 
 
 def describe_point(calibration: Calibration, index: int) -> str:

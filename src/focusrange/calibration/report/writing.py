@@ -13,7 +13,7 @@ from focusrange.calibration.report.beside import fingerprints, make_room, report
 from focusrange.calibration.report.chart import Chart, Series
 from focusrange.calibration.report.wording import summary
 from focusrange.calibration.store import write_calibration
-from focusrange.io.reports.figures import rounded
+from focusrange.io.reports.numbers import rounded
 from focusrange.io.reports.page import TEMPLATES, write_page
 from focusrange.io.safe_writing import write_safely
 from focusrange.processing.geometry import FARTHEST_MM

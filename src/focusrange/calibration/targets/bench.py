@@ -26,6 +26,7 @@ class Bench:
         frames: int | None = None,
     ) -> None:
         """What is not given of the sweep comes from the rig file."""
+        rig.settings.require_objective()
         self.rig = rig
         self._positions = plan_sweep(rig, start, stop, frames)
         self.sweep = Sweep.of(self._positions)

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,32 @@ def test_a_cluster_finishes_after_a_worker_is_killed_midway(tmp_path):
     assert found == ["done", "done", "done", "refused"]
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a", "b", "c"]
     assert all(load_result(tmp_path / "out" / name).objects for name in "abc")
+
+
+def test_a_batch_ends_when_its_last_worker_has_died(tmp_path, monkeypatch, caplog):
+    distributed = pytest.importorskip("distributed")
+    from focusrange.api import cluster as on_cluster
+
+    with distributed.LocalCluster(
+        host="127.0.0.1",
+        protocol="tcp",
+        processes=False,
+        n_workers=1,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path / "dask",
+    ) as cluster:
+        connect = on_cluster._connect
+
+        def connect_and_lose_the_worker(address):
+            client = connect(address)
+            cluster.scale(0)
+            while client.nthreads():
+                time.sleep(0.01)
+            monkeypatch.setattr(on_cluster, "WORKER_TIMEOUT_S", 0.3)
+            return client
+
+        monkeypatch.setattr(on_cluster, "_connect", connect_and_lose_the_worker)
+        (outcome,) = process_many([tmp_path], tmp_path / "out", scheduler=cluster.scheduler_address)
+    assert outcome.status == "failed" and "no workers left" in outcome.error
+    assert "lost its last worker" in caplog.text

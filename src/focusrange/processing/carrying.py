@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.corrections import Relabelling
 from focusrange.processing.edits import Correction, Hide, Join, Point, Rename, Split, Stroke
-from focusrange.processing.imaging.pictures import shrink, to_display
+from focusrange.processing.imaging.pictures import fit_within, to_display
 from focusrange.processing.result import Result
 
 LEAST_LIKENESS = 0.8  # the correlation of two pictures of one subject, at 100 pixels a side
@@ -87,7 +87,7 @@ def _corrections(earlier: Result, result: Result, warp: np.ndarray) -> tuple[lis
 
 
 def _likeness(earlier: np.ndarray, picture: np.ndarray, warp: np.ndarray) -> float:
-    small = [to_display(shrink(image, 100)).mean(2) for image in (earlier, picture)]
+    small = [to_display(fit_within(image, 100)).mean(2) for image in (earlier, picture)]
     scale = small[0].shape[1] / earlier.shape[1]
     places = _same_places(small[0].shape, warp * (1, 1, scale), 100)
     one, other = (image[at] - image[at].mean() for image, at in zip(small, places, strict=True))

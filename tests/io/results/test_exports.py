@@ -6,14 +6,17 @@ from dataclasses import fields
 from pathlib import Path
 from xml.etree import ElementTree
 
+import imagecodecs
 import msgspec
 import numpy as np
 import pytest
 import trimesh
+import x3pio
 from PIL import Image
 
 from focusrange import InputError, load_result, save_result
-from focusrange.io.results import cloud
+from focusrange.io.results import cloud, store
+from focusrange.io.results.objects import write as write_objects
 from focusrange.processing.geometry import Geometry
 from tests.io.samples import BLANK, BOX, SHAPE, box_result
 
@@ -157,3 +160,51 @@ def test_names_and_notes_stay_text(tmp_path):
         row = next(csv.DictReader(file))
     assert row["source"] == row["sample"] == f"'{words}"
     assert (row["depth_mm"], row["x_mm"], row["area_px"]) == ("0.5", "-0.6", "192")
+
+
+def test_x3p_conforms_and_states_no_date_of_calibration(folder):
+    assert x3pio.read(folder / "surface.x3p").layers[0].z.shape == SHAPE
+    assert b"CalibrationDate" not in zipfile.Path(folder / "surface.x3p", "main.xml").read_bytes()
+
+
+def test_the_cloud_lies_on_the_mesh(folder):
+    cloud, mesh = trimesh.load(folder / "points.ply"), trimesh.load_mesh(folder / "mesh.glb")
+    assert cloud.bounds == pytest.approx(1000 * mesh.bounds, abs=1e-4)
+
+
+def test_masks_and_clouds_are_exact_for_any_labels(tmp_path):
+    blocks = np.random.default_rng(0).choice([3, 70_000], (4, 8), p=[0.9, 0.1]).astype("u4")
+    segments = np.kron(blocks, np.ones((10, 7), "u4"))
+    segments[-1, -1] = 9
+    template = box_result().objects[0]
+    objects = [msgspec.structs.replace(template, label=label) for label in (3, 9, 70_000)]
+    write_objects(tmp_path / "objects", box_result(segments=segments, objects=objects))
+    for label in (3, 9, 70_000):
+        name = tmp_path / f"objects/segment_{label:03}"
+        mask = imagecodecs.png_decode(name.with_suffix(".png").read_bytes())  # checks the sums
+        assert (mask == 255 * (segments == label)).all()
+        points = trimesh.load(name.with_suffix(".ply")).metadata["_ply_raw"]["vertex"]["data"]
+        assert points["segment"].tolist() == [label] * np.count_nonzero(mask[box_result().measured])
+
+
+def test_the_table_says_what_each_object_stands_on(tmp_path):
+    box, wall = box_result().objects
+    facts = {"kind": "object", "support": 2, "rise": 1.0, "rise_plus_minus": 0.02, "volume": 0.48}
+    objects = [msgspec.structs.replace(box, **facts), msgspec.structs.replace(wall, kind="support")]
+    save_result(box_result(objects=objects), tmp_path)
+    rows = csv.DictReader((tmp_path / "segments.csv").read_text().splitlines())
+    columns = ["kind", "support", "rise_mm", "rise_plus_minus_mm", "footprint_mm2", "volume_mm3"]
+    assert [[row[column] for column in columns] for row in rows] == [
+        ["object", "2", "1", "0.02", "", "0.48"],
+        ["support", "", "", "", "", ""],
+    ]
+    assert repr(load_result(tmp_path).objects) == repr(objects)
+
+
+def test_a_very_large_result_is_mapped_and_its_files_stay_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAPPED_PIXELS", 100)
+    save_result(box_result(), tmp_path)
+    opened = load_result(tmp_path)
+    assert isinstance(opened.range_class.base, np.memmap)
+    opened.range_class[:] = 0
+    assert_same(load_result(tmp_path), box_result())

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from focusrange.processing.geometry import FARTHEST_MM
-from focusrange.processing.imaging.pictures import encode, even_indices, shrink, to_display
+from focusrange.processing.imaging.pictures import encode, even_indices, fit_within, to_display
 from focusrange.processing.result import Result
 
 MOST_VERTICES = 300_000
@@ -25,7 +25,7 @@ def write(path: Path, result: Result) -> None:
     in_metres = geometry.metric and geometry.lateral_unit == "mm"
     points = xyz * (1, 1, -1) / (1000 if in_metres else 1)
     uv = (np.column_stack([column, row]) + 0.5) / geometry.shape[::-1]
-    texture = encode(to_display(shrink(result.all_in_focus, TEXTURE_SIDE)), ".jpg")
+    texture = encode(to_display(fit_within(result.all_in_focus, TEXTURE_SIDE)), ".jpg")
     units = f"X and Y in {geometry.lateral_unit}, Z in {geometry.depth_unit}"
     arrays = points.astype("<f4"), uv.astype("<f4"), faces.astype("<u4").ravel()
     path.write_bytes(_glb(*arrays, texture, "metres" if in_metres else units))

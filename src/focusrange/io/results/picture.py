@@ -11,7 +11,7 @@ from focusrange.io.output_folder import check_output
 from focusrange.io.results.extras import PICTURE_SUFFIXES, check_jpeg
 from focusrange.io.safe_writing import drafted
 from focusrange.io.tiff import write_tiff
-from focusrange.processing.imaging.pictures import display_range, encode, shrink, to_display
+from focusrange.processing.imaging.pictures import display_range, encode, fit_within, to_display
 from focusrange.processing.result import Result
 
 JPEG_QUALITY = 95
@@ -60,7 +60,7 @@ def write_picture(path: Path, result: Result, suffix: str = "") -> None:
 
 def write_thumbnail(path: Path, result: Result) -> None:
     stride = max(1, max(result.geometry.shape) // (2 * THUMBNAIL_PX))
-    small = shrink(np.ascontiguousarray(result.all_in_focus[::stride, ::stride]), THUMBNAIL_PX)
+    small = fit_within(np.ascontiguousarray(result.all_in_focus[::stride, ::stride]), THUMBNAIL_PX)
     path.write_bytes(encode(small, ".jpg"))
 
 

@@ -73,6 +73,14 @@ def test_no_objective_is_assumed_and_a_preset_brings_its_own(tmp_path, capsys):
     assert (scan.lens.pixel_size_um, scan.notes["operator"]) == (2, "Zoë")
 
 
+def test_a_preset_inherits_nothing_from_the_one_before():
+    presets = [{"name": "Deep", "frames": 40}, {"name": "Near", "start": 2.0}]
+    with open_rig(small_rig(presets=presets)) as rig:
+        rig.use(preset="Deep")
+        rig.use(preset="Near")
+        assert (rig.settings.sweep.start, rig.settings.sweep.frames) == (2, 6)
+
+
 def test_an_objective_s_calibration_lies_beside_the_rig_file(tmp_path):
     path = rig_file(tmp_path, objectives=[{"name": "Macro", "calibration": "macro.json"}])
     with pytest.raises(InputError, match=str(tmp_path / "macro.json")):

@@ -3,26 +3,25 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from focusrange.api.capture import calibration_for, capture
 from focusrange.api.connection import RigSource, connected, settings_of
 from focusrange.api.scan_processing import OnPreview, Processing, checked_recipe
-from focusrange.errors import FocusrangeError, InputError, PositionLost
-from focusrange.io.safe_writing import locked
+from focusrange.errors import InputError, PositionLost
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
-from focusrange.rig.area import Area, AreaManifest, is_area, open_area
+from focusrange.rig.area import Area, is_area, open_area
 from focusrange.rig.capture import tiling
-from focusrange.rig.capture.recording import require_room
+from focusrange.rig.capture.area_resume import noting_a_stop, prepare_to_resume_area
 from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.plan import require_average
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
+from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
 from focusrange.rig.stages.stage import Stage
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ def capture_area(
     require_average(average)
     recipe, process = checked_recipe(recipe), process or recipe is not None
     with ExitStack() as held:
-        held.enter_context(locked(folder))
+        held.enter_context(claimed(folder))
         area = open_area(folder) if resume and (is_area(folder) or not folder.is_dir()) else None
         objective = objective or (area.manifest.objective if area else None)
         settings = settings_of(rig).using(objective, preset)
@@ -88,24 +87,27 @@ def capture_area(
         origin = stage.position()
         if area:
             if not area.finished:
-                tiling.prepare_to_resume_area(opened, stage, area)
+                prepare_to_resume_area(opened, stage, area)
         elif corners is None:
             raise InputError("Give the corners of the area.")
         else:
             sweep = plan_sweep(opened, start, stop, frames)
-            manifest = _plan(opened, folder, corners, overlap, sweep, calibration, cancel)
+            pixel_size_um = _pixel_size_um(opened, calibration)
+            manifest = tiling.plan_area(
+                opened, folder, corners, overlap, sweep, pixel_size_um, cancel
+            )
             manifest.sample, manifest.notes, manifest.operator = sample, notes, operator
-            manifest.adaptive, manifest.average = adaptive, average or settings.sweep.average
+            manifest.adaptive, manifest.average = adaptive, average or opened.settings.sweep.average
             area = Area(folder, manifest)
             if cancel.is_set():
                 return area
             area.save()
 
         options = {"calibration": calibration, "direction": direction}
-        watchers = {"on_frame": on_frame, "on_preview": on_preview}
+        watchers: dict[str, Any] = {"on_frame": on_frame, "on_preview": on_preview}
         take = partial(capture, opened, calibration=calibration, cancel=cancel, **watchers)
         with _processing_aside(options if process else None, cancel) as process_aside:
-            with _noting_a_stop(opened, stage, area):
+            with noting_a_stop(opened, stage, area):
                 _take_tiles(stage, area, take, process_aside, progress, cancel)
             stage.return_to(*origin, cancel)
         if process and area.finished and not cancel.is_set():
@@ -124,44 +126,8 @@ def tile_grid(
     It takes one frame, and moves nothing.
     """
     tiling.check_area(corners, overlap, rig.require_stage())
-    view = _view(rig, rig.grab().shape, _pixel_size_um(rig, None))
+    view = tiling.view_of(rig, rig.grab().shape, _pixel_size_um(rig, None))
     return tiling.grid(corners, view, overlap)
-
-
-def _plan(
-    rig: Rig,
-    folder: Path,
-    corners: tiling.Corners,
-    overlap: float,
-    sweep: list[float],
-    calibration: "Calibration | None",
-    cancel: Event,
-) -> AreaManifest:
-    """Whatever can be refused is refused before the first move."""
-    stage, pixel_size_um, frame = rig.require_stage(), _pixel_size_um(rig, calibration), rig.grab()
-    tiling.check_area(corners, overlap, stage)
-    view = _view(rig, frame.shape, pixel_size_um)
-    columns, rows = tiling.grid(corners, view, overlap)
-    require_room(folder, frame, len(sweep), scans=columns * rows)
-    origin = rig.position()
-    view = tiling.probe_view(rig, stage, corners, sweep, view, cancel)
-    rig.return_to(origin, cancel)
-    return AreaManifest(
-        camera=rig.camera.identity,
-        objective=rig.lens.objective,
-        pixel_size_um=pixel_size_um,
-        exposure_ms=rig.camera.exposure_ms,
-        gain_db=rig.camera.gain_db,
-        start=sweep[0],
-        stop=sweep[-1],
-        frames=len(sweep),
-        adaptive=False,
-        average=1,
-        focus_zero=(rig.referenced, rig.zero_id),
-        stage_zero=(stage.referenced, stage.zero_id),
-        unit=stage.unit,
-        tiles=tiling.lay_tiles(stage, corners, *tiling.grid(corners, view, overlap)),
-    )
 
 
 def _take_tiles(
@@ -201,24 +167,6 @@ def _take_tiles(
 
 
 @contextmanager
-def _noting_a_stop(rig: Rig, stage: Stage, area: Area) -> Iterator[None]:
-    manifest = area.manifest
-    manifest.left_at = None
-    area.save()
-    try:
-        yield
-    except BaseException as error:
-        manifest.position_lost |= isinstance(error, PositionLost)
-        error.__notes__ = [area.state()]
-        raise
-    finally:
-        with suppress(FocusrangeError):  # a drive may be the very thing that failed
-            manifest.left_at = None if manifest.finished else (*stage.position(), rig.position())
-        with suppress(OSError):  # and so may the disk
-            area.save()
-
-
-@contextmanager
 def _processing_aside(options: dict | None, cancel: Event) -> Iterator[Callable[[Scan], object]]:
     """One tile at a time. A tile that fails is left for the stitching to try again and to name."""
     if options is None:
@@ -232,7 +180,7 @@ def _processing_aside(options: dict | None, cancel: Event) -> Iterator[Callable[
 
     with ThreadPoolExecutor(1, "tiles") as thread:
         try:
-            yield partial(thread.submit, process)
+            yield lambda scan: thread.submit(process, scan)
             thread.submit(lambda: None).result()
         except BaseException:
             failed.set()
@@ -252,9 +200,3 @@ def _pixel_size_um(rig: Rig, calibration: "Calibration | None") -> float:
             "For a stage or a rail, set pixel_size_um in [lens], or in its objective."
         )
     return size
-
-
-def _view(rig: Rig, shape: tuple[int, ...], pixel_size_um: float) -> tuple[float, float]:
-    """The picture's width and height, in the stage's unit."""
-    pixel = pixel_size_um / 1000 / rig.require_stage().mm_per_unit
-    return shape[1] * pixel, shape[0] * pixel

@@ -24,7 +24,6 @@ from focusrange.api.scan_processing import (
     true_scale,
 )
 from focusrange.errors import InputError
-from focusrange.io.safe_writing import locked
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.by_hand import record_by_hand
@@ -34,7 +33,7 @@ from focusrange.rig.capture.resume import prepare_to_resume
 from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.plan import frames_to_cover, require_average
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Scan, is_scan, open_scan, require_vacant
+from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
 from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ def capture(
         near_mm, far_mm: With a calibration, the ends as distances.
         calibration: Checked against the rig before the sweep. By default the objective's own.
         adaptive: Spend the same number of frames where the surfaces are.
-        objective, preset: The names of those in the rig file.
+        objective, preset: The names of those in the rig file. An open rig keeps them afterwards.
         sample, notes, operator: Stored with the scan, for its report.
         resume: Finish the scan in `folder`, by its own plan.
         process: Also write `folder/result`, and set the scan's `result`.
@@ -101,7 +100,7 @@ def capture(
     require_average(average)
     recipe, process = checked_recipe(recipe), process or recipe is not None
     with ExitStack() as held:
-        held.enter_context(locked(folder))
+        held.enter_context(claimed(folder))
         settings = settings_of(rig)
         scan = _scan_to_resume(folder, resume, None if settings.by_hand else frames)
         objective = objective or (scan.lens.objective if scan else None)
@@ -126,7 +125,7 @@ def capture(
             folder,
             [] if settings.by_hand else plan_sweep(opened, start, stop, frames),
             adaptive=adaptive and not settings.by_hand,
-            average=average or settings.sweep.average,
+            average=average or opened.settings.sweep.average,
             sample=sample,
             notes=notes,
             operator=operator,

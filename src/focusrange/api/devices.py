@@ -16,7 +16,7 @@ from focusrange.rig.drives import FocusSettings, open_drive
 from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.simulator.camera import SimulatedCameraSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
-from focusrange.rig.stages.opening import open_stage
+from focusrange.rig.stage_opening import open_stage
 from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
 

@@ -27,6 +27,7 @@ def command(rig: str, home: bool, move: tuple[float, float] | None, zero: bool) 
             stage.move_to(*move)
         if zero:
             stage.zero()
-        click.echo("{:.10g} {:.10g} {}".format(*stage.position(), stage.unit))
+        x, y = stage.position()
+        click.echo(f"{x:.10g} {y:.10g} {stage.unit}")
         if not stage.referenced:
             click.echo("The position is not referenced. Use --home or --zero.", err=True)

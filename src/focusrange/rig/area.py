@@ -40,8 +40,8 @@ class AreaManifest(msgspec.Struct, kw_only=True):
     start: float
     stop: float
     frames: int
-    adaptive: bool
-    average: int
+    adaptive: bool = False
+    average: int = 1
     focus_zero: tuple[bool, str | None]
     stage_zero: tuple[bool, str | None]
     """Whether each was referenced, and its `zero_id`."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from math import isclose
+from threading import Event
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings
 from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSettings, simulated_hand
-from focusrange.rig.stages.opening import open_stage
+from focusrange.rig.stage_opening import open_stage
 from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
 
@@ -36,7 +37,7 @@ class Rig(Axis):
     def __init__(
         self, settings: RigSettings, camera: Camera | None = None, drive: FocusDrive | None = None
     ) -> None:
-        self.settings = settings
+        self.settings, self._own_sweep = settings, settings.sweep
         self.log = TrafficLog()
         self._camera = camera
         with ExitStack() as devices:
@@ -103,7 +104,9 @@ class Rig(Axis):
 
     def use(self, objective: str | None = None, preset: str | None = None) -> None:
         """Say which objective is in place, or take a preset's sweep and exposure. Nothing moves."""
-        settings = self.settings.using(objective, preset)
+        # One preset must not inherit from the one before it.
+        plain = replace(self.settings, sweep=self._own_sweep) if preset else self.settings
+        settings = plain.using(objective, preset)
         if preset:
             chosen = settings.preset(preset)
             if chosen.exposure_ms is not None:
@@ -113,6 +116,11 @@ class Rig(Axis):
         if settings.lens != self.settings.lens and isinstance(self._camera, SimulatedCamera):
             self._camera.change_optics(settings.simulated_optics)
         self.settings = settings
+
+    def home(self, cancel: Event | None = None) -> None:
+        if self.settings.stage and self.settings.stage.kind == "grbl":
+            self.require_stage()  # $H homes its axes too, which must be open to learn of it
+        super().home(cancel)
 
     def grab(self, average: int = 1, when_exposed: Callable[[], None] | None = None) -> np.ndarray:
         """The mean of frames that are exposed after this call.

@@ -6,7 +6,7 @@ scan opens whenever its capture was cut short.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ import numpy as np
 import tifffile
 
 from focusrange.errors import FocusrangeError, InputError
-from focusrange.io.safe_writing import move, replacing
+from focusrange.io.safe_writing import locked, move, replacing
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
@@ -232,6 +232,17 @@ def _unsorted_name(order: int) -> str:
 
 def is_scan(path: str | os.PathLike[str]) -> bool:
     return (Path(path) / MANIFEST).is_file()
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep any other capture out of a folder, which need not exist yet."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(folder))
+        except OSError as error:
+            raise InputError(f"Cannot create {folder}: {error.strerror}. Choose another.") from None
+        yield
 
 
 def require_vacant(folder: Path) -> None:

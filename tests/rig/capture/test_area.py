@@ -1,5 +1,6 @@
 """Tiles on the simulated XY stage. One view is 0.64 x 0.48 mm."""
 
+import time
 from pathlib import Path
 from threading import Event
 
@@ -130,6 +131,27 @@ def test_the_command_takes_negative_corners_and_never_overwrites(tmp_path, capsy
     assert run(arguments) == 0 and "2 tiles in" in capsys.readouterr().out
     assert np.allclose(places(open_area(tmp_path / "a")), [(-0.2, -0.1), (0.2, -0.1)])
     assert run(arguments) == 2 and "never overwritten" in capsys.readouterr().err
+
+
+def test_a_tile_is_processed_while_the_next_is_taken(tmp_path):
+    first, waited = tmp_path / "tiles/r00_c00/result/result.json", []
+
+    def progress(stage, done, total):
+        if (stage, done) == ("Capturing", total - 1):  # within the second tile
+            deadline = time.monotonic() + 300
+            while not first.exists() and time.monotonic() < deadline:
+                time.sleep(0.02)
+            waited.append(first.stat().st_mtime_ns)
+
+    area = capture_area(rig(), tmp_path, (0, 0, 0.4, 0), process=True, progress=progress)
+    assert waited == [first.stat().st_mtime_ns]  # and not again for the stitching
+    assert area.result.depth.shape[1] == pytest.approx(260, abs=2)
+
+
+def test_the_stage_command_moves_within_the_limits(tmp_path, capsys):
+    arguments = ["stage", "--rig", rig_file(tmp_path, **microscope()), "--move"]
+    assert run([*arguments, "-1.5", "2"]) == 0 and capsys.readouterr().out == "-1.5 2 mm\n"
+    assert run([*arguments, "0", "51"]) == 2 and "Y limits" in capsys.readouterr().err
 
 
 def test_the_stored_sample_opens():

@@ -36,7 +36,9 @@ def turn(folder, path, **options):
 def test_a_wavering_hand_gives_a_stack_in_order_with_each_surface_sharp(tmp_path):
     legs = [(2, 2, 10), (2, 3.6, 35), (3.6, 1.7, 25), (1.7, 2.2, 10), (2.2, 0.5, 35)]
     path = np.concatenate([np.linspace(*leg) for leg in legs])
-    scan, true = turn(tmp_path, path, process=True)
+    previews = []
+    scan, true = turn(tmp_path, path, process=True, on_preview=lambda *maps: previews.append(maps))
+    assert len(previews) == len(true)
     assert 8 <= len(true) <= 30 and len(set(np.sign(np.diff(true)))) == 1
     for distance_mm, columns in (800, np.s_[10:50]), (350, np.s_[95:130]):
         assert abs(true - 1000 / distance_mm).min() < 0.15  # a blur of one pixel

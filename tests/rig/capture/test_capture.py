@@ -77,6 +77,8 @@ def test_neither_a_scan_nor_anything_else_is_overwritten(tmp_path):
             capture(small_rig(), folder)
     with pytest.raises(InputError, match="not an empty folder"):
         capture(small_rig(), tmp_path, resume=True)
+    with pytest.raises(InputError, match="Cannot create"):
+        capture(small_rig(), tmp_path / "scan" / "scan.json" / "more")
     assert (tmp_path / "scan" / "scan.json").read_bytes() == before
 
 

@@ -59,14 +59,14 @@ def test_a_recipe_is_read_before_the_sweep_and_its_verdict_is_the_status(tmp_pat
     )
     for name, last_line, status in [
         ("misspelt", "limit = [0.09, 0.11]", 2),
-        ("good", "limits = [0.09, 0.11]", 0),
+        ("unjudged", "", 0),
         ("bad", "limits = [0.12, 0.13]", 3),
     ]:
         (recipe := tmp_path / "recipe.toml").write_text(f"{step}\n{last_line}")
         arguments = ["capture", "--rig", rig, "--frames", "12", "--recipe", str(recipe)]
         assert run([*arguments, "-o", str(tmp_path / name)]) == status
         assert (tmp_path / name).exists() == (status != 2)
-    assert "FAIL" in capsys.readouterr().out
+    assert "Pad" in capsys.readouterr().out
 
 
 def test_a_calibration_plans_a_sweep_between_two_distances(tmp_path):

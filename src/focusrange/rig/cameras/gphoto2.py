@@ -160,10 +160,8 @@ class Gphoto2Camera:
             if value:
                 self._set_nearest(names, value)
         for names, key in (_ISO, "iso"), (_SHUTTER, "exposure_ms"):
-            if (value := self._get(names)) and not _parse(value):
-                raise InputError(
-                    f"The photo camera's {names[0]} is {value}. Set {key} in [camera]."
-                )
+            if (mode := self._get(names)) and not _parse(mode):
+                raise InputError(f"The photo camera's {names[0]} is {mode}. Set {key} in [camera].")
 
     def _set_nearest(self, names: tuple[str, ...], value: float) -> None:
         """Cameras offer thirds or halves of a stop, so anything within a quarter of one will do."""

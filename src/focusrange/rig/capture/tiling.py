@@ -1,16 +1,16 @@
-"""Where the tiles of an area lie, and whether an unfinished area can go on."""
+"""Where the tiles of an area lie."""
 
 import math
+from pathlib import Path
 from threading import Event
 
 import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.rig.area import Area, Tile
-from focusrange.rig.axis import Axis
+from focusrange.rig.area import AreaManifest, Tile
 from focusrange.rig.capture.detail import detail, grey
-from focusrange.rig.capture.resume import restore_exposure
+from focusrange.rig.capture.recording import require_room
 from focusrange.rig.capture.sweep import sweep
 from focusrange.rig.rig import Rig
 from focusrange.rig.stages.stage import Stage
@@ -24,6 +24,46 @@ MOST_TILES = 2500
 PROBE_FRAMES = 5
 PROBE_SHARE = 0.2
 """A trial move, as a share of the picture's shorter side."""
+
+
+def plan_area(
+    rig: Rig,
+    folder: Path,
+    corners: Corners,
+    overlap: float,
+    positions: list[float],
+    pixel_size_um: float,
+    cancel: Event,
+) -> AreaManifest:
+    """Whatever can be refused is refused before the first move."""
+    stage, frame = rig.require_stage(), rig.grab()
+    check_area(corners, overlap, stage)
+    view = view_of(rig, frame.shape, pixel_size_um)
+    columns, rows = grid(corners, view, overlap)
+    require_room(folder, frame, len(positions), scans=columns * rows)
+    origin = rig.position()
+    view = probe_view(rig, stage, corners, positions, view, cancel)
+    rig.return_to(origin, cancel)
+    return AreaManifest(
+        camera=rig.camera.identity,
+        objective=rig.lens.objective,
+        pixel_size_um=pixel_size_um,
+        exposure_ms=rig.camera.exposure_ms,
+        gain_db=rig.camera.gain_db,
+        start=positions[0],
+        stop=positions[-1],
+        frames=len(positions),
+        focus_zero=(rig.referenced, rig.zero_id),
+        stage_zero=(stage.referenced, stage.zero_id),
+        unit=stage.unit,
+        tiles=lay_tiles(stage, corners, *grid(corners, view, overlap)),
+    )
+
+
+def view_of(rig: Rig, shape: tuple[int, ...], pixel_size_um: float) -> tuple[float, float]:
+    """The picture's width and height, in the stage's unit."""
+    pixel = pixel_size_um / 1000 / rig.require_stage().mm_per_unit
+    return shape[1] * pixel, shape[0] * pixel
 
 
 def check_area(corners: Corners, overlap: float, stage: Stage) -> None:
@@ -49,7 +89,8 @@ def grid(corners: Corners, view: tuple[float, float], overlap: float) -> tuple[i
 
 def lay_tiles(stage: Stage, corners: Corners, columns: int, rows: int) -> list[Tile]:
     """Row by row, and every row the same way, so that X has to turn back only once in each."""
-    xs, ys = np.linspace(*sorted(corners[::2]), columns), np.linspace(*sorted(corners[1::2]), rows)
+    (left, right), (bottom, top) = sorted(corners[::2]), sorted(corners[1::2])
+    xs, ys = np.linspace(left, right, columns), np.linspace(bottom, top, rows)
     return [
         Tile(f"tiles/r{row:02}_c{column:02}", *stage.reachable(x, y))
         for row, y in enumerate(ys.tolist())
@@ -96,44 +137,3 @@ def probe_view(
     if not (abs(slide.max() / expected_px - 1) < 0.1 and slide.min() < 0.2 * expected_px):
         return short, short
     return view if slide.argmax() == axis else (view[1], view[0])
-
-
-def prepare_to_resume_area(rig: Rig, stage: Stage, area: Area) -> None:
-    """Restore the area's exposure. Raises InputError if new tiles would not fit the old ones."""
-    manifest, camera = area.manifest, rig.camera
-
-    def refuse(cause: str) -> InputError:
-        return InputError(
-            f"{area.folder} cannot be resumed: {cause}. Stitch it as it is, or start anew."
-        )
-
-    for name, was, now in [
-        ("camera", manifest.camera, camera.identity),
-        ("pixel size", manifest.pixel_size_um, rig.lens.pixel_size_um or manifest.pixel_size_um),
-        ("stage's unit", manifest.unit, stage.unit),
-    ]:
-        if was != now:
-            raise refuse(f"its {name} was {was}, and this rig's is {now}")
-    xs, ys = ([getattr(tile, name) for tile in manifest.tiles] for name in "xy")
-    zs = np.linspace(manifest.start, manifest.stop, manifest.frames).tolist()
-    left_at = manifest.left_at or (None, None, None)
-    for name, axis, zero, planned, left in [
-        ("stage", stage.x, manifest.stage_zero, xs, left_at[0]),
-        ("stage", stage.y, manifest.stage_zero, ys, left_at[1]),
-        ("focus drive", rig, manifest.focus_zero, zs, left_at[2]),
-    ]:
-        owner = rig if axis is rig else stage
-        kept = zero == (owner.referenced, owner.zero_id)
-        if kept and not owner.referenced:
-            kept = not manifest.position_lost and _rests_at(
-                axis, planned if left is None else [left]
-            )
-        if not kept:
-            raise refuse(f"the {name} has lost the position that it counted from")
-    restore_exposure(camera, manifest.exposure_ms, manifest.gain_db)
-
-
-def _rests_at(axis: Axis, places: list[float]) -> bool:
-    """An unreferenced drive has kept its count if it still reads a place where it was sent."""
-    tolerance = max(10 * axis.drive.resolution, 1e-5 * np.ptp(axis.limits))
-    return bool(np.abs(np.subtract(places, axis.position())).min() <= tolerance)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,3 +35,10 @@ def test_a_step_that_contradicts_the_drives_record_is_refused():
     assert geometry_of(scanned, step_mm=-0.1).axis == pytest.approx((0.3, 0))
     with pytest.raises(InputError, match=r"recorded steps of 0\.1 mm, not 0\.15"):
         geometry_of(scanned, step_mm=0.15)
+
+
+def test_positions_in_a_unit_of_length_are_such_a_record():
+    scanned = replace(STACK, positions=[0, 100, 200, 300], step_mm=None, planes=None)
+    scan = SimpleNamespace(manifest=SimpleNamespace(unit="µm"))
+    with pytest.raises(InputError, match=r"recorded steps of 0\.1 mm"):
+        choose_geometry(scanned, scan, ScaleOptions(step_mm=0.15), None, 0, None)

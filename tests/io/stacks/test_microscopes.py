@@ -117,6 +117,31 @@ def test_colour_czi_blocks_are_tiles_only_where_they_overlap(tmp_path, second_at
     assert (stacks[0].step_mm, stacks[0].pixel_size_um) == (None, None)
 
 
+@pytest.mark.parametrize(
+    "compression", ["uncompressed:", "zstd0:", "zstd1:PreProcess=HiLoByteUnpack"]
+)
+def test_a_czi_tile_holds_nothing_of_its_neighbour(tmp_path, compression):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    with czi.create_czi(str(tmp_path / "a.czi"), compression_options=compression) as file:
+        for tile, z, channel in np.ndindex(2, 5, 2):
+            file.write(RUN[tile, 0, z, channel], (40 * tile - 28, 0), {"Z": z, "C": channel})
+        file.write_metadata(scale_x=0.5e-6, scale_y=0.5e-6, scale_z=2e-6)
+    for tile in range(2):
+        holds(tmp_path / f"a.czi/p00{tile}", RUN[tile, 0, :, :2], stage_x=0.02 * tile)
+
+
+def test_the_tiles_of_a_real_czi_are_those_of_its_mosaic(shared, monkeypatch):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    monkeypatch.setattr("focusrange.io.stacks.limits.MIN_FRAMES", 2)
+    tiles = [open_stack(part) for part in stacks_in(shared / "data/files/tiles_z.czi")]
+    with czi.open_czi(str(shared / "data/files/tiles_z.czi")) as file:
+        for tile in tiles:
+            x, y = (round(1000 * place / tile.pixel_size_um) for place in tile.stage_mm)
+            middle = file.read((x - 64, y - 64, 128, 128), {"Z": 1, "C": 1})
+            assert np.array_equal(tile.read_all(1)[64:-64, 64:-64, 1:], middle)
+    assert len(tiles) == 4
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_ome_zarr(tmp_path, version):
     zarr = pytest.importorskip("zarr")

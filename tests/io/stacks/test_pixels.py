@@ -219,7 +219,8 @@ def test_camera_raw_is_developed_alike_in_every_frame(tmp_path, orientation):
     frames = np.rot90(frames, orientation == 6, (1, 2))
     assert (frames.shape, frames.dtype) == ((3, 64, 96, 3), np.uint16)
     assert frames[0, 16, 24, 0] > 1.5 * frames[0, 16, 24, 2]
-    assert np.ptp(frames[:, 48, 72]) < 50
+    grey_in_srgb = 65535 * (1.055 * (300 / 4095) ** (1 / 2.4) - 0.055)
+    assert abs(frames[:, 48, 72] - grey_in_srgb).max() < 100
     (tmp_path / "1.dng").write_bytes((tmp_path / "1.dng").read_bytes()[:6000])
     with pytest.raises(InputError, match=r"1\.dng"):
         all_frames(open_stack(tmp_path))

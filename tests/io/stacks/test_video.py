@@ -59,3 +59,8 @@ def test_the_lag_of_predicted_frames_enters_the_uncertainty(tmp_path, name, code
     stack = open_stack(record(tmp_path / name, codec))
     geometry, _ = choose_geometry(stack, None, ScaleOptions(step_mm=2), None, 0, None)
     assert 2 * least <= geometry.uncertainty(10, 0.01) < 2 * least + 0.3
+
+
+def test_a_dropped_frame_keeps_its_place():
+    stack = open_stack(Path(__file__).with_name("dropped_frame.mp4"))
+    assert stack.planes == [0, 1, 2, 4, 5, 6, 7]

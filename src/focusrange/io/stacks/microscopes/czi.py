@@ -18,6 +18,7 @@ import numpy as np
 from focusrange.io.lengths import mm_per
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, needing_extra, time_series
+from focusrange.io.stacks.microscopes.czi_blocks import block_offsets, read_block
 from focusrange.io.stacks.parts import Part
 from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.processing.stack import Stack
@@ -27,6 +28,7 @@ with needing_extra("Zeiss CZI", "czi"):
 
 
 class _Block(NamedTuple):
+    number: int
     axes: dict[str, int]
     tile: int
     box: tuple[int, int, int, int]
@@ -37,9 +39,11 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
     file = opened.enter_context(czi.open_czi(str(path)))
     blocks: list[_Block] = []
 
-    def note(_: int, block: Any) -> bool:
+    def note(number: int, block: Any) -> bool:
         box, tile = block.logicalRect, block.mIndex if block.is_mindex_valid() else 0
-        blocks.append(_Block(block.coordinate.to_dict(), tile, (box.x, box.y, box.w, box.h)))
+        blocks.append(
+            _Block(number, block.coordinate.to_dict(), tile, (box.x, box.y, box.w, box.h))
+        )
         return True
 
     file.enumerate_subblocks_subset(note, only_layer0=True)
@@ -49,16 +53,17 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
         return []
     scenes: dict[tuple[tuple[str, int], ...], list[_Block]] = defaultdict(list)
     for block in blocks:
-        scenes[tuple(sorted(axis for axis in block.axes.items() if axis[0] not in "ZCT"))] += [
-            block
-        ]
+        others = (axis for axis in block.axes.items() if axis[0] not in "ZCT")
+        scenes[tuple(sorted(others))].append(block)
     positions = [tile for scene in sorted(scenes) for tile in _tiles(scenes[scene])]
+    is_mosaic = len(positions) > len(scenes)
+    opener = partial(_open, path, file, block_offsets(path) if is_mosaic else None)
     parts = []
     for position, its_blocks in enumerate(positions):
         times = defaultdict(list)
         for block in its_blocks:
             times[block.axes.get("T", 0)].append(block)
-        parts += [Part(partial(_open, file, times[time]), time, position) for time in times]
+        parts += [Part(partial(opener, times[time]), time, position) for time in times]
     return parts
 
 
@@ -75,8 +80,11 @@ def _tiles(scene: list[_Block]) -> list[list[_Block]]:
     return [tiles[tile] for tile in sorted(tiles)] if overlaps else [scene]
 
 
-def _open(file: "czi.CziReader", blocks: list[_Block], source: str) -> Stack:
-    taken = {(block.axes.get("Z", 0), block.axes.get("C", 0)) for block in blocks}
+def _open(
+    path: Path, file: "czi.CziReader", offsets: list[int] | None, blocks: list[_Block], source: str
+) -> Stack:
+    """`offsets` are those of all the file's blocks, where tiles must be read one by one."""
+    taken = {(block.axes.get("Z", 0), block.axes.get("C", 0)): block for block in blocks}
     depths = range(min(taken)[0], max(taken)[0] + 1)
     channels = [c for c in sorted({c for _, c in taken}) if all((z, c) in taken for z in depths)]
     if not channels:  # the library would give black frames
@@ -86,13 +94,17 @@ def _open(file: "czi.CziReader", blocks: list[_Block], source: str) -> Stack:
     boxes = np.array([block.box for block in blocks])
     left, top = map(int, boxes[:, :2].min(0))
     right, bottom = map(int, (boxes[:, :2] + boxes[:, 2:]).max(0))
-    box, axes, one_at_a_time = (left, top, right - left, bottom - top), blocks[0].axes, Lock()
+    box, shape = (left, top, right - left, bottom - top), (bottom - top, right - left)
+    one_at_a_time = Lock()
 
     def read_channels(index: int) -> Iterator[np.ndarray]:
         for channel in channels:
-            with one_at_a_time:
-                plane = axes | {"Z": depths[index], "C": channel}
-                pixels = file.read(box, plane, scene=axes.get("S"), pixel_type=pixel_type)
+            block = taken[depths[index], channel]
+            if offsets and len(taken) == len(blocks):
+                pixels = read_block(path, offsets[block.number], shape)
+            else:
+                with one_at_a_time:
+                    pixels = file.read(box, block.axes, block.axes.get("S"), pixel_type=pixel_type)
             yield pixels[..., ::-1]  # colour is stored as blue, green, red
 
     metadata = ElementTree.fromstring(file.raw_metadata)
@@ -106,7 +118,7 @@ def _open(file: "czi.CziReader", blocks: list[_Block], source: str) -> Stack:
     return stack_of_channels(
         source,
         len(depths),
-        (bottom - top, right - left),
+        shape,
         read_channels,
         [names[channel] if channel < len(names) else None for channel in channels],
         scale,

@@ -1,10 +1,11 @@
 """How the viewer keeps up: its start, its preview, its event loop, its Stop and its memory.
 
-python benchmarks/viewer.py [start] [preview] [stalls] [stop] [memory]
+python benchmarks/viewer.py [start] [preview] [stalls] [large] [stop] [memory]
 
 Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.py
 """
 
+import dataclasses
 import shutil
 import sys
 import tempfile
@@ -13,16 +14,20 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 import psutil
 from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 
-from focusrange import open_rig
+from focusrange import open_rig, save_result
 from focusrange.cli.tuning import tune_process
 from focusrange.gui.app.launch import start_application
 from focusrange.gui.app.menus import window_with_menus
+from focusrange.gui.explore.editing.tools import COMMON
 from focusrange.gui.live import station
 from focusrange.gui.widgets.memory import remember
+from focusrange.processing.edits import Split, Stroke
+from focusrange.processing.imaging.pictures import stretch
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 
@@ -70,7 +75,7 @@ def pause(seconds):
 
 
 def settle(window):
-    workers = window.station.worker, window.explore.worker, window.explore.painter
+    workers = window.station.worker, window.browser.worker, *window.explore.workers
     wait(lambda: not any(worker.tasks for worker in workers))
     assert window.banner.property("role") != "error", window.banner.message.text()
 
@@ -87,15 +92,67 @@ def window_on(size=None, rig="simulator"):
 
 
 def longest_stall(window, action):
-    """The longest gap between the ticks of a 5 ms timer, until the action's work is done."""
-    ticks, timer = [time.perf_counter()], QTimer(interval=5, timerType=Qt.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    """The longest gap between the ticks of a 5 ms timer, until the action's work is done.
+
+    By the clock, which includes any wait for a core, and by the interface thread's own CPU time.
+    """
+    ticks, timer = [], QTimer(interval=5, timerType=Qt.PreciseTimer)
+
+    def tick():
+        ticks.append((time.perf_counter(), time.thread_time()))
+
+    timer.timeout.connect(tick)
     timer.start()
+    tick()
     action()
     settle(window)
-    pause(0.1)
+    pause(0.2)
     timer.stop()
-    return f"{1000 * np.diff(ticks).max():.0f} ms"
+    clock_ms, cpu_ms = 1000 * np.diff(ticks, axis=0).max(0)
+    return f"{clock_ms:.0f} ms ({cpu_ms:.0f} ms of CPU)"
+
+
+def exploring(window):
+    """What an operator does with any open result."""
+    page = window.explore.result
+    view, (rows, columns) = page.panes.all[0].view, page.document.result.geometry.shape
+
+    def show(*layers):
+        for name in layers:
+            page.panes.all[1].choice.choose(name)
+            settle(window)
+
+    def draw(tool, *drags):
+        page.hand.take(tool)
+        for ends in np.array(drags) * (rows, columns):
+            page.hand.drag(*map(tuple, ends.astype(int).tolist()), released=True)
+            settle(window)
+
+    def measure():
+        level, step, profile = COMMON[1:4]
+        draw(level, [(0.9, 0.6), (0.98, 0.98)])
+        draw(step, [(0.9, 0.8), (0.95, 0.9)], [(0.68, 0.2), (0.74, 0.26)])
+        draw(profile, [(0.7, 0.05), (0.7, 0.95)])
+
+    def zoom():
+        for _ in range(8):
+            view.magnify(1.6)
+            page.panes.hovered.emit((rows // 2, columns // 2))
+            pause(0.1)
+        page.panes.fit()
+
+    def turn():
+        for _ in range(5):
+            page.panes.all[1].surface.scene.orbit(10, 0)
+            pause(0.05)
+
+    return {
+        "changing views": partial(show, "Confidence", "Objects", "Height", "Depth"),
+        "zooming": zoom,
+        "measuring": measure,
+        "opening the 3-D view": partial(show, "3-D"),
+        "turning it": turn,
+    }
 
 
 def start(scans):
@@ -146,24 +203,55 @@ def stalls(scans):
     window = window_on((4096, 3072))
     page = window.explore.result
 
-    def browse(*layers):
-        for name in layers:
-            page.panes.all[1].choice.choose(name)
-            settle(window)
+    def retouch():
+        page.bench.paint(Stroke(0, ((500, 500), (900, 1500)), 60))
+        page.bench.correct(Split(((0, 2000), (3071, 2100))))
 
-    def reprocess(method):
-        page.options.method.choose(method)
-        page.reprocess()
+    def browse():
+        window.tabs.setCurrentIndex(3)
+        settle(window)
+        window.browser.list.selectAll()
+        window.browser.compare.click()
+        settle(window)
+        window.explore.comparison.subtract.click()
 
-    for name, action in {
-        "scanning and processing": window.live.scan.start,
-        "reprocessing": partial(reprocess, "default"),
-        "reprocessing by the paper's method": partial(reprocess, "paper"),
+    title = "Longest stall at 16 × 12.6 MP"
+    yield (
+        f"{title}: scanning and processing",
+        longest_stall(window, window.live.scan.start),
+        "100 ms",
+    )
+    actions = exploring(window) | {
+        "retouching and splitting": retouch,
+        "reprocessing": page.reprocess,
         "exporting": lambda: page.ask_to_export().export.click(),
-        "changing views": partial(browse, "Confidence", "Segments", "Frames", "Depth"),
-        "opening the 3-D view": partial(browse, "3-D"),
-    }.items():
-        yield f"Longest stall at 16 × 12.6 MP: {name}", longest_stall(window, action), "100 ms"
+        "browsing and comparing": browse,
+    }
+    for name, action in actions.items():
+        yield f"{title}: {name}", longest_stall(window, action), "100 ms"
+    window.close()
+
+
+def large(scans):
+    """The simulator's result, at 100 megapixels and mapped from the disk, as a mosaic is."""
+    window = window_on()
+    window.live.scan.start()
+    settle(window)
+    small, shape = window.explore.result.document.result, (8640, 11520)
+    names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
+    maps = {name: stretch(getattr(small, name), shape) for name in names}
+    geometry = msgspec.structs.replace(small.geometry, shape=shape)
+    save_result(dataclasses.replace(small, geometry=geometry, **maps), scans / "large")
+    del maps
+    title, began = "Longest stall at 100 MP", time.perf_counter()
+    yield (
+        f"{title}: opening",
+        longest_stall(window, partial(window.open, scans / "large")),
+        "100 ms",
+    )
+    yield "From Open to its pictures", f"{time.perf_counter() - began:.1f} s", "–"
+    for name, action in exploring(window).items():
+        yield f"{title}: {name}", longest_stall(window, action), "100 ms"
     window.close()
 
 
@@ -207,7 +295,7 @@ def memory(scans):
 def main():
     application = start_application()
     application.setQuitOnLastWindowClosed(False)
-    benchmarks = {one.__name__: one for one in (start, preview, stalls, stop, memory)}
+    benchmarks = {one.__name__: one for one in (start, preview, stalls, large, stop, memory)}
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as folder:

@@ -2,9 +2,13 @@
 
 import gc
 import os
+import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from focusrange import capture, save_result
 from tests.gui.needs import PLATFORM, require_qt
 
 
@@ -23,6 +27,38 @@ def qapp():
     application = QApplication.instance() or QApplication(["tests"])
     theme.apply(application)
     return application
+
+
+@pytest.fixture(scope="session")
+def scan(tmp_path_factory):
+    """A disc before a wall, for tests that change nothing."""
+    from tests.gui.driving import RIG
+
+    folder = tmp_path_factory.mktemp("disc")
+    (folder / "rig.toml").write_text(RIG.format(camera="", focus=""))
+    return capture(folder / "rig.toml", folder / "scan", process=True, true_distances=True).folder
+
+
+@pytest.fixture(scope="session")
+def first_part(tmp_path_factory):
+    from tests.gui.driving import part_rig
+
+    folder = tmp_path_factory.mktemp("part")
+    scan = capture(part_rig(folder), folder / "scan", process=True)
+    if (result := scan.result).uncertainty is None:
+        errors = np.full_like(result.range_class, 0.1)
+        save_result(replace(result, uncertainty=errors, resolution_px=5.0), scan.folder / "result")
+    return scan.folder
+
+
+@pytest.fixture
+def own_scan(scan, tmp_path):
+    return shutil.copytree(scan, tmp_path / "own")
+
+
+@pytest.fixture
+def part(first_part, tmp_path):
+    return shutil.copytree(first_part, tmp_path / "part")
 
 
 @pytest.fixture

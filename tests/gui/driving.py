@@ -14,6 +14,7 @@ from PyQt5.QtGui import QMouseEvent
 from PyQt5.QtWidgets import QApplication, QMessageBox
 
 from focusrange.gui.app.menus import window_with_menus
+from focusrange.rig.rig_file import shipped_rigs
 
 RIG = """
 [camera]
@@ -56,6 +57,24 @@ colour = "#d04030"
 
 WALL_MM, DISC_MM = 800, 500
 ON_DISC, ON_WALL = (96, 128), (96, 30)
+PAD_UM = 120
+ON_PAD, BASE = ((62, 58), (90, 98)), ((115, 20), (138, 60))
+"""Opposite corners of a box on each, on the part below."""
+
+
+def part_rig(folder, pad_mm=PAD_UM / 1000, shift_mm=0.0, more=""):
+    """The shipped machined part, in 320 × 240 pixels of 8 µm."""
+    text = shipped_rigs()["simulator-part"].read_text("utf-8")
+    for old, new in {
+        "colour = false": "colour = false\nsize = [320, 240]",
+        "stage_pixel_um = 4.0": "stage_pixel_um = 8.0",
+        "height_mm = 0.12": f"height_mm = {pad_mm}",
+        "# shift_mm = [0.1, -0.05]": f"shift_mm = [{shift_mm}, 0]",
+    }.items():
+        assert old in text
+        text = text.replace(old, new, 1)
+    (folder / "part.toml").write_text(text + more, "utf-8")
+    return folder / "part.toml"
 
 
 class Operator:
@@ -96,7 +115,7 @@ class Operator:
 
     def settle(self):
         window = self.window
-        workers = window.station.worker, window.explore.worker, window.explore.painter
+        workers = window.station.worker, window.browser.worker, *window.explore.workers
         self.wait(lambda: not any(worker.tasks for worker in workers))
 
     def press(self, button, wait=True):

@@ -4,25 +4,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from focusrange import capture, load_result, process
-from tests.gui.driving import DISC_MM, ON_DISC, ON_WALL, RIG, WALL_MM, QApplication, Qt, number_in
-from tests.gui.needs import needs_x11
-
-PIXELS_PER_RADIAN = 16 / 0.0075
-
-
-@pytest.fixture(scope="module")
-def scan(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("explore")
-    (folder / "rig.toml").write_text(RIG.format(camera="", focus=""))
-    taken = capture(folder / "rig.toml", folder / "scan")
-    np.savetxt(folder / "mm.txt", [1000 / frame.position for frame in taken.manifest.frames])
-    process(taken, taken.folder / "result", distances=folder / "mm.txt")
-    return taken.folder
-
-
-def tool(page, name):
-    return next(button for key, button in page.tools.buttons.items() if key.name == name)
+from focusrange import load_result, process
+from tests.gui.driving import DISC_MM, ON_DISC, ON_WALL, WALL_MM, QApplication, Qt, number_in
 
 
 def drop(window, path):
@@ -45,10 +28,11 @@ def test_hover_table_and_linked_views(operator, scan):
     assert frames[curve.argmax()] in (1, 2)  # position 1.25 lies between them
 
     operator.click(left, ON_DISC)
-    (picked,) = page.table.selectionModel().selectedRows(1)
-    assert float(picked.data()) == pytest.approx(DISC_MM, rel=0.03)
+    column = page.table.model().headings.index("Depth (mm)")
+    (picked,) = page.table.selectionModel().selectedRows(column)
+    assert number_in(picked.data()) == pytest.approx(DISC_MM, rel=0.03)
     operator.qtbot.keyClick(page.table, Qt.Key_C, Qt.ControlModifier)
-    assert QApplication.clipboard().text().splitlines()[1].split("\t")[1] == picked.data()
+    assert QApplication.clipboard().text().splitlines()[1].split("\t")[column] == picked.data()
 
     before = right.screen_place(ON_WALL)
     left.magnify(3)
@@ -60,10 +44,16 @@ def test_hover_table_and_linked_views(operator, scan):
 def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
     page = operator.start(scan / "result" / "result.json").explore.result
     pane = page.panes.all[1]
-    names = [pane.choice.itemText(index) for index in range(pane.choice.count())]
-    stages = [f"Stage: {stage.name}" for stage in load_result(scan / "result").stages]
-    assert all(word in " ".join(stages) for word in ("quantisation", "classes", "Merged", "MRS"))
-    assert names == ["All in focus", "Depth", "Confidence", "Segments", "3-D", "Frames", *stages]
+
+    def offered():
+        return [pane.choice.itemText(index) for index in range(pane.choice.count())]
+
+    usual = ["All in focus", "Height", "Depth", "3-D", "Objects", "Confidence"]
+    usual += ["Uncertainty"] * (page.document.result.uncertainty is not None)
+    assert offered() == [*usual, "Frames"]
+    page.options.stages.setChecked(True)
+    names = offered()
+    assert names[len(usual) + 1 :] == [f"Stage: {s.name}" for s in page.document.result.stages]
     for name in [*names, "Frames"]:
         operator.choose(pane.choice, name)
         assert not pane.grab().isNull() and not operator.message
@@ -71,45 +61,13 @@ def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
     operator.settle()
     assert pane.caption.text() == "frame_000.tif at 1000 mm"
 
-    page.panes.split(4)
+    operator.choose(page.panes.all[0].choice, "Height")
     operator.shortcut(Qt.Key_T)
     operator.wait(lambda: not page.table.isVisible())
     page = operator.start(scan).explore.result
     shown = [pane.shown for pane in page.panes.visible]
-    assert shown == ["All in focus", "Frames", "Segments", "Confidence"]
+    assert shown == ["Height", "Frames"]
     assert not page.table.isVisible()
-
-
-def test_profile_distance_level_and_step(operator, scan, monkeypatch):
-    page = operator.start(scan).explore.result
-    view, values = page.panes.all[0].view, page.measurements.values
-    operator.press(tool(page, "DISTANCE"))
-    operator.click(view, (20, 28))
-    operator.click(view, (20, 228))
-    expected_mm = 200 * WALL_MM / PIXELS_PER_RADIAN
-    assert number_in(values["Distance"].text()) == pytest.approx(expected_mm, rel=0.1)
-
-    operator.press(tool(page, "LEVEL"))
-    operator.drag(view, (10, 10), (180, 50))
-    operator.drag(view, (10, 205), (180, 245))
-    assert page.panes.visible[1].shown == "Height"
-    operator.shortcut(Qt.Key_S)
-    operator.wait(tool(page, "STEP").isChecked)
-    operator.drag(view, (60, 15), (130, 45))
-    operator.drag(view, (80, 110), (112, 146))
-    assert number_in(values["Step"].text()) == pytest.approx(WALL_MM - DISC_MM, rel=0.08)
-
-    operator.press(tool(page, "PROFILE"))
-    operator.drag(view, (96, 20), (96, 235))
-    assert page.curves.profile.isVisible()
-    saved = operator.folder / "profile.csv"
-    monkeypatch.setattr("focusrange.gui.explore.result_page.ask_to_save", lambda *_: saved)
-    operator.press(page.measurements.save)
-    heights = np.genfromtxt(saved, delimiter=",", names=True)["height_mm"]
-    assert heights[[5, 108]] == pytest.approx([0, WALL_MM - DISC_MM], abs=25)
-
-    operator.press(page.measurements.clear)
-    assert page.panes.visible[1].shown == "Depth" and not page.measurements.isVisible()
 
 
 def test_reprocess_keeps_the_scale_and_export_writes_it(operator, scan):
@@ -127,7 +85,7 @@ def test_reprocess_keeps_the_scale_and_export_writes_it(operator, scan):
     assert exported.depth[ON_DISC] == pytest.approx(DISC_MM, rel=0.05)
     assert load_result(scan / "result").settings.method == "default"
     reopened = operator.start(operator.folder / "out").explore.result
-    assert reopened.options.options()["distances"] == scan.parent / "mm.txt"
+    assert reopened.options.options()["distances"] == scan / "distances.txt"
 
 
 def test_a_scan_that_has_moved_keeps_its_scale(operator):
@@ -195,29 +153,3 @@ def test_a_single_image_shows_its_defocus(operator, scan):
     drop(window, operator.folder / "blank.tif")
     operator.settle()
     assert page.summary.text() == "Nothing to measure" and not operator.message
-
-
-def test_without_opengl_the_3d_view_says_so(operator, scan, monkeypatch):
-    monkeypatch.setattr("PyQt5.QtGui.QOpenGLContext.create", lambda _: False)
-    pane = operator.start(scan).explore.result.panes.all[1]
-    operator.choose(pane.choice, "3-D")
-    assert pane.surface.notice.isVisible() and "OpenGL" in pane.surface.notice.text()
-    operator.choose(pane.choice, "Depth")
-    assert pane.view.isVisible() and pane.bar.scale.unit == "mm"
-
-
-@needs_x11
-def test_the_3d_view_draws_and_turns(operator, scan):
-    pane = operator.start(scan).explore.result.panes.all[1]
-    operator.choose(pane.choice, "3-D")
-
-    def drawn():
-        image = pane.surface.scene.grabFramebuffer()
-        return np.frombuffer(image.bits().asstring(image.byteCount()), "u1").reshape(-1, 4)
-
-    first = drawn()
-    assert np.mean(first[:, :3].max(1) > 60) > 0.005
-    pane.surface.scene.orbit(30, 10)
-    turned = drawn()
-    operator.choose(pane.variant, "By segment")
-    assert (turned != first).any() and (drawn() != turned).any()

@@ -112,15 +112,15 @@ def test_a_scan_is_saved_and_shown_in_mm(operator):
     window = operator.connect()
     panel, previews = window.live.scan, []
     window.scanner.building.arrived.connect(previews.append)
-    panel.sample.setText("../<b>Zähne</b>: 1/2")
-    panel.notes.setPlainText("=cmd()")
+    panel.details.sample.setText("../<b>Zähne</b>: 1/2")
+    panel.details.notes.setPlainText("=cmd()")
     operator.shortcut(Qt.Key_F5)
     operator.settle()
 
     (folder,) = operator.scans
     manifest = open_scan(folder).manifest
     assert manifest.finished and (manifest.sample, manifest.notes) == (
-        panel.sample.text(),
+        panel.details.sample.text(),
         "=cmd()",
     )
     assert "Zähne" in folder.name and (folder / "result" / "depth.tif").is_file() and previews
@@ -142,7 +142,7 @@ def test_devices_and_processing_stay_off_the_interfaces_thread(operator, monkeyp
 
         monkeypatch.setattr(owner, name, watched)
 
-    for name in ("__init__", "grab", "move_to", "position", "close"):
+    for name in ("__init__", "preview", "grab", "move_to", "position", "close"):
         watch(Rig, name)
     watch(Job, "run")
     window = operator.connect()
@@ -151,7 +151,7 @@ def test_devices_and_processing_stay_off_the_interfaces_thread(operator, monkeyp
     operator.shortcut(Qt.Key_R, Qt.ControlModifier)
     operator.settle()
     operator.leave()
-    assert len(threads) == 6 and all(main_thread() not in used for used in threads.values())
+    assert len(threads) == 7 and all(main_thread() not in used for used in threads.values())
 
 
 def test_stop_keeps_the_frames_and_resume_finishes(operator):

@@ -49,6 +49,7 @@ def _add(menu: QMenu, entry: Entry) -> None:
 
 def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
     explore, rigs, live = window.explore, window.rig_bar, window.live
+    bench, filing = explore.result.bench, explore.result.filing
     focus, scan, sweep = live.focus, live.scan, live.scan.sweep
 
     def press(text: str, keys: str, button: QAbstractButton) -> Entry:
@@ -58,6 +59,9 @@ def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
     def page() -> Any:
         return explore.isVisible() and explore.open_page
 
+    def result() -> bool:
+        return page() is explore.result
+
     def view() -> Any:
         return window.picture_view
 
@@ -65,14 +69,32 @@ def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
         "&File": [
             Entry("Open a &folder…", "Ctrl+O", window.exploring(explore.ask_for_folder)),
             Entry("&Open a file…", "Ctrl+Shift+O", window.exploring(explore.ask_for_file)),
+            Entry("S&titch a folder of tiles…", "", window.exploring(explore.ask_to_stitch)),
+            Entry("&Compare with…", "", explore.ask_to_compare, result),
             None,
             Entry("&Reprocess", "Ctrl+R", lambda: page().reprocess(), page),
             Entry("&Export…", "Ctrl+E; Ctrl+S", lambda: page().ask_to_export(), page),
+            Entry("Save the &picture…", "", filing.save_picture, result),
             Entry("Save a &screenshot…", "Ctrl+Shift+S", window.save_screenshot),
             None,
             Entry("&Quit", "Ctrl+Q", window.close),
         ],
+        "&Edit": [
+            Entry("&Undo", "Ctrl+Z", bench.undo, lambda: result() and bench.can_undo()),
+            Entry(
+                "&Redo", "Ctrl+Shift+Z; Ctrl+Y", bench.redo, lambda: result() and bench.can_redo()
+            ),
+            None,
+            Entry("&Apply a recipe…", "", filing.apply_recipe, result),
+            Entry(
+                "&Save the marks as a recipe…",
+                "",
+                filing.save_recipe,
+                lambda: result() and bench.marks.measure,
+            ),
+        ],
         "&Rig": [
+            Entry("Set up a ne&w rig…", "", rigs.open_wizard, rigs.new.isEnabled),
             Entry("&Open a rig file…", "", rigs.browse, rigs.rigs.isEnabled),
             Entry("&Edit the rig file…", "", rigs.open_editor, rigs.edit.isEnabled),
             Entry("&Connect or disconnect", "Ctrl+K", rigs.toggle_connection, rigs.link.isEnabled),

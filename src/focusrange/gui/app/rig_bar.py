@@ -6,7 +6,8 @@ from pathlib import Path
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QWidget
 
-from focusrange.gui.app.rig_editor import RigEditor
+from focusrange.gui.app.setup.editor import RigEditor
+from focusrange.gui.app.setup.wizard import RigWizard
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import ask_to_open, recall, remember
 from focusrange.gui.widgets.parts import Choice, Elided, button, label, row, set_role
@@ -24,9 +25,12 @@ class RigBar(QWidget):
         self.rigs.setFixedWidth(190)
         self.rigs.activated.connect(self._pick)
         self.edit = button("Edit…", "Edit the rig file", self.open_editor)
+        self.new = button("Set up…", "Make a rig file for your own devices", self.open_wizard)
         self.link = button("", "Connect or disconnect the rig (Ctrl+K)", self.toggle_connection)
         self.link.setFixedWidth(100)
-        self.setLayout(row(self.state, label("   Rig", "muted"), self.rigs, self.edit, self.link))
+        self.setLayout(
+            row(self.state, label("   Rig", "muted"), self.rigs, self.edit, self.new, self.link)
+        )
         station.chosen.connect(self._list_rigs)
         station.changed.connect(self._refresh)
 
@@ -44,6 +48,12 @@ class RigBar(QWidget):
         editor.saved.connect(self.choose)
         editor.open()
         return editor
+
+    def open_wizard(self) -> RigWizard:
+        wizard = RigWizard(self._station, self)
+        wizard.saved.connect(self.choose)
+        wizard.open()
+        return wizard
 
     def toggle_connection(self) -> None:
         if self._station.connected:
@@ -86,3 +96,4 @@ class RigBar(QWidget):
         self.link.setEnabled(bool(station.settings) and not station.busy)
         self.rigs.setEnabled(not station.busy)
         self.edit.setEnabled(not station.busy)
+        self.new.setEnabled(not station.busy)

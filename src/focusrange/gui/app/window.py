@@ -1,4 +1,4 @@
-"""The main window: three pages under one rig."""
+"""The main window: four pages under one rig."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,9 @@ from PyQt5.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QWidget
 from focusrange.errors import DeviceError
 from focusrange.gui.app.rig_bar import RigBar
 from focusrange.gui.calibrate.page import CalibratePage
+from focusrange.gui.explore.browsing.browser import Browser
 from focusrange.gui.explore.documents import Document
+from focusrange.gui.explore.editing.tools import SELECT
 from focusrange.gui.explore.page import ExplorePage
 from focusrange.gui.live.page import LivePage
 from focusrange.gui.live.scanner import Scanner
@@ -19,11 +21,11 @@ from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.banner import Banner, explain
 from focusrange.gui.widgets.memory import ask_to_save, recall, remember
-from focusrange.gui.widgets.parts import STRETCH, Elided, column, confirm, frame, row
+from focusrange.gui.widgets.parts import STRETCH, Elided, column, confirm, frame, refusing, row
 from focusrange.gui.widgets.picture_view import PictureView
 from focusrange.rig.rig_file import shipped_rigs
 
-LIVE, EXPLORE, CALIBRATE = range(3)
+LIVE, EXPLORE, CALIBRATE, SCANS = range(4)
 USUAL_SIZE = QSize(1500, 900)
 FRAME_SIZE = QSize(16, 48)
 """Room for the title bar and the borders, which the desktop adds to a window's size."""
@@ -46,11 +48,14 @@ class MainWindow(QMainWindow):
             self.station, self.scanner, self.live.scan.sweep, self.banner
         )
 
+        self.browser = Browser()
+
         self.tabs, self._pages = QTabBar(drawBase=False, focusPolicy=Qt.NoFocus), QStackedWidget()
         for name, page in {
             "Live": self.live,
             "Explore": self.explore,
             "Calibrate": self.calibrate,
+            "Scans": self.browser,
         }.items():
             self.tabs.addTab(name)
             self._pages.addWidget(page)
@@ -71,6 +76,12 @@ class MainWindow(QMainWindow):
         self.scanner.finished.connect(self._show_scan)
         self.scanner.broke_off.connect(self._report_broken_scan)
         self.live.scan.sweep.advised.connect(self.banner.tell)
+        self.browser.opened.connect(self.open)
+        self.browser.compared.connect(self._compare)
+        self.browser.resumed.connect(self._resume)
+        self.browser.worker.failed.connect(self._report)
+        self.scanner.finished.connect(self.browser.refresh)
+        self.explore.result.filing.recipe_saved.connect(self._adopt_recipe)
         self.explore.shown.connect(self._name_what_is_open)
         if not self.restoreGeometry(recall("window/geometry", QByteArray())):
             self.resize((self.screen().availableSize() - FRAME_SIZE).boundedTo(USUAL_SIZE))
@@ -100,17 +111,18 @@ class MainWindow(QMainWindow):
         return lambda: (self.tabs.setCurrentIndex(EXPLORE), action())
 
     def stop(self) -> None:
-        """The rig comes first. Processing stops only if the rig was at rest."""
+        """The rig comes first. Only if it was at rest does processing stop, and a tool go down."""
         if self.station.busy or self.scanner.active:
             self.scanner.stop()
         else:
             self.explore.worker.cancel_all()
+            self.explore.result.hand.take(SELECT)
 
     @property
     def picture_view(self) -> PictureView | None:
         """The one that the keyboard zooms."""
-        page = self.explore.open_page
-        views = self.live.view, page.panes.all[0].view if page else None, self.calibrate.view
+        panes = self.explore.panes
+        views = self.live.view, panes.all[0].view if panes else None, self.calibrate.view, None
         return views[self.tabs.currentIndex()]
 
     def save_screenshot(self) -> None:
@@ -137,6 +149,8 @@ class MainWindow(QMainWindow):
         self.hide()
         self.station.close()
         self.explore.shut_down()
+        self.browser.worker.cancel_all()
+        self.browser.worker.close()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.WindowStateChange and self.isVisible():
@@ -155,11 +169,22 @@ class MainWindow(QMainWindow):
 
     def _turn_page(self, index: int) -> None:
         self._pages.setCurrentIndex(index)
-        self.station.set_previewing(index != EXPLORE and not self.isMinimized())
+        self.station.set_previewing(index in (LIVE, CALIBRATE) and not self.isMinimized())
 
     def _report(self, error: Exception) -> None:
         reconnect = ("Reconnect", self.station.connect_rig)
         self.banner.report(error, reconnect if isinstance(error, DeviceError) else None)
+
+    def _compare(self, a: Path, b: Path) -> None:
+        self.tabs.setCurrentIndex(EXPLORE)
+        self.explore.compare(a, b)
+
+    def _resume(self, folder: Path) -> None:
+        refusing(lambda: self.live.scan.resume_in(folder))()
+
+    def _adopt_recipe(self, path: Path) -> None:
+        self.station.use_recipe(path)
+        self.banner.tell(f"Saved as {path}. This rig's next scans are judged by it.")
 
     def _forget_rig(self) -> None:
         if self.station.settings:
@@ -173,7 +198,7 @@ class MainWindow(QMainWindow):
     def _show_scan(self, document: Document) -> None:
         """A series leaves the Explore page alone while the operator is at work on it."""
         alone = self.scanner.wanted == 1
-        if alone or not (self.explore.isVisible() and self.explore.open_page):
+        if alone or not (self.explore.isVisible() and self.explore.panes):
             self.explore.display(document)
         if alone and self.live.isVisible():
             self.tabs.setCurrentIndex(EXPLORE)
@@ -185,6 +210,6 @@ class MainWindow(QMainWindow):
             remedy = ("Reconnect", self.station.connect_rig)
         self.banner.tell(text, "error" if error else "note", remedy)
 
-    def _name_what_is_open(self, title: str, path: Path) -> None:
+    def _name_what_is_open(self, title: str, source: str) -> None:
         self.setWindowTitle(f"{title} – focusrange")
-        self.status.setText(str(path))
+        self.status.setText(source)

@@ -11,7 +11,7 @@ from focusrange.calibration.model import Calibration
 from focusrange.calibration.report.wording import describe_point
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.plot import Plot, pen
-from focusrange.io.reports.figures import rounded
+from focusrange.io.reports.numbers import rounded
 
 HEADINGS = ("Point", "Distance\nmm", "Sharp at\n", "Residual\nmm", "Target in\nthe picture", "")
 

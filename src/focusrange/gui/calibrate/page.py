@@ -2,8 +2,8 @@
 
 from PyQt5.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
+from focusrange.calibration.report.beside import report_path
 from focusrange.calibration.report.wording import summary
-from focusrange.calibration.report.writing import report_path
 from focusrange.gui.calibrate.evidence import Charts, PointTable
 from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.measure import MeasureStep

@@ -60,6 +60,8 @@ class PrepareStep(QWidget):
         self.points.set_value(USUAL_POINTS)
         tip = "The side of the target's squares. It gives X and Y"
         self.square = Number("The squares' side", tip, (0.001, 1000), "mm", blank="Not used")
+        tip = "Where the lens is on your tape. Needed only if the calibration asks for it"
+        self.lens_at = Number("The lens's place", tip, unit="mm", blank="From the points")
         self.table = Choice(
             "How the points are joined", {"Fitted": "fitted", "The paper's": "paper"}
         )
@@ -68,8 +70,11 @@ class PrepareStep(QWidget):
         new.add("File", self.file)
         new.add("Points", self.points)
         new.add("Squares", self.square)
-        new.add("Table", self.table)
         new.add(" ", button("Target to print…", "Save it as a PDF file", self._save_target))
+
+        seldom = Section("More options", folded=True)
+        seldom.add("Lens at", self.lens_at)
+        seldom.add("Table", self.table)
 
         self.in_use, self.distance = Elided(), DistanceField(banner)
         self.check = button(
@@ -84,7 +89,7 @@ class PrepareStep(QWidget):
         self._checking.add("File", self.in_use)
         self._checking.add("Target at", self.distance)
         self._checking.add(" ", self.check, self.restore)
-        self.setLayout(column(new, self._checking, None))
+        self.setLayout(column(new, seldom, self._checking, None))
         station.chosen.connect(self.suggest_file)
         station.changed.connect(self._refresh)
 
@@ -92,6 +97,7 @@ class PrepareStep(QWidget):
         assert self.file.path
         remember(f"unfinished/{self._station.name}", str(self.file.path))
         choices = {"table": self.table.currentData(), "square_mm": self.square.entered()}
+        choices["lens_at_mm"] = self.lens_at.entered()
         options = self._sweep.extent() | choices | {"points": int(self.points.number())}
         self._guide.begin(self.file.path, options)
 

@@ -11,9 +11,11 @@ from focusrange.errors import InputError
 from focusrange.gui.widgets.memory import ask_for_folder, recall, remember
 from focusrange.gui.widgets.parts import STRETCH, button, column, label, row
 from focusrange.io.results.extras import check_extras
+from focusrange.io.stacks import stored_at
 from focusrange.processing.geometry import Geometry
 
 EXTRAS = {
+    "jpeg": "The picture as a JPEG file too",
     "mesh": "A textured mesh (glTF)",
     "objects": "A cut-out and a point cloud for each object",
     "x3p": "An X3P surface, for metrology software",
@@ -29,7 +31,7 @@ class ExportDialog(QDialog):
         """The further files are offered only with a geometry."""
         super().__init__(parent, windowTitle="Export", minimumWidth=560)
         self.setAttribute(Qt.WA_DeleteOnClose)
-        self._beside = Path(recall("folders/exports") or source.resolve().parent)
+        self._beside = Path(recall("folders/exports") or stored_at(source).resolve().parent)
         self._name = f"{source.stem if source.is_file() else source.name}-export"
         self.folder = QLineEdit(str(self._vacant(self._beside)))
         self.notice = label(role="warning", wrap=True)

@@ -1,18 +1,20 @@
 """A single image: its defocus map, what is in focus, and the deblurred picture."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QWidget
 
 from focusrange.api.defocus import defocus, save_defocus
 from focusrange.gui.explore.export import ExportDialog
-from focusrange.gui.explore.layers import LONGEST_SIDE, Layer
 from focusrange.gui.explore.options import METHODS
-from focusrange.gui.explore.panes import Panes
+from focusrange.gui.explore.views.layers import SURVEY_SIDE, Layer, Look, Window, photograph
+from focusrange.gui.explore.views.panes import Panes
+from focusrange.gui.explore.views.quantities import Quantity, value_range
 from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.colour_bar import Scale
 from focusrange.gui.widgets.parts import (
     Choice,
     Elided,
@@ -24,11 +26,11 @@ from focusrange.gui.widgets.parts import (
     row,
     sidebar,
 )
-from focusrange.gui.widgets.picture import Legend, Picture, Scale
+from focusrange.gui.widgets.picture import Legend, Picture
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.io.reports.defocus_report import in_focus_picture, sigma_picture
+from focusrange.io.reports.defocus_report import in_focus_picture
 from focusrange.processing.defocus.result import DefocusResult
-from focusrange.processing.imaging.pictures import sample, shrink, to_display
+from focusrange.processing.imaging.pictures import stretch
 
 CONTENTS = "The defocus map, the in-focus mask, the deblurred image, and a report."
 USUAL_LAYERS = ("Image", "Defocus", "In focus", "Deblurred")
@@ -59,13 +61,14 @@ class ImagePage(QWidget):
 
     def display(self, result: DefocusResult) -> None:
         self.result = result
-        layers = [
-            Layer("Image", lambda _: Picture(to_display(result.image))),
-            Layer("Defocus", partial(_defocus, result)),
-            Layer("In focus", partial(_in_focus, result)),
-            Layer("Deblurred", lambda _: Picture(to_display(result.deblurred))),
-        ]
-        self.panes.offer(layers[:1] if result.score is None else layers, result.image.shape)
+        renderers: dict[str, Callable[[Look], Picture]] = {
+            "Image": lambda look: Picture(photograph(result.image, look.window)),
+            "Defocus": partial(_defocus, result),
+            "In focus": partial(_in_focus, result),
+            "Deblurred": lambda look: Picture(photograph(result.deblurred, look.window)),
+        }
+        layers = [Layer(name, result.image.shape[:2], draw) for name, draw in renderers.items()]
+        self.panes.offer(layers[:1] if result.score is None else layers)
         self.method.choose(result.method)
         self._painter.run("Drawing", lambda _: result.summary, self._summarise)
         self._hover(None)
@@ -107,15 +110,14 @@ class ImagePage(QWidget):
             self.state.setText("Point at a picture to read its blur")
 
 
-def _defocus(result: DefocusResult, _: int) -> Picture:
-    picture, top_px = sigma_picture(sample(result.sigma, LONGEST_SIDE))
-    ticks = [f"{tick:g}" for tick in np.linspace(top_px, 0, 5)]
-    return Picture(picture, Legend("Blur, as a Gaussian σ", Scale("px", ticks)))
+def _defocus(result: DefocusResult, look: Look) -> Picture:
+    top_px = value_range(Window.whole(result.sigma.shape, SURVEY_SIDE).of_map(result.sigma))[1]
+    blur = Quantity(lambda window: window.of_map(result.sigma), Scale("px", max(top_px, 1), 0))
+    rgb, scale = blur.coloured(look)
+    return Picture(rgb, Legend("Blur, as a Gaussian σ", scale))
 
 
-def _in_focus(result: DefocusResult, _: int) -> Picture:
-    side = LONGEST_SIDE // 2
-    picture = in_focus_picture(
-        to_display(shrink(result.image, side)), sample(result.in_focus, side)
-    )
-    return Picture(picture, Legend("What is out of focus is dimmed"))
+def _in_focus(result: DefocusResult, look: Look) -> Picture:
+    rgb = photograph(result.image, look.window)
+    sharp = stretch(look.window.of_map(result.in_focus), rgb.shape)
+    return Picture(in_focus_picture(rgb, sharp), Legend("What is out of focus is dimmed"))

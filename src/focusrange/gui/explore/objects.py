@@ -1,159 +1,167 @@
-"""The table of objects."""
+"""The table of objects, in which each can be renamed or hidden."""
 
+import math
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from PyQt5.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
-from PyQt5.QtGui import QColor, QKeyEvent, QKeySequence, QPixmap
-from PyQt5.QtWidgets import QApplication, QHeaderView, QTableView
+from PyQt5.QtGui import QColor, QPixmap
+from PyQt5.QtWidgets import QTableView
 
+from focusrange.api.measure import object_heights
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.parts import short_unit
-from focusrange.io.reports.figures import rounded
+from focusrange.gui.widgets.table import RIGHT, Table
+from focusrange.io.reports.numbers import span_notation
+from focusrange.io.reports.object_table import object_columns
+from focusrange.processing.edits import Hide, Rename
 from focusrange.processing.imaging.pictures import label_colours
+from focusrange.processing.measuring import Plane
 from focusrange.processing.result import Result, Segment
 
-COLUMNS = {
-    "label": ("Object", "Numbered from the nearest"),
-    "depth": ("Depth", "The median"),
-    "plus_minus": ("±", "Half the width of the 95% interval around the depth"),
-    "above": ("Above", "The median height above the levelling plane"),
-    "width": ("Width", "Across the picture"),
-    "height": ("Height", "Down the picture"),
-    "x": ("X", "Of its centre, to the right of the optical axis"),
-    "y": ("Y", "Of its centre, above the optical axis"),
-    "confidence": ("Conf.", "Confidence, from 0 to 1"),
-}
-LARGE_OBJECTS = 10
-ALONG, ACROSS = ("depth", "plus_minus", "above"), ("width", "height", "x", "y")
+WORDS = ("Object", "Kind", "Note")
+"""The columns that hold no figures."""
+NAME_PX = 120
+
+
+@dataclass
+class Listing:
+    headings: list[str] = field(default_factory=list)
+    rows: list[tuple[Segment, list[str]]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: Result, plane: Plane | None) -> "Listing":
+        """In the report's words. Objects come first, and what is hidden last."""
+        segments = [*result.shown, *(one for one in result.objects if one.hidden)]
+        columns = {"Object": [f"{one.label}  {one.name}".strip() for one in segments]}
+        columns |= object_columns(segments, result.geometry)
+        columns.pop("Name", None)
+        if plane:
+            heights = object_heights(result, plane)
+            reach = max(map(abs, heights.values()), default=0)
+            notation = span_notation(reach, result.geometry.depth_unit).to_suit(reach, math.nan)
+            cells = [notation.number(heights.get(one.label, math.nan)) for one in segments]
+            columns[f"Height above level ({notation.unit})"] = cells
+        rows = map(list, zip(*columns.values(), strict=True))
+        return cls(list(columns), list(zip(segments, rows, strict=True)))
 
 
 class _Objects(QAbstractTableModel):
+    corrected = pyqtSignal(object)
+
     def __init__(self) -> None:
         super().__init__()
-        self.segments: list[Segment] = []
-        self.fields: list[str] = []
+        self.fill(Listing())
 
-    def fill(self, result: Result, heights: dict[int, float] | None) -> None:
+    def fill(self, listing: Listing) -> None:
         self.beginResetModel()
-        self.segments, self._geometry = list(result.objects), result.geometry
-        self.fields = [field for field in COLUMNS if field != "above" or heights is not None]
-        self._heights = heights or {}
-        # The nearest of the large objects sets the decimals, so that each column lines up.
-        large = sorted(self.segments, key=lambda segment: segment.area_px)[-LARGE_OBJECTS:]
-        self._fine_along = min((segment.plus_minus for segment in large), default=1)
-        nearest = min((segment.depth for segment in large), default=1)
-        self._fine_across = 10 * float(result.geometry.pixel_size(nearest))
-        self._colours = label_colours(
-            np.arange(1 + max((s.label for s in self.segments), default=0))
-        )
+        self.headings, self.rows = listing.headings, listing.rows
+        last = max((segment.label for segment, _ in self.rows), default=0)
+        self._colours = label_colours(np.arange(last + 1))
         self.endResetModel()
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
-        return len(self.segments)
+        return len(self.rows)
 
     def columnCount(self, parent: QModelIndex | None = None) -> int:
-        return len(self.fields)
+        return len(self.headings)
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlags:
+        usual = Qt.ItemIsEnabled | Qt.ItemIsSelectable
+        return usual if index.column() else usual | Qt.ItemIsEditable | Qt.ItemIsUserCheckable
 
     def headerData(self, column: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if orientation != Qt.Horizontal or column >= len(self.fields):
+        if orientation != Qt.Horizontal or column >= len(self.headings):
             return None
-        field, geometry = self.fields[column], self._geometry
-        unit = short_unit(geometry) * (field in ALONG) + geometry.lateral_unit * (field in ACROSS)
+        heading = self.headings[column]
+        side = Qt.AlignLeft if heading in WORDS else Qt.AlignRight
         answers = {
-            Qt.DisplayRole: f"{COLUMNS[field][0]}\n{unit}",
-            Qt.ToolTipRole: COLUMNS[field][1],
-            Qt.TextAlignmentRole: int(Qt.AlignRight | Qt.AlignTop),
+            Qt.DisplayRole: heading.replace(" (", "\n("),
+            Qt.ToolTipRole: "Untick an object to hide it, or double-click to name it",
+            Qt.TextAlignmentRole: int(side | Qt.AlignTop),
         }
         return answers.get(role)
 
     def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
-        segment, field = self.segments[index.row()], self.fields[index.column()]
+        (segment, cells), column = self.rows[index.row()], index.column()
         if role == Qt.DisplayRole:
-            return self._text(segment, field)
-        if role == Qt.TextAlignmentRole:
-            return int(Qt.AlignRight | Qt.AlignVCenter)
-        if role == Qt.DecorationRole and field == "label":
+            return cells[column]
+        if role == Qt.ForegroundRole and (segment.hidden or not segment.in_range):
+            return QColor(theme.DISABLED if segment.hidden else theme.WARNING)
+        if role == Qt.TextAlignmentRole and self.headings[column] not in WORDS:
+            return RIGHT
+        if column:
+            return None
+        if role == Qt.DecorationRole:
             swatch = QPixmap(10, 10)
             swatch.fill(QColor(*self._colours[segment.label].tolist()))
             return swatch
-        if not segment.in_range and field == "depth":
-            doubt = {Qt.ForegroundRole: QColor(theme.WARNING)}
-            return (doubt | {Qt.ToolTipRole: "Outside the calibrated range"}).get(role)
-        return None
+        ticked = Qt.Unchecked if segment.hidden else Qt.Checked
+        return {Qt.EditRole: segment.name, Qt.CheckStateRole: ticked}.get(role)
+
+    def setData(self, index: QModelIndex, value: Any, role: int = Qt.EditRole) -> bool:
+        segment = self.rows[index.row()][0]
+        if role == Qt.CheckStateRole:
+            self.corrected.emit(Hide(segment.label, hidden=value == Qt.Unchecked))
+        elif value.strip() != segment.name:
+            self.corrected.emit(Rename(segment.label, value.strip()))
+        return True
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.AscendingOrder) -> None:
-        if 0 <= column < len(self.fields):
+        """By the number that a cell starts with. Cells without one come last, by their words."""
+        sign = 1 if order == Qt.AscendingOrder else -1
+
+        def key(row: tuple[Segment, list[str]]) -> tuple[float, str]:
+            cell = row[1][column]
+            number = re.match(r"-?[\d.]+", cell.replace("\u202f", ""))
+            return sign * float(number[0]) if number else math.inf, cell
+
+        if 0 <= column < len(self.headings):
             self.beginResetModel()
-            values = [self._value(segment, self.fields[column]) for segment in self.segments]
-            ranks = np.argsort(np.multiply(values, 1 if order == Qt.AscendingOrder else -1))
-            self.segments = [self.segments[rank] for rank in ranks]
+            self.rows.sort(key=key)
             self.endResetModel()
 
-    def _value(self, segment: Segment, field: str) -> float:
-        return (
-            self._heights.get(segment.label, np.nan)
-            if field == "above"
-            else getattr(segment, field)
-        )
 
-    def _text(self, segment: Segment, field: str) -> str:
-        value = self._value(segment, field)
-        if np.isnan(value):
-            return "–"
-        if field in ALONG:
-            doubted = field == "depth" and not segment.in_range
-            return rounded(value, self._fine_along) + " !" * doubted
-        if field in ACROSS:
-            return rounded(value, self._fine_across)
-        return f"{value:.2f}" if field == "confidence" else str(value)
-
-
-class ObjectTable(QTableView):
+class ObjectTable(Table):
     picked = pyqtSignal(object)
     """A segment's label, or None."""
 
     def __init__(self) -> None:
-        super().__init__(alternatingRowColors=True, showGrid=False, tabKeyNavigation=False)
+        super().__init__()
         self._objects = _Objects()
+        self.corrected = self._objects.corrected
+        """Emits a Hide or a Rename."""
         self.setModel(self._objects)
-        self.setSelectionBehavior(QTableView.SelectRows)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(23)
-        header = self.horizontalHeader()
-        header.setHighlightSections(False)
-        header.setSectionResizeMode(QHeaderView.Stretch)
-        header.setSortIndicator(0, Qt.AscendingOrder)
+        self.setEditTriggers(QTableView.DoubleClicked | QTableView.EditKeyPressed)
+        self.setHorizontalScrollMode(QTableView.ScrollPerPixel)
+        self.horizontalHeader().setResizeContentsPrecision(12)
+        self.horizontalHeader().setSortIndicator(-1, Qt.AscendingOrder)
         self.setSortingEnabled(True)
         self.selectionModel().selectionChanged.connect(self._report)
         self._objects.modelReset.connect(self._report)
 
-    def fill(self, result: Result, heights: dict[int, float] | None = None) -> None:
-        self._objects.fill(result, heights)
-        self.sortByColumn(0, Qt.AscendingOrder)
-        self.scrollToTop()
+    def fill(self, listing: Listing) -> None:
+        self._objects.fill(listing)
+        self.horizontalHeader().setSortIndicator(-1, Qt.AscendingOrder)
+        for column in range(len(listing.headings)):
+            needed = max(
+                self.sizeHintForColumn(column), self.horizontalHeader().sectionSizeHint(column)
+            )
+            self.setColumnWidth(column, max(needed + 10, 0 if column else NAME_PX))
 
     def pick(self, label: int) -> None:
         """Picking the same object again lets it go."""
-        labels = [segment.label for segment in self._objects.segments]
+        labels = [segment.label for segment, _ in self._objects.rows]
         if label == self._picked or label not in labels:
             self.clearSelection()
         else:
             self.selectRow(labels.index(label))
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not event.matches(QKeySequence.Copy):
-            return super().keyPressEvent(event)
-        model, columns = self._objects, range(self._objects.columnCount())
-        lines = [[" ".join(model.headerData(c, Qt.Horizontal).split()) for c in columns]]
-        for line in sorted(index.row() for index in self.selectionModel().selectedRows()):
-            lines.append([model.data(model.index(line, column)) for column in columns])
-        return QApplication.clipboard().setText("".join("\t".join(cells) + "\n" for cells in lines))
-
     @property
     def _picked(self) -> int | None:
         rows = self.selectionModel().selectedRows()
-        return self._objects.segments[rows[0].row()].label if len(rows) == 1 else None
+        return self._objects.rows[rows[0].row()][0].label if len(rows) == 1 else None
 
     def _report(self) -> None:
         self.picked.emit(self._picked)

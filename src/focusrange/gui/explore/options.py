@@ -1,9 +1,10 @@
 """The options of `process`, as a form."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from PyQt5.QtWidgets import QCheckBox
+from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document
@@ -28,7 +29,9 @@ SIZES = {
 
 
 class OptionsPanel(Section):
-    def __init__(self, reprocess: Callable[[], object]) -> None:
+    def __init__(
+        self, reprocess: Callable[[], object], frame_shown: Callable[[], int | None]
+    ) -> None:
         super().__init__("Processing", folded=True)
         self.method = Choice("The paper's is that of Yim and Bovik (1998)", METHODS)
         self.focus_measure = Choice("The focus measure", FOCUS_MEASURES)
@@ -50,6 +53,14 @@ class OptionsPanel(Section):
         self.align = QCheckBox("Align the frames", toolTip="Undo breathing and drift")
         self.reprocess = button("Reprocess", "With these settings (Ctrl+R)", reprocess)
 
+        self._frame_shown = frame_shown
+        self.exclude = QLineEdit(placeholderText="None", toolTip="Frames from 0, such as 3, 7-9")
+        self.leave_out = button("This", "Add the frame that the Frames view shows", self._leave_out)
+        self.channel = Choice("The channel to measure. The others are fused by its depth")
+        self.stages = QCheckBox("Offer the method's stages as views")
+
+        self.add("Leave out", self.exclude, self.leave_out)
+        self._channel_line = self.add("Channel", self.channel)
         self.add("Method", self.method)
         self._paper = self.add("Measure", self.focus_measure), self.add("Solver", self.solver)
         self.add("Scale", self.scale)
@@ -64,22 +75,28 @@ class OptionsPanel(Section):
         self.add("Reference", self.reference)
         self.add(" ", self.align)
         self.add(" ", self.reprocess)
+        self.add_whole(self.stages)
         self.method.currentIndexChanged.connect(self._show_what_applies)
         self.scale.currentIndexChanged.connect(self._show_what_applies)
         self.scale.activated.connect(lambda: self.file.show_path(None))
 
     def display(self, document: Document) -> None:
         """As that result was made, so that no stack inherits the scale of another."""
-        settings, given = document.result.settings, document.scale
+        settings, given = document.result.settings, document.result.options
         for name in ("method", "focus_measure", "solver", "direction"):
             getattr(self, name).choose(getattr(settings, name))
+        self.exclude.setText(", ".join(map(str, settings.exclude)))
+        channels = document.stack.channel_names if document.stack else ()
+        self.channel.offer({"Automatic": None} | {name: name for name in channels})
+        self.channel.choose(given.get("channel"))
+        self._channel_line.setVisible(bool(channels))
         self.align.setChecked(settings.align)
         self.reference.limits = 0, len(document.result.frame_names) - 1
         self.reference.set_value(settings.reference)
         self.scale.choose(next((key for key in SCALES.values() if key in given), None))
         self.file.show_path(document.scale_file())
         for key, box in (self.sizes | {"step_mm": self.step}).items():
-            box.set_value(given.get(key))
+            box.set_value(float(given[key]) if key in given else None)
         self._show_what_applies()
 
     def options(self) -> dict[str, Any]:
@@ -87,6 +104,7 @@ class OptionsPanel(Section):
         scale, reference = self.scale.currentData(), self.reference.entered()
         options = {"method": self.method.currentData(), "align": self.align.isChecked()}
         options["reference"] = None if reference is None else int(reference)
+        options |= {"exclude": self._excluded(), "channel": self.channel.currentData()}
         for name in ("focus_measure", "solver", "direction"):
             if (choice := getattr(self, name)).isVisibleTo(self.body):
                 options[name] = choice.currentData()
@@ -100,6 +118,21 @@ class OptionsPanel(Section):
             if self.file.path is None:
                 raise InputError("Choose the file that gives the scale, or choose another scale.")
         return options
+
+    def _excluded(self) -> list[int]:
+        last, frames = int(self.reference.limits[1]), set[int]()
+        for part in re.sub(r" *[-–] *", "-", self.exclude.text()).replace(",", " ").split():
+            span = re.fullmatch(r"(\d+)(?:-(\d+))?", part)
+            first, final = (int(span[1]), int(span[2] or span[1])) if span else (1, 0)
+            if not first <= final <= last:
+                raise InputError(f"Cannot leave out {part!r}. Type frames from 0 to {last}.")
+            frames.update(range(first, final + 1))
+        return sorted(frames)
+
+    def _leave_out(self) -> None:
+        if (shown := self._frame_shown()) is None:
+            raise InputError("Show Frames in one of the views, and slide to the frame.")
+        self.exclude.setText(", ".join(map(str, sorted({*self._excluded(), shown}))))
 
     def _choose_file(self) -> None:
         if path := ask_to_open(self, f"Choose the {self.scale.currentText().lower()}"):

@@ -1,20 +1,34 @@
 """Opens a path, and shows the page that suits what it held."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PyQt5.QtCore import Qt, pyqtSignal
-from PyQt5.QtWidgets import QStackedWidget
+from PyQt5.QtWidgets import QInputDialog, QStackedWidget
 
 from focusrange.api.defocus import defocus
-from focusrange.gui.explore.documents import Document, is_single_image, open_document
+from focusrange.gui.explore.browsing.comparison import ComparisonPage
+from focusrange.gui.explore.documents import (
+    Document,
+    is_capture,
+    is_single_image,
+    open_document,
+    result_in,
+    stitched,
+)
 from focusrange.gui.explore.image_page import ImagePage
 from focusrange.gui.explore.result_page import ResultPage
+from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open
 from focusrange.gui.widgets.parts import STRETCH, button, column, frame, label, row
 from focusrange.gui.widgets.workers import Task, Worker
+from focusrange.io.stacks import stacks_in
 from focusrange.processing.defocus.result import DefocusResult
 
+AS_TILES = "All of them, stitched into one"
 INVITATION = (
     "Take a scan, or drop one here.\n"
     "A folder of frames, a TIFF, a video, a result or a single image will do too."
@@ -22,7 +36,7 @@ INVITATION = (
 
 
 class ExplorePage(QStackedWidget):
-    shown = pyqtSignal(str, Path)
+    shown = pyqtSignal(str, str)
     """With its title, and where it came from."""
 
     def __init__(self, banner: Banner) -> None:
@@ -32,6 +46,7 @@ class ExplorePage(QStackedWidget):
         self.worker, self.painter = Worker("processing"), Worker("drawing")
         self.result = ResultPage(self.worker, self.painter, banner)
         self.image = ImagePage(self.worker, self.painter, banner)
+        self.comparison = ComparisonPage(self.painter)
         self._title, hint = label(role="title"), label(INVITATION, "muted")
         for text in (self._title, hint):
             text.setAlignment(Qt.AlignCenter)
@@ -42,53 +57,115 @@ class ExplorePage(QStackedWidget):
             STRETCH,
         )
         empty = frame(column(STRETCH, self._title, hint, buttons, STRETCH, spacing=14), "canvas")
-        for page in (empty, self.result, self.image):
+        for page in (empty, self.result, self.image, self.comparison):
             self.addWidget(page)
         for page in (self.result, self.image):
             page.reprocessed.connect(self.display)
-        for worker in (self.worker, self.painter):
+        for worker in self.workers:
             worker.failed.connect(banner.report)
         self.worker.changed.connect(self._refresh)
         self._refresh()
 
     @property
+    def workers(self) -> tuple[Worker, ...]:
+        return self.worker, self.painter, self.result.bench.worker, self.result.bench.saver
+
+    @property
     def open_page(self) -> ResultPage | ImagePage | None:
-        return self.currentWidget() if self.currentIndex() else None
+        page = self.currentWidget()
+        return page if page in (self.result, self.image) else None
+
+    @property
+    def panes(self) -> Panes | None:
+        return self.currentWidget().panes if self.currentIndex() else None
 
     def open(self, path: Path) -> None:
-        def work(task: Task) -> Document | DefocusResult:
+        def work(task: Task) -> Document | DefocusResult | list[Path]:
+            if not (result_in(path) or is_capture(path)) and len(stacks := stacks_in(path)) > 1:
+                return stacks
             if is_single_image(path):
                 return defocus(path, progress=task.progress)
             return open_document(path, task.progress)
 
-        if self._opening:
-            self._opening.cancel.set()
-        self._banner.hide()
-        self._opening = self.worker.run("Opening", work, self.display)
+        def show(found: Document | DefocusResult | list[Path]) -> None:
+            if isinstance(found, list):
+                self._ask_which(path, found)
+            else:
+                self.display(found)
+
+        self._start_opening(work, show)
+
+    def stitch(self, path: Path) -> None:
+        self._start_opening(lambda task: stitched(path, task.progress), self.display)
+
+    def ask_to_stitch(self) -> None:
+        if path := ask_for_folder(self, "Choose the folder that holds the tiles"):
+            self.stitch(path)
+
+    def compare(self, a: Path, b: Path) -> None:
+        def work(task: Task) -> list[Document]:
+            return [open_document(path, task.progress) for path in (a, b)]
+
+        self._start_opening(work, lambda pair: self._display_pair(*pair))
+
+    def ask_to_compare(self) -> None:
+        """The open result with another."""
+        document = self.result.document
+        if document and (path := ask_for_folder(self, "Compare with a scan or a result")):
+            self._start_opening(
+                lambda task: open_document(path, task.progress),
+                partial(self._display_pair, document),
+            )
 
     def ask_for_folder(self) -> None:
         if path := ask_for_folder(self, "Open a scan, a result or a folder of frames"):
             self.open(path)
 
     def ask_for_file(self) -> None:
-        if path := ask_to_open(self, "Open a TIFF, a video or a single image"):
+        if path := ask_to_open(self, "Open a TIFF, a microscope's file, a video or a single image"):
             self.open(path)
 
     def display(self, content: Document | DefocusResult) -> None:
         if isinstance(content, Document):
             self.result.display(content)
             self.setCurrentWidget(self.result)
-            self.shown.emit(content.title, content.source)
+            self.shown.emit(content.title, str(content.source))
         else:
             self.image.display(content)
             self.setCurrentWidget(self.image)
-            self.shown.emit(Path(content.source).name, Path(content.source))
+            self.shown.emit(Path(content.source).name, content.source)
 
     def shut_down(self) -> None:
         """An export that is under way is finished first."""
         for worker in (self.worker, self.painter):
             worker.cancel_all()
             worker.close()
+        self.result.bench.close()
+
+    def _start_opening(self, work: Callable[[Task], Any], done: Callable[[Any], object]) -> None:
+        def after_saving(task: Task) -> Any:
+            self.result.bench.wait_until_saved()  # it may be the result that was just edited
+            return work(task)
+
+        if self._opening:
+            self._opening.cancel.set()
+        self._banner.hide()
+        self._opening = self.worker.run("Opening", after_saving, done)
+
+    def _ask_which(self, path: Path, stacks: list[Path]) -> None:
+        """A microscope's file may hold several times, or several places on the stage."""
+        names = [stack.name for stack in stacks]
+        question = f"{path.name} holds {len(stacks)} stacks. Which is to be opened?"
+        name, chosen = QInputDialog.getItem(self, "Open", question, [*names, AS_TILES], 0, False)
+        if chosen and name == AS_TILES:
+            self.stitch(path)
+        elif chosen:
+            self.open(stacks[names.index(name)])
+
+    def _display_pair(self, a: Document, b: Document) -> None:
+        self.comparison.display(a, b)
+        self.setCurrentWidget(self.comparison)
+        self.shown.emit(f"{a.title} and {b.title}", f"A: {a.source}      B: {b.source}")
 
     def _refresh(self) -> None:
         self._title.setText("Opening…" if self.worker.tasks else "Nothing is open")

@@ -7,7 +7,7 @@ import numpy as np
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QSlider
 
-from focusrange.api.capture import autofocus
+from focusrange.api.connection import autofocus
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
@@ -79,7 +79,7 @@ class FocusPanel(Section):
         def work(rig: Rig, task: Task) -> None:
             autofocus(rig, region, progress=task.report, cancel=task.cancel)
 
-        if self.auto.isEnabled():
+        if self.auto.isEnabled() and not self.isHidden():
             self._station.run("Focusing", work)
 
     def _home(self) -> None:
@@ -98,6 +98,7 @@ class FocusPanel(Section):
         return self._station.settings.focus.limits if self._station.settings else (0.0, 1.0)
 
     def _adopt_rig(self) -> None:
+        self.setHidden(bool(self._station.settings and self._station.settings.by_hand))
         low, high = self._limits
         self.position.step = 10 ** math.floor(math.log10((high - low) / 100))
         self.step.set_value(self.position.step)

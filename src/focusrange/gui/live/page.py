@@ -9,6 +9,7 @@ from focusrange.gui.live.camera_view import CameraView
 from focusrange.gui.live.focus_panel import FocusPanel, SharpnessPanel, region_around
 from focusrange.gui.live.scan_panel import ScanPanel
 from focusrange.gui.live.scanner import Scanner
+from focusrange.gui.live.stage_panel import StagePanel
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import column, frame, label, row, sidebar
@@ -16,6 +17,10 @@ from focusrange.gui.widgets.picture import Picture
 from focusrange.gui.widgets.picture_view import PictureView
 
 HINT = "Click to focus on a spot  ·  Scroll to zoom  ·  Drag to pan"
+BY_HAND_HINTS = (
+    "Focus just before the nearest thing, and press Scan",
+    "Turn the focus slowly through the sample, then press Finish",
+)
 
 
 class LivePage(QWidget):
@@ -24,6 +29,8 @@ class LivePage(QWidget):
         self._station, self._scanner = station, scanner
         self.camera, self.focus = CameraPanel(station), FocusPanel(station)
         self.sharpness, self.scan = SharpnessPanel(station), ScanPanel(station, scanner)
+
+        self.stage = StagePanel(station)
 
         self.view = CameraView(station)
         self.view.overlay = self._draw_region
@@ -37,7 +44,7 @@ class LivePage(QWidget):
         pictures.setContentsMargins(6, 6, 6, 6)
         pictures.setStretch(0, 1)
         pictures.setStretch(1, 1)
-        controls = sidebar(self.camera, self.sharpness, self.focus)
+        controls = sidebar(self.camera, self.sharpness, self.focus, self.stage)
         self.setLayout(row(controls, frame(pictures, "canvas"), self.scan, spacing=0))
         self.layout().setStretch(1, 1)
 
@@ -54,7 +61,10 @@ class LivePage(QWidget):
             view.display(picture)
 
     def _focus_on(self, pixel: tuple[int, int]) -> None:
-        if not (self._station.busy or self._scanner.active):
+        """A photo camera's live view is smaller than its frames, so it has no spot to focus on."""
+        station = self._station
+        has_spots = station.settings and station.settings.camera.kind != "gphoto2"
+        if has_spots and not (station.busy or self._scanner.active):
             self._station.previewer.region = region_around(pixel, self.view.viewport.shape)
             self.focus.focus_on_region()
 
@@ -68,7 +78,9 @@ class LivePage(QWidget):
         station, scanning = self._station, self._scanner.scanning
         self.building.setVisible(scanning)
         self.camera.setEnabled(not scanning)
-        self.hint.setText(HINT if station.connected and not scanning else " ")
+        by_hand = bool(station.settings and station.settings.by_hand)
+        hint = BY_HAND_HINTS[scanning] if by_hand else HINT * (not scanning)
+        self.hint.setText(hint if station.connected and hint else " ")
 
 
 def _titled(title: str, view: PictureView) -> QWidget:

@@ -4,20 +4,23 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 import msgspec
 import numpy as np
 from PyQt5.QtCore import QObject, Qt, QTimer, pyqtSignal
 
-from focusrange.errors import FocusrangeError
-from focusrange.gui.explore.documents import Document
+from focusrange.gui.explore.documents import Document, is_capture
 from focusrange.gui.live.scanning import ScanJob
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.picture import Picture
-from focusrange.gui.widgets.workers import Latest
+from focusrange.gui.widgets.workers import Latest, Task
 from focusrange.processing.imaging.pictures import colour_map, to_display
-from focusrange.rig.scan import is_scan, open_scan
+from focusrange.rig.rig import Rig
+
+UNFINISHED = "unfinished-scan"
 
 
 class Scanner(QObject):
@@ -31,6 +34,8 @@ class Scanner(QObject):
         super().__init__()
         self.building = Latest()
         """Emits provisional pictures of depth and of the fusion."""
+        self.by_hand_done = Event()
+        """Ends a sweep that is focused by hand."""
         self.scanning = False
         self.done, self.wanted = 0, 0
         """Scans of this series. With none wanted, it goes on until it is stopped."""
@@ -68,54 +73,60 @@ class Scanner(QObject):
 
     def _next(self) -> None:
         if self._job:
-            self._scan(replace(self._job, folder=None, captured=False))
+            self._scan(replace(self._job, folder=None))
 
     def _scan(self, job: ScanJob) -> None:
         self.scanning, self._outcome = True, None
-        on_frame, on_preview = self._station.previewer.offer, partial(self._build, job)
-        on_begin = partial(_remember_unfinished, self._station.key("unfinished-scan"), job)
-        keep = partial(setattr, self, "_outcome")
-        self._station.run(
-            "Scanning",
-            partial(job.run, on_begin=on_begin, on_frame=on_frame, on_preview=on_preview),
-            done=keep,
-            failed=keep,
-            ended=partial(self._end, job),
+        self.by_hand_done.clear()
+        settings, offer = self._station.settings, self._station.previewer.offer
+        callbacks: dict[str, Any] = (
+            {"done": self.by_hand_done} if settings and settings.by_hand else {}
         )
+        callbacks["on_begin"] = partial(_remember_unfinished, self._station.key(UNFINISHED), job)
+        callbacks["on_preview"] = partial(self._build, job)
+
+        def work(rig: Rig, task: Task) -> Document | None:
+            return job.run(
+                rig,
+                task,
+                on_frame=lambda shot: offer(shot.image, rig.camera.bit_depth),
+                **callbacks,
+            )
+
+        keep = partial(setattr, self, "_outcome")
+        self._station.run("Scanning", work, done=keep, failed=keep, ended=partial(self._end, job))
         self.began.emit()
         self.changed.emit()
 
     def _build(self, job: ScanJob, range_class: np.ndarray, fusion: np.ndarray) -> None:
-        ends = [0, job.options["frames"] - 1]
-        ends.sort(reverse=job.options["start"] < job.options["stop"])  # the near end is red
+        options = job.options
+        ends = [0, options.get("frames", float(range_class.max()) + 1) - 1]
+        ends.sort(reverse=options.get("start", 0) < options.get("stop", 1))  # the near end is red
         self.building.put((Picture(colour_map(range_class, *ends)), Picture(to_display(fusion))))
 
     def _end(self, job: ScanJob) -> None:
         self.scanning, outcome, self._outcome = False, self._outcome, None
-        self.done += job.captured
-        if self._job and job.captured and self.done != self.wanted:  # even if processing failed
+        captured = isinstance(outcome, Document) or job.captured
+        self.done += captured
+        if self._job and captured and self.done != self.wanted:  # even if processing failed
             self._due_at = max(self._due_at + self._interval_s, time.monotonic())
             self._timer.start(max(round(1000 * (self._due_at - time.monotonic())), 0))
         else:
             self._job = None
         if isinstance(outcome, Document):
-            remember(self._station.key("unfinished-scan"), "")
+            remember(self._station.key(UNFINISHED), "")
             self.finished.emit(outcome)
         else:
             self._break_off(job, outcome)
         self.changed.emit()
 
     def _break_off(self, job: ScanJob, error: Exception | None) -> None:
-        kept = ""
-        if job.folder and is_scan(job.folder):
-            scan, self.unfinished = open_scan(job.folder), job
-            kept = f"{len(scan.manifest.frames)} of {scan.planned} frames are kept in {job.folder}."
-            if isinstance(error, FocusrangeError):  # its own account is for the command line
-                error = type(error)(str(error).removesuffix(scan.state()).strip())
+        if kept := job.kept:
+            self.unfinished = job
         self.broke_off.emit(kept, error)
 
     def _adopt_rig(self) -> None:
-        self.unfinished = _recall_unfinished(self._station.key("unfinished-scan"))
+        self.unfinished = _recall_unfinished(self._station.key(UNFINISHED))
         self.stop()
 
 
@@ -130,4 +141,4 @@ def _recall_unfinished(key: str) -> ScanJob | None:
     except msgspec.DecodeError:
         return None
     folder = job.folder
-    return job if folder and is_scan(folder) and not (folder / "result").exists() else None
+    return job if folder and is_capture(folder) and not (folder / "result").exists() else None

@@ -8,19 +8,34 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from focusrange.api.capture import open_rig
+from focusrange.api.connection import open_rig
 from focusrange.errors import DeviceError, InputError
 from focusrange.gui.live.preview import Preview, Previewer
 from focusrange.gui.widgets.memory import keep, kept, recall, remember
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.rig.rig import Rig
-from focusrange.rig.rig_file import RigSettings, load_rig_file, shipped_rigs
+from focusrange.rig.rig_file import load_rig_file, shipped_rigs
+from focusrange.rig.settings import RigSettings
+from focusrange.rig.stages.stage import Stage
 
 MOST_FRAMES_PER_S = 30
 POLL_S = 1.0
 """How often the drive is asked where it is, in case someone turns the knob or pulls the plug."""
+
+
+@dataclass(frozen=True)
+class StageReadings:
+    unit: str
+    limits: tuple[tuple[float, float], ...]
+    position: tuple[float, float]
+    referenced: bool
+
+    @classmethod
+    def of(cls, stage: Stage) -> "StageReadings":
+        return cls(stage.unit, stage.limits, stage.position(), stage.referenced)
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,7 @@ class Readings:
     referenced: bool
     exposure_ms: float | None
     gain_db: float | None
+    stage: StageReadings | None
 
 
 class Station(QObject):
@@ -51,6 +67,8 @@ class Station(QObject):
         self.previewer = Previewer()
         self.previewer.arrived.connect(self._pass_on)
         self._rig: Rig | None = None
+        self._choices = self._opened_for = 0
+        """How many rigs have been chosen, and which of them the open devices belong to."""
         self._previewing, self._polled_at = False, 0.0
         self.worker = Worker("rig", self._preview)
         self.worker.changed.connect(self.changed)
@@ -68,17 +86,45 @@ class Station(QObject):
     def simulated(self) -> bool:
         """Whether connecting touches no hardware."""
         settings = self.settings
-        return bool(settings and settings.camera.kind == settings.focus.kind == "simulator")
+        devices = (settings.camera, settings.focus, settings.stage) if settings else ()
+        kinds = {device.kind for device in devices if device}
+        return bool(kinds) and kinds <= {"simulator", "manual"}
+
+    @property
+    def objective(self) -> str | None:
+        objective = self.settings and self.settings.objective
+        return objective.name if objective else None
 
     @property
     def calibration(self) -> Path | None:
-        """The file that gives this rig's scans their scale."""
-        path = recall(f"calibrations/{self.name}")
+        """The file that gives this rig's scans their scale. Each objective has its own."""
+        objective = self.settings and self.settings.objective
+        path = recall(self._calibration_key) or (objective and objective.calibration)
+        return Path(path) if path else None
+
+    @property
+    def recipe(self) -> Path | None:
+        path = recall(self.key("recipes"))
         return Path(path) if path else None
 
     def use_calibration(self, path: Path | None) -> None:
-        remember(f"calibrations/{self.name}", str(path.resolve()) if path else "")
+        remember(self._calibration_key, str(path.resolve()) if path else "")
         self.changed.emit()
+
+    def use_recipe(self, path: Path | None) -> None:
+        remember(self.key("recipes"), str(path.resolve()) if path else "")
+        self.changed.emit()
+
+    def use_objective(self, name: str | None) -> None:
+        assert self.settings
+        self.settings = self.settings.using(name)
+        if self.connected:
+            self.run("Changing the objective", lambda rig, task: rig.use(name))
+        self.changed.emit()
+
+    def reload_presets(self) -> None:
+        assert self.settings
+        self.settings = replace(self.settings, presets=load_rig_file(self.name).presets)
 
     def key(self, setting: str) -> str:
         """Under which this rig's own value of a setting is remembered."""
@@ -98,7 +144,7 @@ class Station(QObject):
     def choose(self, rig: str) -> None:
         """A rig file, or the name of a shipped one. Real devices wait for `connect`."""
         self.disconnect_rig()
-        self.readings = None
+        self.readings, self._choices = None, self._choices + 1
         is_shipped = rig in shipped_rigs() and not Path(rig).is_file()
         self.name, self.settings = rig if is_shipped else str(Path(rig).resolve()), None
         try:
@@ -119,7 +165,9 @@ class Station(QObject):
     def run(self, title: str, work: Callable[[Rig, Task], Any], **callbacks: Any) -> Task:
         """Work on the rig, connecting first if need be. The callbacks are those of `Worker.run`."""
         assert self.settings
-        return self.worker.run(title, partial(self._on_rig, self.settings, work), **callbacks)
+        return self.worker.run(
+            title, partial(self._on_rig, self.settings, self._choices, work), **callbacks
+        )
 
     def set_previewing(self, wanted: bool) -> None:
         self._previewing = wanted
@@ -131,23 +179,29 @@ class Station(QObject):
         self.worker.close()
         self.previewer.close()
 
+    @property
+    def _calibration_key(self) -> str:
+        return self.key("calibrations") + (f"/{self.objective}" if self.objective else "")
+
     def _pass_on(self, preview: Preview) -> None:
         if self.connected:  # a frame can still be on its way when its rig has gone
             self.previewed.emit(preview)
 
-    def _publish(self, readings: Readings | None, settings: RigSettings | None = None) -> None:
-        of_an_earlier_rig = readings and settings is not self.settings
+    def _publish(self, readings: Readings | None, choice: int = 0) -> None:
+        of_an_earlier_rig = readings and choice != self._choices
         if readings != self.readings and not of_an_earlier_rig:
             self.readings = readings
             self.changed.emit()
 
     # The rest runs on the rig's thread.
 
-    def _on_rig(self, settings: RigSettings, work: Callable[[Rig, Task], Any], task: Task) -> Any:
+    def _on_rig(
+        self, settings: RigSettings, choice: int, work: Callable[[Rig, Task], Any], task: Task
+    ) -> Any:
         try:
             if self._rig is None:
                 task.report("Connecting", 0, 0)
-                self._rig = open_rig(settings)
+                self._rig, self._opened_for = open_rig(settings), choice
                 task.report(task.title, 0, 0)
                 self._take_readings(self._rig)
                 self._restore_camera(self._rig)
@@ -174,7 +228,7 @@ class Station(QObject):
                 self._take_readings(self._rig)
             if not self._previewing:
                 return POLL_S
-            self.previewer.offer(self._rig.grab(), self._rig.camera.bit_depth)
+            self.previewer.offer(*self._rig.preview())
         except Exception:
             self._close_rig()
             raise
@@ -189,9 +243,10 @@ class Station(QObject):
             referenced=rig.referenced,
             exposure_ms=rig.camera.exposure_ms,
             gain_db=rig.camera.gain_db,
+            stage=StageReadings.of(rig.stage) if rig.stage else None,
         )
         self._polled_at = time.monotonic()
-        self.worker.post(self._publish, readings, rig.settings)
+        self.worker.post(self._publish, readings, self._opened_for)
 
     def _close_rig(self) -> None:
         rig, self._rig = self._rig, None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec.structs import replace
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QCheckBox
 
@@ -14,24 +15,30 @@ from focusrange.processing.settings import Direction
 from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.plan import FEWEST_FRAMES, MOST_FRAMES
 from focusrange.rig.rig import Rig
-from focusrange.rig.rig_file import RigSettings
+from focusrange.rig.settings import Preset, RigSettings, SweepSettings
 
 BUTTON_PX = 72
 
 
 class SweepPanel(Section):
     advised = pyqtSignal(str)
+    edited = pyqtSignal()
 
     def __init__(self, station: Station) -> None:
         super().__init__("Sweep")
         self._station = station
         self._marked: set[str] = set()
+        self._average: int | None = None
         self.near = Number(
             "The near end", "The position that focuses just before the nearest thing"
         )
         self.far = Number("The far end", "The position that focuses just behind the farthest thing")
         self.frames = Number(
-            "Frames", "More frames give finer depth", (FEWEST_FRAMES, MOST_FRAMES), whole=True
+            "Frames",
+            "More frames give finer depth",
+            (FEWEST_FRAMES, MOST_FRAMES),
+            whole=True,
+            blank="",
         )
         self.mark_near = button("Mark", "Take the present position (Ctrl+[)", self._mark_near)
         self.mark_far = button("Mark", "Take the present position (Ctrl+])", self._mark_far)
@@ -43,6 +50,7 @@ class SweepPanel(Section):
             ("Frames", self.frames, self.suggest),
         ]:
             box.changed.connect(self._keep)
+            box.changed.connect(self.edited)
             action.setFixedWidth(BUTTON_PX)
             self.add(name, box, action)
         self.add(" ", self.adaptive)
@@ -52,11 +60,25 @@ class SweepPanel(Section):
 
     def extent(self) -> dict[str, Any]:
         """As `capture` and a calibration take it."""
-        return {
-            "start": self.near.number(),
-            "stop": self.far.number(),
-            "frames": int(self.frames.number()),
-        }
+        start, stop, frames = self.near.number(), self.far.number(), self.frames.entered()
+        return {"start": start, "stop": stop, "frames": int(frames or self._automatic_frames())}
+
+    def options(self) -> dict[str, Any]:
+        """For `capture`. A rig that is focused by hand has none."""
+        if self.isHidden():
+            return {}
+        more = {"adaptive": self.adaptive.isChecked(), "average": self._average}
+        return self.extent() | more | {"direction": self.direction}
+
+    def adopt(self, preset: Preset) -> None:
+        """What the preset leaves out stays as it is."""
+        for box, value in ((self.near, preset.start), (self.far, preset.stop)):
+            if value is not None:
+                box.set_value(value)
+                self._marked.clear()
+        self.frames.set_value(preset.frames or self.frames.value)
+        self._average = preset.average
+        self._keep()
 
     @property
     def direction(self) -> Direction | None:
@@ -64,6 +86,12 @@ class SweepPanel(Section):
         if len(self._marked) < 2:
             return None
         return "near-to-far" if self.near.number() < self.far.number() else "far-to-near"
+
+    def _automatic_frames(self) -> int:
+        """From the depth of field, where the rig file gives the optics."""
+        assert self._station.settings
+        settings = replace(self._station.settings, sweep=SweepSettings())
+        return settings.frames_between(self.near.value or 0, self.far.value or 0)
 
     def _mark_near(self) -> None:
         self._mark(self.near)
@@ -75,6 +103,7 @@ class SweepPanel(Section):
         if self._station.readings:
             end.set_value(self._station.readings.position)
             self._marked.add(end.name)
+            self.edited.emit()
             self._keep()
 
     def _probe(self) -> None:
@@ -102,9 +131,12 @@ class SweepPanel(Section):
         }
         if settings := self._station.settings:
             keep(self._station.key("sweep"), sweep, _sweep_in(settings))
+        self._refresh()
 
     def _adopt_rig(self) -> None:
         if settings := self._station.settings:
+            self.setHidden(settings.by_hand)
+            self._average = None
             sweep = kept(self._station.key("sweep"), _sweep_in(settings))
             for box, end in ((self.near, "near"), (self.far, "far")):
                 box.configure(settings.focus.limits, "", None)
@@ -117,6 +149,8 @@ class SweepPanel(Section):
         station = self._station
         for action in (self.mark_near, self.mark_far, self.suggest):
             action.setEnabled(station.connected and not station.busy)
+        if station.settings:
+            self.frames.setPlaceholderText(f"auto: {self._automatic_frames()}")
         if station.readings and station.settings:
             decimals = decimals_for(station.readings.resolution)
             for box in (self.near, self.far):
@@ -130,4 +164,4 @@ def _sweep_in(settings: RigSettings) -> dict[str, Any]:
         at_low_mm, at_high_mm = settings.simulator.distances_mm or (1, 0)
         ends.sort(reverse=at_low_mm > at_high_mm)
     near, far = ends
-    return {"near": near, "far": far, "frames": sweep.frames or 16, "adaptive": False, "marked": []}
+    return {"near": near, "far": far, "frames": sweep.frames, "adaptive": False, "marked": []}

@@ -1,12 +1,20 @@
 """What the viewer remembers from day to day, and the file dialogs that draw on it."""
 
 import json
+import re
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QSettings, QStandardPaths, QUrl
 from PyQt5.QtGui import QDesktopServices
 from PyQt5.QtWidgets import QFileDialog, QWidget
+
+from focusrange.errors import InputError
+
+LONGEST_NAME = 40
 
 
 def recall(key: str, default: Any = "") -> Any:
@@ -40,6 +48,22 @@ def scans_folder() -> Path:
     return Path(recall("folders/scans", str(Path(documents, "focusrange"))))
 
 
+def claim_folder(parent: Path, sample: str) -> Path:
+    """A new, empty folder. Making it is the test, so two viewers cannot take the same one."""
+    words = re.sub(r"[^\w-]+", "-", sample)[:LONGEST_NAME].strip("-")
+    name = f"{datetime.now():%Y-%m-%d_%H%M%S}_{words or 'scan'}"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            folder = parent / (name if number == 1 else f"{name}_{number}")
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise InputError(f"Cannot save in {parent}: {error.strerror}. Choose another.") from error
+    return folder
+
+
 def ask_to_open(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     return _chosen(QFileDialog.getOpenFileName(parent, title, recall("folders/last"), kinds)[0])
 
@@ -49,10 +73,12 @@ def ask_for_folder(parent: QWidget, title: str, start: Path | None = None) -> Pa
     return _chosen(QFileDialog.getExistingDirectory(parent, title, folder))
 
 
-def ask_to_save(parent: QWidget, title: str, name: str, confirm: bool = True) -> Path | None:
+def ask_to_save(
+    parent: QWidget, title: str, name: str, kinds: str = "", confirm: bool = True
+) -> Path | None:
     """`name` is the suggestion, whose suffix a name typed without one gets."""
     suffix = Path(name).suffix
-    dialog = QFileDialog(parent, title, recall("folders/last"), f"*{suffix}")
+    dialog = QFileDialog(parent, title, recall("folders/last"), kinds or f"*{suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptSave)
     dialog.setOption(QFileDialog.DontConfirmOverwrite, not confirm)
     dialog.setDefaultSuffix(suffix)

@@ -117,12 +117,16 @@ def frame(layout: QLayout, role: str = "") -> QFrame:
     return made
 
 
-def sidebar(*sections: QWidget, foot: QLayout | None = None) -> QFrame:
-    """The sections scroll on a small screen. The foot is always in sight."""
+def scrolling(*sections: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarAlwaysOff)
     area.setWidget(frame(column(*sections, STRETCH)))
     area.setFocusPolicy(Qt.NoFocus)
-    layout = column(area)
+    return area
+
+
+def sidebar(*sections: QWidget, foot: QLayout | None = None) -> QFrame:
+    """The sections scroll on a small screen. The foot is always in sight."""
+    layout = column(scrolling(*sections))
     if foot:
         foot.setContentsMargins(12, 10, 12, 12)
         layout.addWidget(frame(foot, "foot"))
@@ -147,11 +151,14 @@ def _filled(box: Any, parts: tuple[Part, ...], margins: tuple[int, int], gap: in
 class Section(QFrame):
     """A heading over a form."""
 
-    def __init__(self, title: str, folded: bool | None = None) -> None:
-        """Unless `folded` is None, a click on the heading folds the form away or opens it."""
+    def __init__(self, title: str, folded: bool | None = None, name_px: int = NAME_PX) -> None:
+        """Unless `folded` is None, a click on the heading folds the form away or opens it.
+
+        Without a title it is a bare form, to go inside another.
+        """
         super().__init__()
         self.setProperty("role", "section")
-        self._rows = column(spacing=6)
+        self._rows, self._name_px = column(spacing=6), name_px
         self.body = frame(self._rows)
         if folded is None:
             self.heading = label(title.upper(), "heading")
@@ -162,6 +169,10 @@ class Section(QFrame):
             self.heading.setChecked(not folded)
             self._unfold(not folded)
         self.setLayout(column(self.heading, self.body, margins=(12, 10), spacing=6))
+        if not title:
+            self.heading.hide()
+            self.setProperty("role", "")
+            self.layout().setContentsMargins(0, 4, 0, 0)
 
     def add(self, name: str, *parts: QWidget) -> QWidget:
         """Add a line, and return it so that it can be hidden."""
@@ -169,7 +180,7 @@ class Section(QFrame):
         line.setStretch(0, 1)
         if name:
             title = label(name, "muted")
-            title.setFixedWidth(NAME_PX)
+            title.setFixedWidth(self._name_px)
             line.insertWidget(0, title)
         made = frame(line)
         self._rows.addWidget(made)

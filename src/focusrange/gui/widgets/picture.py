@@ -9,16 +9,18 @@ import numpy as np
 from PyQt5.QtCore import QObject, QPointF, QRectF, QSize, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter, QTransform
 
+from focusrange.gui.widgets.colour_bar import Scale
+
 SMALLEST_LEVEL_PX = 400
 MOST_MAGNIFIED = 40
 
 
 @dataclass(frozen=True)
-class Scale:
-    unit: str
-    ticks: Sequence[str]
-    """Evenly spaced, from the top of the colour map down."""
-    colours: int = cv2.COLORMAP_TURBO
+class Ruler:
+    """For the scale bar."""
+
+    mm_per_pixel: float
+    where: str = ""
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,9 @@ class Legend:
     scale: Scale | None = None
     keys: Mapping[str, tuple[int, int, int]] = field(default_factory=dict)
     """What each colour of hatching means."""
-    numbers: Sequence[tuple[int, float, float]] = ()
+    tags: Sequence[tuple[str, float, float]] = ()
     """To print on the picture, at their places from the left and the top, in percent."""
+    ruler: Ruler | None = None
 
 
 class Picture:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PyQt5.QtCore import QIODevice, QSaveFile, Qt, pyqtSignal
+from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtGui import QFontDatabase
 from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
@@ -10,6 +10,7 @@ from focusrange.errors import InputError
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.memory import ask_to_save
 from focusrange.gui.widgets.parts import STRETCH, button, column, confirm, label, row, set_role
+from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.rig.rig_file import parse_rig, shipped_rigs
 
@@ -52,9 +53,9 @@ class RigEditor(QDialog):
     def _check(self) -> None:
         problem = None
         try:
-            parse_rig(self.text.toPlainText(), Path(self._path.name))
+            parse_rig(self.text.toPlainText(), self._path)
         except InputError as error:
-            problem = str(error)
+            problem = str(error).replace(str(self._path), self._path.name)
         advice = " It is an example that ships with focusrange, so save a copy." * self._shipped
         self._say(problem or f"This is a valid rig file.{advice}", good=not problem)
         self.save.setEnabled(not problem)
@@ -65,14 +66,13 @@ class RigEditor(QDialog):
             self._save(path)
 
     def _save(self, path: Path) -> None:
-        file = QSaveFile(str(path))  # it replaces the old file only once the new one is whole
-        if file.open(QIODevice.WriteOnly):
-            file.write(self.text.toPlainText().encode())
-            if file.commit():
-                self.saved.emit(str(path))
-                self.accept()
-                return
-        self._say(f"Cannot save {path}: {file.errorString()}. Save it elsewhere.", good=False)
+        try:
+            write_safely(path, self.text.toPlainText().encode())
+        except OSError as error:
+            self._say(f"Cannot save {path}: {error.strerror}. Save it elsewhere.", good=False)
+            return
+        self.saved.emit(str(path))
+        self.accept()
 
     def _say(self, text: str, good: bool) -> None:
         self.verdict.setText(text)

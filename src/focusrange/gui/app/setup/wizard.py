@@ -1,0 +1,199 @@
+"""A form that builds a rig file from what is plugged in, and tries each device."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from PyQt5 import sip
+from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
+
+from focusrange.api.devices import Choices, Finding, check_rig, find_devices
+from focusrange.errors import InputError
+from focusrange.gui.app.setup.table_form import NAME_PX, TableForm
+from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.banner import explain
+from focusrange.gui.widgets.memory import ask_to_save
+from focusrange.gui.widgets.parts import (
+    STRETCH,
+    Choice,
+    Section,
+    button,
+    column,
+    confirm,
+    row,
+    scrolling,
+)
+from focusrange.io.safe_writing import write_safely
+from focusrange.rig.lens import Lens
+from focusrange.rig.rig_file import parse_rig, rig_file_text
+from focusrange.rig.settings import Objective, RigSettings
+
+NAMES = {
+    "genicam": "GenICam",
+    "opencv": "USB camera",
+    "micromanager": "Micro-Manager",
+    "gphoto2": "Tethered photo camera",
+    "grbl": "GRBL",
+    "asi": "ASI",
+    "manual": "None: focus by hand",
+}
+FILE_NAME = "my-rig.toml"
+
+
+class DeviceSection(Section):
+    """The choice of a device, over the form of its kind."""
+
+    def __init__(self, title: str, key: str) -> None:
+        super().__init__(title, name_px=NAME_PX)
+        kinds = get_args(RigSettings.__annotations__[key])
+        self._kinds = {k.__struct_config__.tag: k for k in kinds if k is not type(None)}
+        self._none: dict[str, dict[str, Any]] = {"None": {}} if type(None) in kinds else {}
+        self._found: Mapping[str, Sequence[str]] = {}
+        self.choice = Choice("What it is")
+        self.form: TableForm | None = None
+        self.add("Kind", self.choice)
+        self.choice.activated.connect(self._show_form)
+        self.offer({}, {})
+
+    def offer(
+        self, devices: Mapping[str, dict[str, Any]], found: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`devices` holds those that were found, each with its table."""
+        by_hand_first = sorted(
+            self._kinds, key=lambda kind: (kind != "manual", kind == "simulator")
+        )
+        kinds = {NAMES.get(kind, kind.title()): {"kind": kind} for kind in by_hand_first}
+        self._found, self._tables = found, [*(self._none | dict(devices) | kinds).items()]
+        self.choice.offer({name: index for index, (name, _) in enumerate(self._tables)})
+        self._show_form()
+
+    def table(self) -> dict[str, Any]:
+        return self._chosen | (self.form.table() if self.form else {})
+
+    @property
+    def _chosen(self) -> dict[str, Any]:
+        return self._tables[self.choice.currentIndex()][1]
+
+    def _show_form(self) -> None:
+        """A device that was found needs no form, and nor does none at all."""
+        if self.form:
+            self.form.hide()
+            self.form.deleteLater()
+        kind, self.form = self._chosen.get("kind"), None
+        if kind not in (None, "manual") and len(self._chosen) == 1:
+            self.form = TableForm(self._kinds[kind], self._found)
+            self.add_whole(self.form)
+
+
+class RigWizard(QDialog):
+    saved = pyqtSignal(str)
+
+    def __init__(self, station: Station, parent: QWidget) -> None:
+        """It lets go of the rig in use, whose devices it may have to open."""
+        super().__init__(parent, windowTitle="Set up a rig")
+        self.setAttribute(Qt.WA_DeleteOnClose)
+        self.resize(900, 620)
+        self._worker, self._untouched = station.worker, ""
+        self.devices = {
+            "camera": DeviceSection("Camera", "camera"),
+            "focus": DeviceSection("Focus drive", "focus"),
+            "stage": DeviceSection("XY stage", "stage"),
+        }
+        self.lens, self.objectives = TableForm(Lens, {}), list[TableForm]()
+        optics, self._turret = Section("Optics"), Section("Objectives, if you change them")
+        optics.add_whole(self.lens)
+        self.more = button("Add an objective", "Each has its own scale", self._add_objective)
+        self._turret.add_whole(row(self.more, STRETCH))
+        self.report = QPlainTextEdit(readOnly=True, minimumHeight=130, maximumHeight=130)
+        self.test = button(
+            "Try the devices", "Take a frame and read each position. Nothing moves", self._try
+        )
+        self.save = button("Save…", "Write the rig file, and use it", self._save, "primary")
+        forms = row(scrolling(*self.devices.values()), scrolling(optics, self._turret), spacing=0)
+        buttons = row(self.test, STRETCH, button("Cancel", "Save nothing", self.reject), self.save)
+        self.setLayout(column(forms, column(self.report, buttons, margins=(12, 10), spacing=8)))
+        station.disconnect_rig()
+        self._run("Looking for devices", find_devices, self._offer)
+
+    def text(self) -> str:
+        tables: dict[str, Any] = {key: section.table() for key, section in self.devices.items()}
+        tables |= {"lens": self.lens.table(), "objectives": [f.table() for f in self.objectives]}
+        tables["objectives"] = [table for table in tables["objectives"] if table]
+        return rig_file_text({key: t for key, t in tables.items() if t and t != {"kind": "manual"}})
+
+    def reject(self) -> None:
+        try:
+            edited = bool(self._untouched) and self.text() != self._untouched
+        except InputError:
+            edited = True
+        if not edited or confirm(self, "Set up", "This rig is not saved.", "Discard it", "Go on"):
+            super().reject()
+
+    def _run(self, title: str, work: Any, done: Any) -> None:
+        """On the rig's thread. The dialog may be gone by the time that the work is done."""
+        self.report.setPlainText(f"{title}…")
+        self._set_busy(True)
+
+        def while_open(callback: Any) -> Any:
+            return lambda *values: sip.isdeleted(self) or callback(*values)
+
+        def fail(error: Exception) -> None:
+            self.report.setPlainText(explain(error))
+
+        callbacks = map(while_open, (done, fail, lambda: self._set_busy(False)))
+        self._worker.run(title, lambda _: work(), *callbacks)
+
+    def _set_busy(self, busy: bool) -> None:
+        for part in (*self.devices.values(), self.test, self.save):
+            part.setEnabled(not busy)
+
+    def _offer(self, found: Choices) -> None:
+        ports = [port.table["port"] for port in found.ports]
+        values = {"port": ports, "config": [str(path) for path in found.configs]}
+        for key, section in self.devices.items():
+            cameras = {f"Found: {one.label}": one.table for one in found.cameras}
+            section.offer(cameras if key == "camera" else {}, values)
+        lists = {
+            "Cameras": [camera.label for camera in found.cameras],
+            "Serial ports": [port.label for port in found.ports],
+            "Micro-Manager configurations": values["config"],
+        }
+        lines = (f"{what}: {'; '.join(names) or 'none found'}" for what, names in lists.items())
+        self.report.setPlainText("\n".join(lines))
+        self._untouched = self.text()
+
+    def _add_objective(self) -> None:
+        self.objectives.append(TableForm(Objective, {}))
+        self._turret.add_whole(self.objectives[-1])
+
+    def _settings(self) -> RigSettings | None:
+        """None, with the cause in the report, while the form makes no valid rig file."""
+        try:
+            return parse_rig(self.text(), Path(FILE_NAME))
+        except InputError as error:
+            self.report.setPlainText(str(error).removeprefix(f"{FILE_NAME}: "))
+            return None
+
+    def _try(self) -> None:
+        if settings := self._settings():
+            self._run("Trying the devices", lambda: check_rig(settings), self._show_findings)
+
+    def _show_findings(self, findings: list[Finding]) -> None:
+        lines = [
+            f"{'✗' if one.problem else '✓'} {one.topic}: {one.problem or '  '.join(one.details)}"
+            for one in findings
+        ]
+        self.report.setPlainText("\n".join(lines))
+
+    def _save(self) -> None:
+        if self._settings() and (path := ask_to_save(self, "Save the rig file", FILE_NAME)):
+            try:
+                write_safely(path, self.text().encode())
+            except OSError as error:
+                self.report.setPlainText(
+                    f"Cannot save {path}: {error.strerror}. Choose another place."
+                )
+                return
+            self.accept()
+            self.saved.emit(str(path))

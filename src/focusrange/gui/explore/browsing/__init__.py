@@ -1,0 +1,1 @@
+"""Earlier scans: finding them, and comparing two."""

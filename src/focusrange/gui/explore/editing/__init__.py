@@ -1,0 +1,1 @@
+"""What an operator adds to a result: marks, corrections and retouching."""

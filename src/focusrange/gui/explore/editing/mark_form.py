@@ -1,0 +1,139 @@
+"""The selected mark's name, limits and options."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+from PyQt5.QtWidgets import QLineEdit
+
+from focusrange.errors import InputError
+from focusrange.gui.explore.editing.workbench import Workbench, revised
+from focusrange.gui.widgets.number import Number
+from focusrange.gui.widgets.parts import (
+    STRETCH,
+    Choice,
+    Section,
+    button,
+    label,
+    refusing,
+    row,
+    say,
+)
+from focusrange.io.reports.numbers import Notation
+
+CHOICES = {
+    "parameter": ("Gives", "Which figure this mark reads"),
+    "form": ("Form", "The shape that is taken out first"),
+}
+LENGTHS = {
+    "height_mm": ("From height", "A pit or a bump counts from this height on", "Half its height"),
+    "s_filter_mm": ("S-filter", "Detail finer than this wavelength is smoothed away", "None"),
+    "l_filter_mm": ("L-filter", "Waviness longer than this wavelength is taken out", "None"),
+}
+NOTICED_SHARE = 0.005
+
+
+class MarkForm(Section):
+    def __init__(self, bench: Workbench, save_profile: Callable[[], object]) -> None:
+        super().__init__("")
+        self._bench = bench
+        self._shown: object = None
+        self._per_unit = 1.0
+        """What the limits' fields show for one of the reading's own unit."""
+        self.name = QLineEdit(toolTip="As the report and the tables call it")
+        self.name.editingFinished.connect(refusing(self._rename))
+        self.low = Number("The lower limit", "The lowest value that passes", blank="lowest")
+        self.high = Number("The upper limit", "The highest value that passes", blank="highest")
+        self._lines = {
+            "name": self.add("Name", self.name),
+            "limits": self.add("Limits", self.low, self.high),
+        }
+        self._lines["limits"].layout().setStretch(2, 1)
+        for end in (self.low, self.high):
+            end.changed.connect(refusing(self._limit))
+        self.choices = {key: Choice(tip) for key, (_, tip) in CHOICES.items()}
+        for key, choice in self.choices.items():
+            self._lines[key] = self.add(CHOICES[key][0], choice)
+            choice.activated.connect(refusing(partial(self._choose, key)))
+        self.lengths = {
+            key: Number(name, tip, unit="mm", blank=blank)
+            for key, (name, tip, blank) in LENGTHS.items()
+        }
+        for key, field in self.lengths.items():
+            self._lines[key] = self.add(LENGTHS[key][0], field)
+            field.changed.connect(refusing(partial(self._set_length, key)))
+        self.note = label(role="warning", wrap=True)
+        self.save = button("Save profile…", "Write the profile as CSV", save_profile)
+        self.delete = button("Delete", "Remove this mark (Delete)", bench.delete_selected)
+        self.add_whole(self.note)
+        self.add_whole(row(STRETCH, self.save, self.delete))
+        bench.changed.connect(self._refresh)
+
+    def _change(self, **changes: Any) -> None:
+        bench = self._bench
+        if (mark := bench.mark) and bench.selected is not None:
+            changed = revised(mark, **changes)
+            try:  # by the rules of a recipe file, so that what is saved can be read again
+                msgspec.convert(msgspec.to_builtins(changed), type(mark))
+            except msgspec.ValidationError as error:
+                self._shown = None
+                self._refresh()
+                raise InputError("This mark needs a length above 0 there.") from error
+            bench.put_mark(bench.selected, changed)
+
+    def _rename(self) -> None:
+        mark, name = self._bench.mark, self.name.text().strip()
+        if mark and self.name.isModified():
+            self.name.setText(mark.name)
+            self._change(name=name or mark.name)
+
+    def _limit(self) -> None:
+        low, high = self.low.entered(), self.high.entered()
+        ends = -math.inf if low is None else low, math.inf if high is None else high
+        if ends[0] > ends[1]:
+            raise InputError("The lower limit is above the upper one. Change either.")
+        limits = tuple(float(f"{end / self._per_unit:.12g}") for end in ends)
+        self._change(limits=None if (low, high) == (None, None) else limits)
+
+    def _choose(self, key: str) -> None:
+        """Limits are in the unit of one figure, and mean nothing for another."""
+        value = self.choices[key].currentData()
+        if value != getattr(self._bench.mark, key):
+            self._change(**{key: value} | ({"limits": None} if key == "parameter" else {}))
+
+    def _set_length(self, key: str) -> None:
+        self._change(**{key: self.lengths[key].value})
+
+    def _refresh(self) -> None:
+        bench = self._bench
+        mark, reading = bench.mark, bench.reading(bench.mark)
+        self.setVisible(bench.selected is not None)
+        self.save.setVisible(bool(reading and reading.section))
+        notes = [reading.note] if reading and reading.note else []
+        if reading and reading.missing >= NOTICED_SHARE:
+            notes.append(f"{reading.missing:.0%} of it was not measured.")
+        say(self.note, " ".join(notes))
+        for key, line in self._lines.items():
+            line.setVisible(hasattr(mark, key))
+        self._lines["limits"].setEnabled(reading is not None)
+        notation = Notation.of_reading(reading) if reading else Notation("", 1, 0)
+        unit, per_unit = notation.unit, notation.factor
+        if mark is None or (shown := (bench.selected, mark, unit)) == self._shown:
+            return
+        self._shown, self._per_unit = shown, per_unit
+        self.name.setText(mark.name)
+        limits = mark.limits or (math.inf, math.inf)
+        for field, limit, side in zip((self.low, self.high), limits, ("low", "high"), strict=True):
+            field.unit = unit
+            field.setPlaceholderText(f"{side}, {unit}".rstrip(", "))
+            field.set_value(limit * per_unit if math.isfinite(limit) else None)
+        kind: Any = msgspec.inspect.type_info(type(mark))
+        for described in kind.fields:
+            if described.name in self.choices:
+                choice = self.choices[described.name]
+                choice.offer({value: value for value in described.type.values})
+                choice.choose(getattr(mark, described.name))
+            elif length := self.lengths.get(described.name):
+                length.set_value(getattr(mark, described.name))

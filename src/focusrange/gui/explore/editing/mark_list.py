@@ -1,0 +1,92 @@
+"""The verdict and the list of marks, over the form of the selected one."""
+
+from collections.abc import Callable
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QColor
+from PyQt5.QtWidgets import QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem
+
+from focusrange.gui.explore.editing.mark_form import MarkForm
+from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import Section, button, label, row
+from focusrange.gui.widgets.verdict import VERDICT_COLOURS, Verdict
+from focusrange.io.reports.numbers import limits_text, reading_text
+
+LIST_PX = 140
+SIGNS = {"pass": "✓", "fail": "✗", "unsure": "?"}
+INVITATION = "Take a tool above, and draw on a picture.\nEach mark is saved with the result."
+
+
+class MarkList(Section):
+    def __init__(
+        self,
+        bench: Workbench,
+        apply_recipe: Callable[[], object],
+        save_recipe: Callable[[], object],
+        save_profile: Callable[[], object],
+    ) -> None:
+        super().__init__("Measurements")
+        self._bench = bench
+        self.verdict, self.form = (
+            Verdict("Give a mark limits for a verdict"),
+            MarkForm(bench, save_profile),
+        )
+        self.list = QTreeWidget(columnCount=3, headerHidden=True, rootIsDecorated=False)
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setMinimumSectionSize(16)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeToContents)
+        self.list.header().setSectionResizeMode(0, QHeaderView.Stretch)
+        self.list.setFocusPolicy(Qt.ClickFocus)
+        self.list.itemSelectionChanged.connect(self._select)
+        invitation = label(INVITATION, "muted", wrap=True)
+        invitation.setAlignment(Qt.AlignCenter)
+        self._list_or_not = QStackedWidget(minimumHeight=LIST_PX, maximumHeight=LIST_PX)
+        self._list_or_not.addWidget(invitation)
+        self._list_or_not.addWidget(self.list)
+        self.apply = button("Apply recipe…", "Take a recipe's measurements here", apply_recipe)
+        tip = "Keep these marks as a recipe, and judge the rig's next scans by it"
+        self.save = button("Save as recipe…", tip, save_recipe)
+        for part in (self.verdict, self._list_or_not, row(self.apply, self.save), self.form):
+            self.add_whole(part)
+        bench.changed.connect(self._refresh)
+
+    def _select(self) -> None:
+        items = self.list.selectedItems()
+        self._bench.select(items[0].data(0, Qt.UserRole) if items else None)
+
+    def _refresh(self) -> None:
+        bench = self._bench
+        indices = [LEVEL] * bool(bench.marks.level.boxes) + [*range(len(bench.marks.measure))]
+        self.list.blockSignals(True)
+        if self.list.topLevelItemCount() != len(indices):
+            self.list.clear()
+            self.list.addTopLevelItems(QTreeWidgetItem() for _ in indices)
+        self.list.clearSelection()
+        for line, index in enumerate(indices):
+            self._describe(item := self.list.topLevelItem(line), index)
+            if index == bench.selected:
+                self.list.setCurrentItem(item)
+                item.setSelected(True)
+        self.list.blockSignals(False)
+        self._list_or_not.setCurrentIndex(bool(indices))
+        self.verdict.display(bench.result.inspection)
+        self.save.setEnabled(bool(bench.marks.measure))
+
+    def _describe(self, item: QTreeWidgetItem, index: int) -> None:
+        bench = self._bench
+        if index == LEVEL:
+            plane = bench.document and bench.document.plane
+            tilt = plane.tilt_degrees if plane else None
+            name, verdict, tip = "Level", "", "Heights count from this plane"
+            value = ("levelled" if plane else "–") if tilt is None else f"tilt {tilt:.2f}°"
+        else:
+            name, reading = (mark := bench.marks.measure[index]).name, bench.reading(mark)
+            value, verdict = (reading_text(reading), reading.verdict) if reading else ("…", "")
+            tip = f"{verdict} {limits_text(reading)}".strip() if reading else ""
+        item.setData(0, Qt.UserRole, index)
+        item.setTextAlignment(1, Qt.AlignRight | Qt.AlignVCenter)
+        for column, text in enumerate((name, value, SIGNS.get(verdict, ""))):
+            item.setText(column, text)
+            item.setForeground(column, QColor(VERDICT_COLOURS.get(verdict, theme.TEXT)))
+        item.setToolTip(1, tip)

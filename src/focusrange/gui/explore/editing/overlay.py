@@ -1,0 +1,84 @@
+"""What is drawn over every view: the marks, the chosen object's outline, and the brush."""
+
+import cv2
+import numpy as np
+from PyQt5.QtCore import QPointF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
+
+from focusrange.gui.explore.editing.grips import grips_of
+from focusrange.gui.explore.editing.tools import RETOUCH, Hand
+from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
+from focusrange.gui.explore.views.layers import Window
+from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.drawing import Figure, draw_handles, screen_places
+from focusrange.gui.widgets.verdict import VERDICT_COLOURS
+from focusrange.io.reports.numbers import reading_text
+from focusrange.processing.measuring import Pixel
+from focusrange.processing.recipe import corners
+
+OUTLINE_SIDE = 800
+MOST_CONTOURS = 20
+MOST_DEFECTS = 100
+CLOSED = [0, 1, 2, 3, 0]
+CIRCLE = np.array([(np.cos(turn), np.sin(turn)) for turn in np.linspace(0, 2 * np.pi, 13)])
+
+
+class Overlay:
+    def __init__(self, bench: Workbench, hand: Hand) -> None:
+        self._bench, self._hand = bench, hand
+        self.pointer: Pixel | None = None
+        self._outline: list[Figure] = []
+
+    def outline(self, label: int | None) -> None:
+        self._outline = []
+        if label is None:
+            return
+        segments = self._bench.result.segments
+        mask = Window.whole(segments.shape, OUTLINE_SIDE).of_map(segments) == label
+        contours = cv2.findContours(mask.view("u1"), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        scale = np.divide(segments.shape, mask.shape)[::-1]
+        for contour in sorted(contours, key=len)[-MOST_CONTOURS:]:
+            path = (cv2.approxPolyDP(contour, 0.6, True)[:, 0] + 0.5) * scale - 0.5
+            self._outline.append(Figure(np.vstack([path, path[:1]]), "white"))
+
+    def figures(self) -> list[Figure]:
+        """A mark is tagged with its name, and the selected one with its value too."""
+        bench, hand, figures = self._bench, self._hand, list(self._outline)
+        for grip in grips_of(bench.marks):
+            path = grip.outline if grip.key == "line" else grip.outline[CLOSED]
+            selected = grip.index == bench.selected
+            text, colour = "Level" * (grip.key == 0), theme.BRIGHT
+            if grip.index != LEVEL:
+                mark = bench.marks.measure[grip.index]
+                reading = bench.reading(mark)
+                colour = VERDICT_COLOURS.get(reading.verdict if reading else "", theme.TEXT)
+                text = mark.name + (f": {reading_text(reading)}" if reading and selected else "")
+                text = text if grip.key == mark.PLACES[-1] else str(grip.key) * selected
+                for defect in reading.defects[:MOST_DEFECTS] if reading else ():
+                    radius = max(bench.result.geometry.shape) / 70
+                    figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, colour))
+            figures.append(Figure(path, colour, text, selected))
+        drafts = [corners(box)[CLOSED] for box in hand.boxes]
+        drafts += [] if hand.draft is None else [hand.draft]
+        if len(hand.path) > 1 and hand.tool is not RETOUCH:
+            drafts.append(np.array(hand.path)[:, ::-1])
+        return figures + [Figure(path, "white") for path in drafts]
+
+    def __call__(self, painter: QPainter, to_screen: QTransform) -> None:
+        """What only the flat views show."""
+        bench, hand = self._bench, self._hand
+        for grip in grips_of(bench.marks):
+            if grip.index == bench.selected:
+                draw_handles(painter, screen_places(to_screen, grip.outline))
+        path = screen_places(to_screen, np.reshape(hand.path, (-1, 2))[:, ::-1])
+        if hand.tool is not RETOUCH:
+            draw_handles(painter, path[:1])
+            return
+        radius = hand.brush_px * to_screen.m11()
+        ink = QColor(255, 255, 255, 90)
+        painter.setPen(QPen(ink, 2 * radius, Qt.SolidLine, Qt.RoundCap, Qt.RoundJoin))
+        painter.drawPolyline(QPolygonF(map(QPointF, *path.T.tolist())))
+        if self.pointer:
+            painter.setPen(QColor("white"))
+            centre = screen_places(to_screen, np.array(self.pointer[::-1]))
+            painter.drawEllipse(QPointF(*centre), radius, radius)

@@ -1,0 +1,107 @@
+"""What goes between the open result and files: exports, recipes, profiles and the report."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt5.QtCore import QObject, pyqtSignal
+from PyQt5.QtWidgets import QWidget
+
+from focusrange.api import measure
+from focusrange.api.process import save_picture, save_result
+from focusrange.errors import InputError
+from focusrange.gui.explore.editing.workbench import Workbench, revised
+from focusrange.gui.explore.export import ExportDialog
+from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.memory import ask_to_open, ask_to_save, open_outside
+from focusrange.gui.widgets.workers import Task, Worker
+from focusrange.processing.recipe import Recipe
+
+CONTENTS = (
+    "The maps as TIFF, the objects and the measurements as CSV, the marks, a point cloud, "
+    "and a report that opens offline."
+)
+
+
+class Filing(QObject):
+    recipe_saved = pyqtSignal(Path)
+
+    def __init__(self, page: QWidget, bench: Workbench, worker: Worker, banner: Banner) -> None:
+        super().__init__(page)
+        self._page, self._bench, self._worker, self._banner = page, bench, worker, banner
+
+    def open_report(self) -> None:
+        self._bench.when_saved(lambda folder: open_outside(folder / "report.html"))
+
+    def ask_to_export(self) -> ExportDialog:
+        document = self._bench.document
+        assert document
+        dialog = ExportDialog(self._page, document.source, CONTENTS, document.result.geometry)
+        dialog.chosen.connect(self._export)
+        dialog.open()
+        return dialog
+
+    def save_picture(self) -> None:
+        result, title = self._bench.result, "Save the picture, as .jpg, .png or .tif"
+        if path := ask_to_save(self._page, title, "all-in-focus.jpg", "*.jpg *.png *.tif"):
+            self._write(path, lambda: save_picture(result, path))
+
+    def save_profile(self) -> None:
+        document, mark = self._bench.document, self._bench.mark
+        if (
+            document
+            and mark
+            and (path := ask_to_save(self._page, "Save the profile", "profile.csv"))
+        ):
+            result, (start, end) = document.result, mark.outlines()["line"][:, ::-1].tolist()
+            profile = measure.measure_profile(result, start, end, document.plane)
+            self._write(path, lambda: measure.save_profile(profile, result.geometry, path))
+
+    def save_recipe(self) -> None:
+        """With this part as its template, so that it finds the next one wherever that lies."""
+        result, marks = self._bench.result, self._bench.marks
+        if path := ask_to_save(self._page, "Save the recipe", f"{marks.name or 'recipe'}.toml"):
+            self._worker.run(
+                "Saving the recipe",
+                lambda _: measure.save_recipe(revised(marks, name=path.stem), path, result),
+                lambda _: self.recipe_saved.emit(path),
+                cancellable=False,
+            )
+
+    def apply_recipe(self) -> None:
+        """Its marks replace those that are there, which Undo brings back."""
+        result = self._bench.result
+
+        def place(path: Path) -> Recipe:
+            inspection = measure.inspect(result, path)
+            if inspection.refusal:
+                raise InputError(inspection.refusal)
+            placed = inspection.recipe
+            return Recipe(name=placed.name, level=placed.level, measure=placed.measure)
+
+        def adopt(marks: Recipe) -> None:
+            if self._bench.result.range_class is result.range_class:  # it is still the one shown
+                self._bench.set_marks(marks)
+
+        if path := ask_to_open(self._page, "Apply a recipe", "Recipes (*.toml)"):
+            self._worker.run("Measuring", lambda _: place(path), adopt)
+
+    def _export(self, folder: Path, extras: list[str]) -> None:
+        document = self._bench.document
+        assert document
+
+        def work(task: Task) -> None:
+            save_result(document.result, folder, extras, task.report)
+
+        def announce(_: None) -> None:
+            self._bench.exported(document, folder)
+            self._banner.announce_saved(folder)
+
+        self._worker.run("Exporting", work, announce, cancellable=False)
+
+    def _write(self, path: Path, write: Callable[[], object]) -> None:
+        self._worker.run(
+            "Exporting",
+            lambda _: write(),
+            lambda _: self._banner.tell(f"Saved as {path}"),
+            cancellable=False,
+        )

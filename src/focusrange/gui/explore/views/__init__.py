@@ -1,0 +1,1 @@
+"""The linked views, and the layers that they show."""

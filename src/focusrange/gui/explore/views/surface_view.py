@@ -1,0 +1,80 @@
+"""The 3-D view, or why there is none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QOpenGLContext, QPainter
+from PyQt5.QtWidgets import QFrame
+
+from focusrange.gui.explore.views.surface import Surface, load_scene
+from focusrange.gui.widgets.drawing import Figure
+from focusrange.gui.widgets.parts import Choice, label, row
+
+STRETCHES = (1, 2, 5, 10, 20, 50, 100, 200, 500)
+CROWDED_PX = 700
+NO_OPENGL = (
+    "The 3-D view needs OpenGL 2.1, which this display does not offer.\n"
+    "Everything else works. Export writes a point cloud and a mesh for other programs."
+)
+
+
+class SurfaceView(QFrame):
+    """OpenGL is first touched when there is a surface to show."""
+
+    def __init__(self, figures: Callable[[], Sequence[Figure]]) -> None:
+        super().__init__()
+        self.setProperty("role", "canvas")
+        self.notice = label(NO_OPENGL, "muted", wrap=True)
+        self.notice.setAlignment(Qt.AlignCenter)
+        self.notice.setMargin(24)
+        self.setLayout(row(self.notice))
+        self.stretch = Choice("How far heights are exaggerated", {f"Z ×{n}": n for n in STRETCHES})
+        """For the pane's header."""
+        self.stretch.activated.connect(self._set_axes)
+        self.scene: Any = None
+        self._figures = figures
+        self._surface: Surface | None = None
+
+    def display(self, surface: Surface) -> None:
+        if self.scene is None and not self._make_scene():
+            return
+        earlier, self._surface = self._surface, surface
+        self.scene.set_mesh(surface.points.reshape(-1, 3), surface.faces, surface.colours)
+        if earlier is None or not np.array_equal(earlier.bounds, surface.bounds):
+            natural = surface.natural_stretch if surface.to_scale else 1
+            self.stretch.choose(max(n for n in STRETCHES if n <= max(1.3 * natural, 1)))
+            self._set_axes()
+            self.fit()
+
+    def fit(self) -> None:
+        if self.scene:
+            self.scene.fit()
+
+    def redraw(self) -> None:
+        if self.scene:
+            self.scene.update()
+
+    def _set_axes(self) -> None:
+        if surface := self._surface:
+            stretch = self.stretch.currentData()
+            stretch *= 1 if surface.to_scale else surface.natural_stretch
+            self.scene.set_axes(surface.bounds, surface.units, stretch)
+
+    def _draw_marks(self, painter: QPainter) -> None:
+        if surface := self._surface:
+            for figure in self._figures():
+                if len(figure.corners) > 1:
+                    places = self.scene.project(surface.draped(figure.corners))
+                    figure.draw(painter, places, crowded=self.width() < CROWDED_PX)
+
+    def _make_scene(self) -> bool:
+        context, module = QOpenGLContext(), load_scene()
+        if not (module and context.create() and context.format().version() >= (2, 1)):
+            return False
+        self.scene = module.Scene(self._draw_marks)
+        self.scene.resize(self.size())
+        self.notice.hide()
+        self.layout().addWidget(self.scene)
+        return True

@@ -1,0 +1,112 @@
+"""A mesh over a ruled floor, with labelled axes. Only this module needs OpenGL."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt5.QtGui import QColor, QPainter, QVector3D
+from pyqtgraph.opengl import GLLinePlotItem, GLMeshItem, GLViewWidget
+
+from focusrange.gui.widgets import theme
+from focusrange.io.reports.numbers import round_ticks, span_notation
+
+FIELD_DEGREES = 30
+LABEL_GAP_PX = 16
+
+
+class Scene(GLViewWidget):
+    """Points are in the part's own units, with Z up. The scene scales them to about 1 wide."""
+
+    def __init__(self, overlay: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self.setBackgroundColor(theme.CANVAS)
+        self._overlay = overlay
+        self._mesh = GLMeshItem(computeNormals=False)
+        self._floor = GLLinePlotItem(mode="lines", color=theme.LINE, glOptions="opaque")
+        self.addItem(self._floor)
+        self.addItem(self._mesh)
+        self._bounds, self._units, self._scale = np.eye(2, 3), ("", ""), np.ones(3)
+
+    def set_mesh(self, points: np.ndarray, faces: np.ndarray, colours: np.ndarray) -> None:
+        self._mesh.setVisible(len(faces) > 0)
+        self._mesh.setMeshData(vertexes=points, faces=faces, vertexColors=colours)
+
+    def set_axes(self, bounds: np.ndarray, units: tuple[str, str], stretch: float) -> None:
+        """`bounds` is the lowest and the highest corner, and `stretch` exaggerates Z."""
+        self._bounds, self._units = bounds, units
+        self._scale = np.array([1, 1, stretch]) / np.ptp(bounds[:, :2], axis=0).max()
+        (left, front, floor), (right, back, _) = bounds
+        lines = [[(x, front), (x, back)] for x in [left, *round_ticks(left, right), right]]
+        lines += [[(left, y), (right, y)] for y in [front, *round_ticks(front, back), back]]
+        self._floor.setData(pos=np.insert(np.reshape(lines, (-1, 2)), 2, floor, axis=1))
+        for item in (self._mesh, self._floor):
+            item.resetTransform()
+            item.scale(*self._scale)
+            item.translate(*(-bounds.mean(0) * self._scale), local=False)
+        self._floor.translate(0, 0, -0.01)  # or it would flicker through a flat base
+
+    def fit(self) -> None:
+        """From above the front left corner."""
+        self.setCameraParams(center=QVector3D(), fov=FIELD_DEGREES, elevation=36, azimuth=-115)
+        self._keep_in_sight()
+
+    def resizeGL(self, width: int, height: int) -> None:
+        self._keep_in_sight()
+
+    def _keep_in_sight(self) -> None:
+        turn = np.reshape(self.viewMatrix().data(), (4, 4))[:3, :3]
+        seen = self._normalised(np.array(list(product(*self._bounds.T)))) @ turn
+        slopes = np.tan(np.radians(FIELD_DEGREES / 2)) * np.array([1, self.height() / self.width()])
+        self.setCameraPosition(distance=1.12 * (np.abs(seen[:, :2]) / slopes + seen[:, 2:]).max())
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) points, as (N, 2) places on the widget."""
+        viewport = self.getViewport()
+        matrix = self.projectionMatrix(viewport, viewport) * self.viewMatrix()
+        clip = np.insert(self._normalised(points), 3, 1, axis=1) @ np.reshape(matrix.data(), (4, 4))
+        flat = clip[:, :2] / np.maximum(clip[:, 3:], 1e-3)
+        return (flat * (1, -1) + 1) * (self.width(), self.height()) / 2
+
+    def paintGL(self) -> None:
+        super().paintGL()
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.Antialiasing)
+        self._draw_axes(painter)
+        self._overlay(painter)
+        painter.end()
+
+    def _normalised(self, points: np.ndarray) -> np.ndarray:
+        return (points - self._bounds.mean(0)) * self._scale
+
+    def _draw_axes(self, painter: QPainter) -> None:
+        """X and Y run along the floor's nearest edges, and Z stands on its leftmost corner."""
+        floor = np.array(list(product(*self._bounds.T)))[::2]
+        places = self.project(floor)
+        nearest, leftmost = floor[places[:, 1].argmax()], floor[places[:, 0].argmin()]
+        for axis, (name, corner) in enumerate((("X", nearest), ("Y", nearest), ("Z", leftmost))):
+            low, high = self._bounds[:, axis]
+            values = np.array([low, high, *round_ticks(low, high)])
+            points = np.tile(corner, (len(values), 1))
+            points[:, axis] = values
+            start, end, *ticks = self.project(points)
+            outward = (end - start)[::-1] * (1, -1) / max(float(np.hypot(*(end - start))), 1e-6)
+            outward *= LABEL_GAP_PX * np.sign(outward @ (start - places.mean(0)))
+            notation = span_notation(high - low, self._units[axis // 2])
+            painter.setPen(QColor(theme.MUTED))
+            painter.drawLine(QLineF(*start, *end))
+            last = np.full(2, np.inf)
+            for value, place in zip(values[2:], ticks, strict=True):
+                painter.drawLine(QLineF(*place, *(place + outward / 4)))
+                if (np.abs(place - last) > (30, 13)).any():
+                    _write(painter, place + outward * (1.25, 0.9), notation.exact(value))
+                    last = place
+            painter.setPen(QColor(theme.TEXT))
+            title = end - (0, 16) if axis == 2 else (start + end) / 2 + outward * (3.2, 2.1)
+            _write(painter, title, f"{name} ({notation.unit})")
+
+
+def _write(painter: QPainter, centre: np.ndarray, text: str) -> None:
+    box = QRectF(0, 0, 120, 20)
+    box.moveCenter(QPointF(*centre))
+    painter.drawText(box, Qt.AlignCenter, text)

@@ -1,0 +1,147 @@
+"""Measuring a simulated part, judging it, and judging the next ones by the same marks."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from focusrange import load_result
+from focusrange.api.measure import load_marks
+from tests.gui.driving import BASE, ON_PAD, PAD_UM, Qt, number_in, part_rig
+
+FILING = "focusrange.gui.explore.filing"
+
+
+def listed(page):
+    marks = page.marks.list
+    items = map(marks.topLevelItem, range(marks.topLevelItemCount()))
+    return {item.text(0): item.text(1) for item in items}
+
+
+def micrometres(text):
+    return number_in(text) * (1000 if text.endswith("mm") else 1)
+
+
+def measure_the_pad(operator, page):
+    view = page.panes.all[0].view
+    operator.press(page.tools.buttons["Level"])
+    for corners in (((5, 5), (30, 310)), ((212, 5), (235, 310))):
+        operator.drag(view, *corners)
+    operator.press(page.tools.buttons["Step"])
+    operator.drag(view, *BASE)
+    operator.drag(view, *ON_PAD)
+
+
+def set_limits(operator, page, low_um, high_um):
+    operator.type(page.marks.form.high, f"{high_um} um")
+    operator.type(page.marks.form.low, f"{low_um} um")
+
+
+def test_marks_are_named_judged_moved_undone_and_saved_as_they_are_made(operator, part):
+    page = operator.start(part).explore.result
+    view, form = page.panes.all[0].view, page.marks.form
+    measure_the_pad(operator, page)
+    assert page.panes.visible[1].shown == "Height"
+    operator.type(form.name, "Pad")
+    assert micrometres(listed(page)["Pad"]) == pytest.approx(PAD_UM, rel=0.04)
+    set_limits(operator, page, 100, 140)
+    assert page.marks.verdict.text() == "PASS"
+    assert load_marks(part / "result").measure[0].limits == pytest.approx((0.1, 0.14))
+    operator.type(form.low, "150 um")
+    assert "above the upper" in operator.message and page.bench.mark.limits[0] == 0.1
+
+    operator.drag(view, (76, 78), (200, 170))  # the upper box, onto the base
+    assert abs(micrometres(listed(page)["Pad"])) < 8 and page.marks.verdict.text() == "FAIL"
+    operator.shortcut(Qt.Key_Z, Qt.ControlModifier)
+    operator.settle()
+    assert page.marks.verdict.text() == "PASS"
+    operator.drag(view, ON_PAD[1], (85, 90))  # by its corner
+    assert page.bench.mark.top == pytest.approx((58, 62, 33, 24), abs=1.5)
+
+    operator.press(form.delete)
+    assert "Pad" not in listed(page)
+    operator.press(page.tools.undo, wait=False)  # and the window closes at once
+    page = operator.start(part).explore.result
+    assert page.marks.verdict.text() == "PASS" and page.document.plane
+    assert "Pad" in (part / "result" / "report.html").read_text("utf-8")
+
+    operator.shortcut(Qt.Key_R, Qt.ControlModifier)
+    operator.settle()
+    assert page.document.stored is None and "Pad" in listed(page)
+    dialog = page.ask_to_export()
+    dialog.folder.setText(str(operator.folder / "out"))
+    operator.press(dialog.export)
+    assert [mark.name for mark in load_marks(operator.folder / "out").measure] == ["Pad"]
+
+
+def test_marks_on_a_stack_that_has_no_result_get_a_folder(operator, part):
+    page = operator.start(shutil.copytree(part / "frames", operator.folder / "f")).explore.result
+    operator.press(page.tools.buttons["Distance"])
+    for pixel in ((20, 20), (20, 220)):
+        operator.click(page.panes.all[0].view, pixel)
+    (saved,) = operator.folder.glob("scans/*")
+    assert str(saved) in operator.message and load_result(saved).geometry.shape == (240, 320)
+    assert load_marks(saved).measure[0].line == pytest.approx((20, 20, 220, 20), abs=1)
+
+
+def test_every_tool_makes_a_mark_and_a_profile_has_cursors(operator, part, monkeypatch):
+    from focusrange.gui.explore.editing.tools import FURTHER
+
+    page = operator.start(part).explore.result
+    view = page.panes.all[0].view
+    for tool in FURTHER:
+        page.hand.take(tool)
+        while page.hand.tool is tool:
+            operator.drag(view, (135, 40), (218, 128))
+    assert list(listed(page)) == [f"{tool.name} 1" for tool in FURTHER] and not operator.message
+    assert micrometres(listed(page)["Diameter 1"]) == pytest.approx(450, rel=0.05)
+
+    operator.press(page.tools.buttons["Profile"])
+    operator.drag(view, (76, 10), (76, 150))
+    page.curves.cursors.setRegion((0.08, 0.55))  # from the base to the pad
+    operator.settle()
+    assert micrometres(listed(page)["Profile 1"]) == pytest.approx(PAD_UM, rel=0.1)
+    saved = operator.folder / "profile.csv"
+    monkeypatch.setattr(f"{FILING}.ask_to_save", lambda *_: saved)
+    operator.press(page.marks.form.save)
+    depths = np.genfromtxt(saved, delimiter=",", names=True)["depth_mm"]
+    assert 1000 * (depths[10] - depths[68]) == pytest.approx(PAD_UM, rel=0.1)
+
+
+def test_the_marks_become_the_recipe_and_the_browser_compares_the_parts(
+    operator, part, monkeypatch
+):
+    (operator.folder / "scans").mkdir()
+    good = part.rename(operator.folder / "scans" / "good")
+    window = operator.start(good, part_rig(operator.folder, pad_mm=0.18, shift_mm=0.12))
+    page = window.explore.result
+    measure_the_pad(operator, page)
+    set_limits(operator, page, 100, 140)
+    monkeypatch.setattr(f"{FILING}.ask_to_save", lambda *_: operator.folder / "washer.toml")
+    operator.press(page.marks.save)
+    window.tabs.setCurrentIndex(0)
+    assert window.live.scan.details.recipe.currentText() == "washer.toml"
+    operator.press(window.live.scan.scan)
+    assert page.marks.verdict.text() == window.live.scan.verdict.text() != "PASS"
+    assert micrometres(listed(page)["Step 1"]) == pytest.approx(180, rel=0.04)
+    assert page.bench.marks.measure[0].top[0] == pytest.approx(ON_PAD[0][1] + 15, abs=2)
+
+    window.tabs.setCurrentIndex(3)
+    operator.settle()
+    browser = window.browser
+    summaries = [browser.list.item(row).data(Qt.UserRole) for row in range(browser.list.count())]
+    assert [one.state for one in summaries] == [page.marks.verdict.text().lower(), "pass"]
+    assert all(one.thumbnail.width() > 100 for one in summaries)
+    operator.type(browser.search, "PASS")
+    assert browser.count.text() == "1 of 2"
+    browser.search.clear()
+    browser.list.selectAll()
+    operator.press(browser.compare)
+
+    comparison = window.explore.comparison
+    left, right = comparison.panes.visible
+    assert left.bar.scale == right.bar.scale
+    assert micrometres(comparison.table.model().index(0, 3).data()) == pytest.approx(60, rel=0.1)
+    operator.press(comparison.subtract)
+    operator.point(right.view, (76, 78))
+    assert micrometres(comparison.pointer.text().split(": ")[1]) == pytest.approx(60, rel=0.2)

@@ -32,7 +32,7 @@ def _from_differences(data: bytes) -> np.ndarray | None:
         return None
     stored = np.empty(rows * row_bytes, np.uint8)
     # The stream's checksum is verified here, so damaged pixels raise an error.
-    inflated = imagecodecs.deflate_decode(b"".join(chunks), out=stored)
+    inflated = imagecodecs.deflate_decode(b"".join(chunks), out=stored.data)
     if len(inflated) < stored.size or (stored[::row_bytes] != _FROM_LEFT).any():
         return None
     differences = stored.reshape(rows, row_bytes)[:, 1:].reshape(rows, columns, -1)

@@ -39,7 +39,7 @@ def read_block(path: Path, offset: int, shape: tuple[int, int]) -> np.ndarray:
         pixel_type, _, compression, axes = _ENTRY.unpack(file.read(_ENTRY.size))
         header_bytes = max(16 + _ENTRY.size + axes * _AXIS_BYTES, 256)
         file.seek(offset + _SEGMENT_HEADER + header_bytes + metadata_bytes)
-        data = file.read(pixel_bytes)
+        data: bytes | bytearray = file.read(pixel_bytes)
     if compression == _JPEG_XR:
         return imagecodecs.jpegxr_decode(data).reshape(*shape, -1)[..., ::-1]
     if compression == _ZSTD_WITH_HEADER:

@@ -43,7 +43,9 @@ def _open(image: "liffile.LifImage", place: dict[str, int], source: str) -> Stac
             at = place | {"Z": index, "C": channel}
             with one_at_a_time:
                 if "".join(sizes).endswith(("YX", "YXS")):
-                    pixels = image.frame(**{axis: at[axis] for axis in at if axis in sizes})
+                    pixels = image.frame(
+                        out=None, **{axis: at[axis] for axis in at if axis in sizes}
+                    )
                 else:  # scanned as vertical sections, so each of those holds a row of every plane
                     pixels = whole()[tuple(at.get(axis, slice(None)) for axis in sizes)]
             yield pixels

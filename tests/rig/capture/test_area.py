@@ -1,6 +1,7 @@
 """Tiles on the simulated XY stage. One view is 0.64 x 0.48 mm."""
 
 import time
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -10,7 +11,7 @@ import pytest
 from focusrange import capture, open_rig
 from focusrange.api.area import capture_area, tile_grid
 from focusrange.cli import run
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, InputError, PositionLost
 from focusrange.rig.area import open_area
 from focusrange.rig.scan import open_scan
 from tests.rig.capture.rigs import microscope, rig_file, small_rig
@@ -97,6 +98,12 @@ def test_a_single_scan_does_not_resume_at_another_place(tmp_path):
         opened.stage.move_to(0.2, 0)
         with pytest.raises(InputError, match="stage has left its place, 0, 0 mm"):
             capture(opened, tmp_path, resume=True)
+
+
+def test_no_tile_is_taken_after_the_stage_has_lost_its_reference(tmp_path):
+    with open_rig(rig()) as opened, pytest.raises(PositionLost, match="1 of 6 tiles"):
+        forget = partial(setattr, opened.stage.y.drive, "referenced", False)
+        capture_area(opened, tmp_path, CORNERS, frames=3, on_frame=lambda shot: forget())
 
 
 def test_a_fault_of_the_stage_stops_it_and_keeps_the_tiles(tmp_path):

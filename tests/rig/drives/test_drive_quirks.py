@@ -145,7 +145,7 @@ def test_grbl_is_reset_only_once_it_asks_after_a_soft_limit(emulate, connect):
     drive = connect(device, **IMPATIENT)
     with pytest.raises(DeviceError, match="soft limit"):
         drive.move_to(2)
-    assert not device.deaf and drive.position() == 0
+    assert not (device.deaf or device.dropped_resets) and drive.position() == 0
 
 
 def test_grblhal_keeps_its_reference_through_a_stop_and_loses_it_in_a_reboot(emulate, connect):

@@ -21,6 +21,7 @@ class Grbl(Emulator):
     soft_limit_mm = float("inf")
     lists_inches = True
     """FluidNC's `$13` is a command, which `$$` leaves out."""
+    dropped_resets = 0
     _asks_for_reset_at = None
 
     def take_turn(self, wait_s=0):
@@ -35,6 +36,7 @@ class Grbl(Emulator):
 
     def intercept(self, byte):
         if self._asks_for_reset_at:  # a reset that comes this early is cleared
+            self.dropped_resets += byte == b"\x18"
             return True
         if byte == b"\x18":
             self._soft_reset()

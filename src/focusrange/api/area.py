@@ -74,7 +74,7 @@ def capture_area(
         area = open_area(folder) if resume and (is_area(folder) or not folder.is_dir()) else None
         objective = objective or (area.manifest.objective if area else None)
         settings = settings_of(rig).using(objective, preset)
-        calibration = calibration_for(settings, calibration)
+        named, calibration = calibration_for(settings, calibration)
         if area is None:
             require_vacant(folder)
             settings.even_sweep(start, stop, frames)
@@ -103,7 +103,7 @@ def capture_area(
                 return area
             area.save()
 
-        options = {"calibration": calibration, "direction": direction}
+        options = {"calibration": named, "direction": direction}
         watchers: dict[str, Any] = {"on_frame": on_frame, "on_preview": on_preview}
         take = partial(capture, opened, calibration=calibration, cancel=cancel, **watchers)
         with _processing_aside(options if process else None, cancel) as process_aside:

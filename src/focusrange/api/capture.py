@@ -8,13 +8,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from focusrange.api.connection import (  # noqa: F401
-    RigSource,
-    autofocus,
-    connected,
-    open_rig,
-    settings_of,
-)
+from focusrange.api.connection import RigSource, connected, settings_of
 from focusrange.api.rehearsal import rehearse
 from focusrange.api.scan_processing import (
     LivePass,
@@ -105,7 +99,7 @@ def capture(
         scan = _scan_to_resume(folder, resume, None if settings.by_hand else frames)
         objective = objective or (scan.lens.objective if scan else None)
         settings = settings.using(objective, preset)
-        calibration = calibration_for(settings, calibration)
+        named, calibration = calibration_for(settings, calibration)
         if (near_mm, far_mm) != (None, None):
             _check_distances(near_mm, far_mm, bool(calibration), (start, stop) != (None, None))
         if calibration and near_mm and far_mm:
@@ -149,9 +143,8 @@ def capture(
             held.enter_context(returning(opened, origin, cancel))
             recorder.finish()
             first_pass = live.first_pass if live else None
-        scan.first_pass = None if process else first_pass
         if process:
-            options = {"calibration": calibration, "direction": direction, "recipe": recipe}
+            options = {"calibration": named, "direction": direction, "recipe": recipe}
             if true_distances and not calibration:
                 options |= true_scale(opened, scan)
             scan.result = Processing(options, progress, [cancel]).run(scan, first_pass)
@@ -160,15 +153,18 @@ def capture(
 
 def calibration_for(
     settings: RigSettings, given: "Calibration | str | os.PathLike[str] | None"
-) -> "Calibration | None":
-    """The one that is given, or else that of the objective in place."""
+) -> "tuple[Calibration | str | os.PathLike[str] | None, Calibration | None]":
+    """The one that is given, or else that of the objective in place: as named, and as loaded.
+
+    Processing gets it as named, so that the result can say which file it was.
+    """
     settings.require_objective()
     source = given or (settings.objective.calibration if settings.objective else None)
     if source is None:
-        return None
+        return None, None
     from focusrange.calibration.store import finished_calibration
 
-    return finished_calibration(source)
+    return source, finished_calibration(source)
 
 
 def _scan_to_resume(folder: Path, resume: bool, frames: int | None) -> Scan | None:

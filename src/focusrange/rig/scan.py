@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -24,9 +24,6 @@ from focusrange.processing.stack import Stack
 from focusrange.rig.drives import manual
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import FEWEST_FRAMES
-
-if TYPE_CHECKING:
-    from focusrange.processing.intake.first_pass import FirstPass
 
 FORMAT_VERSION = 1
 MANIFEST = "scan.json"
@@ -93,8 +90,6 @@ class Scan:
     manifest: Manifest
     result: Result | None = None
     """Set by a capture that was asked to process."""
-    first_pass: "FirstPass | None" = None
-    """Set by a capture that only previewed, so that `process` need not repeat its work."""
 
     def __fspath__(self) -> str:
         return str(self.folder)

@@ -78,6 +78,8 @@ def test_a_calibration_plans_a_sweep_between_two_distances(tmp_path):
     scan = capture(settings, tmp_path / "scan", calibration=calibration, near_mm=250, far_mm=1000)
     # Two pixels of blur allow steps of 0.625.
     assert scan.stack().positions == pytest.approx(np.linspace(1, 4, 6), abs=0.1)
+    named = capture(settings, tmp_path / "named", calibration=tmp_path / "lens.json", process=True)
+    assert named.result.options["calibration"] == str(tmp_path / "lens.json")
     with pytest.raises(InputError, match=r"60 mm.*outside the focus limits"):
         capture(settings, tmp_path / "other", calibration=calibration, near_mm=60, far_mm=1000)
     with pytest.raises(InputError, match="another camera"):

@@ -25,7 +25,7 @@ def micrometres(text):
 def measure_the_pad(operator, page):
     view = page.panes.all[0].view
     operator.press(page.tools.buttons["Level"])
-    for corners in (((5, 5), (30, 310)), ((212, 5), (235, 310))):
+    for corners in (((5, 5), (30, 290)), ((212, 5), (235, 290))):
         operator.drag(view, *corners)
     operator.press(page.tools.buttons["Step"])
     operator.drag(view, *BASE)

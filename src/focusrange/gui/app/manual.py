@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import Qt, QUrl
-from PyQt5.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
+from PyQt5.QtCore import QSize, Qt, QUrl
+from PyQt5.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument, QTextFormat
 from PyQt5.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
 import focusrange
@@ -42,7 +42,8 @@ class Manual(QDialog):
         super().__init__(parent, windowTitle="The focusrange manual")
         self.setAttribute(Qt.WA_DeleteOnClose)
         self._pages = {path.name: path.read_text("utf-8") for path in paths}
-        self.contents, self.page = QListWidget(maximumWidth=210), _Page(openLinks=False)
+        self.contents, self.page = QListWidget(maximumWidth=230), _Page(openLinks=False)
+        self.contents.setGridSize(QSize(220, 26))
         self.contents.addItems(text.split("\n")[0].lstrip("# ") for text in self._pages.values())
         self.page.document().setDocumentMargin(20)
         self.setLayout(row(self.contents, self.page, spacing=1))
@@ -68,3 +69,13 @@ class Manual(QDialog):
 
     def _turn_to(self, index: int) -> None:
         self.page.setMarkdown(list(self._pages.values())[index])
+        block, together = self.page.document().begin(), QTextCursor(self.page.document())
+        together.beginEditBlock()  # so that the page is laid out once
+        while block.isValid():  # Qt leaves no room between Markdown's paragraphs
+            cursor, layout = QTextCursor(block), block.blockFormat()
+            in_code = layout.hasProperty(QTextFormat.BlockCodeLanguage)
+            layout.setTopMargin(18 if layout.headingLevel() else 0 if in_code else 5)
+            layout.setBottomMargin(0 if in_code else 5)
+            cursor.setBlockFormat(layout)
+            block = block.next()
+        together.endEditBlock()

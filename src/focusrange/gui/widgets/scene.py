@@ -1,6 +1,6 @@
 """A mesh over a ruled floor, with labelled axes. Only this module needs OpenGL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -26,16 +26,19 @@ class Scene(GLViewWidget):
         self._floor = GLLinePlotItem(mode="lines", color=theme.LINE, glOptions="opaque")
         self.addItem(self._floor)
         self.addItem(self._mesh)
-        self._bounds, self._units, self._scale = np.eye(2, 3), ("", ""), np.ones(3)
+        self._bounds, self._scale = np.eye(2, 3), np.ones(3)
+        self._axes: Sequence[tuple[str, str]] = [("", "")] * 3
 
     def set_mesh(self, points: np.ndarray, faces: np.ndarray, colours: np.ndarray) -> None:
         self._mesh.setVisible(len(faces) > 0)
         self._mesh.setMeshData(vertexes=points, faces=faces, vertexColors=colours)
 
-    def set_axes(self, bounds: np.ndarray, units: tuple[str, str], stretch: float) -> None:
-        """`bounds` is the lowest and the highest corner, and `stretch` exaggerates Z."""
-        self._bounds, self._units = bounds, units
-        self._scale = np.array([1, 1, stretch]) / np.ptp(bounds[:, :2], axis=0).max()
+    def set_axes(
+        self, bounds: np.ndarray, axes: Sequence[tuple[str, str]], scales: np.ndarray
+    ) -> None:
+        """The lowest and the highest corner, and each axis's name, unit and exaggeration."""
+        self._bounds, self._axes = bounds, axes
+        self._scale = scales / (np.ptp(bounds, axis=0) * scales).max()
         (left, front, floor), (right, back, _) = bounds
         lines = [[(x, front), (x, back)] for x in [left, *round_ticks(left, right), right]]
         lines += [[(left, y), (right, y)] for y in [front, *round_ticks(front, back), back]]
@@ -46,9 +49,11 @@ class Scene(GLViewWidget):
             item.translate(*(-bounds.mean(0) * self._scale), local=False)
         self._floor.translate(0, 0, -0.01)  # or it would flicker through a flat base
 
-    def fit(self) -> None:
-        """From above the front left corner."""
-        self.setCameraParams(center=QVector3D(), fov=FIELD_DEGREES, elevation=36, azimuth=-115)
+    def fit(self, from_above: bool) -> None:
+        """From the front left."""
+        self.setCameraParams(
+            center=QVector3D(), fov=FIELD_DEGREES, elevation=36 if from_above else 18, azimuth=-115
+        )
         self._keep_in_sight()
 
     def resizeGL(self, width: int, height: int) -> None:
@@ -58,7 +63,7 @@ class Scene(GLViewWidget):
         turn = np.reshape(self.viewMatrix().data(), (4, 4))[:3, :3]
         seen = self._normalised(np.array(list(product(*self._bounds.T)))) @ turn
         slopes = np.tan(np.radians(FIELD_DEGREES / 2)) * np.array([1, self.height() / self.width()])
-        self.setCameraPosition(distance=1.12 * (np.abs(seen[:, :2]) / slopes + seen[:, 2:]).max())
+        self.setCameraPosition(distance=1.2 * (np.abs(seen[:, :2]) / slopes + seen[:, 2:]).max())
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """(N, 3) points, as (N, 2) places on the widget."""
@@ -80,11 +85,12 @@ class Scene(GLViewWidget):
         return (points - self._bounds.mean(0)) * self._scale
 
     def _draw_axes(self, painter: QPainter) -> None:
-        """X and Y run along the floor's nearest edges, and Z stands on its leftmost corner."""
+        """Two run along the floor's nearest edges, and one stands on its leftmost corner."""
         floor = np.array(list(product(*self._bounds.T)))[::2]
         places = self.project(floor)
         nearest, leftmost = floor[places[:, 1].argmax()], floor[places[:, 0].argmin()]
-        for axis, (name, corner) in enumerate((("X", nearest), ("Y", nearest), ("Z", leftmost))):
+        for axis, corner in enumerate((nearest, nearest, leftmost)):
+            name, unit = self._axes[axis]
             low, high = self._bounds[:, axis]
             values = np.array([low, high, *round_ticks(low, high)])
             points = np.tile(corner, (len(values), 1))
@@ -92,7 +98,7 @@ class Scene(GLViewWidget):
             start, end, *ticks = self.project(points)
             outward = (end - start)[::-1] * (1, -1) / max(float(np.hypot(*(end - start))), 1e-6)
             outward *= LABEL_GAP_PX * np.sign(outward @ (start - places.mean(0)))
-            notation = span_notation(high - low, self._units[axis // 2])
+            notation = span_notation(high - low, unit)
             painter.setPen(QColor(theme.MUTED))
             painter.drawLine(QLineF(*start, *end))
             last = np.full(2, np.inf)
@@ -102,7 +108,7 @@ class Scene(GLViewWidget):
                     _write(painter, place + outward * (1.25, 0.9), notation.exact(value))
                     last = place
             painter.setPen(QColor(theme.TEXT))
-            title = end - (0, 16) if axis == 2 else (start + end) / 2 + outward * (3.2, 2.1)
+            title = end - (0, 16) if axis == 2 else (start + end) / 2 + outward * (4.6, 2.3)
             _write(painter, title, f"{name} ({notation.unit})")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import inspect
-from PyQt5.QtWidgets import QCheckBox, QComboBox, QWidget
+from PyQt5.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import Choice, Section
@@ -22,7 +22,7 @@ KEYS = {
     "microstep_um": ("Microstep, µm", "With it, positions are in mm"),
     "home_on_connect": ("Home it on connecting", "Only where homing is safe"),
     "moves_optic": ("It moves the whole optic or the sample", "Its travel is then depth in mm"),
-    "direction": ("Rising, it runs", "Which way the focus goes as the position rises"),
+    "direction": ("Direction", "Which way the focus goes as the position rises"),
     "pixel_size_um": ("Pixel size, µm", "On the object, for a microscope or a macro rail"),
     "numerical_aperture": ("Aperture, NA", "With the pixel size, it sets the step of a sweep"),
     "focal_length_mm": ("Lens, mm", "The focal length of a lens that refocuses"),
@@ -74,10 +74,13 @@ class TableForm(Section):
                 widget.set_value(at)
         elif isinstance(kind, inspect.IntType | inspect.FloatType):
             widgets = [Number(name, tip, whole=isinstance(kind, inspect.IntType), blank=blank)]
+        elif not offered:
+            widgets = [QLineEdit(toolTip=tip, placeholderText=blank or "")]
         else:
             widgets = [QComboBox(editable=True, toolTip=tip, minimumContentsLength=8)]
             widgets[0].setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLength)
             widgets[0].addItems(offered)
+            widgets[0].setCurrentIndex(0 if field.required else -1)
             widgets[0].lineEdit().setPlaceholderText(blank or "")
         self.fields[field.name] = widgets
         self.add(name, *widgets).layout().setStretch(2, 1)
@@ -89,6 +92,8 @@ def _value_of(widget: QWidget) -> Any:
         return int(value) if value is not None and value == int(value) else value
     if isinstance(widget, QCheckBox):
         return widget.isChecked()
+    if isinstance(widget, Choice):
+        return widget.currentData()
     return (
-        widget.currentData() if isinstance(widget, Choice) else widget.currentText().strip() or None
-    )
+        widget.text() if isinstance(widget, QLineEdit) else widget.currentText()
+    ).strip() or None

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from PyQt5 import sip
-from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from focusrange.api.devices import Choice as Found
 from focusrange.api.devices import Choices, Finding, check_rig, find_devices
 from focusrange.errors import InputError
 from focusrange.gui.app.setup.table_form import NAME_PX, TableForm
@@ -39,6 +40,11 @@ NAMES = {
     "manual": "None: focus by hand",
 }
 FILE_NAME = "my-rig.toml"
+
+
+def _short(camera: Found) -> str:
+    config = camera.table.get("config")
+    return f"Micro-Manager, {Path(config).name}" if config else camera.label
 
 
 class DeviceSection(Section):
@@ -93,7 +99,7 @@ class RigWizard(QDialog):
         """It lets go of the rig in use, whose devices it may have to open."""
         super().__init__(parent, windowTitle="Set up a rig")
         self.setAttribute(Qt.WA_DeleteOnClose)
-        self.resize(900, 620)
+        self.resize(QSize(1060, 560).boundedTo(parent.window().size()))
         self._worker, self._untouched = station.worker, ""
         self.devices = {
             "camera": DeviceSection("Camera", "camera"),
@@ -105,12 +111,16 @@ class RigWizard(QDialog):
         optics.add_whole(self.lens)
         self.more = button("Add an objective", "Each has its own scale", self._add_objective)
         self._turret.add_whole(row(self.more, STRETCH))
-        self.report = QPlainTextEdit(readOnly=True, minimumHeight=130, maximumHeight=130)
+        self.report = QPlainTextEdit(readOnly=True, minimumHeight=110, maximumHeight=110)
         self.test = button(
             "Try the devices", "Take a frame and read each position. Nothing moves", self._try
         )
         self.save = button("Save…", "Write the rig file, and use it", self._save, "primary")
-        forms = row(scrolling(*self.devices.values()), scrolling(optics, self._turret), spacing=0)
+        camera, focus, stage = self.devices.values()
+        columns = scrolling(camera, focus), scrolling(stage), scrolling(optics, self._turret)
+        forms = row(*columns, spacing=0)
+        for index in range(len(columns)):
+            forms.setStretch(index, 1)
         buttons = row(self.test, STRETCH, button("Cancel", "Save nothing", self.reject), self.save)
         self.setLayout(column(forms, column(self.report, buttons, margins=(12, 10), spacing=8)))
         station.disconnect_rig()
@@ -152,10 +162,10 @@ class RigWizard(QDialog):
         ports = [port.table["port"] for port in found.ports]
         values = {"port": ports, "config": [str(path) for path in found.configs]}
         for key, section in self.devices.items():
-            cameras = {f"Found: {one.label}": one.table for one in found.cameras}
+            cameras = {f"{n}: {_short(one)}": one.table for n, one in enumerate(found.cameras, 1)}
             section.offer(cameras if key == "camera" else {}, values)
         lists = {
-            "Cameras": [camera.label for camera in found.cameras],
+            "Cameras": [*map(_short, found.cameras)],
             "Serial ports": [port.label for port in found.ports],
             "Micro-Manager configurations": values["config"],
         }

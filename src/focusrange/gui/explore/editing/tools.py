@@ -28,7 +28,7 @@ SELECT = Tool("Select", "Point to read the depth. Click an object or a mark, or 
 LEVELLING = Tool("Level", "Drag one or more boxes on a flat surface", "L")
 JOIN = Tool("Join", "Click one object, then the one to join it to", "J")
 SPLIT = Tool("Split", "Draw a stroke right across an object", "K")
-RETOUCH = Tool("Retouch", "Choose a frame with the slider, and paint where it is better", "B")
+RETOUCH = Tool("Retouch", "Slide to a frame, and paint from it", "B")
 COMMON = (
     SELECT,
     LEVELLING,

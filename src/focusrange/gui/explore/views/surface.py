@@ -1,4 +1,8 @@
-"""A result as coloured triangles, laid flat for the 3-D view."""
+"""A result as coloured triangles, for the 3-D view.
+
+A part lies flat, with its heights up. A scene through a lens stands as the camera saw it, until it
+is levelled.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,13 +13,14 @@ import numpy as np
 from focusrange.gui.explore.views import quantities
 from focusrange.gui.explore.views.layers import Look, Window, photograph
 from focusrange.gui.widgets.picture import Legend
+from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.imaging import pictures
 from focusrange.processing.measuring import Plane
 from focusrange.processing.result import MEASURED, Result
 
-COLOURINGS = ("By height", "By picture", "By object")
+COLOURINGS = ("In colours", "By picture", "By object")
 GRID_SIDE = 320
-RELIEF = 0.2
+RELIEF = 0.27
 """The share of its width that a part's height is stretched to, unless the operator chooses."""
 LIGHT = np.array([-0.45, -0.35, 0.82])
 FILLED_IN = (110, 114, 120)
@@ -24,24 +29,26 @@ FILLED_IN = (110, 114, 120)
 @dataclass(frozen=True)
 class Surface:
     points: np.ndarray
-    """(rows, columns, 3): X and Y in the levelled plane, and the height above it."""
+    """(rows, columns, 3): to the right, away, and up."""
     faces: np.ndarray
     colours: np.ndarray
     bounds: np.ndarray
-    """(2, 3): the lowest and the highest X, Y and height."""
-    units: tuple[str, str]
-    """Of X and Y, and of height."""
+    """(2, 3): the lowest and the highest corner."""
+    axes: tuple[tuple[str, str], ...]
+    """The name and the unit of each."""
+    relief_axis: int
+    """The one that the focus measured, which can be exaggerated."""
     shape: tuple[int, int]
     """Of the result."""
     legend: Legend
 
     @property
     def to_scale(self) -> bool:
-        return self.units == ("mm", "mm")
+        return all(unit == "mm" for _, unit in self.axes)
 
     @property
     def natural_stretch(self) -> float:
-        return _natural_stretch(self.bounds)
+        return float(_natural_scales(self.bounds, self.relief_axis)[self.relief_axis])
 
     def draped(self, corners: np.ndarray) -> np.ndarray:
         """The points of the surface under a path whose corners are (column, row)."""
@@ -54,29 +61,32 @@ class Surface:
 def surface_of(result: Result, plane: Plane | None, look: Look) -> Surface:
     load_scene()
     geometry, window = result.geometry, Window.whole(result.geometry.shape, GRID_SIDE)
-    classes, height = window.of_map(result.range_class), quantities.height(result, plane)
-    points, heights = geometry.xyz(classes, *window.pixels), height.values(window)
-    known = np.isfinite(heights)
+    upright = geometry.perspective and plane is None
+    relief = quantities.depth(result) if upright else quantities.height(result, plane)
+    classes, values = window.of_map(result.range_class), relief.values(window)
+    points, known = geometry.xyz(classes, *window.pixels), np.abs(values) < FARTHEST_MM / 2
     measured = known & (window.of_map(result.confidence) >= MEASURED)
-    units = geometry.lateral_unit, height.scale.unit
-    if plane and units == ("mm", "mm"):
+    axes = [("X", geometry.lateral_unit), ("Y", geometry.lateral_unit)]
+    if plane and plane.tilt_degrees is not None:
         points[..., :2] = points @ _axes_in(plane)
-    points[..., 2] = heights
+    points[..., 2], relief_axis = values, 1 if upright else 2
+    axes.insert(relief_axis, ("Depth" if upright else "Height", relief.scale.unit))
+    points = points[..., [0, 2, 1]] if upright else points
     points[~known] = 0
     counted = points[measured if measured.mean() > 0.02 else known]
     bounds = np.transpose([quantities.value_range(axis) for axis in counted.T])
-    points[..., :2] -= bounds[0, :2]
-    bounds[:, :2] -= bounds[0, :2]
+    origin = bounds[0] * (np.arange(3) != relief_axis)
+    points, bounds = points - origin, bounds - origin
 
     labels, scale = window.of_map(result.segments), None
     if look.variant == 0:
-        rgb, scale = height.in_handy_unit().coloured(replace(look, window=window))
+        rgb, scale = relief.in_handy_unit().coloured(replace(look, window=window))
     elif look.variant == 1:
         rgb = pictures.stretch(photograph(result.all_in_focus, window), labels.shape)
     else:
         rgb = pictures.label_colours(labels)
     rgb = pictures.painted(rgb, ~measured, FILLED_IN)
-    light = _shading(points * (1, 1, _natural_stretch(bounds)))[..., None]
+    light = _shading(points * _natural_scales(bounds, relief_axis))[..., None]
     colours = np.dstack([rgb * light, np.full(labels.shape, 255)]).astype(np.uint8).reshape(-1, 4)
 
     drawn = known & ~np.isin(labels, [s.label for s in result.objects if s.hidden])
@@ -84,10 +94,11 @@ def surface_of(result: Result, plane: Plane | None, look: Look) -> Surface:
     keep = drawn.ravel()[faces].all(0)
     if geometry.perspective:  # a wall between two objects would be a line of sight, not a surface
         keep &= measured.ravel()[faces].all(0) & (np.ptp(classes.ravel()[faces], axis=0) < 1)
-    caption = "Drag to turn" if units == ("mm", "mm") else "Not to scale"
-    faces = np.ascontiguousarray(faces.T[keep])
-    legend = Legend(caption, scale)
-    return Surface(points.astype("f4"), faces, colours, bounds, units, geometry.shape, legend)
+    legend = Legend(
+        "Drag to turn" if all(unit == "mm" for _, unit in axes) else "Not to scale", scale
+    )
+    faces, points = np.ascontiguousarray(faces.T[keep]), np.ascontiguousarray(points, "f4")
+    return Surface(points, faces, colours, bounds, tuple(axes), relief_axis, geometry.shape, legend)
 
 
 @cache
@@ -100,9 +111,10 @@ def load_scene() -> ModuleType | None:
     return scene
 
 
-def _natural_stretch(bounds: np.ndarray) -> float:
-    spans = bounds[1] - bounds[0]
-    return float(RELIEF * spans[:2].max() / spans[2])
+def _natural_scales(bounds: np.ndarray, relief_axis: int) -> np.ndarray:
+    spans, scales = bounds[1] - bounds[0], np.ones(3)
+    scales[relief_axis] = RELIEF * np.delete(spans, relief_axis).max() / spans[relief_axis]
+    return scales
 
 
 def _axes_in(plane: Plane) -> np.ndarray:

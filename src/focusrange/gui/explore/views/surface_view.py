@@ -44,13 +44,13 @@ class SurfaceView(QFrame):
         self.scene.set_mesh(surface.points.reshape(-1, 3), surface.faces, surface.colours)
         if earlier is None or not np.array_equal(earlier.bounds, surface.bounds):
             natural = surface.natural_stretch if surface.to_scale else 1
-            self.stretch.choose(max(n for n in STRETCHES if n <= max(1.3 * natural, 1)))
+            self.stretch.choose(max(n for n in STRETCHES if n <= max(natural, 1)))
             self._set_axes()
             self.fit()
 
     def fit(self) -> None:
         if self.scene:
-            self.scene.fit()
+            self.scene.fit(from_above=bool(self._surface and self._surface.relief_axis == 2))
 
     def redraw(self) -> None:
         if self.scene:
@@ -58,9 +58,11 @@ class SurfaceView(QFrame):
 
     def _set_axes(self) -> None:
         if surface := self._surface:
-            stretch = self.stretch.currentData()
-            stretch *= 1 if surface.to_scale else surface.natural_stretch
-            self.scene.set_axes(surface.bounds, surface.units, stretch)
+            scales = np.ones(3)
+            scales[surface.relief_axis] = self.stretch.currentData() * (
+                1 if surface.to_scale else surface.natural_stretch
+            )
+            self.scene.set_axes(surface.bounds, surface.axes, scales)
 
     def _draw_marks(self, painter: QPainter) -> None:
         if surface := self._surface:

@@ -72,3 +72,9 @@ def test_users_words_stay_text(tmp_path):
     page = page_of(tmp_path, result, recipe)
     assert "<script" not in page and "secret" not in page
     assert html.unescape(page).count(words) >= 6
+
+
+def test_a_mosaics_labels_may_pass_16_bits(tmp_path):
+    labels = np.where(X > 100, 70_000, 1).astype("u4")
+    result = result_of(0 * X, segments=labels, objects=[PLATE, replace(PAD, label=70_000)])
+    assert ">70000</b>" in page_of(tmp_path, result)

@@ -82,6 +82,12 @@ def test_distance_and_profile_on_a_stage():
     assert measure.measure_point(result, (149, 60)).focus_curve.tolist() == [9, 21]
 
 
+@pytest.mark.parametrize("box", [(-20, 5, 80, 140), (-10, 10, 60, 150, 15)])
+def test_a_levelling_box_that_is_partly_out_of_view_uses_the_rest(box):
+    plane = measure.level(tilted_floor_with_a_block(STAGE), [box])
+    assert plane.tilt_degrees == pytest.approx(np.degrees(0.3), abs=0.01)
+
+
 def test_what_was_filled_in_is_flagged_and_never_fitted():
     result = tilted_floor_with_a_block(LENS)
     result.confidence[:, 70:] = 0.1
@@ -96,7 +102,7 @@ def test_what_was_filled_in_is_flagged_and_never_fitted():
     ("call", "cause"),
     [
         (lambda result: measure.measure_point(result, (-1, 5)), "outside the picture"),
-        (lambda result: measure.level(result, [(150, 0, 51, 10)]), "outside the picture"),
+        (lambda result: measure.level(result, [(180, 0, 51, 10)]), "outside the picture"),
         (lambda result: measure.level(result, [(0, 7, 100, 1)]), "one line"),
         (lambda result: measure.level(result, []), "needs a box"),
         (lambda result: measure.measure_profile(result, (3, 3), (3, 3)), "two different ends"),

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.io.reports.numbers import round_ticks, rounded, span_notation
+from focusrange.io.reports.numbers import round_ticks, span_notation
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging import pictures
 from focusrange.processing.measuring.patch import Patch
@@ -16,7 +16,6 @@ from focusrange.processing.result import MEASURED, Result, Stage
 
 UNMEASURED = (150, 150, 150)
 OUT_OF_RANGE = (255, 0, 255)
-TICKS = 6
 MOST_NUMBERS = 40
 SMALL_SIDE = 640
 LEVELLING_SAMPLES = 3000
@@ -59,27 +58,14 @@ def part_figures(result: Result) -> tuple[list[Figure], list[Figure]]:
 
 
 def stage_figure(stage: Stage, result: Result) -> Figure:
-    picture, ends = stage_picture(stage, result, 320)
-    bar, ticks = _near_to_far_bar() if ends else "", list(zip(ends, (0.0, 100.0), strict=False))
-    return Figure(stage.name, pictures.data_url(picture, lossless=not ends), bar, ticks)
-
-
-def stage_picture(stage: Stage, result: Result, side: int) -> tuple[np.ndarray, list[str]]:
-    """With the ticks of its colour bar from near to far, if it has one."""
-    image = pictures.sample(stage.image, side)
+    image = pictures.sample(stage.image, SMALL_SIDE // 2)
     if stage.kind == "segments":
-        return pictures.label_colours(image), []
+        return Figure(stage.name, pictures.data_url(pictures.label_colours(image), lossless=True))
     near, far = [0, len(result.frame_names) - 1][:: 1 if result.geometry.runs_near_to_far else -1]
-    return pictures.colour_map(image, far, near), [f"frame {near}", f"frame {far}"]
-
-
-def depth_picture(
-    result: Result, side: int = pictures.REPORT_SIDE, hatched: bool = True
-) -> tuple[np.ndarray, list[str], Keys]:
-    """With the ticks of its colour bar from near to far, and what each hatching means."""
-    picture, near, far, keys = _coloured(result, -_evenly(result, side), hatched)
-    ticks = _depth_at(result.geometry, np.linspace(-near, -far, TICKS))
-    return picture, [rounded(tick, float(np.diff(ticks).min())) for tick in ticks], keys
+    url = pictures.data_url(pictures.colour_map(image, far, near))
+    return Figure(
+        stage.name, url, _near_to_far_bar(), [(f"frame {near}", 0), (f"frame {far}", 100)]
+    )
 
 
 def _relief_figure(result: Result) -> Figure:
@@ -89,12 +75,12 @@ def _relief_figure(result: Result) -> Figure:
         depth = _depth(result, pictures.REPORT_SIDE)
         rows, columns = map(pictures.even_indices, geometry.shape, depth.shape)
         height = plane.height(depth, rows[:, None], columns)
-        picture, high, low, keys = _coloured(result, height, True)
+        picture, high, low, keys = _coloured(result, height)
         values, notation = round_ticks(low, high), span_notation(high - low, geometry.depth_unit)
         caption = f"Height in {notation.unit}, above the plane of {levelled_on}."
         bar, places = pictures.data_url(pictures.colour_bar(), lossless=True), values
     else:
-        picture, low, high, keys = _coloured(result, -_evenly(result, pictures.REPORT_SIDE), True)
+        picture, low, high, keys = _coloured(result, -_evenly(result, pictures.REPORT_SIDE))
         low, high = -low, -high
         near, far = _depth_at(geometry, np.array([low, high])).tolist()
         values = round_ticks(near, min(far, 5 * abs(near)) if geometry.perspective else far)
@@ -124,9 +110,7 @@ def _reference_plane(result: Result) -> tuple[Plane | None, str]:
     return None, ""
 
 
-def _coloured(
-    result: Result, nearness: np.ndarray, hatched: bool
-) -> tuple[np.ndarray, float, float, Keys]:
+def _coloured(result: Result, nearness: np.ndarray) -> tuple[np.ndarray, float, float, Keys]:
     """With the values at the red and the blue end of the colours."""
     side = max(nearness.shape)
     unmeasured = pictures.sample(result.confidence, side) < MEASURED
@@ -139,7 +123,7 @@ def _coloured(
         beyond = ~result.geometry.in_range(pictures.sample(result.range_class, side))
         marks["outside the calibrated range"] = (beyond, OUT_OF_RANGE, -1)
     for meaning, (mask, colour, slant) in marks.items():
-        if hatched and mask.any():
+        if mask.any():
             picture = pictures.painted(picture, mask & _hatching(mask.shape)[::slant], colour)
             keys[meaning] = colour
     return picture, high, low, keys
@@ -180,15 +164,15 @@ def _hatching(shape: tuple[int, ...]) -> np.ndarray:
 
 def number_places(segments: np.ndarray) -> list[tuple[int, float, float]]:
     """The point deepest inside each of the largest segments. A centroid may lie outside."""
-    small = np.pad(pictures.sample(segments, 200), 1)
-    kernel = np.ones((3, 3), np.uint8)
-    inside = cv2.erode(small, kernel) == cv2.dilate(small, kernel)
+    few = np.pad(pictures.sample(segments, 200), 1)
+    labels, areas = np.unique(few, return_counts=True)
+    ranks, kernel = np.searchsorted(labels, few).astype(np.uint16), np.ones((3, 3), np.uint8)
+    inside = cv2.erode(ranks, kernel) == cv2.dilate(ranks, kernel)
     clearance = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3) + 1
-    areas = np.bincount(small.ravel())
-    areas[0] = 0
+    areas[0] = 0  # the padding
     places = []
-    for label in np.argsort(-areas)[: min(MOST_NUMBERS, int(np.sum(areas >= 12)))]:
-        row, column = np.unravel_index(np.argmax(clearance * (small == label)), small.shape)
-        left, top = (column - 0.5) / (small.shape[1] - 2), (row - 0.5) / (small.shape[0] - 2)
-        places.append((int(label), round(100 * float(left), 1), round(100 * float(top), 1)))
+    for rank in np.argsort(-areas)[: min(MOST_NUMBERS, int(np.sum(areas >= 12)))]:
+        row, column = np.unravel_index(np.argmax(clearance * (ranks == rank)), few.shape)
+        left, top = (column - 0.5) / (few.shape[1] - 2), (row - 0.5) / (few.shape[0] - 2)
+        places.append((int(labels[rank]), round(100 * float(left), 1), round(100 * float(top), 1)))
     return places

@@ -160,6 +160,7 @@ def _settings(result: Result) -> list[tuple[str, object]]:
     facts = {
         "Stack": result.source,
         "Frames": f"{len(names)} of {columns} × {rows} pixels, from {names[0]} to {names[-1]}",
+        "Tiles": "\n".join(tile.source for tile in result.tiles),
         "Left out": ", ".join(str(frame) for frame in settings.exclude),
         "Reference frame": f"{result.reference_frame} ({names[result.reference_frame]})",
         "Direction": result.direction + origin,

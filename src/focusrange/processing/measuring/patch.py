@@ -39,16 +39,22 @@ class Patch:
     shape: tuple[int, int]
 
     @classmethod
-    def of_box(cls, result: Result, box: Box, most: int = FIT_SAMPLES) -> "Patch":
+    def of_box(
+        cls, result: Result, box: Box, most: int = FIT_SAMPLES, least_in_view: float = 1.0
+    ) -> "Patch":
         """With about `most` samples, or with every pixel if there are fewer."""
-        if not box_inside(box, result.geometry.shape):
-            raise InputError(outside(f"The box {place_text(box)}", result.geometry.shape))
         size = np.maximum(np.floor(np.add(box[2:4], 0.01)), 1)
         stride = max(1, math.ceil(math.sqrt(size.prod() / most)))
         counts = np.maximum(np.round(size / stride), 1)
         centre, axes = box_axes(box)
         origin = centre - (counts - 1) / 2 * stride @ axes
-        return cls(result, origin, stride * axes, (int(counts[1]), int(counts[0])))
+        patch = cls(result, origin, stride * axes, (int(counts[1]), int(counts[0])))
+        shape = result.geometry.shape
+        if not box_inside(box, shape) and (
+            least_in_view == 1 or patch.in_view.mean() < least_in_view
+        ):
+            raise InputError(outside(f"The box {place_text(box)}", shape))
+        return patch
 
     @classmethod
     def of_line(cls, result: Result, start: np.ndarray, end: np.ndarray) -> "Patch":
@@ -76,23 +82,34 @@ class Patch:
         return self.origin + np.column_stack([across, down]) @ self.steps
 
     @cached_property
-    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each sample's row and column. They broadcast to `shape`."""
+    def _nearest(self) -> list[np.ndarray]:
+        """Each sample's row and column, even beyond the picture. They broadcast to `shape`."""
         down, across = np.ogrid[: self.shape[0], : self.shape[1]]
 
         def coordinate(axis: int) -> np.ndarray:
             moves = zip(self.steps[:, axis], (across, down), strict=True)
             exact = sum((step * index for step, index in moves if step), self.origin[axis] + 0.5)
-            return np.atleast_2d(exact).astype(np.intp).clip(0, self.geometry.shape[1 - axis] - 1)
+            return np.floor(np.atleast_2d(exact)).astype(np.intp)
 
-        return coordinate(1), coordinate(0)
+        return [coordinate(1), coordinate(0)]
+
+    @cached_property
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's row and column in the picture. They broadcast to `shape`."""
+        (rows, columns), (height, width) = self._nearest, self.geometry.shape
+        return rows.clip(0, height - 1), columns.clip(0, width - 1)
+
+    @property
+    def in_view(self) -> np.ndarray:
+        return (self._nearest[0] == self.pixels[0]) & (self._nearest[1] == self.pixels[1])
 
     def sample(self, image: np.ndarray) -> np.ndarray:
         rows, columns = self.pixels
-        if self.steps[0, 1] or self.steps[0, 0] < 0:
+        if self.steps[0, 1]:
             return image.take(self._flat_index)
-        stride = round(self.stride)
-        return image[rows[0, 0] :: stride, columns[0, 0] :: stride][: rows.size, : columns.size]
+        return image[rows[:, 0], columns.min() : columns.max() + 1].take(
+            columns[0] - columns.min(), 1
+        )
 
     @cached_property
     def _flat_index(self) -> np.ndarray:

@@ -63,11 +63,14 @@ class Plane:
 
 
 def level(result: Result, boxes: Sequence[Box]) -> Plane:
-    """The plane through most of what the boxes hold. Anything that stands on it is ignored."""
+    """The plane through most of what the boxes hold. Anything that stands on it is ignored.
+
+    Up to half of a box may lie outside the picture, as when it has followed a shifted part.
+    """
     if not boxes:
         raise InputError("Levelling needs a box on a flat surface. Give one or more.")
-    patches = [Patch.of_box(result, box).require_measured() for box in boxes]
-    return fit_plane([(patch, patch.measured) for patch in patches])
+    patches = [Patch.of_box(result, box, least_in_view=0.5).require_measured() for box in boxes]
+    return fit_plane([(patch, patch.measured & patch.in_view) for patch in patches])
 
 
 def fit_plane(parts: Sequence[tuple[Patch, np.ndarray]], robust: bool = True) -> Plane:

@@ -20,6 +20,7 @@ import psutil
 import focusrange
 from focusrange.api.area import capture_area
 from focusrange.api.stitch import OPEN_TILES, mapped_zeros
+from focusrange.cli.tuning import tune_process
 from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
@@ -175,6 +176,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keeps those tiles for the next run")
     parser.add_argument("--grains", type=int, nargs="+", default=[1, 2, 3])
     options = parser.parse_args()
+    tune_process()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
         if options.tiles:
             at_scale(options.folder or Path(scratch), options.tiles, not options.no_stage)

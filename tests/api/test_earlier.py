@@ -46,7 +46,6 @@ def test_the_result_of_other_frames_is_kept_whole(tmp_path, second):
     assert not (tmp_path / "out/depth.tif").exists()
 
 
-@pytest.mark.xfail(raises=ImportError, strict=False)
 def test_names_and_strokes_survive_processing_again(tmp_path):
     frames, out = save_frames(tmp_path / "frames", FRAMES), tmp_path / "out"
     fused = process(frames, out, export=["png"])

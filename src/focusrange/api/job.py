@@ -189,8 +189,6 @@ class Job:
         stack, scan = plan.stack, plan.scan
         found = reconstruct(stack, plan.geometry, self.settings, progress, first_pass)
         doubts = plan.calibration.check_result(found, stack, scan) if plan.calibration else []
-        if len(stack.channel_names) == 2:
-            found = replace(found, all_in_focus=np.ascontiguousarray(found.all_in_focus[..., :2]))
         channel = {} if self.channel is None else {"channel": self.channel}
         result = replace(
             found,

@@ -7,7 +7,6 @@ and checksums tells the next run which files it may replace.
 import os
 import shutil
 import threading
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -164,10 +163,12 @@ def _is_edited(folder: Path, name: str, written: Written | None) -> bool:
 
 
 def _as_written(path: Path) -> Written:
-    crc32, buffer = 0, memoryview(bytearray(2**19))
+    from imagecodecs import deflate_crc32  # four times as fast as zlib's
+
+    crc32 = 0
     with path.open("rb", buffering=0) as file:
-        while length := file.readinto(buffer):
-            crc32 = zlib.crc32(buffer[:length], crc32)
+        while chunk := file.read(2**18):
+            crc32 = deflate_crc32(chunk, crc32)
         return Written(file.tell(), crc32)
 
 

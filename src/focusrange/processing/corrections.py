@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.edits import Correction, Hide, Join, Rename, Split
 from focusrange.processing.labels import Box, bounding_boxes
+from focusrange.processing.large_maps import describe_any_size
 from focusrange.processing.result import Original, Result, Segment
 
 CRUMB_SHARE = 0.05
@@ -153,7 +153,7 @@ def _replayed(
     # What stands on a changed support has a new height too.
     anew = {label for label, one in table.items() if label in changed or one.support in changed}
     kinds = {label: one.kind for label, one in table.items() if one.kind and label not in changed}
-    for fresh in describe_segments(
+    for fresh in describe_any_size(
         relabelling.labels,
         result.range_class,
         result.confidence,

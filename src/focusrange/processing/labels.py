@@ -29,3 +29,10 @@ def bounding_boxes(labels: np.ndarray) -> dict[int, Box]:
         label: np.s_[int(top[label]) : int(bottom[label]), int(left[label]) : int(right[label])]
         for label in np.flatnonzero(bottom).tolist()
     }
+
+
+def label_areas(labels: np.ndarray) -> np.ndarray:
+    """The count of each label's pixels, without a wide copy of the whole map."""
+    count = int(labels.max()) + 1
+    bands = (labels[top : top + BAND_ROWS].ravel() for top in range(0, len(labels), BAND_ROWS))
+    return sum((np.bincount(band, minlength=count) for band in bands), np.zeros(count, int))

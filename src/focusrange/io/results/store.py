@@ -10,7 +10,6 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.io.output_folder import claimed, output_folder, written_files
-from focusrange.io.reports.result_report import write_report
 from focusrange.io.results import record
 from focusrange.io.results.cloud import write_cloud
 from focusrange.io.results.extras import EXTRAS, check_extras, extra_writers
@@ -95,7 +94,7 @@ def _writers(result: Result, extras: Collection[str]) -> Writers:
     geometry, original = result.geometry, result.original
     write_map = partial(write_tiff, pixel_size_um=geometry.pixel_size_um)
     writers: Writers = extra_writers(result, extras)
-    writers["report.html"] = partial(write_report, result=result)
+    writers["report.html"] = partial(_write_report, result=result)
     if geometry.metric:
         writers["depth.tif"] = lambda path: write_tiff_in_bands(
             path, result.depth_bands(), geometry.shape, np.float32, geometry.pixel_size_um, "mm"
@@ -122,6 +121,13 @@ def _writers(result: Result, extras: Collection[str]) -> Writers:
         fused = replace(result, all_in_focus=original.all_in_focus)
         writers[record.ORIGINAL_PICTURE] = partial(write_picture, result=fused)
     return writers
+
+
+def _write_report(path: Path, result: Result) -> None:
+    """Its modules load while the maps are being written, and not at all for reading."""
+    from focusrange.io.reports.result_report import write_report
+
+    write_report(path, result)
 
 
 def _run(writers: Writers, folder: Path, progress: Progress) -> None:

@@ -65,7 +65,9 @@ class Canvas:
         height, width = (corners.max(0) + tile_shape).tolist()
         self.shape = height, width
         self.maps = Maps(
-            *(allocate(self.shape, np.float32) for _ in range(3)),
+            allocate(self.shape, np.float32),
+            allocate(self.shape, np.float32),
+            allocate(self.shape, np.float32),
             allocate(self.shape, np.uint16 if labels < 2**16 - 1 else np.uint32),
             allocate(self.shape + like.shape[2:], like.dtype),
         )

@@ -6,7 +6,7 @@ is then tested by cross-correlation at full size, as in Preibisch et al. (Bioinf
 A shift is the second tile's corner on the first one's grid, in rows and columns.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -61,7 +61,8 @@ class Matcher:
         """The best match over all shifts, if there is one."""
         product = cv2.mulSpectrums(*(self._spectra[index] for index in pair), 0, conjB=True)
         scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT) * self._weights
-        least, found = LEAST_PEAK * float(cv2.meanStdDev(scores)[1][0, 0]), []
+        least = LEAST_PEAK * float(cv2.meanStdDev(scores)[1][0, 0])
+        found: list[Match | None] = []
         for _ in range(PROPOSALS):
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             if scores[row, column] <= least:
@@ -71,7 +72,7 @@ class Matcher:
             scores[np.ix_((row + around) % len(scores), (column + around) % scores.shape[1])] = 0
             shift = self._factor * np.array([self._shifts[0][row], self._shifts[1][column]])
             found.append(self.compare(pair, shift, self._factor + 2))
-        return _best(match for match in found if match)
+        return _best([match for match in found if match])
 
     def compare(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
         """The best match within a radius of a shift. None if the tiles share too little there."""
@@ -121,11 +122,11 @@ class Matcher:
         return cv2.dft(padded)
 
 
-def _best(matches: Iterable[Match]) -> Match | None:
-    best, *others = sorted(matches, key=lambda match: -match.correlation) or [None]
-    if best is None:
+def _best(matches: list[Match]) -> Match | None:
+    if not matches:
         return None
-    apart = (other for other in others if other and np.abs(other.shift - best.shift).max() > 2)
+    best, *others = sorted(matches, key=lambda match: -match.correlation)
+    apart = (other for other in others if np.abs(other.shift - best.shift).max() > 2)
     in_doubt = any(_rivals(other.correlation, best.correlation) for other in apart)
     return best._replace(certain=False) if in_doubt else best
 

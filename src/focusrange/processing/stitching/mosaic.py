@@ -20,6 +20,7 @@ from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
 OVERVIEW_SIDE = 256  # of the map of the tiles, and of the grid of focus curves
+TILES_AT_ONCE = 4  # in memory, however many cores there are
 WHOLE: Box = np.s_[:, :]
 
 
@@ -43,9 +44,11 @@ def stitch_tiles(
         most = max(int(table.max()) for table in labels)
         canvas = Canvas(shape, np.rint(corners).astype(int), first.all_in_focus, most, allocate)
         prepare = _Preparation(axis, span, levels, light, labels, corners)
-        for index, maps in enumerate(threaded(prepare, range(len(tiles)))):
-            canvas.lay(index, maps)
-            progress("Stitching", index + 1, len(tiles))
+        for start in range(0, len(tiles), TILES_AT_ONCE):
+            some = range(len(tiles))[start : start + TILES_AT_ONCE]
+            for index, maps in zip(some, threaded(prepare, some), strict=True):
+                canvas.lay(index, maps)
+                progress("Stitching", index + 1, len(tiles))
         canvas.fill_ragged_edges()
     with clock.stage("Describing"):
         geometry, resolution_px = axis.geometry(canvas.shape, span), _resolution(tiles)

@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.large_maps import describe_any_size
 from focusrange.processing.result import Segment
 from focusrange.processing.stitching.canvas import Maps
 
@@ -32,7 +32,7 @@ def numbered_objects(
     for box in bands:
         maps.segments[box] = numbers.take(maps.segments[box])
     uncertainty = maps.uncertainty if has_uncertainty else None
-    objects = describe_segments(
+    objects = describe_any_size(
         maps.segments, maps.range_class, maps.confidence, uncertainty, geometry, resolution_px
     )
     return [

@@ -2,21 +2,27 @@
 
 A frame's weight is (amplitude + SOFTNESS × noise) ** 16. So frames whose detail differs by noise
 alone are averaged, and one that has clearly more takes all. The depth map only breaks ties: a frame
-far from it loses a fifth of that sum. Frames are added one at a time, and none is kept.
+far from it loses a little of that sum. Frames are added one at a time, and none is kept.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import energy, expanded, grey, split, strips
-from focusrange.processing.fusion.tune import T
+from focusrange.processing.fusion.bands import energy, expanded, grey, halved, split, strips
+from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.imaging.threads import aside, threaded
 
+# Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
+# only in the finest band, and halos lie in the coarse ones.
+SOFTNESS = 3.5, 0.2, 0.2  # times the noise
+HANDICAP = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
+TOLERANCE_PX = 1.3  # the blur at which it loses half of that, for each pixel of a band's width
+HIGHEST_SCORE = 1000  # its sixteenth power must fit in float32
 MARGIN = 8  # rows around a strip, that its bands and their energy draw on
 
 Rows = Callable[[slice], np.ndarray]
@@ -25,14 +31,13 @@ Rows = Callable[[slice], np.ndarray]
 
 class Blend:
     def __init__(
-        self, depth: np.ndarray, channels: int, shares: tuple[float, ...], noise: Sequence[float]
+        self, depth: np.ndarray, channels: int, shares: tuple[float, ...], noise: Noise
     ) -> None:
-        """`depth` is in pixels of blur. `shares` make grey of the channels, and `noise` has a
-        standard deviation for each level."""
+        """`depth` is in pixels of blur, and `shares` make grey of the channels."""
         self._shares, self._noise = shares, noise
         self._sums, self._weights, self._spans = [], [], []
         nearest = farthest = depth
-        for _ in noise:
+        for _ in noise.bands:
             self._sums.append(np.zeros((channels, *nearest.shape), np.float32))
             nearest = cv2.erode(nearest, square(1))[::2, ::2].copy()
             farthest = cv2.dilate(farthest, square(1))[::2, ::2].copy()
@@ -53,7 +58,7 @@ class Blend:
         self._pending = aside(add_coarse, rest)
 
     def finish(self) -> np.ndarray:
-        """float32 (channels, rows, columns). It takes the place of the sums."""
+        """float32 (channels, rows, columns). No frame can be added after this."""
         self._wait()
         rest = self._rest / self._weights[-1]
         for sums, weights in zip(self._sums[::-1], self._weights[::-1], strict=True):
@@ -62,6 +67,7 @@ class Blend:
                 plane /= weights[: plane.shape[0], : plane.shape[1]]
                 plane += expanded(coarse, plane.shape)
             rest = sums
+        self._sums, self._weights, self._spans = [], [], []
         return rest
 
     def _wait(self) -> None:
@@ -82,22 +88,18 @@ class Blend:
         )
         box[2:] -= seen[2:] < np.array(self._sums[0].shape[:0:-1]) - 1
 
+        kind, least = min(level, 2), self._noise.span / (2 * HIGHEST_SCORE)
+        softness = max(SOFTNESS[kind] * self._noise.bands[level], least)
+        rules = np.array([focus, TOLERANCE_PX * 2**level, softness, HANDICAP[kind]], np.float32)
+
         def add_strip(strip: tuple[slice, slice]) -> None:
             outer, own = strip
             bands, rests = zip(*map(split, rows(outer)), strict=True)
-            top, half = outer.start + own.start, slice(own.start // 2, (own.stop + 1) // 2)
+            top, half = outer.start + own.start, halved(own)
             here = slice(top // 2, top // 2 + half.stop - half.start)
             weights = energy(grey(bands, self._shares))[half]
-            _weigh(
-                weights,
-                nearest[here],
-                farthest[here],
-                np.float32(focus),
-                np.float32(T.rho * 2**level),
-                np.float32((T.c1 if level else T.c) * self._noise[level]),
-                np.float32(T.h),
-                box - (0, here.start, 0, here.start),
-            )
+            inside = box - (0, here.start, 0, here.start)
+            _weigh(weights, nearest[here], farthest[here], rules, inside)
             total[here] += weights
             large = cv2.resize(weights, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
             large = large[: own.stop - own.start, : sums.shape[2]]
@@ -117,23 +119,21 @@ def _weigh(
     energies: np.ndarray,
     nearest: np.ndarray,
     farthest: np.ndarray,
-    focus: float,
-    tolerance: float,
-    softness: float,
-    handicap: float,
+    rules: np.ndarray,
     box: np.ndarray,
 ) -> None:
     """Turn energies into weights, in place. Outside the box, whose ends are exclusive, they are
     next to nothing. Their scale keeps the sixteenth power within float32."""
     one = np.float32(1)
+    focus, tolerance, softness, handicap = rules[0], rules[1], rules[2], rules[3]
     for row in range(len(energies)):
         values, near, far = energies[row], nearest[row], farthest[row]
         for n in range(len(values)):
             blur = min(abs(near[n] - focus), abs(far[n] - focus)) / tolerance
-            score = min(one + np.sqrt(abs(values[n])) / softness, np.float32(400))
-            score *= np.float32(0.1) * (one - handicap * blur * blur / (one + blur * blur))
+            score = min(one + np.sqrt(abs(values[n])) / softness, np.float32(HIGHEST_SCORE))
+            score *= np.float32(0.03) * (one - handicap * blur * blur / (one + blur * blur))
             score *= score
             score *= score
             score *= score
             inside = (box[0] <= n) & (n < box[2]) & (box[1] <= row) & (row < box[3])
-            values[n] = score * score if inside else np.float32(1e-26)
+            values[n] = score * score if inside else np.float32(1e-31)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.filters import to_grey
+
 STANDS_OUT = 0.08  # above all its neighbours, as a share of the frame's range
 AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
@@ -27,8 +29,7 @@ class HotPixels:
 
 
 def _spikes(frame: np.ndarray) -> np.ndarray:
-    frame = np.atleast_3d(frame)
-    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.shape[2] >= 3 else frame[..., 0].copy()
+    grey = to_grey(frame)
     darkest, brightest, _, _ = cv2.minMaxLoc(grey[::4].copy())
     rise = cv2.subtract(grey, cv2.dilate(grey, AROUND))
     return rise > grey.dtype.type(STANDS_OUT * (brightest - darkest))

@@ -10,7 +10,7 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, shrink
-from focusrange.processing.intake.reduction import reduced
+from focusrange.processing.intake.reduction import GAMMA, as_light, reduced
 from focusrange.processing.intake.registration import Pair, Pyramid, pyramid, register
 
 REDUCED_PIXELS = 500_000  # the most that are kept of a frame
@@ -44,7 +44,7 @@ class FirstPass:
         """That of the frames. The first frame sets this and the next two."""
         self.factor = 1
         """Frame pixels to a reduced pixel."""
-        self.gamma = 1
+        self.gamma = 1.0
         """The power of the stored values that is taken to be linear in light."""
         self._most_pixels = min(REDUCED_PIXELS, REDUCED_VOXELS / frames)
         self._pairs: dict[tuple[float, float], Pair] = {}
@@ -53,9 +53,9 @@ class FirstPass:
     def add(self, position: float, frame: np.ndarray) -> None:
         self.shape = frame.shape[0], frame.shape[1]
         self.factor = math.ceil(math.sqrt(math.prod(self.shape) / self._most_pixels))
-        self.gamma = 2 if frame.dtype == np.uint8 else 1  # nearly, and deeper ones mostly
+        self.gamma = GAMMA if frame.dtype == np.uint8 else 1.0  # deeper ones are mostly linear
         grey = reduced(frame, self.factor)[0]
-        kept = ReducedFrame(grey, pyramid(grey * grey if self.gamma == 2 else grey, self.factor))
+        kept = ReducedFrame(grey, pyramid(as_light(grey, self.gamma), self.factor))
         with self._lock:
             self.frames[position] = kept
             before = max((other for other in self.frames if other < position), default=None)

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from focusrange.processing.imaging.grids import shrink
 from focusrange.processing.intake.link import Link, nodes
 from focusrange.processing.intake.motion import centred
+from focusrange.processing.intake.reduction import as_light
 from focusrange.processing.intake.registration import zero_is_black
 from focusrange.processing.intake.resampling import valid_box
 from focusrange.processing.intake.rough_depth import RoughDepth
@@ -49,14 +50,12 @@ def is_sectioned(greys: Sequence[np.ndarray]) -> bool:
 
 
 def with_shading(
-    links: Sequence[Link], rough: RoughDepth, shape: tuple[int, int], gamma: int
+    links: Sequence[Link], rough: RoughDepth, shape: tuple[int, int], gamma: float
 ) -> list[Link]:
     """The links with a smooth gain that brings each frame's light to that of the stack's median,
     if some frame needs one: a flash that missed, or a cloud."""
     side = -(-max(rough.images.shape[1:]) // CELLS_ACROSS)
-    light = np.stack(
-        [shrink(image * image if gamma == 2 else image, side) for image in rough.images]
-    )
+    light = np.stack([shrink(as_light(image, gamma), side) for image in rough.images])
     usual = np.median(light, 0)
     if min(usual.shape) <= DEGREE or not zero_is_black(usual.min(), usual.max()) or not usual.any():
         return list(links)

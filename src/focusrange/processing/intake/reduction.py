@@ -5,6 +5,7 @@ import numpy as np
 from focusrange.processing.imaging.compiled import kernel
 
 RED, GREEN, BLUE = 0.299, 0.587, 0.114  # their shares in grey
+GAMMA = 2.2  # of 8-bit pictures
 
 
 def plain(frame: np.ndarray) -> np.ndarray:
@@ -12,6 +13,11 @@ def plain(frame: np.ndarray) -> np.ndarray:
     if frame.dtype in (np.uint8, np.uint16):
         return frame
     return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def as_light(values: np.ndarray, gamma: float) -> np.ndarray:
+    """Linear in light, on no particular scale. The cubic is within 1% of white of the power law."""
+    return values if gamma == 1 else values * values * (values / 650 + 1)
 
 
 def reduced(frame: np.ndarray, factor: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,135 @@
+"""The blend, corrected by the cut.
+
+Where the depth is right, the cut is the better picture: it has no halo, and blur has not lifted
+its shadows. Where the depth is wrong, it lacks detail or shows a seam. The blend is the judge of
+both. In each band, their difference is added where the cut has about as much detail as the blend,
+and where it is more than the cut's own noise. A band fades over its own width, so no edge is made.
+"""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from focusrange.processing.fusion.bands import (
+    Planes,
+    above_noise,
+    energy,
+    expanded,
+    grey,
+    halved,
+    split,
+    strips,
+)
+from focusrange.processing.fusion.cut import Cut
+from focusrange.processing.fusion.noise import Noise
+from focusrange.processing.fusion.outlines import Outlines
+from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.imaging.threads import threaded
+
+DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the cut to no trust
+SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
+HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby may be its halo
+QUIET = 5.0  # times the noise's variance, under which a difference is left out
+SHARPENING = 0.45  # of the finest band, for a pixel² of blur
+UNSHARPENED = 0.25  # times the noise's variance, which is about what averaging leaves of it
+MARGIN = 16  # rows around a strip
+
+
+def corrected(
+    blend: np.ndarray,
+    cut: Cut,
+    outlines: Outlines | None,
+    shares: tuple[float, ...],
+    noise: Noise,
+    finish: Callable[[np.ndarray], np.ndarray],
+) -> list[np.ndarray]:
+    """The picture's strips, each as `finish` makes it of float32 (channels, rows, columns).
+    The finest band is worked in strips, twice, so that nothing more of full size is held."""
+    parts = strips(*blend.shape[1:], MARGIN)
+
+    def difference(rows: slice) -> np.ndarray:
+        usable = (cut.blur[rows] >= 0).astype(np.float32)
+        if outlines:
+            usable *= 1 - outlines.veiled(rows)
+        return (cut.planes[:, rows] - blend[:, rows]) * usable
+
+    def judge_strip(strip: tuple[slice, slice]) -> list[np.ndarray]:
+        rows, own = strip
+        bands, changes = zip(*map(split, difference(rows)), strict=True)
+        band, rest = split(grey(blend[:, rows], shares))
+        amplitudes = _amplitudes(band, grey(bands, shares))
+        edges = cv2.sqrt(energy(split(cut.widened[rows])[0])) if outlines else rest
+        found = (rest, _doubt(*amplitudes[:2], 0, noise), edges, *amplitudes, *changes)
+        return [one[halved(own)] for one in found]
+
+    rest, doubt, edges, own, best, change, *changes = map(
+        np.concatenate, zip(*threaded(judge_strip, parts), strict=True)
+    )
+    trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
+    coarse = _coarse_correction(changes, rest, doubt, shares, noise)
+    if outlines:
+        outlines.find_show_through(own, best, change, edges, noise.bands[0])
+
+    def finish_strip(strip: tuple[slice, slice]) -> np.ndarray:
+        rows, own = strip
+        planes, half = difference(rows), halved(rows)
+        kept, forced = expanded(trust[half], planes.shape), outlines and outlines.showing(rows)
+        for plane, blended, change, more in zip(planes, blend, changes, coarse, strict=True):
+            added = expanded(more[half], plane.shape)
+            cv2.accumulateProduct(plane - expanded(change[half], plane.shape), kept, added)
+            if forced is not None:
+                cv2.accumulateProduct(plane - added, forced, added)
+            cv2.add(blended[rows], added, plane)
+        _sharpen(planes, np.maximum(cut.blur[rows], 0), shares, noise.bands[0])
+        return finish(planes[:, own])
+
+    return list(threaded(finish_strip, parts))
+
+
+def _coarse_correction(
+    changes: Planes, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: Noise
+) -> Planes:
+    """From level 1 up. Doubt in one band carries over to the coarser ones."""
+    levels: list[tuple[Sequence[np.ndarray], np.ndarray]] = []
+    for level, sigma in enumerate(noise.bands[1:], 1):
+        bands, changes = zip(*threaded(split, changes), strict=True)
+        band, blend = split(blend)
+        own, best, change = _amplitudes(band, grey(bands, shares))
+        doubt = np.maximum(_doubt(own, best, level, noise), cv2.pyrDown(doubt))
+        levels.append((bands, (1 - doubt) * above_noise(change * change, QUIET * sigma**2)))
+
+    def collapse(channel: int) -> np.ndarray:
+        total = changes[channel] * (1 - doubt)
+        for bands, trust in levels[::-1]:
+            total = expanded(total, bands[0].shape)
+            cv2.accumulateProduct(bands[channel], expanded(trust, total.shape), total)
+        return total
+
+    return list(threaded(collapse, range(len(changes))))
+
+
+def _amplitudes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
+    """Of the cut, of the blend, and of their difference."""
+    return [cv2.sqrt(energy(one)) for one in (band + change, band, change)]
+
+
+def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: Noise) -> np.ndarray:
+    """From 0 to 1: how surely the cut has lost detail, or shows an edge that no frame has."""
+    halo = HALO[min(level, len(HALO) - 1)] * cv2.blur(cv2.dilate(own, square(5)), (5, 5))
+    slack = np.float32(0.3 * noise.bands[level])
+    ratio = np.maximum((best - halo) / (own + slack), own / (SHARPER * (best + slack)))
+    doubt = np.clip((ratio - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]), 0, 1)
+    return blurred(cv2.dilate(doubt, square(1)), 0.6)
+
+
+def _sharpen(
+    picture: np.ndarray, blur: np.ndarray, shares: tuple[float, ...], noise: float
+) -> None:
+    """Undo, in place, the little blur of a surface between two focal planes. `blur` is its radius
+    in the nearer of them, in pixels."""
+    bands = [split(plane)[0] for plane in picture[: len(shares)]]
+    real = expanded(above_noise(energy(grey(bands, shares)), UNSHARPENED * noise**2), blur.shape)
+    gain = (1 + SHARPENING * np.minimum(blur * blur, 1)) * real - 1
+    for plane, band in zip(picture, bands, strict=False):
+        cv2.accumulateProduct(band, gain, plane)

@@ -1,10 +1,13 @@
 """HTML pages that open offline. Every value is escaped, so users' text stays text."""
 
+import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import platformdirs
 
 from focusrange import __version__
 
@@ -25,5 +28,15 @@ def _compiled(template: Path) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        bytecode_cache=_bytecode_cache(),
     )
     return environment.get_template(template.name)
+
+
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    """Compiling the templates takes twice as long as the rest of a report."""
+    with suppress(OSError):
+        folder = platformdirs.user_cache_dir("focusrange", False, "templates", ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            return jinja2.FileSystemBytecodeCache(folder)
+    return None

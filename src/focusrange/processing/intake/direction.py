@@ -1,63 +1,127 @@
 """Which way a sweep runs, from the pictures alone.
 
-Blur is the same before and behind the focus, but occlusion is not: where two surfaces meet at a
-step, the outline is sharp in the nearer one's layer.
+Blur is the same before the focus and behind it, but occlusion is not. Where two surfaces meet at a
+step, the outline belongs to the nearer one. In that one's frame the outline is a sharp edge, and
+detail ends at it abruptly. In the farther one's frame, detail fades out under the other's blur.
+Nothing here depends on which way up the picture is.
 """
 
 import cv2
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.grids import blurred
+from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.intake.rough_depth import CELL, RoughDepth
 from focusrange.processing.result import DirectionOrigin
 
-LEAST_STEP_PX = 1.6  # of blur
-MOST_PLACES = 800
-ACROSS, ALONG = np.arange(-12, 13), np.arange(-8, 9, 2)
-SURE = 1.0
+LEAST_STEP_PX = 1.3  # of blur
+MOST_PATCHES = 400
+ACROSS, ALONG = np.arange(-16, 17), np.arange(-10, 11)  # a patch's pixels, from its centre
+STRETCH = 4  # cells of outline that count as one witness
+SURE = 1.7  # standard errors, to find a direction
+SURER = 2.5  # and to doubt one that was given
 
 
 def orient(
     geometry: Geometry, rough: RoughDepth | None, given: bool
 ) -> tuple[Geometry, DirectionOrigin, list[str]]:
-    """The geometry in the sweep's direction, how that is known, and any warning."""
+    """The geometry in the sweep's direction, how that is known, and any warning.
+    Optical sections hide nothing, and come with no `rough`."""
+    score = earlier_is_nearer(rough) if rough else 0.0
+    shown = "near to far" if score > 0 else "far to near"
+    if given and abs(score) > SURER and (score > 0) != geometry.runs_near_to_far:
+        warning = (
+            f"The outlines in the pictures show a sweep from {shown}, against the direction that "
+            "was given, so the relief may be inside out. Check the direction, the sign of the "
+            "step, or the order of the distances."
+        )
+        return geometry, "given", [warning]
     if given:
         return geometry, "given", []
-    score = _occlusion(rough) if rough else 0
-    if abs(score) <= SURE:
-        return geometry.running(True), "assumed", []
-    return geometry.running(score > 0), "found", []
+    if abs(score) > SURE:
+        return geometry.running(score > 0), "found", []
+    warning = (
+        "Neither the file nor the pictures tell which way the focus moved, so it was taken to "
+        "move away from the camera. If the relief is inside out, give the direction far-to-near."
+    )
+    return geometry.running(True), "assumed", [warning] if geometry.metric else []
 
 
-def _occlusion(layers: RoughDepth) -> float:
-    """How surely the outlines are sharper in the earlier of their two layers."""
-    depth = cv2.medianBlur(layers.depth, 5)
-    sharpest = np.searchsorted((layers.focus[1:] + layers.focus[:-1]) / 2, depth)
-    rise = np.hypot(*_slopes(depth))
-    rise[:2] = rise[-2:] = rise[:, :2] = rise[:, -2:] = 0
-    rows, columns = np.nonzero(rise > LEAST_STEP_PX)
-    every = 1 + len(rows) // MOST_PLACES
-    rows, columns = rows[::every], columns[::every]
-    normal = _slopes(blurred(depth, 1.5))[:, rows, columns]
+def earlier_is_nearer(rough: RoughDepth) -> float:
+    """The outlines' vote, in standard errors. It is negative if the later frames focus nearer."""
+    patches, stretches, heights = _patches(rough)
+    if not len(stretches):
+        return 0.0
+    votes = _votes(patches, np.float32(0.6 * rough.noise)) * np.minimum(heights / 4, 1)
+    witnesses = np.bincount(stretches, votes)
+    return float(witnesses.sum() / np.sqrt(witnesses @ witnesses + 1))
+
+
+def _patches(rough: RoughDepth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(2, patches, along, across): each step in the frames of its earlier and its later side,
+    with the earlier side first. Also the stretch of outline that it lies on, and its height."""
+    depth = cv2.medianBlur(rough.depth, 3)
+    low, high = cv2.erode(depth, square(1)), cv2.dilate(depth, square(1))
+    rise, steepness = high - low, np.hypot(*_slopes(depth))
+    steps = rise > max(LEAST_STEP_PX, 0.9 * np.median(np.diff(rough.focus)))
+    steps &= rise > 0.55 * cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(3))  # and no slope
+    steps &= (steepness > 0.6 * rise) & (steepness >= 0.8 * cv2.dilate(steepness, square(1)))
+    steps &= cv2.erode(rough.clarity.astype(np.float32), square(1)) > 0.1
+    cells = np.argwhere(steps[2:-2, 2:-2]) + 2
+    rows, columns = cells = cells[:: 1 + len(cells) // MOST_PATCHES].T
+
+    normal = _slopes(blurred(depth, 1))[:, rows, columns, None, None]
     normal /= np.hypot(*normal) + 1e-9
-    centre = np.stack([rows, columns])
+    centres = CELL * (cells[..., None, None] + 0.5) - 0.5
+    tangent = np.stack([normal[1], -normal[0]])
+    y, x = (centres + normal * ACROSS + tangent * ALONG[:, None]).astype(np.float32)
+    patches = np.empty((2, *y.shape), np.float32)
+    for side, out in zip((low, high), patches, strict=True):
+        frames = np.searchsorted((rough.focus[1:] + rough.focus[:-1]) / 2, side[rows, columns])
+        for frame in np.unique(frames):
+            maps = (one[frames == frame].reshape(-1, len(ACROSS)) for one in (x, y))
+            found = cv2.remap(rough.images[frame], *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            out[frames == frame] = found.reshape(-1, *y.shape[1:])
+    return patches, rows // STRETCH * depth.shape[1] + columns // STRETCH, rise[rows, columns]
 
-    tangent = normal[::-1] * [[1], [-1]]
-    patch = normal[..., None, None] * ACROSS[:, None] + tangent[..., None, None] * ALONG
-    y, x = np.rint(patch + (CELL * (centre + 0.5))[..., None, None]).astype(np.intp)
-    y, x = np.clip(y, 0, layers.images.shape[1] - 1), np.clip(x, 0, layers.images.shape[2] - 1)
 
-    def outline(side: int) -> np.ndarray:
-        """Averaging along the outline cancels the texture beside it."""
-        layer = sharpest[tuple(np.rint(centre + 2 * side * normal).astype(np.intp))]
-        profile = layers.images[layer[:, None, None], y, x].mean(2)
-        return np.abs(np.diff(profile, 2)).max(1, initial=0)
+def _votes(patches: np.ndarray, noise: np.float32) -> np.ndarray:
+    """From -1 to 1 for each patch. `noise` is the mean size that it gives a Laplacian."""
+    middle = patches[..., 1:-1, 1:-1]
+    beside = patches[..., 1:-1, 2:], patches[..., 1:-1, :-2]
+    detail = np.abs(sum(beside) + patches[..., 2:, 1:-1] + patches[..., :-2, 1:-1] - 4 * middle)
+    count, length, width = detail.shape[1:]
 
-    earlier, later = outline(-1), outline(1)
-    both = earlier + later + layers.noise
-    votes = (earlier - later) / (both + both.sum() / max(len(both), 1))
-    return float(votes.sum() / np.sqrt(6 / every * (votes**2).sum() + 1))
+    # The outline is the arc that best parts where one frame is sharper from where the other is.
+    along = np.arange(length) - length // 2
+    bends = [slope * along + bend * (along**2 - 30) for slope in np.arange(-3, 4) * 0.15 for bend in (-0.025, 0, 0.025)]
+    arcs = np.rint(np.array(bends)[:, None] + np.arange(-7, 8)[:, None] + width // 2)
+    arcs = np.clip(arcs.astype(int), 0, width - 1).reshape(-1, length)
+    on_arcs = (arcs[..., None] == np.arange(width)).reshape(len(arcs), -1).T / np.float32(length)
+    lead = (detail[0] - detail[1]) / (detail.sum(0) + 2 * noise)
+    lead -= lead.mean((1, 2), keepdims=True) / 2
+    outline = arcs[(lead.cumsum(2).reshape(count, -1) @ on_arcs).argmax(1)]
+
+    # Each frame's detail across the outline, from its own side. They part after the tenth pixel.
+    across = np.clip(outline[..., None] + np.arange(-9, 11), 0, width - 1)
+    profiles = np.take_along_axis(detail, across[None], 3).mean(2) + 0.3 * noise
+    profiles[1] = profiles[1, :, ::-1].copy()
+    abrupt = (profiles[..., 4:12] - profiles[..., 6:14]).max(2) / profiles[..., :10].mean(2)
+
+    # Averaging along an arc keeps an edge that follows it, and cancels texture.
+    slopes = beside[0] - beside[1]
+    ridges = np.zeros_like(slopes)
+    ridges[..., 2:-2] = slopes[..., 2:-2] - (slopes[..., :-4] + slopes[..., 4:]) / 2
+    close = np.abs(arcs[:, ::3] - outline[:, None, ::3]).mean(2) < 3.5
+    edge = (np.abs(ridges.reshape(2, count, -1) @ on_arcs) * close).max(2)
+    texture = profiles[..., :5].mean(2)
+    excess = np.maximum(edge - 0.9 * texture, 0)
+    signs = [
+        abrupt[0] - abrupt[1],
+        2 * (edge[0] - edge[1]) / (edge.sum(0) + 2 * noise),
+        2 * (excess[0] - excess[1]) / (excess + texture / 2).sum(0),
+    ]
+    return np.clip(signs, -1, 1).mean(0) * 1.5
 
 
 def _slopes(depth: np.ndarray) -> np.ndarray:

@@ -36,6 +36,8 @@ class Stack:
     read_all: Callable[[int], np.ndarray] | None = None
     """Decode all of a frame's channels for the all-in-focus picture, where `read` gives only some
     of them or pads them: (rows, columns, channels), of any number and of `read`'s type."""
+    measured_channels: Sequence[int] = ()
+    """Which of `read_all`'s channels `read` gives. Empty where there is no `read_all`."""
     channel_names: Sequence[str] = ()
     """One for each of a microscope's channels. Empty for a grey or a colour picture."""
     stage_mm: tuple[float, float] | None = None

@@ -223,7 +223,7 @@ def test_one_channel_is_measured_and_all_are_kept(tmp_path):
     del stack
     assert np.array_equal(chosen.read(1), planes[1, 3])
     assert np.array_equal(chosen.read_all(1), np.dstack(planes[1]))
-    assert chosen.warnings == []
+    assert (chosen.warnings, chosen.measured_channels) == ([], [3])
     with pytest.raises(InputError, match="no channel 4"):
         measuring_channel(chosen, 4)
     colour = noise_frames(3, (3,))

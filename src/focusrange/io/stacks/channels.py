@@ -62,6 +62,7 @@ def stack_of_channels(
 
     read_all = partial(read, everything=True)  # it holds `read`, which keeps the files open
     several = len(labels) > 1
+    differs = several and not len(labels) == measured == 3
     channel_names = [f"{label} {hue}" for label in labels for hue in COLOURS] if colour else labels
     return Stack(
         source=source,
@@ -72,7 +73,8 @@ def stack_of_channels(
         pixel_size_um=scale.pixel_size_um,
         warnings=warnings,
         planes=scale.planes,
-        read_all=read_all if several and not len(labels) == measured == 3 else None,
+        read_all=read_all if differs else None,
+        measured_channels=range(3 if colour else measured) if differs else (),
         channel_names=tuple(channel_names) if several else (),
         stage_mm=scale.stage_mm,
     )
@@ -101,5 +103,6 @@ def measuring_channel(stack: Stack, channel: int | str) -> Stack:
         stack,
         read=lambda index: np.ascontiguousarray(read_all(index)[..., chosen]),
         read_all=read_all,
+        measured_channels=[chosen] if isinstance(chosen, int) else range(len(names))[chosen],
         warnings=[text for text in stack.warnings if not text.startswith("Of the channels")],
     )

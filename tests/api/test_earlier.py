@@ -1,17 +1,19 @@
 """A second run into a folder."""
 
 import csv
+import os
 import shutil
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from focusrange import InputError, load_result, process, process_many
+from focusrange import InputError, load_result, process, process_many, save_result
 from focusrange.api.edit import correct, retouch, update_result
 from focusrange.cli import run
 from focusrange.processing.edits import Rename, Stroke
-from tests.io.samples import save_frames, two_plane_frames
+from tests.io.samples import box_result, save_frames, two_plane_frames
 
 FRAMES = two_plane_frames(7, (64, 96))
 OTHER = FRAMES[:, ::-1]
@@ -50,7 +52,7 @@ def test_names_and_strokes_survive_processing_again(tmp_path):
     frames, out = save_frames(tmp_path / "frames", FRAMES), tmp_path / "out"
     fused = process(frames, out, export=["png"])
     edited = correct(fused, [Rename(int(fused.segments[32, 80]), "right")])
-    edited = retouch(edited, [Stroke(6, ((20, 20), (40, 20)), 6, hardness=1)])
+    edited = retouch(edited, [Stroke(6, ((20, 20), (20, 40)), 6, hardness=1)])
     update_result(edited, out)
     painted, beside = np.s_[20:40, 16:25], np.s_[:, 28:]
     assert np.abs(edited.all_in_focus[painted] - FRAMES[6][painted].astype(int)).mean() < 2
@@ -89,3 +91,22 @@ def test_the_picture_alone_replaces_no_file(tmp_path):
     with pytest.raises(InputError, match="exists already"):
         process(OTHER, tmp_path / "out/a.png", progress=pytest.fail)
     assert (np.array(Image.open(tmp_path / "out/a.png")) == result.all_in_focus).all()
+
+
+def test_saving_keeps_a_result_of_another_stack_or_with_further_edits(tmp_path):
+    save_result(correct(box_result(created="9:00"), [Rename(1, "box")]), tmp_path)
+    save_result(correct(load_result(tmp_path), [Rename(1, "lid")]), tmp_path)
+    save_result(box_result(created="10:00"), tmp_path)
+    save_result(box_result(created="11:00"), tmp_path)
+    save_result(box_result(created="12:00", source="cup"), tmp_path)
+    kept = [load_result(folder) for folder in sorted(tmp_path.glob("result.earlier-*"))]
+    assert [(one.created, one.objects[0].name) for one in kept] == [("9:00", "lid"), ("11:00", "")]
+
+
+def test_a_result_that_noted_no_checksums_is_kept_if_its_frames_are_newer(tmp_path):
+    frames = save_frames(tmp_path / "card", FRAMES)
+    for age_s, kept in ((100, 0), (-100, 1)):
+        save_result(box_result(source=str(frames)), tmp_path / "out")
+        os.utime(frames / "frame_0.png", (time.time() - age_s,) * 2)
+        save_result(box_result(source=str(frames)), tmp_path / "out")
+        assert len(list(tmp_path.glob("out/result.earlier-*"))) == kept

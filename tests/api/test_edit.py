@@ -35,7 +35,7 @@ def test_joined_segments_are_one_and_keep_a_name():
 
 @pytest.mark.parametrize(
     "stroke",
-    [((2, 12), (37, 12)), ((9, 12), (18, 12))],
+    [((12, 2), (12, 37)), ((12, 9), (12, 18))],
     ids=["mostly over the wall", "just short of the outline"],
 )
 def test_a_stroke_splits_the_segment_that_it_parts(stroke):
@@ -45,16 +45,16 @@ def test_a_stroke_splits_the_segment_that_it_parts(stroke):
 
 
 def test_a_loop_that_is_nearly_closed_cuts_out_its_inside():
-    loop = Split(((24, 30), (24, 40), (30, 40), (30, 30), (26, 30)))
+    loop = Split(((30, 24), (40, 24), (40, 30), (30, 30), (30, 26)))
     assert areas(correct(box_result(), [loop])) == {1: 192, 2: 2048 - 45, 3: 45}
 
 
 @pytest.mark.parametrize(
     ("correction", "cause"),
     [
-        (Split(((25, 30), (28, 33))), "parts no segment"),
-        (Split(((25, 30),)), "two points"),
-        (Split(((25, 30), (np.nan, 1))), "two points"),
+        (Split(((30, 25), (33, 28))), "parts no segment"),
+        (Split(((30, 25),)), "two points"),
+        (Split(((30, 25), (1, np.nan))), "two points"),
         (Join((1, 1)), "two segments"),
         (Join((1, 7)), "no segment 7"),
         (Hide(7), "no segment 7"),
@@ -67,7 +67,7 @@ def test_a_correction_that_cannot_be_made_is_refused(correction, cause):
 
 
 def test_one_at_a_time_is_as_all_at_once_and_a_shorter_list_undoes():
-    steps = [Rename(1, "box"), Split(((2, 12), (37, 12))), Hide(3), Join((2, 3)), Hide(1)]
+    steps = [Rename(1, "box"), Split(((12, 2), (12, 37))), Hide(3), Join((3, 2)), Hide(1)]
     result = box_result()
     for count in [1, 2, 3, 4, 5, 3, 1, 0]:
         result, at_once = correct(result, steps[:count]), correct(box_result(), steps[:count])
@@ -80,7 +80,7 @@ def test_corrections_reach_every_file_and_are_undone_after_reopening(tmp_path):
     save_result(box_result(), tmp_path, ["mesh", "objects", "x3p"])
     untouched = (tmp_path / "depth.tif").stat().st_ino
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    edits = [Split(((2, 12), (37, 12))), Rename(3, "=Lid"), Hide(2)]
+    edits = [Split(((12, 2), (12, 37))), Rename(3, "=Lid"), Hide(2)]
     update_result(correct(load_result(tmp_path), edits), tmp_path)
 
     assert {label: row["name"] for label, row in rows(tmp_path).items()} == {1: "", 3: "'=Lid"}
@@ -110,7 +110,7 @@ def test_edits_are_not_stored_in_a_result_that_has_been_replaced(tmp_path):
 def test_corrections_follow_their_segments_to_new_labels_and_a_moved_grid():
     earlier = box_result()
     earlier.warps[0, 0, 2] = 9
-    earlier = correct(earlier, [Rename(1, "box"), Split(((2, 12), (37, 12))), Hide(3)])
+    earlier = correct(earlier, [Rename(1, "box"), Split(((12, 2), (12, 37))), Hide(3)])
     box, wall = box_result().objects
     again = box_result(
         segments=np.roll(3 - box_result().segments, 9, 1),

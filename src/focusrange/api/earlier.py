@@ -9,10 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
+
 from focusrange.api.sources import has_other_frames, was_elsewhere
 from focusrange.errors import InputError
 from focusrange.io.output_folder import free_name
-from focusrange.io.results.record import RECORD, Inputs, read_record
+from focusrange.io.results.extras import check_extras
+from focusrange.io.results.record import RECORD, Inputs, Record, read_record
 from focusrange.io.safe_writing import move
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
@@ -22,25 +25,22 @@ from focusrange.progress import Progress
 @dataclass(frozen=True)
 class Earlier:
     folder: Path
-    source: str = ""
+    record: Record | None = None
     is_another: bool = False
-    is_edited: bool = False
-    reference: str = ""
-    """The name of its reference frame."""
+    """It is of other frames, or cannot be read."""
 
     @classmethod
-    def in_folder(cls, folder: Path, stack: Path | None, refuse_another: bool = False) -> "Earlier":
-        """`stack` is where the new result's frames are, or None if they are only in memory."""
+    def in_folder(cls, folder: Path, stack: Path | str, refuse_another: bool = False) -> "Earlier":
+        """`stack` is where the new result's frames are, or their name if they are in memory."""
         if not (folder / RECORD).is_file():
             return cls(folder)
         try:
             record = read_record(folder)
         except InputError:  # damaged, or of a later release
-            return cls(folder, "a stack that cannot be told", is_another=True)
-        inputs, is_edited = record.inputs, bool(record.corrections or record.strokes)
-        reference = "".join(inputs.frames[record.reference_frame :][:1])
-        if stack is None:
-            return cls(folder, inputs.source, False, is_edited, reference)
+            return cls(folder, None, is_another=True)
+        inputs = record.inputs
+        if isinstance(stack, str):
+            return cls(folder, record, is_another=stack != inputs.source)
         within = stack.resolve() in (folder.resolve(), folder.resolve().parent)  # moved with it
         elsewhere = not within and was_elsewhere(inputs, stack)
         if elsewhere and refuse_another:
@@ -48,8 +48,12 @@ class Earlier:
                 f"{folder} holds the result of {inputs.location or inputs.source}, which {stack} "
                 "would replace. Name another output folder, or move that result."
             )
-        is_another = elsewhere or has_other_frames(inputs, stack)
-        return cls(folder, inputs.source, is_another, is_edited, reference)
+        written_ns = (folder / RECORD).stat().st_mtime_ns
+        return cls(folder, record, elsewhere or has_other_frames(inputs, stack, written_ns))
+
+    @property
+    def edits(self) -> int:
+        return len(self.record.corrections) + len(self.record.strokes) if self.record else 0
 
     def succeed(
         self,
@@ -59,42 +63,64 @@ class Earlier:
         inputs: Inputs,
         progress: Progress,
     ) -> Result:
-        """Write the new result, and return it with the edits that it inherits."""
-        from focusrange.io.results.store import MARKS, read_result, write_result
-
+        """Write a result fresh from processing, and return it with the edits that it inherits."""
         keep = self.is_another
-        if self.is_edited and not keep:
+        if self.edits and not keep:
             from focusrange.api.edit import carry_edits
+            from focusrange.io.results.store import read_result
 
             try:
                 edited = carry_edits(read_result(self.folder), result, stack)
                 keep, result = edited.warnings != result.warnings, edited
             except InputError:  # its maps are damaged, but its record still lists the edits
                 keep = True
+        return self._write(result, keep, extras, inputs, progress)
+
+    def replace_with(self, result: Result, extras: Collection[str], progress: Progress) -> None:
+        """Write a result as it is. It may be the folder's own, opened and edited."""
+        if self.record and self.record.created == result.created != "":
+            inputs = msgspec.structs.replace(self.record.inputs, fingerprint=None)
+            replace(self, is_another=False)._write(result, False, extras, inputs, progress)
+        else:
+            keep = self.is_another or self.edits > len(result.corrections) + len(result.strokes)
+            self._write(result, keep, extras, Inputs(), progress)
+
+    def _write(
+        self,
+        result: Result,
+        keep: bool,
+        extras: Collection[str],
+        inputs: Inputs,
+        progress: Progress,
+    ) -> Result:
+        from focusrange.io.results.store import MARKS, write_result
+
+        check_extras(extras, result.geometry)
         kept_in = free_name(self.folder / "result", "earlier") if keep else None
         if kept_in:
-            notice = f"The earlier result in this folder, of {self.source}, is kept in {kept_in}."
+            of = f", of {self.record.inputs.source}," if self.record else ""
+            notice = f"The earlier result in this folder{of} is kept in {kept_in}."
             result = replace(result, warnings=[*result.warnings, notice])
         if (marks := self.folder / MARKS).is_file():
-            if kept_in and self.is_another:  # they were drawn on another part
+            if kept_in and self.record and self.is_another:  # they were drawn on another part
                 kept_in.mkdir()
                 move(marks, kept_in / MARKS)
-            elif not result.inspection:
-                result = self._with_marks(result)
+            elif self.record and not result.inspection:
+                result = self._with_marks(result, self.record)
         write_result(result, self.folder, extras, inputs, progress, kept_in)
         return result
 
-    def _with_marks(self, result: Result) -> Result:
+    def _with_marks(self, result: Result, record: Record) -> Result:
         """Marks lie on the pixel grid of the earlier reference frame, and follow to a new one."""
-        names = result.frame_names
-        if self.reference not in names or self.reference == names[result.reference_frame]:
+        names, reference = result.frame_names, record.inputs.frames[record.reference_frame]
+        if reference not in names or reference == names[result.reference_frame]:
             return result
         import cv2
 
         from focusrange.io.recipes.applying import apply_recipe
         from focusrange.io.recipes.recipe_file import load_marks
 
-        motion = cv2.invertAffineTransform(result.warps[names.index(self.reference)])
+        motion = cv2.invertAffineTransform(result.warps[names.index(reference)])
         with suppress(InputError):  # the report tells of a damaged file
             moved = load_marks(self.folder).moved(motion)
             return replace(result, inspection=apply_recipe(result, moved))

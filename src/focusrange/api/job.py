@@ -137,7 +137,7 @@ class Job:
         with claimed(output):
             self.check_folder(output, plan.geometry)
             place = Path(plan.stack.source) if isinstance(source, str | os.PathLike) else None
-            earlier = Earlier.in_folder(output, place, refuse_another=in_batch)
+            earlier = Earlier.in_folder(output, place or plan.stack.source, refuse_another=in_batch)
             inputs = self._inputs(place) if place else Inputs()
             result = self._result(plan, progress, first_pass)
             return earlier.succeed(result, plan.stack, self.extras, inputs, progress)

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from focusrange.api.depth_scale import PathLike
+from focusrange.api.earlier import Earlier
 from focusrange.api.job import Job
 from focusrange.api.sources import Source, open_source
+from focusrange.io.output_folder import claimed
 from focusrange.io.results.extras import PICTURE_SUFFIXES
+from focusrange.io.stacks import stored_at
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
 from focusrange.processing.stack import Stack
@@ -108,12 +111,15 @@ def open_stack(stack: Source) -> Stack:
 def save_result(
     result: Result, output: PathLike, export: Collection[str] = (), progress: Progress = silent
 ) -> None:
-    """Write a result's folder, whole or not at all. It replaces an earlier result there."""
-    from focusrange.io.results.store import write_result
+    """Write a result's folder, whole or not at all.
 
-    write_result(
-        result, Path(output), [export] if isinstance(export, str) else export, progress=progress
-    )
+    It replaces an earlier result of the same stack. One of another stack, or with edits that this
+    one lacks, is kept in a folder inside.
+    """
+    on_disk = result.source and stored_at(Path(result.source)).exists()
+    with claimed(Path(output)):
+        earlier = Earlier.in_folder(Path(output), Path(result.source) if on_disk else result.source)
+        earlier.replace_with(result, [export] if isinstance(export, str) else export, progress)
 
 
 def save_picture(result: Result, path: PathLike) -> None:

@@ -68,14 +68,19 @@ def was_elsewhere(earlier: Inputs, stack: Path) -> bool:
     place = Path(earlier.location or earlier.source)
     if place.resolve() == stack.resolve():
         return False
-    return stored_at(place).exists() or not earlier.stamps or has_other_frames(earlier, stack)
+    return stored_at(place).exists() or not _bears_stamps(earlier, stack)
 
 
-def has_other_frames(earlier: Inputs, stack: Path) -> bool:
-    """Whether none of a result's stamped files is in the stack, as on the next day's card."""
+def has_other_frames(earlier: Inputs, stack: Path, written_ns: int) -> bool:
+    """Whether a result's frames have given way to others, as on the next day's card."""
+    if earlier.stamps:
+        return not _bears_stamps(earlier, stack)
+    return any(file.stat().st_mtime_ns > written_ns for file in files_of(stack).values())
+
+
+def _bears_stamps(earlier: Inputs, stack: Path) -> bool:
     files = {stored_at(stack) / name: crc for name, crc in earlier.stamps.items()}
-    found = (path.is_file() and _stamp(path) == crc for path, crc in files.items())
-    return bool(earlier.stamps) and not any(found)
+    return any(path.is_file() and _stamp(path) == crc for path, crc in files.items())
 
 
 def _stamp(path: Path) -> int:

@@ -70,7 +70,7 @@ def stitch(
         elif folder:
             held.enter_context(claimed(folder))
             job.check_folder(folder, geometry)
-            earlier = Earlier.in_folder(folder, source, refuse_another=True)
+            earlier = _earlier(folder, source, paths)
         if scheduler and not earlier:
             raise InputError("A cluster keeps the tiles' results in the output folder. Name one.")
         scratch = partial(tempfile.TemporaryDirectory, ignore_cleanup_errors=True)
@@ -172,11 +172,23 @@ def _common_source(paths: list[Path]) -> Path:
     return next((place for place in common.parents[:2] if is_area(place)), common)
 
 
+def _earlier(folder: Path, source: Path, tiles: list[Path]) -> Earlier:
+    """Two sets of tiles may lie in one folder, and are then two samples."""
+    earlier = Earlier.in_folder(folder, source, refuse_another=True)
+    stamped = {*earlier.record.inputs.stamps} if earlier.record else set()
+    if stamped and not any(stamped & {*_files_within(source, tile)} for tile in tiles):
+        return replace(earlier, is_another=True)
+    return earlier
+
+
+def _files_within(source: Path, tile: Path) -> dict[str, Path]:
+    within = stored_at(source)
+    return {os.path.relpath(file, within): file for file in files_of(tile).values()}
+
+
 def _inputs(source: Path, tile: Path) -> Inputs:
     """One tile's files stand for all."""
-    within = stored_at(source)
-    files = {os.path.relpath(file, within): file for file in files_of(tile).values()}
-    return Inputs(location=str(source.resolve()), stamps=stamps_of(files))
+    return Inputs(location=str(source.resolve()), stamps=stamps_of(_files_within(source, tile)))
 
 
 def mapped_zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:

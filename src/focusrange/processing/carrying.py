@@ -106,5 +106,5 @@ def _same_places(
 
 
 def _moved(points: Sequence[Point], warp: np.ndarray) -> tuple[Point, ...]:
-    moved = (warp @ (column, row, 1) for row, column in points)
-    return tuple((round(float(y), 2), round(float(x), 2)) for x, y in moved)
+    moved = (warp @ (column, row, 1) for column, row in points)
+    return tuple((round(float(x), 2), round(float(y), 2)) for x, y in moved)

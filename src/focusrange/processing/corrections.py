@@ -34,7 +34,7 @@ class Relabelling:
     def apply(self, correction: Correction) -> list[int]:
         """Returns the labels that it acted on. The first is the one that stays."""
         if isinstance(correction, Split):
-            labels = self._split(np.array(correction.stroke, float).reshape(-1, 2))
+            labels = self._split(np.array(correction.stroke, float).reshape(-1, 2)[:, ::-1])
         elif isinstance(correction, Join):
             labels = self._join(sorted(set(correction.labels)))
         else:
@@ -58,9 +58,12 @@ class Relabelling:
         return labels
 
     def _split(self, stroke: np.ndarray) -> list[int]:
-        """Of the segments that the stroke parts, the one that it runs over longest is split."""
+        """Of the segments that the stroke parts, the one that it runs over longest is split.
+
+        `stroke` is (points, 2), here as rows and columns.
+        """
         if len(stroke) < 2 or not (np.abs(stroke) < 1e6).all():
-            raise InputError("A stroke takes two points or more, each a row and a column.")
+            raise InputError("A stroke takes two points or more, each a column and a row.")
         for line in (stroke, _lengthened(stroke)):
             for label in self._under(line):
                 if pieces := self._pieces(label, line):

@@ -3,7 +3,7 @@
 import msgspec
 
 Point = tuple[float, float]
-"""A row and a column on the result's pixel grid."""
+"""A column and a row on the result's pixel grid."""
 
 
 class _Correction(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):

@@ -74,11 +74,12 @@ def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack) ->
 
 
 def _checked_points(stroke: Stroke, frames: int) -> np.ndarray:
-    points = np.array(stroke.points, float).reshape(-1, 2)
+    """(points, 2), as rows and columns."""
+    points = np.array(stroke.points, float).reshape(-1, 2)[:, ::-1]
     if not 0 <= stroke.frame < frames:
         raise InputError(f"There is no frame {stroke.frame}. Give one from 0 to {frames - 1}.")
     if not (len(points) and (np.abs(points) < 1e6).all()):
-        raise InputError("A stroke takes one point or more, each a row and a column.")
+        raise InputError("A stroke takes one point or more, each a column and a row.")
     if not (0 < stroke.radius_px <= LARGEST_RADIUS_PX and 0 <= stroke.hardness <= 1):
         raise InputError(
             f"A brush has a radius of up to {LARGEST_RADIUS_PX} pixels, and a hardness of 0 to 1."

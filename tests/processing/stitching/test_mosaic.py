@@ -134,3 +134,22 @@ def test_a_tile_that_had_to_assume_its_direction_follows_the_others():
     whole = stitch_tiles(tiles_of(results))
     assert (whole.direction, whole.direction_origin) == ("far-to-near", "found")
     assert np.percentile(np.abs(depth_errors(whole, sample)), 99) < 0.1
+
+
+def test_tiles_that_share_a_warning_give_it_once():
+    results = [
+        Sample(grain(SIZE)).result(corner, warnings=["Dim.", *[f"{n}% is clipped."] * (n > 6)])
+        for n, corner in enumerate(CORNERS)
+    ]
+    expected = ["Dim.", "Tile t7 (and so for 1 more): 7% is clipped."]
+    assert stitch_tiles(tiles_of(results)).warnings == expected
+
+
+def test_a_measured_depth_beats_a_filled_in_one_and_a_disputed_one_is_unmeasured():
+    sample, corners = Sample(grain(SIZE)), np.array([[10.0, 10.0], [10.0, 110.0]])
+    left, right = map(sample.result, corners)
+    left.range_class[20:30, 100:], left.confidence[20:30, 100:] = 1, 0.2
+    left.range_class[80:90, 125:135] = 1
+    whole = stitch_tiles(tiles_of([left, right]))
+    assert whole.measured[20:30].all() and not whole.measured[80:90, 125:135].any()
+    assert np.abs(depth_errors(whole, sample)).max() < 0.2

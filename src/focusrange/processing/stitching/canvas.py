@@ -1,7 +1,7 @@
 """The maps of the whole, onto which the tiles are laid one after another.
 
-A tile's weight falls to nothing at its edge, so no seam shows. In depth, a measured pixel also
-outweighs one that was filled in, and two depths that are far apart are never averaged.
+A tile's weight falls to nothing at its edge, so no seam shows. In depth, a measured pixel
+replaces one that was filled in, and two depths that are far apart are never averaged.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,6 @@ from focusrange.processing.stitching.tile import overlap
 Allocate = Callable[[tuple[int, ...], DTypeLike], np.ndarray]
 """Makes an array of zeros, in memory or on a disk."""
 
-UNMEASURED_WEIGHT = 1e-4
 APART = 1.0  # range classes between two surfaces
 DISPUTED = 0.4  # the confidence where two tiles measure depths that far apart
 RAGGED = 0.1  # of a tile's side: gaps this narrow along the edge take the labels beside them
@@ -121,11 +120,9 @@ def _blend(old: Maps, new: Maps, old_weight: np.ndarray, new_weight: np.ndarray)
         share.shape + (1,) * (new.picture.ndim - 2)
     )
     old_measured, new_measured = old.confidence >= MEASURED, new.confidence >= MEASURED
-    old_weight = np.where(old_measured, old_weight, UNMEASURED_WEIGHT * old_weight)
-    new_weight = np.where(new_measured, new_weight, UNMEASURED_WEIGHT * new_weight)
-    depth_share = new_weight / (old_weight + new_weight)
-    leads, apart = depth_share > 0.5, np.abs(new.range_class - old.range_class) > APART
-    depth_share = np.where(apart | (old_measured != new_measured), leads, depth_share)
+    leads = np.where(old_measured == new_measured, share > 0.5, new_measured)
+    apart = np.abs(new.range_class - old.range_class) > APART
+    depth_share = np.where(apart | (old_measured != new_measured), leads, share)
     range_class, confidence, uncertainty = (
         below + (above - below) * depth_share
         for below, above in (

@@ -15,7 +15,7 @@ from focusrange.processing.stitching.numbering import numbered_objects
 from focusrange.processing.stitching.placing import Placement, place
 from focusrange.processing.stitching.seams import Correction, even_light, level_depths
 from focusrange.processing.stitching.tile import Tile
-from focusrange.processing.stitching.warnings import named, stitching_warnings
+from focusrange.processing.stitching.warnings import stitching_warnings
 from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
@@ -96,7 +96,7 @@ def _reading_order(placement: Placement, tiles: Sequence[Tile]) -> list[int]:
     placed = np.flatnonzero(np.isfinite(placement.corners[:, 0]))
     if len(placed) == 1 < len(tiles):
         raise InputError(
-            f"Cannot place {named([tile.source for tile in tiles])}: no two show the same detail "
+            f"Cannot place {', '.join(tile.source for tile in tiles)}: no two show the same detail "
             "in just one way. Let neighbours overlap by a tenth or more, on texture."
         )
     return placed[np.argsort(placement.corners[placed] @ (3.0, 1.0))].tolist()

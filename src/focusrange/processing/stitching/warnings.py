@@ -1,5 +1,6 @@
 """What an operator must know about a stitched result."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -33,7 +34,7 @@ def stitching_warnings(
         if not is_tied:
             why = "Not levelled against the other tiles, since no overlap was measured"
             concerning[why].append(tiles[index].source)
-    warnings = [f"{why}: {named(sources)}." for why, sources in concerning.items()]
+    warnings = [f"{why}: {', '.join(sources)}." for why, sources in concerning.items()]
     if levels.misfit > NOTABLE_SEAM:
         warnings.append(
             f"Neighbouring tiles still differ by {levels.misfit:.2f} frame steps in depth. "
@@ -46,14 +47,20 @@ def stitching_warnings(
                 f"By the stage's moves a pixel is {by_stage_um:.4g} µm, but lengths are given for "
                 f"{geometry.pixel_size_um:g} µm. Check the pixel size and the stage's unit."
             )
-    own: dict[str, list[str]] = defaultdict(list)
-    for index in order:
-        for warning in tiles[index].read().warnings:
-            own[warning].append(tiles[index].source)
-    for warning, sources in own.items():
-        warnings.append(warning if len(sources) == len(order) else f"{named(sources)}: {warning}")
+    return warnings + _of_the_tiles([tiles[index] for index in order])
+
+
+def _of_the_tiles(tiles: Sequence[Tile]) -> list[str]:
+    """Each kind of warning once, in the words of the first tile that has it."""
+    kinds: dict[str, dict[str, str]] = defaultdict(dict)
+    for tile in tiles:
+        for warning in tile.read().warnings:
+            kind = re.sub(r"\d+", "", warning.replace(tile.source, ""))
+            kinds[kind].setdefault(tile.source, warning)
+    warnings = []
+    for found in kinds.values():
+        (source, warning), *others = found.items()
+        more = f" (and so for {len(others)} more)" if others else ""
+        everywhere = len(found) == len(tiles) and len({*found.values()}) == 1
+        warnings.append(warning if everywhere else f"Tile {source}{more}: {warning}")
     return warnings
-
-
-def named(sources: Sequence[str]) -> str:
-    return ", ".join(sources)

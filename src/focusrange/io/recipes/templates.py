@@ -11,7 +11,8 @@ from focusrange.io.stacks.image import read_image
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import encode, to_display
-from focusrange.processing.measuring.locating import Appearance, reduced_depth
+from focusrange.processing.measuring.locating import KEPT_SIDE, Appearance
+from focusrange.processing.measuring.patch import reduced_depth
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
 
@@ -29,7 +30,7 @@ def write_template(recipe: Recipe, path: Path, result: Result) -> Recipe:
     picture, depth = (path.with_name(f"{path.stem}.template.{end}") for end in ("png", "tif"))
     write_safely(picture, encode(to_grey(to_display(result.all_in_focus)), ".png"))
     with replacing(depth) as file:
-        tifffile.imwrite(file, reduced_depth(result))
+        tifffile.imwrite(file, reduced_depth(result, KEPT_SIDE))
     return replace(recipe, template=str(picture.resolve()), template_depth=str(depth.resolve()))
 
 

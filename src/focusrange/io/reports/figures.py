@@ -10,7 +10,7 @@ from focusrange.errors import InputError
 from focusrange.io.reports.numbers import round_ticks, span_notation
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.measuring.patch import Patch, reduced_depth
 from focusrange.processing.measuring.plane import Plane, fit_plane, level
 from focusrange.processing.result import MEASURED, Result, Stage
 
@@ -38,7 +38,8 @@ class Figure:
 
 def part_figures(result: Result) -> tuple[list[Figure], list[Figure]]:
     """The picture and the height map, and then the segments and the confidence."""
-    picture = pictures.to_display(pictures.fit_within(result.all_in_focus))
+    stride = max(1, max(result.geometry.shape) // (4 * pictures.REPORT_SIDE))  # for a mosaic
+    picture = pictures.to_display(pictures.fit_within(result.all_in_focus[::stride, ::stride]))
     segments = pictures.sample(result.segments, SMALL_SIDE)
     confidence = pictures.sample(result.confidence, SMALL_SIDE * 3 // 4)
     shown = {segment.label for segment in result.shown}
@@ -72,7 +73,7 @@ def _relief_figure(result: Result) -> Figure:
     """Heights above a plane where the part has one, and else depths."""
     geometry, (plane, levelled_on) = result.geometry, _reference_plane(result)
     if plane:
-        depth = _depth(result, pictures.REPORT_SIDE)
+        depth = reduced_depth(result, pictures.REPORT_SIDE)
         rows, columns = map(pictures.even_indices, geometry.shape, depth.shape)
         height = plane.height(depth, rows[:, None], columns)
         picture, high, low, keys = _coloured(result, height)
@@ -129,15 +130,9 @@ def _coloured(result: Result, nearness: np.ndarray) -> tuple[np.ndarray, float, 
     return picture, high, low, keys
 
 
-def _depth(result: Result, side: int) -> np.ndarray:
-    if result.depth is None:
-        return result.geometry.depth(pictures.sample(result.range_class, side), 0, 0)
-    return pictures.sample(result.depth, side)
-
-
 def _evenly(result: Result, side: int) -> np.ndarray:
     """Depth on the axis along which blur grows evenly, so that a far wall takes few colours."""
-    geometry, depth = result.geometry, _depth(result, side)
+    geometry, depth = result.geometry, reduced_depth(result, side)
     return -1 / (depth - np.float32(geometry.offset_mm)) if geometry.perspective else depth
 
 

@@ -80,7 +80,9 @@ def _patches(rough: RoughDepth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         frames = np.searchsorted((rough.focus[1:] + rough.focus[:-1]) / 2, side[rows, columns])
         for frame in np.unique(frames):
             maps = (one[frames == frame].reshape(-1, len(ACROSS)) for one in (x, y))
-            found = cv2.remap(rough.images[frame], *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            found = cv2.remap(
+                rough.images[frame], *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+            )
             out[frames == frame] = found.reshape(-1, *y.shape[1:])
     return patches, rows // STRETCH * depth.shape[1] + columns // STRETCH, rise[rows, columns]
 
@@ -94,7 +96,11 @@ def _votes(patches: np.ndarray, noise: np.float32) -> np.ndarray:
 
     # The outline is the arc that best parts where one frame is sharper from where the other is.
     along = np.arange(length) - length // 2
-    bends = [slope * along + bend * (along**2 - 30) for slope in np.arange(-3, 4) * 0.15 for bend in (-0.025, 0, 0.025)]
+    bends = [
+        slope * along + bend * (along**2 - 30)
+        for slope in np.arange(-3, 4) * 0.15
+        for bend in (-0.025, 0, 0.025)
+    ]
     arcs = np.rint(np.array(bends)[:, None] + np.arange(-7, 8)[:, None] + width // 2)
     arcs = np.clip(arcs.astype(int), 0, width - 1).reshape(-1, length)
     on_arcs = (arcs[..., None] == np.arange(width)).reshape(len(arcs), -1).T / np.float32(length)

@@ -14,8 +14,9 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.pictures import even_indices, fit_within, sample
+from focusrange.processing.imaging.pictures import fit_within, sample
 from focusrange.processing.measuring.fitting import least_squares
+from focusrange.processing.measuring.patch import reduced_depth
 from focusrange.processing.recipe import Box, corners
 from focusrange.processing.result import Result
 
@@ -55,7 +56,7 @@ class Appearance:
 
     @classmethod
     def of_result(cls, result: Result) -> "Appearance":
-        return cls.of(result.all_in_focus, reduced_depth(result), result.geometry)
+        return cls.of(result.all_in_focus, reduced_depth(result, KEPT_SIDE), result.geometry)
 
     def details(self, scale: float, side: int) -> Maps:
         """Band-passed, on a grid of `scale` cells a pixel."""
@@ -72,13 +73,6 @@ class Appearance:
         """3 × 3, from (column, row, 1) in pixels to the same on a reduced grid."""
         across, down = np.divide(grid.shape, self.shape)[::-1]
         return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-
-
-def reduced_depth(result: Result, side: int = KEPT_SIDE) -> np.ndarray:
-    """float32, in the geometry's unit, on the grid that `sample` gives."""
-    classes = sample(result.range_class, side)
-    rows, columns = map(even_indices, result.geometry.shape, classes.shape)
-    return result.geometry.depth(classes, rows[:, None], columns).astype(np.float32)
 
 
 def locate(template: Appearance, found: Appearance, box: Box | None = None) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.geometry import FARTHEST_MM, Geometry
+from focusrange.processing.imaging.pictures import even_indices, sample
 from focusrange.processing.measuring.error import (
     PLANE_SOURCES,
     Error,
@@ -228,6 +229,13 @@ class Patch:
             (~self.measured).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
         )
         return values[self.measured].take(nearest - 1), distance
+
+
+def reduced_depth(result: Result, side: int) -> np.ndarray:
+    """float32, in the geometry's unit, on the grid that `pictures.sample` gives."""
+    classes = sample(result.range_class, side)
+    rows, columns = map(even_indices, result.geometry.shape, classes.shape)
+    return result.geometry.depth(classes, rows[:, None], columns).astype(np.float32)
 
 
 def resolution_px(result: Result) -> float:

@@ -79,7 +79,7 @@ def test_a_lens_is_initialized_only_by_homing(fake_camera, focus):
     lens.nodes.FocusStatus.value = "NotInitialized"
     drive = focus()
     assert not drive.referenced
-    with pytest.raises(DeviceError, match="--home"):
+    with pytest.raises(DeviceError, match="home it"):
         drive.move_to(10)
     drive.home()
     drive.move_to(10)

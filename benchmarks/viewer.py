@@ -42,7 +42,7 @@ class ReplayingCamera:
 
     def __init__(self, size):
         with Rig(SIMULATOR) as rig:
-            rendered = map(rig.simulator.render, POSITIONS)
+            self.view, rendered = rig.camera.view, map(rig.simulator.render, POSITIONS)
             self.frames = [cv2.resize(one, size, interpolation=cv2.INTER_CUBIC) for one in rendered]
 
     def rig(self, settings):
@@ -150,7 +150,7 @@ def exploring(window):
         "changing views": partial(show, "Confidence", "Objects", "Height", "Depth"),
         "zooming": zoom,
         "measuring": measure,
-        "opening the 3-D view": partial(show, "3-D"),
+        "opening the 3-D view": lambda: (show("3-D"), pause(1)),
         "turning it": turn,
     }
 
@@ -239,7 +239,11 @@ def large(scans):
     settle(window)
     small, shape = window.explore.result.document.result, (8640, 11520)
     names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
-    maps = {name: stretch(getattr(small, name), shape) for name in names}
+    maps = {
+        name: stretch(getattr(small, name), shape)
+        for name in names
+        if getattr(small, name) is not None
+    }
     geometry = msgspec.structs.replace(small.geometry, shape=shape)
     save_result(dataclasses.replace(small, geometry=geometry, **maps), scans / "large")
     del maps

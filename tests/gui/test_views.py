@@ -82,7 +82,9 @@ def test_without_opengl_the_3d_view_says_so(operator, scan, monkeypatch):
     monkeypatch.setattr("PyQt5.QtGui.QOpenGLContext.create", lambda _: False)
     pane = operator.start(scan).explore.result.panes.all[1]
     operator.choose(pane.choice, "3-D")
-    assert pane.surface.notice.isVisible() and "OpenGL" in pane.surface.notice.text()
+    operator.wait(
+        lambda: pane.surface.notice.isVisible() and "OpenGL" in pane.surface.notice.text()
+    )
     operator.choose(pane.choice, "Depth")
     assert pane.view.isVisible() and pane.bar.scale.unit == "mm"
 
@@ -92,6 +94,7 @@ def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part):
     page = operator.start(part).explore.result
     pane = page.panes.all[1]
     operator.choose(pane.choice, "3-D")
+    operator.wait(lambda: pane.surface.ready)
     scene = pane.surface.scene
 
     def rise_px():

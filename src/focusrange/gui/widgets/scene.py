@@ -24,10 +24,11 @@ class Scene(GLViewWidget):
         self._overlay = overlay
         self._mesh = GLMeshItem(computeNormals=False)
         self._floor = GLLinePlotItem(mode="lines", color=theme.LINE, glOptions="opaque")
+        self._mesh.hide()
         self.addItem(self._floor)
         self.addItem(self._mesh)
         self._bounds, self._scale = np.eye(2, 3), np.ones(3)
-        self._axes: Sequence[tuple[str, str]] = [("", "")] * 3
+        self._axes: Sequence[tuple[str, str]] = ()
 
     def set_mesh(self, points: np.ndarray, faces: np.ndarray, colours: np.ndarray) -> None:
         self._mesh.setVisible(len(faces) > 0)
@@ -77,7 +78,8 @@ class Scene(GLViewWidget):
         super().paintGL()
         painter = QPainter(self)
         painter.setRenderHint(QPainter.Antialiasing)
-        self._draw_axes(painter)
+        if self._axes:
+            self._draw_axes(painter)
         self._overlay(painter)
         painter.end()
 

@@ -1,10 +1,10 @@
 """The 3-D view, or why there is none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import Qt, QTimer
 from PyQt5.QtGui import QOpenGLContext, QPainter
 from PyQt5.QtWidgets import QFrame
 
@@ -26,7 +26,7 @@ class SurfaceView(QFrame):
     def __init__(self, figures: Callable[[], Sequence[Figure]]) -> None:
         super().__init__()
         self.setProperty("role", "canvas")
-        self.notice = label(NO_OPENGL, "muted", wrap=True)
+        self.notice = label("", "muted", wrap=True)
         self.notice.setAlignment(Qt.AlignCenter)
         self.notice.setMargin(24)
         self.setLayout(row(self.notice))
@@ -36,17 +36,22 @@ class SurfaceView(QFrame):
         self.scene: Any = None
         self._figures = figures
         self._surface: Surface | None = None
+        self._opening: Iterator[None] | None = None
+        self._next_turn = QTimer(self, interval=20, timeout=self._advance)
+
+    @property
+    def ready(self) -> bool:
+        return self.scene is not None and not self._next_turn.isActive()
 
     def display(self, surface: Surface) -> None:
-        if self.scene is None and not self._make_scene():
-            return
         earlier, self._surface = self._surface, surface
-        self.scene.set_mesh(surface.points.reshape(-1, 3), surface.faces, surface.colours)
-        if earlier is None or not np.array_equal(earlier.bounds, surface.bounds):
-            natural = surface.natural_stretch if surface.to_scale else 1
-            self.stretch.choose(max(n for n in STRETCHES if n <= max(natural, 1)))
-            self._set_axes()
-            self.fit()
+        if self.ready:
+            self._set_mesh()
+            if not (earlier and np.array_equal(earlier.bounds, surface.bounds)):
+                self._frame()
+        elif self._opening is None:
+            self._opening = self._open()
+            self._next_turn.start()
 
     def fit(self) -> None:
         if self.scene:
@@ -56,8 +61,40 @@ class SurfaceView(QFrame):
         if self.scene:
             self.scene.update()
 
-    def _set_axes(self) -> None:
+    def _open(self) -> Iterator[None]:
+        """Each of these is slow the first time, so each gets its own turn of the event loop."""
+        context, module = QOpenGLContext(), load_scene()
+        if not (module and context.create() and context.format().version() >= (2, 1)):
+            self.notice.setText(NO_OPENGL)
+            return
+        yield
+        self.scene = module.Scene(self._draw_marks)
+        self.scene.resize(self.size())
+        self.notice.hide()
+        self.layout().addWidget(self.scene)
+        yield
+        self._frame()
+        yield
+        self._frame()  # another surface may have come meanwhile
+        self._set_mesh()
+
+    def _advance(self) -> None:
+        if self._opening and next(self._opening, True):
+            self._next_turn.stop()
+
+    def _set_mesh(self) -> None:
         if surface := self._surface:
+            self.scene.set_mesh(surface.points.reshape(-1, 3), surface.faces, surface.colours)
+
+    def _frame(self) -> None:
+        if surface := self._surface:
+            natural = surface.natural_stretch if surface.to_scale else 1
+            self.stretch.choose(max(n for n in STRETCHES if n <= max(natural, 1)))
+            self._set_axes()
+            self.fit()
+
+    def _set_axes(self) -> None:
+        if self.scene and (surface := self._surface):
             scales = np.ones(3)
             scales[surface.relief_axis] = self.stretch.currentData() * (
                 1 if surface.to_scale else surface.natural_stretch
@@ -65,18 +102,8 @@ class SurfaceView(QFrame):
             self.scene.set_axes(surface.bounds, surface.axes, scales)
 
     def _draw_marks(self, painter: QPainter) -> None:
-        if surface := self._surface:
+        if self.ready and (surface := self._surface):
             for figure in self._figures():
                 if len(figure.corners) > 1:
                     places = self.scene.project(surface.draped(figure.corners))
                     figure.draw(painter, places, crowded=self.width() < CROWDED_PX)
-
-    def _make_scene(self) -> bool:
-        context, module = QOpenGLContext(), load_scene()
-        if not (module and context.create() and context.format().version() >= (2, 1)):
-            return False
-        self.scene = module.Scene(self._draw_marks)
-        self.scene.resize(self.size())
-        self.notice.hide()
-        self.layout().addWidget(self.scene)
-        return True

@@ -204,8 +204,8 @@ def stalls(scans):
     page = window.explore.result
 
     def retouch():
-        page.bench.paint(Stroke(0, ((500, 500), (900, 1500)), 60))
-        page.bench.correct(Split(((0, 2000), (3071, 2100))))
+        page.bench.paint(Stroke(0, ((500, 500), (1500, 900)), 60))
+        page.bench.correct(Split(((2000, 0), (2100, 3071))))
 
     def browse():
         window.tabs.setCurrentIndex(3)

@@ -62,7 +62,7 @@ def part(first_part, tmp_path):
 
 
 @pytest.fixture
-def operator(qapp, request, tmp_path):
+def operator(qapp, request, tmp_path, monkeypatch):
     """Someone at a window of their own, whose settings and scans stay in `tmp_path`."""
     from PyQt5.QtCore import QSettings
     from pytestqt.exceptions import capture_exceptions
@@ -73,6 +73,7 @@ def operator(qapp, request, tmp_path):
 
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(tmp_path / "settings"))
     remember("folders/scans", str(tmp_path / "scans"))
+    monkeypatch.setattr("focusrange.gui.live.station.MOST_FRAMES_PER_S", 4)  # it costs the most
     gc.disable()  # as in the viewer: no Qt object may be collected on a worker's thread
     with capture_exceptions() as errors_in_slots:
         someone = Operator(QtBot(request), tmp_path)

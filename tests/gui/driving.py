@@ -68,6 +68,7 @@ def part_rig(folder, pad_mm=PAD_UM / 1000, shift_mm=0.0, more=""):
     for old, new in {
         "colour = false": "colour = false\nsize = [320, 240]",
         "stage_pixel_um = 4.0": "stage_pixel_um = 8.0",
+        "stop = 2.3": "stop = 2.3\nframes = 11",
         "height_mm = 0.12": f"height_mm = {pad_mm}",
         "# shift_mm = [0.1, -0.05]": f"shift_mm = [{shift_mm}, 0]",
     }.items():

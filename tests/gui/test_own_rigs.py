@@ -62,6 +62,7 @@ def test_no_objective_is_assumed_and_a_preset_brings_its_settings_back(operator)
     operator.press(panel.scan)
     assert "which objective" in operator.message and not operator.scans
 
+    operator.type(panel.sweep.frames, " ")
     operator.choose(panel.presets.objective, "5x")
     coarse = panel.sweep.extent()["frames"]
     operator.choose(panel.presets.objective, "10x")

@@ -132,13 +132,13 @@ class Hand(QObject):
         return bool(self.tool.kind) and KINDS[self.tool.kind].PLACES == ("line",)
 
     def _finish_stroke(self, path: list[Pixel]) -> None:
-        self.path = []
+        self.path, points = [], tuple((column, row) for row, column in path)
         if self.tool is SPLIT:
-            self._bench.correct(Split(tuple(path)))
+            self._bench.correct(Split(points))
         elif self.frame is None:
             raise InputError("The brush paints from a frame. Show Frames in one of the views.")
         else:
-            self._bench.paint(Stroke(self.frame, tuple(path), self.brush_px))
+            self._bench.paint(Stroke(self.frame, points, self.brush_px))
 
     def _add_box(self, box: tuple[float, ...]) -> None:
         self.boxes.append(box)

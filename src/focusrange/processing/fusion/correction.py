@@ -59,11 +59,12 @@ def corrected(
         bands, changes = zip(*map(split, difference(rows)), strict=True)
         band, rest = split(grey(blend[:, rows], shares))
         amplitudes = _amplitudes(band, grey(bands, shares))
-        edges = cv2.sqrt(energy(split(cut.widened[rows])[0])) if outlines else rest
-        found = (rest, _doubt(*amplitudes[:2], 0, noise), edges, *amplitudes, *changes)
+        cuts = (cut.planes[int(np.argmax(shares)), rows], cut.widened[rows])
+        raw = [cv2.sqrt(energy(split(one)[0])) if outlines else rest for one in cuts]
+        found = (rest, _doubt(*amplitudes[:2], 0, noise), *raw, *amplitudes[1:], *changes)
         return [one[halved(own)] for one in found]
 
-    rest, doubt, edges, own, best, change, *changes = map(
+    rest, doubt, own, edges, best, change, *changes = map(
         np.concatenate, zip(*threaded(judge_strip, parts), strict=True)
     )
     trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)

@@ -90,8 +90,9 @@ class Outlines:
             (blurred(own * side, 4) / (blurred(side, 4) + 1e-3)).take(self._source)
             for side in (side.astype(np.float32) for side in self._sides)
         )
+        edges = np.sqrt(np.maximum(blurred(edges, 1.5) ** 2 - np.float32(noise**2), 0))
         signs = (
-            (blurred(edges, 1.5) / (blurred(best, 1.5) + tiny)).take(self._source) / TRUE_OUTLINE,
+            (edges / (blurred(best, 1.5) + tiny)).take(self._source) / TRUE_OUTLINE,
             behind / (blurred(change, 1.5) + tiny) / FAINTER,
             behind / (front + np.float32(noise)) / PLAINER,
         )

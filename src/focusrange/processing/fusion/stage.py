@@ -44,6 +44,8 @@ def fuse(
     dtype, dimensions, lit = samples[0].dtype, samples[0].ndim, lit_channels(stack, samples[0])
     samples, channels = [plain(sample) for sample in samples], np.atleast_3d(samples[0]).shape[2]
     shares = LUMA if lit == 3 and not stack.channel_names else (1 / lit,) * lit
+    if measured := stack.measured_channels:
+        shares = tuple((channel in measured) / len(measured) for channel in range(lit))
     hot = None if chain.still else HotPixels(samples[0], samples[-1])
 
     def place(index: int, frame: np.ndarray, rows: slice) -> np.ndarray:
@@ -59,7 +61,9 @@ def fuse(
     depth = guiding.result()
     outlines = None if chain.sectioned else find_outlines(depth)
     blend = Blend(depth, channels, shares, noise)
-    cut = Cut(depth, channels, focus_px, outlines.widened if outlines else None, len(shares) // 2)
+    cut = Cut(
+        depth, channels, focus_px, outlines.widened if outlines else None, int(np.argmax(shares))
+    )
 
     def read(index: int) -> np.ndarray:
         frame = plain((stack.read_all or frames.take)(index))

@@ -18,6 +18,7 @@ from focusrange.processing.intake.rough_depth import RoughDepth
 SWELL = 1.5  # optical sections are this many times as bright within the stack as at both ends
 BEYOND_A_LAMP = 6.0  # and a swell of this many times is no lamp's
 RESHAPED = 0.15  # of the light, that lies elsewhere in an end section than in the brightest
+FLASH = 3.0  # or else most places' share of the light changes by this many times
 CELLS_ACROSS = 24  # so wide that blur moves little light from one to the next
 DEGREE = 3  # of the polynomial that a change of light follows
 LEAST_SHADING = 0.006  # root mean square, of the light
@@ -28,25 +29,35 @@ NODES = (13, 17)
 def is_sectioned(greys: Sequence[np.ndarray]) -> bool:
     """Whether each frame shows only what is in focus, as a confocal microscope's do.
 
-    Their light swells as the sweep passes through the object. So does a lamp's, but a lamp
-    brightens every place alike.
+    Each place lights up as the sweep passes through it. A lamp that swells is told apart by
+    brightening every place alike, and frames from elsewhere by coming all at once.
     """
-    means = np.array([grey[::4, ::4].mean() for grey in greys], float)
-    lasting = np.median(sliding_window_view(means, 3), 1)  # one frame may be an odd exposure
-    ends, peak = max(lasting[0], lasting[-1]), int(lasting.argmax()) + 1
-    if not (0 < SWELL * ends < lasting.max() and zero_is_black(*cv2.minMaxLoc(greys[peak])[:2])):
-        return False
-    if lasting.max() > BEYOND_A_LAMP * ends:
-        return True
-    changes = np.sort(np.abs(np.diff(means)))
-    if changes[-2:].sum() > 0.8 * changes.sum():  # a run of brighter frames from elsewhere
-        return False
-    end, brightest = (
-        cv2.resize(greys[k], (12, 9), interpolation=cv2.INTER_AREA) / (means[k] + 1e-30)
-        for k in (max(0, len(greys) - 1, key=lambda k: abs(k - peak)), peak)
+    cells = np.stack(
+        [cv2.resize(grey[::2, ::2], (12, 9), interpolation=cv2.INTER_AREA) for grey in greys]
     )
-    faded = np.abs(end - end.mean()).mean() < 0.5 * np.abs(brightest - brightest.mean()).mean()
-    return bool(faded or np.abs(end - brightest).mean() > RESHAPED)
+    cells = np.median(sliding_window_view(cells, 3, 0), -1)  # one frame may be an odd exposure
+    means = cells.mean((1, 2))
+    ends, peak = max(means[0], means[-1]), int(means.argmax())
+    if means[peak] <= 0 or not zero_is_black(*cv2.minMaxLoc(greys[peak + 1])[:2]):
+        return False
+    if means[peak] > BEYOND_A_LAMP * ends > 0 or ends == 0:
+        return True
+    shares = cells / np.maximum(means, 1e-3 * means[peak])[:, None, None]
+    if means[peak] > SWELL * ends and _is_gradual(means):
+        end, brightest = shares[0 if 2 * peak > len(means) else -1], shares[peak]
+        faded = np.abs(end - 1).mean() < 0.5 * np.abs(brightest - 1).mean()
+        return bool(faded or np.abs(end - brightest).mean() > RESHAPED)
+    # An object that fills the sweep keeps the sum of the light steady, and moves it about.
+    blocks, parts = (
+        one.reshape(-1, 3, 3, 4, 3).mean((2, 4)).reshape(len(one), -1).T for one in (cells, shares)
+    )
+    flashing = (parts.max(1) > FLASH * parts.min(1)) & [_is_gradual(one) for one in blocks]
+    return bool(np.average(flashing, weights=np.abs(blocks).max(1)) > 0.75)
+
+
+def _is_gradual(values: np.ndarray) -> bool:
+    changes = np.sort(np.abs(np.diff(values)))
+    return bool(changes[-2:].sum() < 0.8 * changes.sum())
 
 
 def with_shading(
@@ -54,8 +65,10 @@ def with_shading(
 ) -> list[Link]:
     """The links with a smooth gain that brings each frame's light to that of the stack's median,
     if some frame needs one: a flash that missed, or a cloud."""
-    side = -(-max(rough.images.shape[1:]) // CELLS_ACROSS)
-    light = np.stack([shrink(as_light(image, gamma), side) for image in rough.images])
+    side = 2 * -(-max(rough.images.shape[1:]) // (2 * CELLS_ACROSS))
+    light = np.stack(
+        [shrink(as_light(image[::2, ::2], gamma), side // 2) for image in rough.images]
+    )
     usual = np.median(light, 0)
     if min(usual.shape) <= DEGREE or not zero_is_black(usual.min(), usual.max()) or not usual.any():
         return list(links)

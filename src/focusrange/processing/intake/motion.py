@@ -7,7 +7,9 @@ its coefficient reads in pixels.
 import numpy as np
 
 OUTLIER = 3.0  # a cell with this many times the usual χ² counts half
-REWEIGHTINGS = 3
+REWEIGHTINGS = 2
+CLEAR = 4.0  # standard errors
+HARMLESS_PX = 0.1
 
 
 def centred(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -38,10 +40,10 @@ def as_warp(coefficients: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return warp
 
 
-def largest_shift(warp: np.ndarray, shape: tuple[int, ...]) -> float:
-    """How far a warp moves the picture's corners, in pixels."""
-    corners = np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]])
-    return float(np.hypot(*(warp @ corners - corners)[:2]).max())
+def as_motion(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The way back from `as_warp`, for shift, zoom and turn."""
+    centre, radius = np.array([shape[1] - 1, shape[0] - 1, 2]) / 2, np.hypot(*shape[:2]) / 2
+    return np.array([*(warp @ centre - centre)[:2], radius * (warp[0, 0] - 1), radius * warp[1, 0]])
 
 
 def fit_motion(
@@ -61,7 +63,12 @@ def fit_motion(
         chi2 = errors[::2] + errors[1::2]
         usual = np.partition(chi2[telling], middle := telling.sum() // 2)[middle]
         weights = 1 / (1 + chi2 / (OUTLIER * max(usual, 0.3)))
-    return mean + change, precision
+    # Noise alone would wander. Each independent direction moves only as far as it is clear of its
+    # own error, or is so well known that the error does no harm.
+    strengths, directions = np.linalg.eigh(precision)
+    moves = directions.T @ change
+    expected = np.maximum(moves**2 * strengths - CLEAR**2, HARMLESS_PX**2 * strengths)
+    return mean + directions @ (moves * expected / (1 + expected)), precision
 
 
 def misfit(errors: np.ndarray, roots: np.ndarray) -> float:

@@ -57,8 +57,12 @@ def find_disorder(rough: RoughDepth) -> Disorder | None:
     misplaced = np.setdiff1d(given, kept).tolist()
     if _is_certain(order, distances, curves):
         return Disorder(misplaced, order.tolist(), False)
-    few = _few_to_blame(curves, least + max(VALLEYS, 0.25 * (valleys - least)) / 2)
-    return Disorder(few or misplaced, None, bool(few))
+    allowed = least + max(VALLEYS, 0.25 * (valleys - least)) / 2
+    if few := _few_to_blame(curves, allowed):
+        return Disorder(few, None, True)
+    # After a turn, the frames that follow it are to blame, however well they would fit in.
+    turn = max(end for end in range(1, len(curves) + 1) if _valleys(curves[:end]) <= allowed)
+    return Disorder(given[turn:].tolist() if turn >= 0.7 * len(kept) else misplaced, None, False)
 
 
 def _valleys(curves: np.ndarray) -> float:

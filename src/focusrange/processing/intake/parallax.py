@@ -20,7 +20,13 @@ import numpy as np
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.intake.link import Link, field_at, nodes
 from focusrange.processing.intake.matching import Matches, match
-from focusrange.processing.intake.motion import as_warp, fit_motion, misfit, motion_fields
+from focusrange.processing.intake.motion import (
+    as_motion,
+    as_warp,
+    fit_motion,
+    misfit,
+    motion_fields,
+)
 from focusrange.processing.intake.registration import Pair, Pyramid
 from focusrange.processing.intake.rough_depth import CELL, RoughDepth
 
@@ -74,8 +80,10 @@ class Parallax:
         cameras = {}
         for rail in (False, True) if on_rail is None else (on_rail,):
             cameras[rail] = [
-                self._fit_steady(*cell, growth * rail, focus)
-                for cell, focus in zip(cells, self._focus, strict=False)
+                self._fit_steady(
+                    *cell, growth * rail, focus, as_motion(pair.link.warp, self._shape)
+                )
+                for cell, focus, pair in zip(cells, self._focus, pairs, strict=False)
             ]
         steady = min(cameras.values(), key=lambda fits: sum(cost for _, cost in fits))
         free = [self._fit_free(*cell, step) for cell, (step, _) in zip(cells, steady, strict=True)]
@@ -137,14 +145,20 @@ class Parallax:
         )
 
     def _fit_steady(
-        self, matches: Matches, fields: np.ndarray, relief: np.ndarray, growth: float, focus: float
+        self,
+        matches: Matches,
+        fields: np.ndarray,
+        relief: np.ndarray,
+        growth: float,
+        focus: float,
+        start: np.ndarray,
     ) -> tuple[Step, float]:
         """A rail moves the camera by the depth of a step, so what is nearer grows faster."""
         tied = np.eye(11, 4)
         tied[:3] *= 1 + growth * focus
         tied[8:, :3] = -growth * np.eye(3)
         fields, prior = fields @ tied, np.eye(4) / self._cell**2
-        found = fit_motion(fields, matches.shifts, matches.roots, prior, np.zeros(4))[0]
+        found = fit_motion(fields, matches.shifts, matches.roots, prior, start)[0]
         return Step(tied @ found), misfit(matches.shifts - fields @ found, matches.roots)
 
     def _fit_free(

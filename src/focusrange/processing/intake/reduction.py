@@ -17,7 +17,13 @@ def plain(frame: np.ndarray) -> np.ndarray:
 
 def as_light(values: np.ndarray, gamma: float) -> np.ndarray:
     """Linear in light, on no particular scale. The cubic is within 1% of white of the power law."""
-    return values if gamma == 1 else values * values * (values / 650 + 1)
+    if gamma == 1:
+        return values
+    light = values * np.float32(1 / 650)
+    light += 1
+    light *= values
+    light *= values
+    return light
 
 
 def reduced(frame: np.ndarray, factor: int) -> tuple[np.ndarray, np.ndarray]:

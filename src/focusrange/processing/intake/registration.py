@@ -8,7 +8,7 @@ import numpy as np
 from focusrange.processing.imaging.grids import blurred, shrink
 from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.matching import Matches, match
-from focusrange.processing.intake.motion import as_warp, fit_motion, largest_shift, motion_fields
+from focusrange.processing.intake.motion import as_motion, as_warp, fit_motion, motion_fields
 from focusrange.processing.intake.resampling import resample, valid_box
 
 FINEST_PIXELS = 140_000  # a larger picture is halved, unless it is a small part of its frame
@@ -19,8 +19,10 @@ CARRIED = 0.05  # the share of a level's precision that the next finer one start
 LOST = 0.25  # of the slopes, left unexplained. Unrelated pictures leave half
 CLEARLY_BETTER = 0.8  # times the unexplained slopes
 
-Pyramid = list[tuple[int, np.ndarray]]
-"""Smoothed copies of a frame, each with the factor by which it is reduced, the coarsest first."""
+Level = tuple[int, np.ndarray]
+"""The factor by which a smoothed copy of a frame is reduced, and that copy."""
+Pyramid = list[Level]
+"""The coarsest first."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def register(first: Pyramid, second: Pyramid, shape: tuple[int, ...], align: boo
         link, matches = _best_motion(first, second, still, shape)
     if matches and lit:
         link = Link(link.warp, link.gain * _further_gain(matches))
-    return Pair(link, matches, *_difference(first[0][1], second[0][1], link, first[0][0]))
+    return Pair(link, matches, *_difference(first[0], second[0], link))
 
 
 def zero_is_black(darkest: float, brightest: float) -> bool:
@@ -75,19 +77,36 @@ def _best_motion(
     if unexplained(found) > LOST:  # the frame may have jumped out of the coarsest level's reach
         level = min(1, len(first) - 1)
         (factor, fixed), moving = first[level], second[level][1]
-        detail = [picture - blurred(picture, 3) for picture in (fixed, moving)]
-        jump, peak = cv2.phaseCorrelate(*detail) if min(fixed.shape) > 1 else ((0, 0), 0)
-        if peak > 0 and np.hypot(*jump) > 2:
+        if np.hypot(*(jump := _jump(fixed, moving))) > 2:
             start = factor * np.array([*jump, 0, 0])
             other = _descend(first[level:], second[level:], start, still.gain, shape)
-            found = other if unexplained(other) < 0.5 * unexplained(found) else found
-    if largest_shift(found[0].warp, shape) > 2 * first[-1][0]:
-        # A regular pattern matches itself a period away, and coarse levels see only its moiré.
-        unmoved = still, match(first[-1][1], second[-1][1], still, first[-1][0])
-        if unexplained(unmoved) < max(unexplained(found) / CLEARLY_BETTER, LOST):
+            # A regular pattern whose contrast blur has reversed matches itself half a period away.
+            # Only a true jump also mends the coarsest level.
+            before, after = (_difference(first[0], second[0], one[0])[0] for one in (found, other))
+            found = other if after < 0.25 * before and unexplained(other) < LOST else found
+    # A regular pattern also matches itself a period away, or half of one where blur has reversed
+    # its contrast. Then it matches as well with the shift turned round, and better than unshifted.
+    motion, (factor, fixed), moving = as_motion(found[0].warp, shape), first[-1], second[-1][1]
+    if np.hypot(*motion[:2]) > factor:
+        turned = Link(as_warp(motion * (-1, -1, 1, 1), shape), still.gain)
+        unmoved, other = ((link, match(fixed, moving, link, factor)) for link in (still, turned))
+        regular = unexplained(other) < min(unexplained(unmoved) - 0.05, unexplained(found) + 0.1)
+        before, after = (_difference(first[0], second[0], link)[0] for link in (still, found[0]))
+        if regular or (unexplained(found) > LOST and after > 0.5 * before):
+            return unmoved
+        if CLEARLY_BETTER * unexplained(unmoved) < unexplained(found):
             other = _descend(first[-1:], second[-1:], np.zeros(4), still.gain, shape)
             found = found if unexplained(found) < CLEARLY_BETTER * unexplained(other) else other
     return found
+
+
+def _jump(first: np.ndarray, second: np.ndarray) -> tuple[int, int]:
+    """The whole shift, of up to a quarter of the picture, at which two pictures correlate best."""
+    first, second = (picture - blurred(picture, 3) for picture in (first, second))
+    top, left = first.shape[0] // 4, first.shape[1] // 4
+    middle = first[top : first.shape[0] - top, left : first.shape[1] - left]
+    _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(second, middle, cv2.TM_CCOEFF_NORMED))
+    return (x - left, y - top) if best > 0.5 else (0, 0)
 
 
 def _descend(
@@ -122,15 +141,14 @@ def _further_gain(matches: Matches) -> float:
     return float((2 + ratio) / (2 - ratio))
 
 
-def _difference(
-    first: np.ndarray, second: np.ndarray, link: Link, factor: int
-) -> tuple[float, float]:
+def _difference(one: Level, other: Level, link: Link) -> tuple[float, float]:
+    (factor, first), second = one, other[1]
     left, top, right, bottom = np.maximum(valid_box(link, first.shape, factor), 0)
     pictures = np.empty((2, *first.shape), np.float32)
     resample(Link(np.eye(3), 1.0), first, factor, pictures[0])
     resample(link, second, factor, pictures[1])
     bands = np.stack([cv2.Laplacian(picture, -1) for picture in pictures])
-    bands = bands[:, top + 1 : bottom, left + 1 : right].astype(float)
+    bands = bands[:, top + 2 : max(bottom - 1, 0), left + 2 : max(right - 1, 0)].astype(float)
     if not bands.size:
         return 0.0, 0.0
     light = np.mean(pictures.astype(float) ** 2) + 1e-30

@@ -11,6 +11,7 @@ from focusrange.processing.settings import Settings
 
 FEWEST_FRAMES = 3
 UNRELATED = 0.25  # of two pictures' coarse detail, that they do not share. Strangers reach 1
+FAINT = 0.01  # of the light. Coarse detail below this may be noise, or a fine pattern's moiré
 TIMES_WORSE = 4  # than the stack's usual pair
 OWN_SWEEP = 5  # this many frames of another subject, or a third of all, are no mere strays
 
@@ -46,7 +47,7 @@ def find_strays(
     if len(used) <= FEWEST_FRAMES:
         return []
     pairs = [first_pass.pair(positions[a], positions[b]) for a, b in pairwise(used)]
-    least_detail = 0.3 * np.quantile([pair.detail for pair in pairs], 0.6) + 1e-12
+    least_detail = max(0.3 * np.quantile([pair.detail for pair in pairs], 0.6), FAINT**2)
 
     def unshared(a: int, b: int) -> float:
         """Two blank frames differ by noise alone, which is little beside the stack's detail."""

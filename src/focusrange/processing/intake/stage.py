@@ -58,8 +58,8 @@ def take_in(
         progress("Registering", done, len(unseen))
 
     sectioned = is_sectioned([seen.frames[roll.positions[k]].grey for k in roll.used])
-    roll.drop_repeats(seen)
-    if not sectioned:
+    if not sectioned:  # sections may be quite unlike each other, or all black
+        roll.drop_repeats(seen)
         roll.drop_strays(seen)
     sweep = roll.sweep(seen, axis)
     links = [SAME] * len(roll.used) if sectioned else sweep.composed()

@@ -78,7 +78,7 @@ def _best_motion(
         level = min(1, len(first) - 1)
         (factor, fixed), moving = first[level], second[level][1]
         if np.hypot(*(jump := _jump(fixed, moving))) > 2:
-            start = factor * np.array([*jump, 0, 0])
+            start = factor * np.array([*jump, 0, 0], float)
             other = _descend(first[level:], second[level:], start, still.gain, shape)
             # A regular pattern whose contrast blur has reversed matches itself half a period away.
             # Only a true jump also mends the coarsest level.

@@ -25,14 +25,15 @@ Powers = Sequence[tuple[int, int]]
 
 CURVATURE: Powers = ((2, 0), (1, 1), (0, 2))  # a shared tilt cannot be told from the sample's
 SHADING: Powers = ((1, 0), (0, 1), *CURVATURE, (4, 0), (2, 2), (0, 4))
-MARGIN_PX = 4  # a window that the tile's edge cuts is less sure
+MARGIN_PX, MARGIN_SHARE = 4, 0.2
+"""Left out at each side of an overlap, since a window that a tile's edge cuts is biased."""
 BLOCK = 4  # samples a side
 BLOCKS = 200  # in an overlap
 LEAST_BLOCKS = 3
 GAIN_STIFFNESS = 0.02
 """Shading that slopes evenly looks just like a lamp that dims from tile to tile. This pull of the
 gains toward 1, relative to an overlap's weight, decides for the shading."""
-SIGNIFICANT = 4.0  # standard errors that a field curvature must reach to be taken out
+SIGNIFICANT = 4.0  # standard errors that a field must reach to be taken out
 
 
 class _Samples(NamedTuple):
@@ -76,12 +77,10 @@ def level_depths(
         return np.where(trusted, classes_of(index, box), np.nan)
 
     samples = _sampled(corners, shape, measured, CURVATURE)
-    curved, significance = _solve(len(tiles), samples, CURVATURE, 1e-6)
-    if significance >= SIGNIFICANT:
-        return curved
-    return _solve(len(tiles), [one._replace(terms=one.terms[:, :0]) for one in samples], (), 1e-6)[
-        0
-    ]
+    free = _fitted(len(tiles), samples, CURVATURE, 1e-6)
+    # Offsets no larger than the misfit are mostly noise, and are drawn toward zero.
+    stiffness = free.misfit**2 / (np.var(free.offsets) + 1e-9)
+    return _fitted(len(tiles), samples, CURVATURE, float(np.clip(stiffness, 1e-6, 10)))
 
 
 def even_light(
@@ -95,7 +94,7 @@ def even_light(
         return np.log(np.where((values > 0) & (values < top), values, np.nan), dtype=np.float32)
 
     samples = _sampled(corners, shape, brightness, SHADING, np.nanmean)
-    return _solve(len(tiles), samples, SHADING, GAIN_STIFFNESS)[0]
+    return _fitted(len(tiles), samples, SHADING, GAIN_STIFFNESS)
 
 
 def _sampled(
@@ -107,7 +106,8 @@ def _sampled(
 ) -> list[_Samples]:
     def sample(pair: Pair) -> _Samples:
         shift = corners[pair[1]] - corners[pair[0]]
-        boxes = overlap(shape, shift, MARGIN_PX)
+        width = np.min(np.subtract(shape, np.abs(shift)))
+        boxes = overlap(shape, shift, max(MARGIN_PX, int(MARGIN_SHARE * width)))
         assert boxes
         area = np.prod([span.stop - span.start for span in boxes[0]])
         stride = max(1, int((area / BLOCKS) ** 0.5 / BLOCK))
@@ -152,6 +152,16 @@ def _terms(
     return [v**down * u**across for down, across in powers]
 
 
+def _fitted(count: int, samples: list[_Samples], powers: Powers, stiffness: float) -> Correction:
+    """With the field only if the overlaps clearly show one. `stiffness` pulls offsets to zero."""
+    with_field, significance = _solve(count, samples, powers, stiffness)
+    if significance >= SIGNIFICANT:
+        return with_field
+    return _solve(count, [one._replace(terms=one.terms[:, :0]) for one in samples], (), stiffness)[
+        0
+    ]
+
+
 def _solve(
     count: int, samples: list[_Samples], powers: Powers, stiffness: float
 ) -> tuple[Correction, float]:
@@ -178,8 +188,11 @@ def _solve(
         fitted = zip(samples, designs, unknowns, strict=True)
         residuals = [one.differences - design @ solution[at] for one, design, at in fitted]
     field, offsets = solution[count:], solution[:count] - np.median(solution[:count][tied])
-    # Neighbouring blocks share their errors, which about doubles the standard error.
-    covariance = np.linalg.inv(normal)[count:, count:] * (2 * spread) ** 2
+    # The blocks of one overlap share their errors, so each overlap's pull on the field counts too.
+    inverse = np.linalg.inv(normal)[count:]
+    every = zip(unknowns, designs, weights, residuals, strict=True)
+    pulls = np.array([inverse[:, at] @ (design.T @ (w * r)) for at, design, w, r in every])
+    covariance = inverse[:, count:] * (2 * spread) ** 2 + 2 * pulls.T @ pulls
     significance = float(field @ np.linalg.solve(covariance, field)) ** 0.5
     misfit = float(np.sqrt(np.mean([np.median(residual) ** 2 for residual in residuals])))
     offsets[~tied] = solution[:count][~tied]

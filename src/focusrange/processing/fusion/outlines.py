@@ -15,10 +15,10 @@ from focusrange.processing.imaging.pictures import stretch
 
 LEAST_STEP_PX = 2.0  # of blur
 MOST_PIXELS = 700_000  # of the grid on which the two sides are drawn
-BEYOND_PX = 6  # the near surface's frame is looked at this far past an outline
+BEYOND_PX = 14  # the near surface's frame is looked at this far past an outline
 SPREAD_PX = 4  # how far the blend's own bands carry detail across an outline
 # Each of these three is where a sign of show-through begins. At twice the figure it is sure.
-TRUE_OUTLINE = 0.12  # the outline's amplitude in the near surface's frame, over the blend's
+TRUE_OUTLINE = 0.17  # the outline's amplitude in the near surface's frame, over the blend's
 FAINTER = 0.5  # the far surface's amplitude in the open, over that of what shows through
 PLAINER = 1.5  # the far surface's amplitude, over the near one's
 
@@ -85,15 +85,17 @@ class Outlines:
         sweep that runs the other way. And what shows through is fainter than it is in the open.
         """
         size, tiny = self._source.shape[::-1], np.float32(1e-3 * noise)
-        own, best, change, edges = (cv2.resize(one, size) for one in (own, best, change, edges))
+        own, best, change, edges = (
+            cv2.resize(blurred(one, 1.2), size) for one in (own, best, change, edges)
+        )
         behind, front = (
             (blurred(own * side, 4) / (blurred(side, 4) + 1e-3)).take(self._source)
             for side in (side.astype(np.float32) for side in self._sides)
         )
-        edges = np.sqrt(np.maximum(blurred(edges, 1.5) ** 2 - np.float32(noise**2), 0))
+        edges = np.sqrt(np.maximum(edges**2 - np.float32(noise**2), 0))
         signs = (
-            (edges / (blurred(best, 1.5) + tiny)).take(self._source) / TRUE_OUTLINE,
-            behind / (blurred(change, 1.5) + tiny) / FAINTER,
+            (edges / (best + tiny)).take(self._source) / TRUE_OUTLINE,
+            behind / (change + tiny) / FAINTER,
             behind / (front + np.float32(noise)) / PLAINER,
         )
         for sign in signs:

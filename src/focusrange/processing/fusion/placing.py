@@ -39,11 +39,10 @@ def placed(frame: np.ndarray, mesh: np.ndarray, box: Box, lit: int) -> np.ndarra
     stop = np.ceil(np.add((right, bottom), shifts.max((0, 1)))).astype(int) + REACH_PX
     start = np.clip(start, 0, np.array(shape[::-1]) - 1)
     source = frame[start[1] : max(stop[1], start[1] + 1), start[0] : max(stop[0], start[0] + 1)]
-    mesh = mesh.astype(float) - (start[0] - 2, start[1] - 2, 0)
+    mesh = mesh.astype(float) - (start[0], start[1], 0)
     for channel, plane in enumerate(cv2.split(source)):
         if channel == lit:
             mesh[..., 2] = 1
-        plane = cv2.copyMakeBorder(plane, 2, 2, 2, 2, cv2.BORDER_REPLICATE)
         spline = cv2.sepFilter2D(
             plane, cv2.CV_32F, PREFILTER, PREFILTER, borderType=cv2.BORDER_REPLICATE
         )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.intake.rough_depth import RoughDepth
+from focusrange.processing.intake.rough_depth import CELL, RoughDepth
 
 FEWEST_CELLS, MOST_CELLS = 12, 1500
 VALLEYS = 0.03  # their mean depth, as a share of the curves' heights, that another order must fill
@@ -32,8 +32,7 @@ class Disorder:
 
 
 def find_disorder(rough: RoughDepth) -> Disorder | None:
-    inner = np.s_[..., 2:-2, 2:-2]  # not every frame saw the border
-    curves = rough.detail[inner][:, rough.clarity[inner] > 0.5]
+    curves = rough.detail[:, *rough.seen][:, rough.clarity[rough.seen] > 0.5]
     if curves.shape[1] < FEWEST_CELLS or len(curves) < 4:
         return None
     curves = curves[:, :: 1 + curves.shape[1] // MOST_CELLS]
@@ -41,7 +40,9 @@ def find_disorder(rough: RoughDepth) -> Disorder | None:
     given, valleys = np.arange(len(curves)), _valleys(curves)
     if valleys < VALLEYS:
         return None
-    distances = _distances(rough.images)
+    distances = _distances(
+        rough.images[:, *(slice(CELL * s.start, CELL * s.stop) for s in rough.seen)]
+    )
     starts = given, _spectral_order(distances)
     order = min(
         (_shortened(start, distances) for start in starts), key=lambda o: _valleys(curves[o])
@@ -73,8 +74,7 @@ def _valleys(curves: np.ndarray) -> float:
 def _distances(images: np.ndarray) -> np.ndarray:
     """The squared difference of each two frames, apart from any smooth change of light."""
     every = max(1, round(np.sqrt(images[0].size / SAMPLES)))
-    rows, columns = (slice(side // 12, side - side // 12, every) for side in images.shape[1:])
-    samples = [image[rows, columns] for image in images]
+    samples = images[:, ::every, ::every]
     detail = np.stack(
         [(sample - cv2.blur(sample, (15, 15))).ravel() for sample in samples], dtype=float
     )

@@ -7,6 +7,7 @@ from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.intake.link import Link, nodes
 
 SPLINE = np.array([1, 6, 1], np.float32) / 8  # a quadratic B-spline, centred on a pixel
+VECTOR = 16  # runs are rounded up to this. What one writes past its end, the next overwrites
 
 
 def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> None:
@@ -48,48 +49,66 @@ def sample_spline(
     out: np.ndarray,
 ) -> None:
     """Sample `image` through a quadratic B-spline where `mesh` leads, times the mesh's gain. The
-    mesh spans a picture of `shape`, and `out` is the part of it that starts at `top` and `left`."""
+    mesh spans a picture of `shape`, and `out` is the part of it that starts at `top` and `left`.
+
+    Each row is sampled down and then across (Catmull and Smith 1980). Both passes go in runs, along
+    which samples keep their place among the pixels, so that the loops vectorise.
+    """
     rows, columns = image.shape
-    half, one = np.float32(0.5), np.float32(1)
-    across = (mesh.shape[1] - 1) / shape[1]
-    line = np.empty((mesh.shape[1], 3))
+    half, one, pitch = np.float32(0.5), np.float32(1), shape[1] / (mesh.shape[1] - 1)
+    knots = np.empty((mesh.shape[1], 3))
+    line = np.zeros(3 * columns + 2 * VECTOR, np.float32)  # the edge repeats on both sides
     for row in range(len(out)):
         place = (top + row + 0.5) * (len(mesh) - 1) / shape[0]
-        node = int(place)
-        for m in range(len(line)):
+        above = int(place)
+        for m in range(len(knots)):
             for n in range(3):
-                above = mesh[node, m, n]
-                line[m, n] = above + (place - node) * (mesh[node + 1, m, n] - above)
-        column = 0
-        while column < out.shape[1]:
-            place = (left + column + 0.5) * across
-            node = int(place)
-            dx, dy = line[node + 1, 0] - line[node, 0], line[node + 1, 1] - line[node, 1]
-            x = line[node, 0] + (place - node) * dx - 0.5
-            y = line[node, 1] + (place - node) * dy - 0.5
-            rise = line[node + 1, 2] - line[node, 2]
-            gain, dg = np.float32(line[node, 2] + (place - node) * rise), np.float32(rise * across)
-            x_in, y_in = min(max(x, 0), columns - 2.001), min(max(y, 0), rows - 2.001)
-            j, i = int(x_in), int(y_in)
-            u0, v0 = np.float32(x_in - j), np.float32(y_in - i)
-            du, dv = np.float32(dx * across - 1), np.float32(dy * across * (y == y_in))
-            # Along a run, samples keep their place among the pixels, so the loop vectorises.
-            steps = min(
-                (one - u0 if du > 0 else u0) / (abs(du) + 1e-9),
-                (one - v0 if dv > 0 else v0) / (abs(dv) + 1e-9),
-                (node + 1 - place) / across,
-                min(out.shape[1] - column, columns - 2 - j) - 1,
-                columns if y == y_in else abs(y - y_in) / (abs(dy * across) + 1e-9),
-            )
-            run = 1 + int(steps) if x == x_in else 1
-            a, b, c, values = image[i, j:], image[i + 1, j:], image[i + 2, j:], out[row, column:]
-            for n in range(run):
-                u, v = u0 + du * np.float32(n), v0 + dv * np.float32(n)
-                west, east = half * (one - u) * (one - u), half * u * u
-                upper, lower = half * (one - v) * (one - v), half * v * v
-                middle = one - west - east
-                total = upper * (west * a[n] + middle * a[n + 1] + east * a[n + 2])
-                total += lower * (west * c[n] + middle * c[n + 1] + east * c[n + 2])
-                total += (one - upper - lower) * (west * b[n] + middle * b[n + 1] + east * b[n + 2])
-                values[n] = (gain + dg * np.float32(n)) * total
-            column += run
+                value = mesh[above, m, n]
+                knots[m, n] = value + (place - above) * (mesh[above + 1, m, n] - value)
+
+        j = 0
+        for m in range(len(knots) - 1):
+            x0, y0, x1 = knots[m, 0], knots[m, 1], knots[m + 1, 0]
+            slope = (knots[m + 1, 1] - y0) / max(x1 - x0, 1.0)
+            stop = columns if m == len(knots) - 2 else min(int(x1), columns)
+            reach = 1 / (abs(slope) + 1e-9)
+            while j < stop:
+                y = y0 + (j - x0) * slope + 0.5
+                i = int(np.floor(y))
+                v0, dv = np.float32(y - i), np.float32(slope)
+                run = 1 + int(min((1 - v0 if slope > 0 else v0) * reach, stop - j - 1))
+                a, b = np.uint32(min(max(i - 1, 0), rows - 1)), np.uint32(min(max(i, 0), rows - 1))
+                c = np.uint32(min(max(i + 1, 0), rows - 1))
+                for n in range(min((run + VECTOR - 1) & -VECTOR, columns - j)):
+                    v, at = v0 + dv * np.float32(np.int32(n)), np.uint64(j + n)
+                    middle = image[b, at]
+                    line[np.uint64(columns + j + n)] = middle + half * (
+                        (one - v) * (one - v) * (image[a, at] - middle)
+                        + v * v * (image[c, at] - middle)
+                    )
+                j += run
+        beyond = int(min(max(-knots[0, 0], knots[-1, 0] - columns, 0) + 3, columns))
+        for n in range(beyond):
+            line[columns - 1 - n], line[2 * columns + n] = line[columns], line[2 * columns - 1]
+
+        j = 0
+        for m in range(len(knots) - 1):
+            origin = m * pitch - 0.5 - left
+            stop = min(int(np.ceil(origin + pitch)), out.shape[1])
+            slope = (knots[m + 1, 0] - knots[m, 0]) / pitch
+            rise = (knots[m + 1, 2] - knots[m, 2]) / pitch
+            reach, du, dg = 1 / (abs(slope - 1) + 1e-9), np.float32(slope - 1), np.float32(rise)
+            while j < stop:
+                x = knots[m, 0] + (j - origin) * slope + 0.5
+                i = int(np.floor(x))
+                u0, gain = np.float32(x - i), np.float32(knots[m, 2] + (j - origin) * rise)
+                run = 1 + int(min((1 - u0 if slope > 1 else u0) * reach, stop - j - 1))
+                count = min((run + VECTOR - 1) & -VECTOR, out.shape[1] - j)
+                first = min(max(columns + i - 1, 0), len(line) - count - 2)
+                for n in range(count):
+                    steps, at = np.float32(np.int32(n)), np.uint64(first + n)
+                    u, middle = u0 + du * steps, line[at + np.uint64(1)]
+                    west, east = line[at] - middle, line[at + np.uint64(2)] - middle
+                    total = middle + half * ((one - u) * (one - u) * west + u * u * east)
+                    out[row, np.uint64(j + n)] = (gain + dg * steps) * total
+                j += run

@@ -10,7 +10,7 @@ from focusrange.processing.imaging.grids import blurred, pick, shrink
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.estimates import blur_per_step_of, noise_of
 from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.resampling import resample
+from focusrange.processing.intake.resampling import resample, valid_box
 
 CELL = 8  # reduced pixels
 FAINT_CELLS = 1.5  # the width of the Gaussian over which faint cells are pooled
@@ -30,6 +30,8 @@ class RoughDepth:
     """float32, for each cell, on that scale."""
     clarity: np.ndarray
     """0 where no frame is sharper than the others, and up to 1 where one stands out."""
+    seen: tuple[slice, slice]
+    """The cells that every frame saw, less two at each side."""
     noise: float
     """The standard deviation that noise leaves in an image's Laplacian."""
 
@@ -45,6 +47,13 @@ def rough_depth(
         return shrink(shrink(laplacian_energy(images[k], 0.8), 2), CELL // 2)
 
     energy, noise = np.stack(list(threaded(place, range(len(greys))))), noise_of(images)
+    boxes = np.array([valid_box(link, images.shape[1:], factor) for link in links])
+    boxes = np.maximum(boxes + np.array([CELL - 1, CELL - 1, CELL, CELL]) * (boxes > 0), 0) // CELL
+    least = energy.min(0)
+    for cells, (left, top, right, bottom) in zip(energy, boxes, strict=True):
+        for outside in np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]:
+            cells[outside] = least[outside]  # a frame's edge repeats there, in streaks
+    (left, top), (right, bottom) = boxes[:, :2].max(0) + 2, np.maximum(boxes[:, 2:].min(0) - 2, 0)
     focus = np.abs(axis - axis[0])
     focus *= blur_per_step_of(np.stack([shrink(cells, 2).ravel() for cells in energy]), focus)
     detail = np.sqrt([blurred(cells, 0.5) for cells in energy]) + np.float32(0.02 * noise)
@@ -58,7 +67,14 @@ def rough_depth(
     agreement = np.clip(1 - 1.5 * votes.mean(0) / votes.max(0), 0, 0.3)
     depth = np.interp(place_, range(len(focus)), focus).astype(np.float32)
     return RoughDepth(
-        images, factor, detail, focus, depth, np.where(faint, agreement, clarity), noise
+        images,
+        factor,
+        detail,
+        focus,
+        depth,
+        np.where(faint, agreement, clarity),
+        np.s_[top:bottom, left:right],
+        noise,
     )
 
 

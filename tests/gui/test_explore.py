@@ -136,6 +136,15 @@ def test_bad_input_is_named_and_what_was_open_stays(operator, scan):
         assert window.explore.result.isVisible()
 
 
+def test_a_file_of_several_stacks_asks_which(operator, scan, monkeypatch):
+    frames = np.array([tifffile.imread(path)[..., 0] for path in sorted(scan.glob("frames/*"))])
+    path = operator.folder / "times.ome.tif"
+    tifffile.imwrite(path, [frames, 255 - frames], metadata={"axes": "TZYX"})
+    monkeypatch.setattr("PyQt5.QtWidgets.QInputDialog.getItem", lambda *asked: (asked[3][1], True))
+    picture = operator.start(path).explore.result.document.result.all_in_focus
+    assert picture.mean() == pytest.approx(255 - frames.mean(), abs=5)
+
+
 def test_a_single_image_shows_its_defocus(operator, scan):
     window = operator.start(scan / "frames" / "frame_006.tif")
     page, sigmas = window.explore.image, []

@@ -15,7 +15,11 @@ import os, signal, sys
 import cv2  # the OpenCV that carries its own Qt would abort what follows
 from focusrange.cli import run
 from focusrange.gui.live.camera_view import CameraView
-CameraView.display = lambda view, picture: picture and os.kill(os.getpid(), signal.SIGTERM)
+def display(view, picture):
+    if picture:
+        print(view.screen().availableSize().height() - view.window().height())
+        os.kill(os.getpid(), signal.SIGTERM)
+CameraView.display = display
 sys.exit(run(["gui", "--rig", "simulator"]))
 """
 
@@ -56,4 +60,5 @@ def test_a_wrong_rig_is_refused_in_the_terminal(tmp_path):
 def test_it_starts_on_x11_and_closes_cleanly_on_a_signal(tmp_path):
     run = launch(tmp_path, "-c", TERMINATED_AFTER_A_FRAME, DISPLAY=os.environ["DISPLAY"])
     assert run.returncode == 0 and "Traceback" not in run.stderr
+    assert int(run.stdout.split()[0]) >= 40  # the first window leaves room for its title bar
     assert "geometry" in (tmp_path / "focusrange" / "viewer.ini").read_text()

@@ -161,7 +161,11 @@ def test_stop_keeps_the_frames_and_resume_finishes(operator):
     assert not open_scan(operator.scans[0]).manifest.finished
     assert f"{frames_kept(operator)} of 9 frames are kept" in operator.message
 
-    operator.press(window.banner.remedy)
+    assert window.banner.remedy.text() == "Resume"
+    window.tabs.setCurrentIndex(3)  # the browser resumes it too
+    operator.settle()
+    window.browser.list.selectAll()
+    operator.press(window.browser.resume)
     (folder,) = operator.scans
     assert open_scan(folder).manifest.finished and window.explore.result.isVisible()
 

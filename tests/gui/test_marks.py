@@ -74,7 +74,7 @@ def test_marks_are_named_judged_moved_undone_and_saved_as_they_are_made(operator
     assert [mark.name for mark in load_marks(operator.folder / "out").measure] == ["Pad"]
 
 
-def test_marks_on_a_stack_that_has_no_result_get_a_folder(operator, part):
+def test_marks_on_a_stack_that_has_no_result_get_a_folder(operator, part, monkeypatch):
     page = operator.start(shutil.copytree(part / "frames", operator.folder / "f")).explore.result
     operator.press(page.tools.buttons["Distance"])
     for pixel in ((20, 20), (20, 220)):
@@ -82,6 +82,16 @@ def test_marks_on_a_stack_that_has_no_result_get_a_folder(operator, part):
     (saved,) = operator.folder.glob("scans/*")
     assert str(saved) in operator.message and load_result(saved).geometry.shape == (240, 320)
     assert load_marks(saved).measure[0].line == pytest.approx((20, 20, 220, 20), abs=1)
+
+    (operator.folder / "typed.toml").write_text(
+        '[[measure]]\nname = "Typed"\nkind = "distance"\nline = [5, 5, 105, 5]'
+    )
+    page = operator.start(part).explore.result
+    monkeypatch.setattr(f"{FILING}.ask_to_open", lambda *_: operator.folder / "typed.toml")
+    (part / "result" / "marks.toml").write_text("[[measure] # mistyped by hand")
+    operator.press(page.marks.apply)
+    assert micrometres(listed(page)["Typed"]) == pytest.approx(800, rel=0.01)
+    assert "mistyped" in (part / "result" / "marks.earlier-1.toml").read_text()
 
 
 def test_every_tool_makes_a_mark_and_a_profile_has_cursors(operator, part, monkeypatch):

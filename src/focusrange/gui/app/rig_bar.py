@@ -9,8 +9,9 @@ from PyQt5.QtWidgets import QWidget
 from focusrange.gui.app.setup.editor import RigEditor
 from focusrange.gui.app.setup.wizard import RigWizard
 from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import ask_to_open, recall, remember
-from focusrange.gui.widgets.parts import Choice, Elided, button, label, row, set_role
+from focusrange.gui.widgets.parts import Elided, button, label, row, set_role
 from focusrange.rig.rig_file import shipped_rigs
 
 RECENT_RIGS = 6

@@ -15,17 +15,10 @@ from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
 from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import ask_to_save, recall, remember, scans_folder
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import (
-    Choice,
-    Elided,
-    PathButton,
-    Section,
-    button,
-    column,
-    label,
-)
+from focusrange.gui.widgets.parts import Elided, Section, button, column, label
 from focusrange.gui.widgets.workers import Task
 from focusrange.io.lengths import Cell, lengths_mm
 from focusrange.rig.rig import Rig

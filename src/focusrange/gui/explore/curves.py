@@ -5,7 +5,8 @@ import pyqtgraph as pg
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QStackedWidget
 
-from focusrange.gui.explore.editing.workbench import Workbench, revised
+from focusrange.gui.explore.editing.edits import revised
+from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import short_unit
 from focusrange.gui.widgets.plot import Plot, pen

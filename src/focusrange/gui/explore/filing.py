@@ -9,7 +9,8 @@ from PyQt5.QtWidgets import QWidget
 from focusrange.api import measure
 from focusrange.api.process import save_picture, save_result
 from focusrange.errors import InputError
-from focusrange.gui.explore.editing.workbench import Workbench, revised
+from focusrange.gui.explore.editing.edits import revised
+from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.explore.export import ExportDialog
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.memory import ask_to_open, ask_to_save, open_outside

@@ -14,18 +14,9 @@ from focusrange.gui.explore.views.layers import SURVEY_SIDE, Layer, Look, Window
 from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.explore.views.quantities import Quantity, value_range
 from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.colour_bar import Scale
-from focusrange.gui.widgets.parts import (
-    Choice,
-    Elided,
-    Section,
-    button,
-    column,
-    frame,
-    label,
-    row,
-    sidebar,
-)
+from focusrange.gui.widgets.parts import Elided, Section, button, column, frame, label, row, sidebar
 from focusrange.gui.widgets.picture import Legend, Picture
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.io.reports.defocus_report import in_focus_picture
@@ -46,7 +37,8 @@ class ImagePage(QWidget):
         self.panes = Panes("image", USUAL_LAYERS, painter)
         self.sigma, self.state, self.summary = Elided("figure"), Elided("muted"), label(wrap=True)
         self.method = Choice("The paper's is that of Tai and Brown (2009)", METHODS)
-        point, whole, options = map(Section, ("Under the pointer", "Whole image", "Processing"))
+        point, whole = map(Section, ("Under the pointer", "Whole image"))
+        options = Section("Processing", folded=True)
         point.add_whole(self.sigma)
         point.add_whole(self.state)
         whole.add_whole(self.summary)

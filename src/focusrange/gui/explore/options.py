@@ -8,9 +8,10 @@ from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document
+from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import ask_to_open
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Choice, PathButton, Section, button
+from focusrange.gui.widgets.parts import Section, button
 
 METHODS = {"Default": "default", "The paper's": "paper"}
 FOCUS_MEASURES = {"Grey-level gradient": "ssag", "Sobel gradient": "tenengrad"}

@@ -2,6 +2,7 @@
 
 from focusrange.gui.live.preview import Preview
 from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.picture import Legend, Ruler
 from focusrange.gui.widgets.picture_view import PictureView
 
 
@@ -13,6 +14,8 @@ class CameraView(PictureView):
         station.changed.connect(self._refresh)
 
     def _show(self, preview: Preview) -> None:
+        if (readings := self._station.readings) and readings.pixel_size_um:
+            preview.picture.legend = Legend(ruler=Ruler(readings.pixel_size_um / 1000))
         self.viewport.cover(preview.picture.shape)
         self.display(preview.picture)
 

@@ -7,7 +7,8 @@ from PyQt5.QtWidgets import QInputDialog
 from focusrange.errors import InputError
 from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
-from focusrange.gui.widgets.parts import Choice, Section, button
+from focusrange.gui.widgets.choices import Choice
+from focusrange.gui.widgets.parts import Section, button
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.rig.rig_file import shipped_rigs, with_preset

@@ -10,6 +10,7 @@ from PyQt5.QtWidgets import QLineEdit, QPlainTextEdit
 from focusrange.api.calibrate import load_calibration
 from focusrange.api.measure import load_recipe
 from focusrange.gui.live.station import Station
+from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import (
     ask_for_folder,
     ask_to_open,
@@ -17,7 +18,7 @@ from focusrange.gui.widgets.memory import (
     remember,
     scans_folder,
 )
-from focusrange.gui.widgets.parts import Choice, PathButton, Section
+from focusrange.gui.widgets.parts import Section
 
 
 class SamplePanel(Section):

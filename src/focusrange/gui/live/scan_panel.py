@@ -14,10 +14,10 @@ from focusrange.gui.live.stage_panel import AreaPanel
 from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
 from focusrange.gui.widgets.activity import Activity
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import scans_folder
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
-    Choice,
     Section,
     button,
     column,

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,40 +13,16 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from focusrange.api.connection import open_rig
 from focusrange.errors import DeviceError, InputError
 from focusrange.gui.live.preview import Preview, Previewer
+from focusrange.gui.live.readings import Readings
 from focusrange.gui.widgets.memory import keep, kept, recall, remember
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 from focusrange.rig.settings import RigSettings
-from focusrange.rig.stages.stage import Stage
 
 MOST_FRAMES_PER_S = 30
 POLL_S = 1.0
 """How often the drive is asked where it is, in case someone turns the knob or pulls the plug."""
-
-
-@dataclass(frozen=True)
-class StageReadings:
-    unit: str
-    limits: tuple[tuple[float, float], ...]
-    position: tuple[float, float]
-    referenced: bool
-
-    @classmethod
-    def of(cls, stage: Stage) -> "StageReadings":
-        return cls(stage.unit, stage.limits, stage.position(), stage.referenced)
-
-
-@dataclass(frozen=True)
-class Readings:
-    camera: str
-    unit: str
-    resolution: float
-    position: float
-    referenced: bool
-    exposure_ms: float | None
-    gain_db: float | None
-    stage: StageReadings | None
 
 
 class Station(QObject):
@@ -235,16 +210,7 @@ class Station(QObject):
         return began + 1 / MOST_FRAMES_PER_S - time.monotonic()
 
     def _take_readings(self, rig: Rig) -> None:
-        readings = Readings(
-            camera=rig.camera.identity,
-            unit=rig.drive.unit,
-            resolution=rig.drive.resolution,
-            position=rig.position(),
-            referenced=rig.referenced,
-            exposure_ms=rig.camera.exposure_ms,
-            gain_db=rig.camera.gain_db,
-            stage=StageReadings.of(rig.stage) if rig.stage else None,
-        )
+        readings = Readings.of(rig)
         self._polled_at = time.monotonic()
         self.worker.post(self._publish, readings, self._opened_for)
 

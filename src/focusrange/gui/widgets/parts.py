@@ -1,16 +1,13 @@
 """Small parts that every page is built from. `role` picks a look from style.qss."""
 
 import math
-from collections.abc import Callable, Mapping
-from html import escape
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from PyQt5.QtCore import QObject, QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import (
     QBoxLayout,
-    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -19,8 +16,6 @@ from PyQt5.QtWidgets import (
     QProgressBar,
     QPushButton,
     QScrollArea,
-    QSizePolicy,
-    QStyledItemDelegate,
     QVBoxLayout,
     QWidget,
 )
@@ -32,7 +27,6 @@ from focusrange.processing.geometry import Geometry
 SIDEBAR_PX = 276
 NAME_PX = 72
 METER_STEPS = 1000
-BUTTON_PADDING_PX = 24
 STRETCH = None
 Part: TypeAlias = QWidget | QLayout | None
 
@@ -194,29 +188,6 @@ class Section(QFrame):
         self.heading.setIcon(theme.icon("down" if shown else "right"))
 
 
-class Choice(QComboBox):
-    """Names for people, each standing for a value."""
-
-    def __init__(self, tip: str, options: Mapping[str, Any] | None = None) -> None:
-        super().__init__(toolTip=tip, maxVisibleItems=24, focusPolicy=Qt.TabFocus)
-        self.setItemDelegate(QStyledItemDelegate(self))  # the usual one ignores the style sheet
-        self.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
-        self.offer(options or {})
-
-    def offer(self, options: Mapping[str, Any]) -> None:
-        self.blockSignals(True)
-        self.clear()
-        for name, value in options.items():
-            self.addItem(name, value)
-        self.blockSignals(False)
-
-    def choose(self, value: Any) -> None:
-        self.setCurrentIndex(max(self.findData(value), 0))
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
-
-
 class Elided(QLabel):
     """One line that gives up its middle where room is short."""
 
@@ -231,29 +202,6 @@ class Elided(QLabel):
         room = self.contentsRect()
         text = self.fontMetrics().elidedText(self.text(), Qt.ElideMiddle, room.width())
         QPainter(self).drawText(room, int(self.alignment()), text)
-
-
-class PathButton(QPushButton):
-    """Shows the end of a path, and all of it in its tooltip."""
-
-    def __init__(self, tip: str, choose: Callable[[], object]) -> None:
-        super().__init__(focusPolicy=Qt.TabFocus, styleSheet="text-align: left")
-        self.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
-        self.clicked.connect(lambda: choose())
-        self._tip = tip
-        self.show_path(None)
-
-    def show_path(self, path: Path | None) -> None:
-        self.path = path
-        self.setToolTip(f"<p>{self._tip}</p>" + (f"<p>{escape(str(path))}</p>" if path else ""))
-        self._fit_text()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_text()
-
-    def _fit_text(self) -> None:
-        whole, room = str(self.path or "Choose…"), self.width() - BUTTON_PADDING_PX
-        self.setText(self.fontMetrics().elidedText(whole, Qt.ElideLeft, room).replace("&", "&&"))
 
 
 def decimals_for(resolution: float) -> int:

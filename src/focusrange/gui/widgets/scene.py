@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QVector3D
+from PyQt5.QtGui import QColor, QImage, QPainter, QVector3D
 from pyqtgraph.opengl import GLLinePlotItem, GLMeshItem, GLViewWidget
 
 from focusrange.gui.widgets import theme
@@ -76,12 +76,20 @@ class Scene(GLViewWidget):
 
     def paintGL(self) -> None:
         super().paintGL()
-        painter = QPainter(self)
-        painter.setRenderHint(QPainter.Antialiasing)
-        if self._axes:
+        if not self._axes:
+            return
+        # Painted on a sheet first: straight onto OpenGL, each kind of stroke compiles a shader.
+        ratio = self.devicePixelRatioF()
+        sheet = QImage(self.size() * ratio, QImage.Format_ARGB32_Premultiplied)
+        sheet.setDevicePixelRatio(ratio)
+        sheet.fill(Qt.transparent)
+        with QPainter(sheet) as painter:
+            painter.setRenderHint(QPainter.Antialiasing)
+            painter.setFont(self.font())
             self._draw_axes(painter)
-        self._overlay(painter)
-        painter.end()
+            self._overlay(painter)
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, sheet)
 
     def _normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self._bounds.mean(0)) * self._scale

@@ -6,8 +6,9 @@ from typing import Any
 from msgspec import inspect
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Choice, Section
+from focusrange.gui.widgets.parts import Section
 
 KEYS = {
     "name": ("Name", "Such as 10x"),

@@ -14,17 +14,9 @@ from focusrange.errors import InputError
 from focusrange.gui.app.setup.table_form import NAME_PX, TableForm
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.banner import explain
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import ask_to_save
-from focusrange.gui.widgets.parts import (
-    STRETCH,
-    Choice,
-    Section,
-    button,
-    column,
-    confirm,
-    row,
-    scrolling,
-)
+from focusrange.gui.widgets.parts import STRETCH, Section, button, column, confirm, row, scrolling
 from focusrange.io.safe_writing import write_safely
 from focusrange.rig.lens import Lens
 from focusrange.rig.rig_file import parse_rig, rig_file_text

@@ -18,8 +18,9 @@ from PyQt5.QtWidgets import (
 
 from focusrange.gui.explore.browsing.summaries import THUMBNAIL, Summary, folders_in, summarise
 from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.choices import PathButton
 from focusrange.gui.widgets.memory import ask_for_folder, scans_folder
-from focusrange.gui.widgets.parts import Elided, PathButton, button, column, frame, label, row
+from focusrange.gui.widgets.parts import Elided, button, column, frame, label, row
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS
 from focusrange.gui.widgets.workers import Task, Worker
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.gui.explore.editing.workbench import LEVEL, Workbench, revised
+from focusrange.gui.explore.editing.edits import revised
+from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
 from focusrange.processing.measuring import Pixel
 from focusrange.processing.recipe import Recipe, box_axes, corners
 

@@ -9,18 +9,11 @@ import msgspec
 from PyQt5.QtWidgets import QLineEdit
 
 from focusrange.errors import InputError
-from focusrange.gui.explore.editing.workbench import Workbench, revised
+from focusrange.gui.explore.editing.edits import revised
+from focusrange.gui.explore.editing.workbench import Workbench
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import (
-    STRETCH,
-    Choice,
-    Section,
-    button,
-    label,
-    refusing,
-    row,
-    say,
-)
+from focusrange.gui.widgets.parts import STRETCH, Section, button, label, refusing, row, say
 from focusrange.io.reports.numbers import Notation
 
 CHOICES = {

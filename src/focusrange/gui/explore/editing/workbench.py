@@ -1,23 +1,18 @@
 """The open result and what the operator adds to it, with undo. Each edit is saved as it is made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import msgspec
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from focusrange.api.edit import correct, retouch, update_result
-from focusrange.api.measure import level
-from focusrange.api.process import save_result
-from focusrange.errors import FocusrangeError, InputError
-from focusrange.gui.explore.documents import Document, result_in, with_marks
+from focusrange.gui.explore.documents import Document
+from focusrange.gui.explore.editing.edits import Edits, edited, revised, store
 from focusrange.gui.widgets.memory import claim_folder, scans_folder
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.io.recipes.recipe_file import keep_marks, load_marks, save_marks
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.inspection import Reading
 from focusrange.processing.recipe import AnyMark, Level, Recipe
@@ -25,17 +20,6 @@ from focusrange.processing.result import Result
 
 LEVEL = -1
 """Stands for the levelling boxes, where the index of a mark would."""
-
-
-@dataclass(frozen=True)
-class Edits:
-    marks: Recipe
-    corrections: tuple[Correction, ...] = ()
-    strokes: tuple[Stroke, ...] = ()
-
-    @classmethod
-    def of(cls, document: Document) -> "Edits":
-        return cls(document.marks, document.result.corrections, document.result.strokes)
 
 
 class Workbench(QObject):
@@ -219,42 +203,4 @@ class Workbench(QObject):
         """Of several edits in quick succession, only the last is written."""
         with self._storing:
             for folder in list(self._unsaved):
-                _store(self._unsaved.pop(folder), folder)
-
-
-def revised(struct: Any, **changes: Any) -> Any:
-    """A mark or a recipe with other fields, or an InputError that says why they do not fit."""
-    try:
-        return type(struct)(**(msgspec.structs.asdict(struct) | changes))
-    except ValueError as error:
-        raise InputError(f"{str(error).rstrip('.')}.") from error
-
-
-def edited(document: Document, edits: Edits) -> Document:
-    """Only what has changed is worked out again."""
-    result, before, plane = document.result, Edits.of(document), document.plane
-    if edits.corrections != before.corrections:
-        result = correct(result, edits.corrections)
-    if edits.strokes != before.strokes:
-        result = retouch(result, edits.strokes, document.stack)
-    if edits.marks.level != before.marks.level:
-        boxes = edits.marks.level.boxes
-        plane = level(result, boxes) if boxes else None
-    if edits.marks != before.marks:
-        result = with_marks(result, edits.marks)
-    return replace(document, result=result, plane=plane)
-
-
-def _store(document: Document, folder: Path) -> None:
-    try:
-        if result_in(folder) != folder:
-            save_result(document.result, folder)
-            return
-        try:
-            load_marks(folder)
-        except InputError:  # someone's edit of the file went wrong, and they may want it back
-            keep_marks(folder, document.marks)
-        save_marks(folder, document.marks)
-        update_result(document.result, folder)
-    except (OSError, FocusrangeError) as error:
-        raise FocusrangeError(f"Your changes are not saved. Export keeps them. {error}") from error
+                store(self._unsaved.pop(folder), folder)

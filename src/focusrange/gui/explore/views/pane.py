@@ -11,9 +11,10 @@ from PyQt5.QtWidgets import QFrame, QSizePolicy, QSlider, QStackedWidget
 from focusrange.gui.explore.views.layers import Layer, Look, Window
 from focusrange.gui.explore.views.surface import Surface
 from focusrange.gui.explore.views.surface_view import SurfaceView
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.colour_bar import ColourBar
 from focusrange.gui.widgets.drawing import Figure
-from focusrange.gui.widgets.parts import Choice, Elided, column, row
+from focusrange.gui.widgets.parts import Elided, column, row
 from focusrange.gui.widgets.picture import Picture, Viewport
 from focusrange.gui.widgets.picture_view import PictureView
 from focusrange.gui.widgets.workers import Task, Worker

@@ -9,11 +9,14 @@ from PyQt5.QtGui import QOpenGLContext, QPainter
 from PyQt5.QtWidgets import QFrame
 
 from focusrange.gui.explore.views.surface import Surface, load_scene
+from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.drawing import Figure
-from focusrange.gui.widgets.parts import Choice, label, row
+from focusrange.gui.widgets.parts import label, row
 
 STRETCHES = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 CROWDED_PX = 700
+SPECK = np.zeros((3, 3), "f4"), np.array([[0, 1, 2]], "u4"), np.zeros((3, 4), "u1")
+"""A mesh that shows nothing, and makes OpenGL compile its shader."""
 NO_OPENGL = (
     "The 3-D view needs OpenGL 2.1, which this display does not offer.\n"
     "Everything else works. Export writes a point cloud and a mesh for other programs."
@@ -72,6 +75,8 @@ class SurfaceView(QFrame):
         self.scene.resize(self.size())
         self.notice.hide()
         self.layout().addWidget(self.scene)
+        yield
+        self.scene.set_mesh(*SPECK)
         yield
         self._frame()
         yield

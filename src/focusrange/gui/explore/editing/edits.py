@@ -1,0 +1,65 @@
+"""All that an operator has added to a result, and how it is applied and stored."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from focusrange.api.edit import correct, retouch, update_result
+from focusrange.api.measure import level
+from focusrange.api.process import save_result
+from focusrange.errors import FocusrangeError, InputError
+from focusrange.gui.explore.documents import Document, result_in, with_marks
+from focusrange.io.recipes.recipe_file import keep_marks, load_marks, save_marks
+from focusrange.processing.edits import Correction, Stroke
+from focusrange.processing.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Edits:
+    marks: Recipe
+    corrections: tuple[Correction, ...] = ()
+    strokes: tuple[Stroke, ...] = ()
+
+    @classmethod
+    def of(cls, document: Document) -> "Edits":
+        return cls(document.marks, document.result.corrections, document.result.strokes)
+
+
+def revised(struct: Any, **changes: Any) -> Any:
+    """A mark or a recipe with other fields, or an InputError that says why they do not fit."""
+    try:
+        return type(struct)(**(msgspec.structs.asdict(struct) | changes))
+    except ValueError as error:
+        raise InputError(f"{str(error).rstrip('.')}.") from error
+
+
+def edited(document: Document, edits: Edits) -> Document:
+    """Only what has changed is worked out again."""
+    result, before, plane = document.result, Edits.of(document), document.plane
+    if edits.corrections != before.corrections:
+        result = correct(result, edits.corrections)
+    if edits.strokes != before.strokes:
+        result = retouch(result, edits.strokes, document.stack)
+    if edits.marks.level != before.marks.level:
+        boxes = edits.marks.level.boxes
+        plane = level(result, boxes) if boxes else None
+    if edits.marks != before.marks:
+        result = with_marks(result, edits.marks)
+    return replace(document, result=result, plane=plane)
+
+
+def store(document: Document, folder: Path) -> None:
+    try:
+        if result_in(folder) != folder:
+            save_result(document.result, folder)
+            return
+        try:
+            load_marks(folder)
+        except InputError:  # someone's edit of the file went wrong, and they may want it back
+            keep_marks(folder, document.marks)
+        save_marks(folder, document.marks)
+        update_result(document.result, folder)
+    except (OSError, FocusrangeError) as error:
+        raise FocusrangeError(f"Your changes are not saved. Export keeps them. {error}") from error

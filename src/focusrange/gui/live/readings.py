@@ -1,0 +1,47 @@
+"""What the devices last said, as plain values that the interface's thread may read."""
+
+from dataclasses import dataclass
+
+from focusrange.rig.rig import Rig
+from focusrange.rig.stages.stage import Stage
+
+
+@dataclass(frozen=True)
+class StageReadings:
+    unit: str
+    limits: tuple[tuple[float, float], ...]
+    position: tuple[float, float]
+    referenced: bool
+
+    @classmethod
+    def of(cls, stage: Stage) -> "StageReadings":
+        return cls(stage.unit, stage.limits, stage.position(), stage.referenced)
+
+
+@dataclass(frozen=True)
+class Readings:
+    camera: str
+    unit: str
+    resolution: float
+    position: float
+    referenced: bool
+    exposure_ms: float | None
+    gain_db: float | None
+    stage: StageReadings | None
+    pixel_size_um: float | None
+    """Of the live picture, on the object."""
+
+    @classmethod
+    def of(cls, rig: Rig) -> "Readings":
+        pixel_size_um = rig.camera.view.pixel_size_um or rig.settings.fitted_lens.pixel_size_um
+        return cls(
+            camera=rig.camera.identity,
+            unit=rig.drive.unit,
+            resolution=rig.drive.resolution,
+            position=rig.position(),
+            referenced=rig.referenced,
+            exposure_ms=rig.camera.exposure_ms,
+            gain_db=rig.camera.gain_db,
+            stage=StageReadings.of(rig.stage) if rig.stage else None,
+            pixel_size_um=None if rig.settings.camera.kind == "gphoto2" else pixel_size_um,
+        )

@@ -43,6 +43,8 @@ def retouch(result: Result, strokes: Iterable[Stroke], stack: Source | None = No
     checked = _checked(strokes, Stroke)
     if not strokes_to_paint(result, checked):
         return retouched(result, checked, None)
+    if result.tiles:
+        raise InputError("A stitched result has no frames. Retouch a tile, and stitch again.")
     frames = open_source(result.source if stack is None else stack)[0]
     if frames.shape != result.geometry.shape or not {*result.frame_names} <= {*frames.names}:
         raise InputError(f"{frames.source} does not hold this result's frames. Name its stack.")

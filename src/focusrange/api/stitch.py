@@ -56,7 +56,8 @@ def stitch(
         InputError: The tiles differ in size or scale, are seen in perspective, or do not overlap.
             A single tile that has no place is left out, and a warning names it.
     """
-    paths, folder = _expanded(tiles), None if output is None else Path(output)
+    given = [*map(Path, [tiles] if isinstance(tiles, str | os.PathLike) else tiles)]
+    paths, folder = _expanded(given), None if output is None else Path(output)
     job = Job.of(picture_only=bool(folder and names_a_picture(folder)), **options)
     tile_job = replace(job, extras=(), recipe=None, picture_only=False)
     plans = {path: tile_job.plan(path) for path in paths}
@@ -83,6 +84,8 @@ def stitch(
         store.mkdir(parents=True, exist_ok=True)
         whole = stitch_tiles(ready, partial(mapped_zeros, store), progress)
         read.cache_clear()
+        unfinished = (one for one in given if is_area(one) and not open_area(one).finished)
+        warnings += [f"The area {one} was not scanned to its end." for one in unfinished]
         warnings += whole.warnings
         result = job.inspected(replace(whole, source=str(source), warnings=warnings, created=now()))
         if earlier:
@@ -93,9 +96,8 @@ def stitch(
         return result
 
 
-def _expanded(tiles: PathLike | Iterable[PathLike]) -> list[Path]:
-    given = [tiles] if isinstance(tiles, str | os.PathLike) else tiles
-    parts = (open_area(one).tiles if is_area(one) else stacks_in(Path(one)) for one in given)
+def _expanded(given: list[Path]) -> list[Path]:
+    parts = (open_area(one).tiles if is_area(one) else stacks_in(one) for one in given)
     paths = sorted({path.resolve(): path for some in parts for path in some}.values())
     if not paths:
         raise InputError("There is no whole tile to stitch. Name the stacks, or finish the area.")

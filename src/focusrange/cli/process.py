@@ -114,7 +114,7 @@ def command(stacks: tuple[Path, ...], output: Path, stitch: bool, quiet: bool, *
     from focusrange.io.stacks import stacks_in
 
     options = {name: value for name, value in given.items() if value is not None}
-    if stitch:
+    if stitch or (len(stacks) == 1 and (stacks[0] / "area.json").is_file()):
         from focusrange.api.stitch import stitch as stitch_tiles
 
         if "picture" in options:

@@ -86,6 +86,8 @@ class Relabelling:
         points = np.rint(line[:, ::-1] - (columns.start, rows.start)).astype(np.int32)
         cut = cv2.polylines(whole.copy(), [points], False, 0)
         count, pieces, stats, _ = cv2.connectedComponentsWithStats(cut, connectivity=4)
+        if count <= 2:  # the first is all that lies outside
+            return []
         # A segment may be in several parts already, of which only the cut ones count.
         parts = cv2.connectedComponents(whole, connectivity=4)[1]
         largest_first = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")
@@ -96,7 +98,7 @@ class Relabelling:
             if part in seen:
                 cut_off.append(piece)
             seen.add(part)
-        areas = stats[:count, cv2.CC_STAT_AREA]
+        areas = stats[:, cv2.CC_STAT_AREA]
         least = max(4, CRUMB_SHARE * areas[cut_off[0]]) if cut_off else 0
         return [pieces == piece for piece in cut_off if areas[piece] >= least]
 

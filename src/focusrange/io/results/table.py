@@ -24,6 +24,8 @@ def write_table(path: Path, result: Result) -> None:
         f"height_{lateral}": "height",
         "confidence": "confidence",
         "in_range": "in_range",
+    }
+    later_columns = {  # after the notes, so that every column of format 1 keeps its place
         "name": "name",
         "kind": "kind",
         "support": "support",
@@ -36,8 +38,12 @@ def write_table(path: Path, result: Result) -> None:
     }
     words = {"source": result.source, **result.notes}
     rows = (
-        [*(getattr(segment, field) for field in columns.values()), *words.values()]
+        [
+            *(getattr(segment, field) for field in columns.values()),
+            *words.values(),
+            *(getattr(segment, field) for field in later_columns.values()),
+        ]
         for segment in result.objects
         if not segment.hidden
     )
-    write_csv(path, [[*columns, *words], *rows])
+    write_csv(path, [[*columns, *words, *later_columns], *rows])

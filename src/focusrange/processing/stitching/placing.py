@@ -64,11 +64,11 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
             return match
         return matcher.compare(pair, shift, round(radius_px) + 1)
 
-    pairs = list(neighbours(expected, shape, LEAST_OVERLAP_PX))
+    pairs = list(neighbours(expected, shape, LEAST_OVERLAP_PX / 2))
     found = zip(pairs, threaded(confirmed, pairs), strict=True)
     final = {pair: match for pair, match in found if match and match.holds}
     corners = _adjusted(expected, final)
-    matched = np.isin(np.arange(count), [*final])
+    matched = np.isin(np.arange(count), [*final]) | (to_pixels is None)
     scale = None if to_pixels is None else float(np.sqrt(abs(np.linalg.det(to_pixels))))
     return Placement(corners, matched, scale)
 

@@ -25,7 +25,7 @@ Powers = Sequence[tuple[int, int]]
 
 CURVATURE: Powers = ((2, 0), (1, 1), (0, 2))  # a shared tilt cannot be told from the sample's
 SHADING: Powers = ((1, 0), (0, 1), *CURVATURE, (4, 0), (2, 2), (0, 4))
-MARGIN_PX, MARGIN_SHARE = 4, 0.2
+MARGIN_PX, MARGIN_SHARE = 2, 0.2
 """Left out at each side of an overlap, since a window that a tile's edge cuts is biased."""
 BLOCK = 4  # samples a side
 BLOCKS = 200  # in an overlap

@@ -1,5 +1,7 @@
 """The camera, focus and stage drivers on Micro-Manager's own demo devices."""
 
+import os
+import subprocess
 import sys
 from pathlib import Path
 from threading import Event
@@ -149,6 +151,17 @@ def test_the_shipped_rig_runs_on_the_demo_devices(scope):
     assert [(one.topic, one.problem) for one in findings] == [
         (topic, None) for topic in ("Camera", "Focus", "Stage")
     ]
+
+
+def test_it_opens_inside_a_qt_application_and_exits_cleanly_if_left_open(scope, state_folder):
+    program = (
+        "import sys, focusrange; from PyQt5.QtWidgets import QApplication;"
+        "app = QApplication(['', '-platform', 'offscreen']);"
+        "focusrange.open_rig(sys.argv[1]).stage.move_to(5, 5)"
+    )
+    plain = {name: value for name, value in os.environ.items() if name != "PYMM_SIGNALS_BACKEND"}
+    plain["XDG_STATE_HOME"] = str(state_folder)
+    subprocess.run([sys.executable, "-c", program, scope()], env=plain, check=True)
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(scope, monkeypatch):

@@ -1,6 +1,7 @@
 """A loaded Micro-Manager configuration, which a rig's camera, focus and stage share."""
 
 import atexit
+import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,8 @@ class Core:
             from pymmcore_plus import CMMCorePlus
         except ImportError:
             raise InputError(_EXTRA) from None
+        # Inside the viewer it would take Qt's signals, through a package that we do not have.
+        os.environ.setdefault("PYMM_SIGNALS_BACKEND", "psygnal")
         self._config, self._users = config, 0
         # A configuration usually lies in the installation that it was made with.
         beside = Path(config).parent

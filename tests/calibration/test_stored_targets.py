@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from focusrange import InputError, calibrate, load_calibration, open_rig, process
+from focusrange import InputError, calibrate, load_calibration, open_rig, open_stack, process
 from focusrange.calibration.targets.printable import target_sheet
 from focusrange.calibration.targets.target import measure_target
 from focusrange.cli import run
@@ -97,6 +97,14 @@ def test_bad_targets_are_refused_and_nothing_is_written(stacks, tmp_path, capsys
 def test_a_stack_that_was_taken_otherwise_is_refused(stacks, plain, name, reason):
     with pytest.raises(InputError, match=reason):
         process(stacks / name, calibration=plain)
+
+
+def test_a_target_whose_frames_are_out_of_order_is_refused():
+    with open_rig(small_rig()) as rig:
+        stack = swept(rig, wall(800), {"distance_mm": 450, "size": 0.6})
+    shuffled = open_stack([stack.read(index) for index in (4, 5, 6, 7, 0, 1, 2, 3)])
+    with pytest.raises(InputError, match="order"):
+        measure_target(shuffled, 450)
 
 
 def test_work_done_on_the_rig_is_not_overwritten(stacks, lens_file):

@@ -37,6 +37,11 @@ def measure_target(
     # One plane hides nothing, so the direction does not matter and need not be sought.
     settings = Settings(direction="near-to-far")
     result = reconstruct(stack, None, settings, progress, first_pass)
+    if result.frame_names != list(stack.names):
+        raise InputError(
+            "The frames are not in order of focus, and a calibration of plain folders goes by "
+            "their order. Number them from one end of the sweep to the other."
+        )
     classes, terms = _cells(result)
     peak = _peak(stack, classes[terms[:, 3] <= RADII[0] ** 2], distance_mm)
     travel = travel_around(float(np.interp(peak, frames, positions)), result.warps, positions)

@@ -11,8 +11,9 @@ from concurrent.futures import Future
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import energy, expanded, grey, halved, split, strips
+from focusrange.processing.fusion.bands import STRIP_PIXELS, energy, expanded, grey, halved, split
 from focusrange.processing.fusion.noise import Noise
+from focusrange.processing.fusion.placing import Box
 from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.imaging.threads import aside, threaded
@@ -23,10 +24,10 @@ SOFTNESS = 3.5, 0.2, 0.2  # times the noise
 HANDICAP = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
 TOLERANCE_PX = 1.3  # the blur at which it loses half of that, for each pixel of a band's width
 HIGHEST_SCORE = 1000  # its sixteenth power must fit in float32
-MARGIN = 8  # rows around a strip, that its bands and their energy draw on
+MARGIN = 8  # pixels around a box, that its bands and their energy draw on
 
-Rows = Callable[[slice], np.ndarray]
-"""Gives some rows of a frame, as float32 (channels, rows, columns)."""
+Place = Callable[[Box], np.ndarray]
+"""Gives a box of a frame, as float32 (channels, rows, columns)."""
 
 
 class Blend:
@@ -42,17 +43,35 @@ class Blend:
             nearest = cv2.erode(nearest, square(1))[::2, ::2].copy()
             farthest = cv2.dilate(farthest, square(1))[::2, ::2].copy()
             self._spans.append((nearest, farthest))
-            self._weights.append(np.zeros_like(nearest))
+            self._weights.append(np.full_like(nearest, 1e-32))
         self._rest = np.zeros((channels, *nearest.shape), np.float32)
         self._pending: Future[None] | None = None
 
-    def add(self, rows: Rows, focus: float, seen: np.ndarray) -> None:
-        """`focus` is on the depth's scale, and `seen` is the frame's valid box."""
-        rest = self._add_level(0, rows, focus, seen)
+    def add(
+        self,
+        place: Place,
+        boxes: list[Box],
+        rest: np.ndarray | None,
+        focus: float,
+        seen: np.ndarray,
+    ) -> None:
+        """Add a frame's finest band in some boxes, and all of its other bands.
+
+        `rest` is the frame on the next coarser grid, where the boxes do not cover it. `focus` is
+        on the depth's scale, and `seen` is the frame's valid box.
+        """
+        rest = self._add_level(0, place, boxes, rest, focus, seen)
 
         def add_coarse(rest: np.ndarray) -> None:
             for level in range(1, len(self._sums)):
-                rest = self._add_level(level, lambda some, r=rest: r[:, some], focus, seen)
+                rows, columns = rest.shape[1:]
+                step = MARGIN * -(-STRIP_PIXELS // (MARGIN * columns))
+                boxes = [
+                    np.s_[top : min(top + step, rows), 0:columns] for top in range(0, rows, step)
+                ]
+                rest = self._add_level(
+                    level, lambda box, r=rest: r[:, *box], boxes, None, focus, seen
+                )
 
         self._wait()
         self._pending = aside(add_coarse, rest)
@@ -74,14 +93,22 @@ class Blend:
         if self._pending:
             self._pending.result()
 
-    def _add_level(self, level: int, rows: Rows, focus: float, seen: np.ndarray) -> np.ndarray:
+    def _add_level(
+        self,
+        level: int,
+        place: Place,
+        boxes: list[Box],
+        rest: np.ndarray | None,
+        focus: float,
+        seen: np.ndarray,
+    ) -> np.ndarray:
         """Add a frame's band, and return the rest of it on the next coarser grid."""
         sums, total, (nearest, farthest) = (
             self._sums[level],
             self._weights[level],
             self._spans[level],
         )
-        rest = np.empty((len(sums), *total.shape), np.float32)
+        rest = np.empty((len(sums), *total.shape), np.float32) if rest is None else rest
         scale = 2 << level
         box = np.concatenate(
             [np.where(seen[:2] > 0, seen[:2] // scale + 1, 0), seen[2:] // scale + 1]
@@ -92,25 +119,29 @@ class Blend:
         softness = max(SOFTNESS[kind] * self._noise.bands[level], least)
         rules = np.array([focus, TOLERANCE_PX * 2**level, softness, HANDICAP[kind]], np.float32)
 
-        def add_strip(strip: tuple[slice, slice]) -> None:
-            outer, own = strip
-            bands, rests = zip(*map(split, rows(outer)), strict=True)
-            top, half = outer.start + own.start, halved(own)
-            here = slice(top // 2, top // 2 + half.stop - half.start)
-            weights = energy(grey(bands, self._shares))[half]
-            inside = box - (0, here.start, 0, here.start)
-            _weigh(weights, nearest[here], farthest[here], rules, inside)
+        def add_box(own: Box) -> None:
+            outer = tuple(
+                slice(max(part.start - MARGIN, 0), min(part.stop + MARGIN, side))
+                for part, side in zip(own, sums.shape[1:], strict=True)
+            )
+            inner = tuple(
+                slice(a.start - b.start, a.stop - b.start) for a, b in zip(own, outer, strict=True)
+            )
+            half, here = tuple(map(halved, inner)), tuple(map(halved, own))
+            bands, rests = zip(*map(split, place(outer)), strict=True)
+            weights = np.ascontiguousarray(energy(grey(bands, self._shares))[half])
+            spans = (np.ascontiguousarray(span[here]) for span in (nearest, farthest))
+            _weigh(weights, *spans, rules, box - (here[1].start, here[0].start) * 2)
             total[here] += weights
             large = cv2.resize(weights, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-            large = large[: own.stop - own.start, : sums.shape[2]]
+            large = large[: own[0].stop - own[0].start, : own[1].stop - own[1].start]
             for channel, band in enumerate(bands):
-                cv2.accumulateProduct(band[own], large, sums[channel, top : top + len(large)])
-                rest[channel, here] = rests[channel][half]
+                cv2.accumulateProduct(band[inner], large, sums[channel][own])
+                rest[channel][here] = rests[channel][half]
             if level == len(self._sums) - 1:
-                self._rest[:, here] += weights * rest[:, here]
+                self._rest[:, *here] += weights * rest[:, *here]
 
-        parts = strips(*sums.shape[1:], MARGIN)
-        list((map if level else threaded)(add_strip, parts))
+        list((map if level else threaded)(add_box, boxes))
         return rest
 
 
@@ -123,7 +154,7 @@ def _weigh(
     box: np.ndarray,
 ) -> None:
     """Turn energies into weights, in place. Outside the box, whose ends are exclusive, they are
-    next to nothing. Their scale keeps the sixteenth power within float32."""
+    zero. Their scale keeps the sixteenth power within float32."""
     one = np.float32(1)
     focus, tolerance, softness, handicap = rules[0], rules[1], rules[2], rules[3]
     for row in range(len(energies)):
@@ -136,4 +167,4 @@ def _weigh(
             score *= score
             score *= score
             inside = (box[0] <= n) & (n < box[2]) & (box[1] <= row) & (row < box[3])
-            values[n] = score * score if inside else np.float32(1e-31)
+            values[n] = score * score if inside else np.float32(0)

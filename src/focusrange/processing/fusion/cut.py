@@ -5,6 +5,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from focusrange.processing.fusion.placing import Box
+
 FAR = 1e30
 
 
@@ -29,14 +31,17 @@ class Cut:
         halfway = [(focus[near] + focus[far]) / 2 for near, far in pairwise(order)]
         self._sharp_between = dict(zip(order, pairwise([-FAR, *halfway, FAR]), strict=True))
 
-    def add(self, index: int, planes: np.ndarray, rows: slice, seen: np.ndarray) -> None:
-        """Take what is sharp in some rows of a frame. `seen` is its valid box."""
-        left, top = max(seen[0], 0), max(seen[1], rows.start)
-        right, bottom = min(seen[2] + 1, planes.shape[2]), min(seen[3] + 1, rows.stop)
+    def add(self, index: int, planes: np.ndarray, box: Box, seen: np.ndarray) -> None:
+        """Take what is sharp in a box of a frame. `seen` is its valid box."""
+        rows, columns = box
+        left, top = max(seen[0], columns.start), max(seen[1], rows.start)
+        right, bottom = min(seen[2] + 1, columns.stop), min(seen[3] + 1, rows.stop)
         if top >= bottom or left >= right:
             return
         box = np.s_[top:bottom, left:right]
-        planes = planes[:, top - rows.start : bottom - rows.start, left:right]
+        planes = planes[:, top - rows.start :, left - columns.start :][
+            :, : bottom - top, : right - left
+        ]
         if cv2.countNonZero(sharp := cv2.inRange(self._depth[box], *self._sharp_between[index])):
             for plane, out in zip(planes, self.planes, strict=True):
                 cv2.copyTo(plane, sharp, out[box])

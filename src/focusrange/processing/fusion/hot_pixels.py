@@ -1,5 +1,7 @@
 """Hot pixels, which stay still while the scene moves, so that fusion would draw them as trails."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -21,11 +23,12 @@ class HotPixels:
             np.clip(self._columns + right, 0, width - 1),
         )
 
-    def mended(self, frame: np.ndarray) -> np.ndarray:
+    def mended(self, planes: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
         if len(self._rows):
-            frame = frame.copy()
-            frame[self._rows, self._columns] = np.median(frame[self._around], 0)
-        return frame
+            planes = [plane.copy() for plane in planes]
+            for plane in planes:
+                plane[self._rows, self._columns] = np.median(plane[self._around], 0)
+        return planes
 
 
 def _spikes(frame: np.ndarray) -> np.ndarray:

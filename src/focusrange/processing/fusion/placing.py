@@ -1,5 +1,6 @@
 """A frame's channels on the reference grid, as sharp as they were taken."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
@@ -22,29 +23,43 @@ PREFILTER /= PREFILTER.sum()
 REACH_PX = 5  # of the prefilter and the spline together
 
 
-def placed(frame: np.ndarray, mesh: np.ndarray, box: Box, lit: int) -> np.ndarray:
-    """float32 (channels, rows, columns): a box of the reference grid, from a frame of one of the
-    types that `plain` gives. The mesh's gain applies to the first `lit` channels, and not to alpha.
-    Beyond the frame, its edge repeats."""
-    frame, shape = np.atleast_3d(frame), (frame.shape[0], frame.shape[1])
+def channels_of(frame: np.ndarray) -> Sequence[np.ndarray]:
+    """One plane for each, in a type that OpenCV filters."""
+    return cv2.split(plain(frame)) if frame.ndim == 3 else [plain(frame)]
+
+
+def placed_halved(frame: Sequence[np.ndarray], mesh: np.ndarray, lit: int) -> np.ndarray:
+    """The whole of `placed` on the pyramid's next coarser grid, for a quarter of the work. It is
+    as good where the frame is blurred."""
+    halves, mesh = [cv2.pyrDown(plane) for plane in frame], mesh.copy()
+    shifts = mesh - nodes(frame[0].shape, mesh.shape)
+    mesh[..., :2] = (nodes(halves[0].shape, mesh.shape) + shifts / 2)[..., :2]
+    return placed(halves, mesh, np.s_[:, :], lit)
+
+
+def placed(frame: Sequence[np.ndarray], mesh: np.ndarray, box: Box, lit: int) -> np.ndarray:
+    """float32 (channels, rows, columns): a box of the reference grid, from a frame's channels.
+    The mesh's gain applies to the first `lit` of them, and not to alpha. Beyond the frame, its edge
+    repeats."""
+    shape = frame[0].shape
     (top, bottom, _), (left, right, _) = box[0].indices(shape[0]), box[1].indices(shape[1])
-    out = np.empty((frame.shape[2], bottom - top, right - left), np.float32)
+    out = np.empty((len(frame), bottom - top, right - left), np.float32)
     shifts = (mesh - nodes(shape, mesh.shape))[..., :2]
     if np.abs(shifts).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0:
-        for channel, plane in enumerate(cv2.split(frame[box])):
-            np.multiply(plane, np.float32(mesh[0, 0, 2] if channel < lit else 1), out[channel])
+        for channel, plane in enumerate(frame):
+            np.multiply(plane[box], np.float32(mesh[0, 0, 2] if channel < lit else 1), out[channel])
         return out
 
     start = np.floor(np.add((left, top), shifts.min((0, 1)))).astype(int) - REACH_PX
     stop = np.ceil(np.add((right, bottom), shifts.max((0, 1)))).astype(int) + REACH_PX
     start = np.clip(start, 0, np.array(shape[::-1]) - 1)
-    source = frame[start[1] : max(stop[1], start[1] + 1), start[0] : max(stop[0], start[0] + 1)]
+    source = np.s_[start[1] : max(stop[1], start[1] + 1), start[0] : max(stop[0], start[0] + 1)]
     mesh = mesh.astype(float) - (start[0], start[1], 0)
-    for channel, plane in enumerate(cv2.split(source)):
+    for channel, plane in enumerate(frame):
         if channel == lit:
             mesh[..., 2] = 1
         spline = cv2.sepFilter2D(
-            plane, cv2.CV_32F, PREFILTER, PREFILTER, borderType=cv2.BORDER_REPLICATE
+            plane[source], cv2.CV_32F, PREFILTER, PREFILTER, borderType=cv2.BORDER_REPLICATE
         )
         sample_spline(spline, mesh, shape, top, left, out[channel])
     return out
@@ -83,5 +98,5 @@ def registered_frame(
         gain = result.all_in_focus[::8, ::8].mean() / (frame[::8, ::8].mean() or 1)
         link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
         mesh = link.mesh(frame.shape)
-    planes = placed(plain(frame), mesh, box or np.s_[:, :], lit_channels(stack, frame))
+    planes = placed(channels_of(frame), mesh, box or np.s_[:, :], lit_channels(stack, frame))
     return as_picture(planes, frame.dtype, frame.ndim)

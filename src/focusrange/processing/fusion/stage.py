@@ -1,6 +1,7 @@
 """The all-in-focus picture, in one pass over the frames."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,15 @@ from focusrange.processing.fusion.cut import Cut
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.noise import measure_noise
 from focusrange.processing.fusion.outlines import find_outlines, without_backdrop
-from focusrange.processing.fusion.placing import as_picture, lit_channels, placed
+from focusrange.processing.fusion.placing import (
+    Box,
+    as_picture,
+    channels_of,
+    lit_channels,
+    placed,
+    placed_halved,
+)
+from focusrange.processing.fusion.tiling import Tiling
 from focusrange.processing.imaging.threads import aside, threaded
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -46,14 +55,15 @@ def fuse(
     shares = LUMA if lit == 3 and not stack.channel_names else (1 / lit,) * lit
     if measured := stack.measured_channels:
         shares = tuple((channel in measured) / len(measured) for channel in range(lit))
+    meshes = {index: chain.links[index].mesh(shape) for index in indices}
     hot = None if chain.still else HotPixels(samples[0], samples[-1])
-
-    def place(index: int, frame: np.ndarray, rows: slice) -> np.ndarray:
-        return placed(frame, chain.links[index].mesh(shape), (rows, slice(None)), lit)
 
     top = max(0, (shape[0] - NOISE_PIXELS // shape[1]) // 2)
     middle = slice(top, max(shape[0] - top, top + 1))
-    greys = list(threaded(lambda k: grey(place(ends[k], samples[k], middle), shares), range(4)))
+    greys = [
+        grey(placed(channels_of(sample), meshes[index], (middle, slice(None)), lit), shares)
+        for index, sample in zip(ends, samples, strict=True)
+    ]
     span = max(float(np.ptp(sample[::3, ::3].astype(np.float32))) for sample in samples)
     noise = measure_noise(greys, span, max(2, int(math.log2(min(shape) / COARSEST_SIDE))))
     samples.clear()
@@ -65,19 +75,22 @@ def fuse(
         depth, channels, focus_px, outlines.widened if outlines else None, int(np.argmax(shares))
     )
 
-    def read(index: int) -> np.ndarray:
-        frame = plain((stack.read_all or frames.take)(index))
-        return hot.mended(frame) if hot else frame
+    tiling = Tiling(depth, focus_px, chain)
 
-    def add_rows(index: int, frame: np.ndarray, seen: np.ndarray, rows: slice) -> np.ndarray:
-        planes = place(index, frame, rows)
-        cut.add(index, planes, rows, seen)
+    def read(index: int) -> tuple[int, Sequence[np.ndarray], list[Box], np.ndarray | None]:
+        frame = channels_of((stack.read_all or frames.take)(index))
+        frame = hot.mended(frame) if hot else frame
+        boxes, whole = tiling.boxes(index)
+        return index, frame, boxes, None if whole else placed_halved(frame, meshes[index], lit)
+
+    def place(index: int, frame: Sequence[np.ndarray], seen: np.ndarray, box: Box) -> np.ndarray:
+        planes = placed(frame, meshes[index], box, lit)
+        cut.add(index, planes, box, seen)
         return planes
 
-    for done, frame in enumerate(threaded(read, indices), 1):
-        index = indices[done - 1]
+    for done, (index, frame, boxes, rest) in enumerate(threaded(read, indices), 1):
         seen = valid_box(chain.links[index], shape)
-        blend.add(partial(add_rows, index, frame, seen), focus_px[index], seen)
+        blend.add(partial(place, index, frame, seen), boxes, rest, focus_px[index], seen)
         progress("Fusing", done, len(indices))
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions)
     return np.concatenate(corrected(blend.finish(), cut, outlines, shares, noise, finish))

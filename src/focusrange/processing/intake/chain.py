@@ -25,6 +25,9 @@ class Chain:
     """Whether the frames were aligned already."""
     sectioned: bool
     """Whether each frame shows only what is in focus."""
+    sharp: dict[int, np.ndarray] | None = None
+    """For each frame, the cells in which it may hold the best detail. None if that is not known."""
+    cell_px: int = 1
 
     def meshes(self, shape: tuple[int, int]) -> dict[int, np.ndarray]:
         """Each link's mesh in float32, all on one grid. `shape` is that of the frames."""

@@ -35,6 +35,17 @@ class RoughDepth:
     noise: float
     """The standard deviation that noise leaves in an image's Laplacian."""
 
+    def sharp_cells(self) -> np.ndarray:
+        """(frames, rows, columns): where each frame's detail is near the best, or has a peak of its
+        own, as a hair before a textured surface does."""
+        detail, least, most = self.detail, self.detail.min(0), self.detail.max(0)
+        before, after = np.minimum.accumulate(detail), np.minimum.accumulate(detail[::-1])[::-1]
+        padded = np.pad(detail, ((1, 1), (0, 0), (0, 0)))
+        beside = np.maximum(padded[:-2], padded[2:])
+        before[0], after[-1] = least, least
+        peaks = (detail >= beside) & (detail > 1.4 * np.maximum(before, after))
+        return peaks | ((detail > 0.7 * most) & (detail > 1.4 * least))
+
 
 def rough_depth(
     greys: Sequence[np.ndarray], links: Sequence[Link], axis: np.ndarray, factor: int

@@ -16,7 +16,7 @@ from focusrange.processing.intake.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.link import SAME, Link
 from focusrange.processing.intake.order import find_disorder
 from focusrange.processing.intake.roll import Roll
-from focusrange.processing.intake.rough_depth import RoughDepth
+from focusrange.processing.intake.rough_depth import CELL, RoughDepth
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -80,7 +80,10 @@ def take_in(
 
     given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
     geometry, origin, doubts = orient(geometry, None if sectioned else rough, given)
-    chain = Chain(roll.reference, dict(zip(roll.used, links, strict=True)), still, sectioned)
+    by_frame, sharp = (
+        dict(zip(roll.used, one, strict=True)) for one in (links, rough.sharp_cells())
+    )
+    chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts, rough)
 

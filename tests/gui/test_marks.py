@@ -58,6 +58,10 @@ def test_marks_are_named_judged_moved_undone_and_saved_as_they_are_made(operator
     operator.drag(view, ON_PAD[1], (85, 90))  # by its corner
     assert page.bench.mark.top == pytest.approx((58, 62, 33, 24), abs=1.5)
 
+    operator.drag(view, (72, 75), (72, 1))  # it stops at the picture's edge
+    assert page.bench.mark.top[0] == pytest.approx(0, abs=1)
+    operator.press(page.tools.undo)
+
     operator.press(form.delete)
     assert "Pad" not in listed(page)
     operator.press(page.tools.undo, wait=False)  # and the window closes at once
@@ -111,6 +115,9 @@ def test_every_tool_makes_a_mark_and_a_profile_has_cursors(operator, part, monke
     page.curves.cursors.setRegion((0.08, 0.55))  # from the base to the pad
     operator.settle()
     assert micrometres(listed(page)["Profile 1"]) == pytest.approx(PAD_UM, rel=0.1)
+    operator.type(page.marks.form.high, "130 um")
+    operator.choose(page.marks.form.choices["parameter"], "angle")
+    assert page.bench.mark.limits is None  # 0.13 mm must not become 0.13°
     saved = operator.folder / "profile.csv"
     monkeypatch.setattr(f"{FILING}.ask_to_save", lambda *_: saved)
     operator.press(page.marks.form.save)

@@ -3,7 +3,7 @@
 import pytest
 
 from focusrange import InputError
-from tests.gui.driving import Qt
+from tests.gui.driving import QApplication, QEvent, Qt
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,16 @@ def test_a_number_is_taken_whole_or_refused(qapp, typed, expected):
 
 
 def test_a_value_outside_its_limits_moves_nothing_and_starts_nothing(operator):
+    from PyQt5.QtGui import QFocusEvent
+
     window = operator.connect()
     live, before = window.live, window.station.readings
     layout = live.view.mapTo(window, live.view.pos()), live.view.size()
+    live.focus.position.selectAll()
+    live.focus.position.insert("1")  # and another window comes to the front
+    QApplication.sendEvent(
+        live.focus.position, QFocusEvent(QEvent.FocusOut, Qt.ActiveWindowFocusReason)
+    )
     operator.type(live.focus.position, "12.5")
     assert "12.5" in operator.message and "from 0 to 10" in operator.message
     assert (live.view.mapTo(window, live.view.pos()), live.view.size()) == layout

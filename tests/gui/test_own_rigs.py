@@ -65,7 +65,9 @@ def test_no_objective_is_assumed_and_a_preset_brings_its_settings_back(operator)
     operator.type(panel.sweep.frames, " ")
     operator.choose(panel.presets.objective, "5x")
     coarse = panel.sweep.extent()["frames"]
+    window.station.use_calibration(operator.folder / "5x.json")
     operator.choose(panel.presets.objective, "10x")
+    assert window.station.calibration is None
     assert panel.sweep.extent()["frames"] > 2 * coarse
     operator.type(panel.sweep.frames, "5")
     operator.type(exposure, "8")

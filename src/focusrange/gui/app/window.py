@@ -95,6 +95,7 @@ class MainWindow(QMainWindow):
         if self.station.settings and (rig or (self.station.simulated and not path)):
             self.station.connect_rig()
         self._turn_page(LIVE)
+        self.centralWidget().setFocus()  # or a stray key would pick another rig from the list
         if path:
             self.open(Path(path))
 

@@ -50,6 +50,11 @@ class Document:
     def title(self) -> str:
         return self.result.notes.get("sample") or self.source.name
 
+    @property
+    def place(self) -> Path:
+        """What the operator opened: a result's own folder, or else its scan or its stack."""
+        return self.stored if self.stored and self.stored.parent != self.source else self.source
+
     def scale_file(self) -> Path | None:
         """The calibration or the distances. One that was kept with the frames moves with them."""
         options = self.result.options

@@ -129,7 +129,7 @@ class ExplorePage(QStackedWidget):
         if isinstance(content, Document):
             self.result.display(content)
             self.setCurrentWidget(self.result)
-            self.shown.emit(content.title, str(content.source))
+            self.shown.emit(content.title, str(content.place))
         else:
             self.image.display(content)
             self.setCurrentWidget(self.image)
@@ -165,7 +165,7 @@ class ExplorePage(QStackedWidget):
     def _display_pair(self, a: Document, b: Document) -> None:
         self.comparison.display(a, b)
         self.setCurrentWidget(self.comparison)
-        self.shown.emit(f"{a.title} and {b.title}", f"A: {a.source}      B: {b.source}")
+        self.shown.emit(f"{a.title} and {b.title}", f"A: {a.place}      B: {b.place}")
 
     def _refresh(self) -> None:
         self._title.setText("Opening…" if self.worker.tasks else "Nothing is open")

@@ -7,7 +7,7 @@ from focusrange.api import measure
 from focusrange.gui.explore.curves import Curves
 from focusrange.gui.explore.documents import Document, reprocessed
 from focusrange.gui.explore.editing.mark_list import MarkList
-from focusrange.gui.explore.editing.overlay import Overlay
+from focusrange.gui.explore.editing.overlay import Overlay, outline_of
 from focusrange.gui.explore.editing.tool_bar import ToolBar
 from focusrange.gui.explore.editing.tools import JOIN, RETOUCH, SELECT, SPLIT, Hand
 from focusrange.gui.explore.editing.workbench import Workbench
@@ -18,9 +18,10 @@ from focusrange.gui.explore.readout import PointPanel
 from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.explore.views.result_layers import layers_of
 from focusrange.gui.widgets.banner import Banner
+from focusrange.gui.widgets.drawing import Figure
 from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.parts import Section, button, column, label, refusing, row, sidebar
-from focusrange.gui.widgets.workers import Worker
+from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.measuring import Pixel
 
 USUAL_LAYERS = ("All in focus", "Depth", "3-D", "Objects")
@@ -144,8 +145,16 @@ class ResultPage(QWidget):
             self.point.clear()
 
     def _outline(self, segment: int | None) -> None:
-        self._overlay.outline(segment)
-        self.panes.redraw()
+        segments = self.bench.result.segments if self.document and segment else None
+
+        def work(_: Task) -> list[Figure]:
+            return outline_of(segments, segment) if segment and segments is not None else []
+
+        def show(outline: list[Figure]) -> None:
+            self._overlay.outline = outline
+            self.panes.redraw()
+
+        self._painter.run("Drawing", work, show)
 
     def _repaint(self) -> None:
         assert self.document

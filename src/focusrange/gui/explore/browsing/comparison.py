@@ -42,7 +42,7 @@ class ComparisonPage(QWidget):
 
     def display(self, a: Document, b: Document) -> None:
         self._pair, self._differences = (a, b), []
-        self.names.setText(f"A: {a.source.name}      B: {b.source.name}")
+        self.names.setText(f"A: {a.place.name}      B: {b.place.name}")
         layers = []
         for index, (letter, document) in enumerate(zip("AB", (a, b), strict=True)):
             height = partial(_height_in_common, (a, b), index)

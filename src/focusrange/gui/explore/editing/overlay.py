@@ -27,23 +27,11 @@ class Overlay:
     def __init__(self, bench: Workbench, hand: Hand) -> None:
         self._bench, self._hand = bench, hand
         self.pointer: Pixel | None = None
-        self._outline: list[Figure] = []
-
-    def outline(self, label: int | None) -> None:
-        self._outline = []
-        if label is None:
-            return
-        segments = self._bench.result.segments
-        mask = Window.whole(segments.shape, OUTLINE_SIDE).of_map(segments) == label
-        contours = cv2.findContours(mask.view("u1"), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        scale = np.divide(segments.shape, mask.shape)[::-1]
-        for contour in sorted(contours, key=len)[-MOST_CONTOURS:]:
-            path = (cv2.approxPolyDP(contour, 0.6, True)[:, 0] + 0.5) * scale - 0.5
-            self._outline.append(Figure(np.vstack([path, path[:1]]), "white"))
+        self.outline: list[Figure] = []
 
     def figures(self) -> list[Figure]:
         """A mark is tagged with its name, and the selected one with its value too."""
-        bench, hand, figures = self._bench, self._hand, list(self._outline)
+        bench, hand, figures = self._bench, self._hand, list(self.outline)
         for grip in grips_of(bench.marks):
             path = grip.outline if grip.key == "line" else grip.outline[CLOSED]
             selected = grip.index == bench.selected
@@ -82,3 +70,13 @@ class Overlay:
             painter.setPen(QColor("white"))
             centre = screen_places(to_screen, np.array(self.pointer[::-1]))
             painter.drawEllipse(QPointF(*centre), radius, radius)
+
+
+def outline_of(segments: np.ndarray, label: int) -> list[Figure]:
+    mask = Window.whole(segments.shape, OUTLINE_SIDE).of_map(segments) == label
+    contours = cv2.findContours(mask.view("u1"), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    scale, figures = np.divide(segments.shape, mask.shape)[::-1], []
+    for contour in sorted(contours, key=len)[-MOST_CONTOURS:]:
+        path = (cv2.approxPolyDP(contour, 0.6, True)[:, 0] + 0.5) * scale - 0.5
+        figures.append(Figure(np.vstack([path, path[:1]]), "white"))
+    return figures

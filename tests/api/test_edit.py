@@ -137,3 +137,7 @@ def test_nothing_is_carried_to_another_subject():
     other.all_in_focus[BOX], other.all_in_focus[25:, 30:] = other.all_in_focus[0, 0], 255
     carried = carry_edits(correct(box_result(), [Rename(1, "box")]), other)
     assert (carried.corrections, len(carried.warnings)) == ((), 1)
+
+
+def test_a_hidden_segment_shows_again_when_it_is_joined_to_one_that_shows():
+    assert len(correct(box_result(), [Hide(1), Join((1, 2))]).shown) == 1

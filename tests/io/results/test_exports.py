@@ -18,7 +18,7 @@ from focusrange import InputError, load_result, save_result
 from focusrange.io.results import cloud, store
 from focusrange.io.results.objects import write as write_objects
 from focusrange.processing.geometry import Geometry
-from tests.io.samples import BLANK, BOX, SHAPE, box_result
+from tests.io.samples import BLANK, BOX, SHAPE, STAGE, box_result
 
 LENS = msgspec.structs.replace(
     Geometry.from_distances(SHAPE, [400, 500, 650, 1000, 2000]), image_distance_px=100.0
@@ -208,3 +208,8 @@ def test_a_very_large_result_is_mapped_and_its_files_stay_as_they_are(tmp_path, 
     assert isinstance(opened.range_class.base, np.memmap)
     opened.range_class[:] = 0
     assert_same(load_result(tmp_path), box_result())
+
+
+def test_x3p_leaves_out_what_no_calibration_vouches_for(tmp_path):
+    save_result(box_result(msgspec.structs.replace(STAGE, valid_classes=(2, 4))), tmp_path, ["x3p"])
+    assert np.isnan(read_x3p(tmp_path / "surface.x3p")[1]).sum() == 192 + 60

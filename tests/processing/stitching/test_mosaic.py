@@ -41,6 +41,8 @@ def test_place_depth_and_light_are_found_from_the_overlaps_in_any_order():
     assert np.abs(depth_errors(whole, sample)).max() < 0.16
     assert depth_errors(whole, sample).std() < 0.03
     assert (len(whole.objects), whole.warnings) == (1, [])
+    assert whole.uncertainty[whole.measured] == pytest.approx(0.03, abs=0.002)
+    assert min(whole.geometry.axis) == 0 and len(whole.frame_names) > FRAMES
     assert whole.measured.mean() > 0.95 and not whole.measured.all()
     light = whole.all_in_focus[10:290, 10:410].reshape(7, 40, 10, 40).mean((1, 3))
     assert np.ptp(light) < 0.1 * light.mean()  # in a tile it is 0.3
@@ -69,10 +71,11 @@ def test_objects_are_joined_across_tiles_even_where_one_tile_misses_an_outline()
     assert plate.depth - large.depth == pytest.approx(3 * STEP_MM, abs=0.002)
 
 
-def test_a_tile_from_elsewhere_is_named_and_its_place_stays_unmeasured():
+@pytest.mark.parametrize("stage_mm", [None, MIRRORED_STAGE], ids=["by overlaps", "on a stage"])
+def test_a_tile_from_elsewhere_is_named_and_its_place_stays_unmeasured(stage_mm):
     results = [*map(Sample(grain(SIZE)).result, CORNERS)]
     results[4] = Sample(grain(SIZE, seed=5)).result(CORNERS[4])
-    whole = stitch_tiles(tiles_of(results))
+    whole = stitch_tiles(tiles_of(results, stage_mm))
     assert [warning.split(": ")[1] for warning in whole.warnings] == ["t4."]
     hole = whole.objects[whole.segments[156, 208] - 1]
     assert (hole.name, hole.confidence, len(whole.tiles)) == ("Not scanned", 0, 8)
@@ -81,7 +84,9 @@ def test_a_tile_from_elsewhere_is_named_and_its_place_stays_unmeasured():
 def test_a_stage_places_a_blank_tile_whatever_its_axes():
     picture = grain(SIZE)
     picture[100:235, 132:305] = 120
-    whole = stitch_tiles(tiles_of(map(Sample(picture).result, CORNERS), MIRRORED_STAGE))
+    results = [*map(Sample(picture).result, CORNERS)]
+    results[4].confidence[:] = 0
+    whole = stitch_tiles(tiles_of(results, MIRRORED_STAGE))
     assert np.ptp(origin(whole), axis=0).max() < 0.2
     assert [tile.source for tile in whole.tiles if not tile.matched] == ["t4"]
     assert "stage" in whole.warnings[0] and "t4" in whole.warnings[0]
@@ -153,3 +158,11 @@ def test_a_measured_depth_beats_a_filled_in_one_and_a_disputed_one_is_unmeasured
     whole = stitch_tiles(tiles_of([left, right]))
     assert whole.measured[20:30].all() and not whole.measured[80:90, 125:135].any()
     assert np.abs(depth_errors(whole, sample)).max() < 0.2
+
+
+def test_a_tile_that_fits_one_neighbour_and_contradicts_the_rest_is_left_out():
+    look_alike = grain(SIZE, seed=5)
+    look_alike[:, :175] = grain(SIZE)[:, :175]
+    results = [*map(Sample(grain(SIZE)).result, CORNERS), Sample(look_alike).result(CORNERS[4])]
+    whole = stitch_tiles(tiles_of(results))
+    assert len(whole.tiles) == 9 and whole.warnings[0].endswith(": t9.")

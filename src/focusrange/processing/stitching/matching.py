@@ -6,19 +6,21 @@ is then tested by cross-correlation at full size, as in Preibisch et al. (Bioinf
 A shift is the second tile's corner on the first one's grid, in rows and columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.tile import Pair, Tile, overlap
 
 REDUCED_SIDE = 256
 PROPOSALS = 4
 LEAST_PEAK = 5.5  # in standard deviations of all shifts' scores, of which chance reaches about 5
 LEAST_CORRELATION = 0.5
+CONTRADICTING = 0.25  # two textures that correlate less than this are not the same
 LEAST_OVERLAP_PX = 8
 LEAST_AREA_PX = 600  # in less, unrelated textures may correlate by chance
 MOST_SIDE_PX = 1200  # of the part of an overlap that is compared
@@ -76,11 +78,47 @@ class Matcher:
 
     def compare(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
         """The best match within a radius of a shift. None if the tiles share too little there."""
+        scores, area_px = self._scores(pair, shift, radius_px, _without_patterns)
+        if not area_px:
+            return None
+        rows, columns = (side // 2 for side in scores.shape)
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        peak = float(scores[row, column])
+        found = np.add(np.rint(shift), (row - rows, column - columns))
+        if not (0 < row < 2 * rows and 0 < column < 2 * columns):  # the peak lies farther out
+            return Match(found, peak, area_px, certain=False)
+        fraction = _peak_offset(scores[row - 1 : row + 2, column - 1 : column + 2])
+        is_peak = scores == cv2.dilate(scores, np.ones((3, 3)))
+        is_peak[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = False
+        rival = float(scores[is_peak].max(initial=-1))
+        if fraction is None or _rivals(rival, peak):
+            return Match(found, peak, area_px, certain=False)
+        return Match(found + fraction, peak, area_px)
+
+    def contradicts(self, pair: Pair, shift: np.ndarray, radius_px: int) -> bool:
+        """Whether both tiles have texture where they would overlap, and it is not the same."""
+        boxes = overlap(self._shape, shift)
+        if boxes is None or any(
+            np.mean(self._tiles[index].read().confidence[box][::4, ::4] >= MEASURED) < 0.5
+            for index, box in zip(pair, boxes, strict=True)
+        ):
+            return False
+        scores, area_px = self._scores(pair, shift, radius_px, np.asarray)
+        return bool(area_px and scores.max() < CONTRADICTING)
+
+    def _scores(
+        self,
+        pair: Pair,
+        shift: np.ndarray,
+        radius_px: int,
+        prepare: Callable[[np.ndarray], np.ndarray],
+    ) -> tuple[np.ndarray, int]:
+        """The correlation at each whole shift around one, and the area compared: 0 if too small."""
         boxes = overlap(self._shape, shift)
         if boxes is None:
-            return None
+            return np.zeros(0), 0
         first, second = (
-            _detail(_without_patterns(_grey(_middle(self._tiles[index].read().all_in_focus[box]))))
+            _detail(prepare(_grey(_middle(self._tiles[index].read().all_in_focus[box]))))
             for index, box in zip(pair, boxes, strict=True)
         )
         rows, columns = (
@@ -88,22 +126,8 @@ class Matcher:
         )
         template = second[rows : -rows or None, columns : -columns or None]
         if min(rows, columns) < 2 or template.size < LEAST_AREA_PX:
-            return None
-        scores = cv2.matchTemplate(first, template, cv2.TM_CCORR_NORMED)
-        row, column = np.unravel_index(scores.argmax(), scores.shape)
-        peak, found = (
-            float(scores[row, column]),
-            np.add(np.rint(shift), (row - rows, column - columns)),
-        )
-        if not (0 < row < 2 * rows and 0 < column < 2 * columns):  # the peak lies farther out
-            return Match(found, peak, template.size, certain=False)
-        fraction = _peak_offset(scores[row - 1 : row + 2, column - 1 : column + 2])
-        is_peak = scores == cv2.dilate(scores, np.ones((3, 3)))
-        is_peak[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = False
-        rival = float(scores[is_peak].max(initial=-1))
-        if fraction is None or _rivals(rival, peak):
-            return Match(found, peak, template.size, certain=False)
-        return Match(found + fraction, peak, template.size)
+            return np.zeros(0), 0
+        return cv2.matchTemplate(first, template, cv2.TM_CCORR_NORMED), template.size
 
     def _reduced(self, tile: Tile) -> np.ndarray:
         grey = _grey(tile.read().all_in_focus)

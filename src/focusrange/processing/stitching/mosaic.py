@@ -73,7 +73,7 @@ def stitch_tiles(
         stages=[Stage("Tiles", "segments", overview)],
         focus_curves=focus_curves,
         warps=np.tile(np.eye(2, 3), (planes, 1, 1)),
-        warnings=stitching_warnings(given, placement, order, levels, geometry),
+        warnings=stitching_warnings(given, placement, order, levels, geometry, axis.origin),
         timings=clock.seconds,
         notes=first.notes,
         resolution_px=resolution_px,

@@ -1,14 +1,14 @@
 """Where each tile lies in X and Y, solved for all together.
 
-Matches join tiles into groups, the best first, as long as every overlap that a join implies agrees.
+Matches join tiles into groups, the best first, unless the overlaps that a join implies say no.
 Where a stage noted its positions, the map from them to pixels is fitted to the matches. It then
-refutes false matches, and places the tiles that have none. Least squares over all matches gives
-the corners.
+refutes false matches, and places the tiles that have none. A tile that most of its neighbours
+contradict is dropped. Least squares over all matches gives the corners.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from focusrange.progress import Progress
 NEAREST_TILES = 4  # that are searched for a match, where a stage's positions say which they are
 STAGE_TOLERANCE = 0.04  # of a tile's longer side: how far a stage may be off between two tiles
 AGREEMENT_PX = 2.0
-CONTRADICTING = 0.2
-"""Two tiles that correlate less than this do not show the same place, unless it is blank."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,16 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
     pairs = list(neighbours(expected, shape, LEAST_OVERLAP_PX / 2))
     found = zip(pairs, threaded(confirmed, pairs), strict=True)
     final = {pair: match for pair, match in found if match and match.holds}
-    corners = _adjusted(expected, final)
+
+    def contradicted(pair: Pair) -> bool:
+        shift = expected[pair[1]] - expected[pair[0]]
+        return pair not in final and matcher.contradicts(pair, shift, round(radius_px) + 1)
+
+    conflicts = [*compress(pairs, threaded(contradicted, pairs))]
+    strays = _strays(count, [*final], conflicts)
+    final = {pair: match for pair, match in final.items() if not strays & {*pair}}
+    corners = _adjusted(expected, final).copy()
+    corners[[*strays]] = np.nan
     matched = np.isin(np.arange(count), [*final]) | (to_pixels is None)
     scale = None if to_pixels is None else float(np.sqrt(abs(np.linalg.det(to_pixels))))
     return Placement(corners, matched, scale)
@@ -123,14 +130,11 @@ def _largest_group(
     def weight(pair: Pair) -> float:
         return matches[pair].area_px ** 0.5 / (1.02 - matches[pair].correlation)
 
-    def balance(pair: Pair, trial: np.ndarray) -> float:
-        """The area of an overlap that agrees, or minus that of one that does not."""
+    def vote(pair: Pair, trial: np.ndarray) -> int:
         shift, match = trial[pair[1]] - trial[pair[0]], matches.get(pair)
-        if not (match and np.abs(match.shift - shift).max() <= 2 * AGREEMENT_PX):
-            match = matcher.compare(pair, shift, 2 * round(AGREEMENT_PX) + 1)
-        if match is None or CONTRADICTING <= match.correlation < 0.5:
-            return 0
-        return match.area_px if match.correlation >= CONTRADICTING else -match.area_px / 2
+        if match and np.abs(match.shift - shift).max() <= 2 * AGREEMENT_PX:
+            return 1
+        return -matcher.contradicts(pair, shift, round(2 * AGREEMENT_PX) + 1)
 
     for first, second in sorted(matches, key=weight, reverse=True):
         if group[first] == group[second]:
@@ -140,10 +144,27 @@ def _largest_group(
         trial[~moving & (group != group[first])] = np.nan
         implied = neighbours(trial, shape, 2 * LEAST_OVERLAP_PX)
         across = {(first, second), *((a, b) for a, b in implied if moving[a] != moving[b])}
-        if sum(balance(pair, trial) for pair in across) > 0:
+        votes = {pair: vote(pair, trial) for pair in across}
+        # One stray tile contradicts many neighbours, and counts once.
+        disputed = np.isin(np.arange(count), [pair for pair in across if votes[pair] < 0])
+        against = min(np.sum(disputed & moving), np.sum(disputed & ~moving))
+        if [*votes.values()].count(1) >= against:
             group[moving], corners[moving] = group[first], trial[moving]
     corners[group != np.bincount(group).argmax()] = np.nan
     return corners
+
+
+def _strays(count: int, agreeing: list[Pair], conflicting: list[Pair]) -> set[int]:
+    """The tiles that more neighbours contradict than confirm, found the worst first."""
+    strays: set[int] = set()
+    while True:
+        balance = np.zeros(count, int)
+        for pairs, vote in ((agreeing, 1), (conflicting, -1)):
+            for pair in pairs:
+                balance[[*pair]] += 0 if strays & {*pair} else vote
+        if balance.min() >= 0:
+            return strays
+        strays.add(int(balance.argmin()))
 
 
 def _adjusted(expected: np.ndarray, matches: dict[Pair, Match]) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.stitching.placing import Placement
 from focusrange.processing.stitching.seams import Correction
 from focusrange.processing.stitching.tile import Tile
@@ -21,6 +22,7 @@ def stitching_warnings(
     order: Sequence[int],
     levels: Correction,
     geometry: Geometry,
+    origin: DirectionOrigin,
 ) -> list[str]:
     """`order` lists the tiles that were placed, in the order that `levels` counts them."""
     concerning: dict[str, list[str]] = defaultdict(list)
@@ -47,14 +49,16 @@ def stitching_warnings(
                 f"By the stage's moves a pixel is {by_stage_um:.4g} µm, but lengths are given for "
                 f"{geometry.pixel_size_um:g} µm. Check the pixel size and the stage's unit."
             )
-    return warnings + _of_the_tiles([tiles[index] for index in order])
+    return warnings + _of_the_tiles([tiles[index] for index in order], origin)
 
 
-def _of_the_tiles(tiles: Sequence[Tile]) -> list[str]:
+def _of_the_tiles(tiles: Sequence[Tile], origin: DirectionOrigin) -> list[str]:
     """Each kind of warning once, in the words of the first tile that has it."""
     kinds: dict[str, dict[str, str]] = defaultdict(dict)
     for tile in tiles:
         for warning in tile.read().warnings:
+            if origin == "found" and "which way the focus moved" in warning:  # other tiles told
+                continue
             kind = re.sub(r"\d+", "", warning.replace(tile.source, ""))
             kinds[kind].setdefault(tile.source, warning)
     warnings = []

@@ -7,6 +7,7 @@ far from it loses a little of that sum. Frames are added one at a time, and none
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 
 import cv2
 import numpy as np
@@ -69,9 +70,7 @@ class Blend:
                 boxes = [
                     np.s_[top : min(top + step, rows), 0:columns] for top in range(0, rows, step)
                 ]
-                rest = self._add_level(
-                    level, lambda box, r=rest: r[:, *box], boxes, None, focus, seen
-                )
+                rest = self._add_level(level, partial(_box_of, rest), boxes, None, focus, seen)
 
         self._wait()
         self._pending = aside(add_coarse, rest)
@@ -128,7 +127,7 @@ class Blend:
                 slice(a.start - b.start, a.stop - b.start) for a, b in zip(own, outer, strict=True)
             )
             half, here = tuple(map(halved, inner)), tuple(map(halved, own))
-            bands, rests = zip(*map(split, place(outer)), strict=True)
+            bands, rests = zip(*map(split, place((outer[0], outer[1]))), strict=True)
             weights = np.ascontiguousarray(energy(grey(bands, self._shares))[half])
             spans = (np.ascontiguousarray(span[here]) for span in (nearest, farthest))
             _weigh(weights, *spans, rules, box - (here[1].start, here[0].start) * 2)
@@ -143,6 +142,10 @@ class Blend:
 
         list((map if level else threaded)(add_box, boxes))
         return rest
+
+
+def _box_of(planes: np.ndarray, box: Box) -> np.ndarray:
+    return planes[:, box[0], box[1]]
 
 
 @kernel

@@ -46,7 +46,7 @@ def corrected(
 ) -> list[np.ndarray]:
     """The picture's strips, each as `finish` makes it of float32 (channels, rows, columns).
     The finest band is worked in strips, twice, so that nothing more of full size is held."""
-    parts = strips(*blend.shape[1:], MARGIN)
+    parts = strips(blend.shape[1], blend.shape[2], MARGIN)
 
     def difference(rows: slice) -> np.ndarray:
         usable = (cut.blur[rows] >= 0).astype(np.float32)
@@ -61,7 +61,13 @@ def corrected(
         amplitudes = _amplitudes(band, grey(bands, shares))
         cuts = (cut.planes[int(np.argmax(shares)), rows], cut.widened[rows])
         raw = [cv2.sqrt(energy(split(one)[0])) if outlines else rest for one in cuts]
-        found = (rest, _doubt(*amplitudes[:2], 0, noise), *raw, *amplitudes[1:], *changes)
+        found = (
+            rest,
+            _doubt(amplitudes[0], amplitudes[1], 0, noise),
+            *raw,
+            *amplitudes[1:],
+            *changes,
+        )
         return [one[halved(own)] for one in found]
 
     rest, doubt, own, edges, best, change, *changes = map(

@@ -27,7 +27,8 @@ def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int) -> Nois
     """From the first two and the last two frames, registered. Where both of a pair are blurred,
     all that differs between them is noise."""
     span = span or 1.0
-    rests, noise = [greys[0] - greys[1], greys[2] - greys[3]], []
+    rests = [greys[0] - greys[1], greys[2] - greys[3]]
+    noise: list[float] = []
     for level in range(min(levels, MEASURED_LEVELS)):
         bands, rests = map(list, zip(*map(split, rests), strict=True))
         quietest = np.min([cv2.blur(band * band, (BLOCK, BLOCK))[::4, ::4] for band in bands], 0)

@@ -70,4 +70,4 @@ def field_at(field: np.ndarray, points: np.ndarray, shape: tuple[int, ...]) -> n
     """The values at (points, 2) columns and rows, of a float32 field that is given on nodes."""
     scale = (field.shape[1] - 1) / shape[1], (field.shape[0] - 1) / shape[0]
     at = ((points + 0.5) * scale).astype(np.float32)[None]
-    return cv2.remap(field, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+    return cv2.remap(field, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]

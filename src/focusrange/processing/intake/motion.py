@@ -23,9 +23,10 @@ def motion_fields(points: np.ndarray, shape: tuple[int, ...], count: int) -> np.
     """(points, 2, count): the first few of two shifts, zoom, turn, two shears, two keystones."""
     x, y = centred(points, shape)
     fields = np.empty((*x.shape, 2, count))
-    pairs = [(1, 0), (0, 1), (x, y), (-y, x), (x, -y), (y, x), (x * x, x * y), (x * y, y * y)]
-    for n, (across, down) in enumerate(pairs[:count]):
-        fields[..., 0, n], fields[..., 1, n] = across, down
+    zero, one = np.zeros_like(x), np.ones_like(x)
+    across, down = (one, zero, x, -y, x, y, x * x, x * y), (zero, one, y, x, -y, x, x * y, y * y)
+    for n in range(count):
+        fields[..., 0, n], fields[..., 1, n] = across[n], down[n]
     return fields
 
 
@@ -42,7 +43,7 @@ def as_warp(coefficients: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def as_motion(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The way back from `as_warp`, for shift, zoom and turn."""
-    centre, radius = np.array([shape[1] - 1, shape[0] - 1, 2]) / 2, np.hypot(*shape[:2]) / 2
+    centre, radius = np.array([shape[1] - 1, shape[0] - 1, 2]) / 2, np.hypot(shape[0], shape[1]) / 2
     return np.array([*(warp @ centre - centre)[:2], radius * (warp[0, 0] - 1), radius * warp[1, 0]])
 
 

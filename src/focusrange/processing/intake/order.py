@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.processing.intake.rough_depth import CELL, RoughDepth
 
@@ -17,6 +18,9 @@ FEWEST_CELLS, MOST_CELLS = 12, 1500
 VALLEYS = 0.03  # their mean depth, as a share of the curves' heights, that another order must fill
 SHORTER = 0.8  # times the sum of squared differences between neighbours
 BETWEEN = 1.15  # a frame's neighbours differ this much more from each other than from it
+MOST_FRAMES = 40  # a longer stack is first judged by this many
+JUMP = 3.0  # times the usual squared difference between neighbours
+MOST_MOVES = 200
 SAMPLES = 20_000  # pixels by which frames are compared
 
 
@@ -37,18 +41,27 @@ def find_disorder(rough: RoughDepth) -> Disorder | None:
         return None
     curves = curves[:, :: 1 + curves.shape[1] // MOST_CELLS]
     curves = (curves - curves.min(0)) / np.ptp(curves, axis=0)
-    given, valleys = np.arange(len(curves)), _valleys(curves)
-    if valleys < VALLEYS:
+    if _valleys(curves) < VALLEYS:
         return None
-    distances = _distances(
-        rough.images[:, *(slice(CELL * s.start, CELL * s.stop) for s in rough.seen)]
-    )
+    detail = _detail(rough.images[:, *(slice(CELL * s.start, CELL * s.stop) for s in rough.seen)])
+    if (every := -(-len(curves) // MOST_FRAMES)) > 1:  # a long search needs a reason
+        steps = np.square(np.diff(detail, axis=0)).sum(1)
+        around = np.median(sliding_window_view(np.pad(steps, 3, "reflect"), 7), 1)
+        if (steps <= JUMP * around).all() and not _judge(curves[::every], detail[::every]):
+            return None
+    return _judge(curves, detail)
+
+
+def _judge(curves: np.ndarray, detail: np.ndarray) -> Disorder | None:
+    given, valleys, products = np.arange(len(curves)), _valleys(curves), detail @ detail.T
+    distances = np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
     starts = given, _spectral_order(distances)
     order = min(
         (_shortened(start, distances) for start in starts), key=lambda o: _valleys(curves[o])
     )
     least = _valleys(curves[order])
-    lengths = [distances[path[:-1], path[1:]].sum() for path in (order, given)]
+    noise = 0.9 * distances.diagonal(1).min()  # no order shortens this part of a step
+    lengths = [(distances[path[:-1], path[1:]] - noise).sum() for path in (order, given)]
     if valleys - least < max(VALLEYS, least) or lengths[0] > SHORTER * lengths[1]:
         return None
 
@@ -71,15 +84,11 @@ def _valleys(curves: np.ndarray) -> float:
     return float((np.minimum(before, after) - curves).max(0).mean())
 
 
-def _distances(images: np.ndarray) -> np.ndarray:
-    """The squared difference of each two frames, apart from any smooth change of light."""
-    every = max(1, round(np.sqrt(images[0].size / SAMPLES)))
+def _detail(images: np.ndarray) -> np.ndarray:
+    """(frames, samples): what frames are compared by. It lacks any smooth change of light."""
+    every = max(1, round(np.sqrt(max(images[0].size / SAMPLES, images.size / (100 * SAMPLES)))))
     samples = images[:, ::every, ::every]
-    detail = np.stack(
-        [(sample - cv2.blur(sample, (15, 15))).ravel() for sample in samples], dtype=float
-    )
-    products = detail @ detail.T
-    return np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
+    return np.stack([(one - cv2.blur(one, (15, 15))).ravel() for one in samples], dtype=float)
 
 
 def _spectral_order(distances: np.ndarray) -> np.ndarray:
@@ -92,7 +101,7 @@ def _shortened(order: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Reverse a stretch of the path, or move one frame, for as long as that shortens it."""
     tour = np.append(order, len(order))  # closed through a stop that is no distance from any frame
     distances = np.pad(distances, (0, 1))
-    while True:
+    for _ in range(MOST_MOVES):
         after, before = np.roll(tour, -1), np.roll(tour, 1)
         step = distances[tour, after]
         pairs, across = distances[np.ix_(tour, tour)], distances[np.ix_(tour, after)]
@@ -100,12 +109,13 @@ def _shortened(order: np.ndarray, distances: np.ndarray) -> np.ndarray:
         move = pairs + across - step - (np.roll(step, 1) + step - distances[before, after])[:, None]
         move[(tour[:, None] == tour) | (tour[:, None] == after)] = 0
         if min(reverse.min(), move.min()) >= -1e-9 * step.sum():
-            return np.roll(tour, -tour.argmax())[1:]
+            break
         i, j = divmod(min(reverse, move, key=np.min).argmin(), len(tour))
         if reverse.min() <= move.min():
             tour[i + 1 : j + 1] = tour[j:i:-1].copy()
         else:
             tour = np.insert(np.delete(tour, i), j + (j < i), tour[i])
+    return np.roll(tour, -tour.argmax())[1:]
 
 
 def _longest_rise(order: np.ndarray) -> list[int]:

@@ -1,30 +1,30 @@
 """Motion that depends on depth: a hand-held camera's parallax, and a rail's perspective.
 
-When the camera itself moves, a point's shift from one frame to the next is linear in its
-nearness, and so in its depth d on the scale of blur:
-
-    shift = homography(x) + d × (slide + zoom × x)
-
-With the rough depth map for d, that takes eleven numbers a pair of frames. What the model leaves,
-such as a rolling shutter's wobble, becomes a smooth flow. Points are then tracked from the
-reference to each frame, at the depth of what is sharp in that frame: the rest is too blurred to
-show where it lies.
+The rough depth map tells where each cell lies, and a model of the camera is fitted to each pair of
+frames. Points are then tracked from the reference to each frame, at the depth of what is sharp in
+that frame: the rest is too blurred to show where it lies.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.intake.link import Link, field_at, nodes
+from focusrange.processing.intake.camera_motion import (
+    Cells,
+    Step,
+    fit_hand_held,
+    fit_steady,
+    parallax_fields,
+    remaining_flow,
+)
+from focusrange.processing.intake.link import Link, nodes
 from focusrange.processing.intake.matching import Matches, match
 from focusrange.processing.intake.motion import (
     as_motion,
     as_warp,
-    fit_motion,
-    misfit,
     motion_fields,
 )
 from focusrange.processing.intake.registration import Pair, Pyramid
@@ -34,21 +34,7 @@ NODE_CELLS = 1.5  # rough cells from one node of a flow to the next
 HAND_HELD = 0.85  # the free model must cut a steady camera's misfit to this share
 LEAST_FLOW_PX = 0.06  # root mean square over what is sharp. Any less is not worth resampling for
 SHARP_PX = 2.0  # reduced pixels of blur, within which a place counts as sharp in a frame
-FLOW_CELLS = 1.2  # the width of the Gaussian over which the remaining shifts are pooled
-
-
-@dataclass(frozen=True)
-class Step:
-    """The motion from one frame to the next."""
-
-    coefficients: np.ndarray
-    """Eight of a homography, and three of the parallax for each unit of depth."""
-    flow: np.ndarray | None = None
-    """What they leave, on nodes."""
-
-    def shifts(self, points: np.ndarray, depth: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-        shifts = (_fields(points, depth, shape).reshape(-1, 11) @ self.coefficients).reshape(-1, 2)
-        return shifts if self.flow is None else shifts + field_at(self.flow, points, shape)
+SMOOTH_CELLS = 1.2  # the width of the Gaussian over which that depth is taken
 
 
 class Parallax:
@@ -77,16 +63,16 @@ class Parallax:
         ]
         zooms = np.array([pair.link.warp[0, 0] - 1 for pair in pairs])
         growth = np.log1p(zooms).sum() / (self._focus[-1] - self._focus[0] + 1e-9)
-        cameras = {}
-        for rail in (False, True) if on_rail is None else (on_rail,):
-            cameras[rail] = [
-                self._fit_steady(
-                    *cell, growth * rail, focus, as_motion(pair.link.warp, self._shape)
-                )
-                for cell, focus, pair in zip(cells, self._focus, pairs, strict=False)
+        starts = [as_motion(pair.link.warp, self._shape) for pair in pairs]
+        cameras = [
+            [
+                fit_steady(some, start, self._cell, growth * rail, focus)
+                for some, start, focus in zip(cells, starts, self._focus, strict=False)
             ]
-        steady = min(cameras.values(), key=lambda fits: sum(cost for _, cost in fits))
-        free = [self._fit_free(*cell, step) for cell, (step, _) in zip(cells, steady, strict=True)]
+            for rail in ((False, True) if on_rail is None else (on_rail,))
+        ]
+        steady = min(cameras, key=lambda fits: sum(cost for _, cost in fits))
+        free = [fit_hand_held(some, step) for some, (step, _) in zip(cells, steady, strict=True)]
         hand_held = sum(cost for _, cost in free) < HAND_HELD * sum(cost for _, cost in steady)
         return [step for step, _ in (free if hand_held else steady)], hand_held
 
@@ -100,10 +86,8 @@ class Parallax:
             matches = match(fixed, moving, Link(np.eye(3), gain, flow.astype(np.float32)), factor)
             if not matches:
                 break
-            _, fields, relief = self._cells(matches, track)
-            step = self._fit_free(matches, fields, relief, step)[0]
-            left = matches.shifts - fields @ step.coefficients
-            step = replace(step, flow=_smooth_flow(matches, left, self._shape))
+            step = fit_hand_held(cells := self._cells(matches, track), step)[0]
+            step = replace(step, flow=remaining_flow(cells, step))
         return step
 
     def follow(self, steps: Sequence[Step], hand_held: bool) -> tuple[list[Link], list[Link]]:
@@ -125,7 +109,7 @@ class Parallax:
             sharp = self._clarity * (1 / (1 + blur**2) ** 2 + np.float32(1e-3))
             shifts, weights = here - self._nodes, self._at(sharp, self._nodes)
             if hand_held:
-                shown = self._at(_pooled(self._depth, sharp, FLOW_CELLS), self._nodes)
+                shown = self._at(_pooled(self._depth, sharp, SMOOTH_CELLS), self._nodes)
                 shifts = shifts + (shown - depth)[:, None] * (deeper - here)
             link = self._link(shifts, weights)
             links.append(link if hand_held else replace(link, flow=None))
@@ -136,7 +120,7 @@ class Parallax:
         """The affine warp that suits the sharp places best, and a flow if that is not enough."""
         fields = motion_fields(self._nodes, self._shape, 6).reshape(-1, 6)
         weighted = fields.T * (weights / weights.sum()).repeat(2)
-        normal = weighted @ fields + np.diag([0, 0, 1e-6, 1e-3, 1e-2, 1e-2])
+        normal = weighted @ fields + np.diag([0, 0, 1e-6, 1e-6, 1e-2, 1e-2])  # no needless shear
         coefficients = np.linalg.solve(normal, weighted @ shifts.ravel())
         flow = shifts - (fields @ coefficients).reshape(-1, 2)
         matters = np.average((flow**2).sum(1), weights=weights) > LEAST_FLOW_PX**2
@@ -144,41 +128,10 @@ class Parallax:
             as_warp(coefficients, self._shape), 1.0, self._on_nodes(flow) if matters else None
         )
 
-    def _fit_steady(
-        self,
-        matches: Matches,
-        fields: np.ndarray,
-        relief: np.ndarray,
-        growth: float,
-        focus: float,
-        start: np.ndarray,
-    ) -> tuple[Step, float]:
-        """A rail moves the camera by the depth of a step, so what is nearer grows faster."""
-        tied = np.eye(11, 4)
-        tied[:3] *= 1 + growth * focus
-        tied[8:, :3] = -growth * np.eye(3)
-        fields, prior = fields @ tied, np.eye(4) / self._cell**2
-        found = fit_motion(fields, matches.shifts, matches.roots, prior, start)[0]
-        return Step(tied @ found), misfit(matches.shifts - fields @ found, matches.roots)
-
-    def _fit_free(
-        self, matches: Matches, fields: np.ndarray, relief: np.ndarray, start: Step
-    ) -> tuple[Step, float]:
-        """Beside a step in depth, a cell's depth is in doubt, and so is its parallax."""
-        moves = np.linalg.norm(start.coefficients[:4]) + 0.1
-        prior = np.diag(1 / (moves * np.repeat([1, 0.05, 0.01, 0.3], [4, 2, 2, 3])) ** 2)
-        doubt = 0.3 * relief * np.linalg.norm(start.coefficients[8:])
-        roots = (
-            matches.roots / np.sqrt(1 + doubt**2 * (matches.roots**2).sum((1, 2)))[:, None, None]
-        )
-        mean = np.append(start.coefficients[:4], np.zeros(7))
-        found = fit_motion(fields, matches.shifts, roots, prior, mean)[0]
-        return Step(found), misfit(matches.shifts - fields @ found, matches.roots)
-
-    def _cells(self, matches: Matches, track: Link) -> tuple[Matches, np.ndarray, np.ndarray]:
+    def _cells(self, matches: Matches, track: Link) -> Cells:
         points = self._back(matches.points, track)
-        fields = _fields(matches.points, self._at(self._depth, points), self._shape)
-        return matches, fields, self._at(self._relief, points)
+        fields = parallax_fields(matches.points, self._at(self._depth, points), self._shape)
+        return Cells(matches, fields, self._at(self._relief, points))
 
     def _back(self, points: np.ndarray, track: Link) -> np.ndarray:
         """From a frame to the reference."""
@@ -203,34 +156,8 @@ def _matches(pair: Pair) -> Matches:
     )
 
 
-def _fields(points: np.ndarray, depth: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    fields = motion_fields(points, shape, 8)
-    return np.concatenate([fields, fields[..., :3] * depth[:, None, None]], 2)
-
-
 def _pooled(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
     """A weighted mean around each cell, which reaches farther where the weights are low."""
     both = np.dstack([values * weights, weights])
     both = blurred(both, sigma) + 0.05 * blurred(both, 3 * sigma) + 1e-3 * both.mean((0, 1))
     return both[..., 0] / both[..., 1]
-
-
-def _smooth_flow(matches: Matches, left: np.ndarray, shape: tuple[int, int]) -> np.ndarray | None:
-    """The shifts that are left, pooled over a few cells and shrunk towards zero by their doubt."""
-    precision = matches.roots.transpose(0, 2, 1) @ matches.roots
-    pulls = (precision * left[:, None]).sum(2)
-    chi2, strength = (pulls * left).sum(1), precision[:, 0, 0] + precision[:, 1, 1]
-    telling = strength > 0.5 * strength.mean()
-    if not telling.any():
-        return None
-    variance = np.median(chi2[telling] / strength[telling])
-    terms = np.column_stack([precision.reshape(-1, 4)[:, [0, 1, 3]], pulls])
-    terms /= (1 + chi2 / 10 + variance * strength)[:, None]
-    terms = terms.reshape(*matches.grid, 5)
-    terms = blurred(terms, FLOW_CELLS) + 0.1 * blurred(terms, 3 * FLOW_CELLS)
-    xx, xy, yy, x, y = terms.transpose(2, 0, 1)
-    ridge = 0.1 / (variance + 1e-9)
-    xx, yy = xx + ridge, yy + ridge
-    flow = np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None]
-    rows, columns = matches.grid
-    return cv2.resize(flow.astype(np.float32), (columns + 1, rows + 1))

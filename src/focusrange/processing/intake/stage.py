@@ -80,9 +80,8 @@ def take_in(
 
     given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
     geometry, origin, doubts = orient(geometry, None if sectioned else rough, given)
-    by_frame, sharp = (
-        dict(zip(roll.used, one, strict=True)) for one in (links, rough.sharp_cells())
-    )
+    by_frame = dict(zip(roll.used, links, strict=True))
+    sharp = dict(zip(roll.used, rough.sharp_cells(), strict=True))
     chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts, rough)

@@ -116,3 +116,10 @@ def test_a_registered_frame_lies_on_the_picture_though_the_frames_were_sorted():
         frame = registered_frame(stack, stored, 2)
         assert frame.dtype == np.uint8 and rms(frame[box] - true[box].astype(float)) < 2
         assert np.abs(registered_frame(stack, stored, 2, box) - frame[box].astype(int)).max() <= 1
+
+
+def test_a_blown_highlight_stays_white_though_its_frame_was_dimmed():
+    lights = sweep() * np.where(np.arange(FRAMES) == 8, 1.09, 1)[:, None, None]
+    lights[:, :30] = 3
+    picture = fused(exposed(lights, noise=0), DEPTH, links={8: Link(np.eye(3), 0.96)})
+    assert picture[:20].min() >= 254

@@ -71,8 +71,19 @@ def lit_channels(stack: Stack, frame: np.ndarray) -> int:
     return channels if stack.channel_names or stack.read_all else min(channels, 3)
 
 
-def as_picture(planes: np.ndarray, dtype: np.dtype, dimensions: int) -> np.ndarray:
-    """From float32 (channels, rows, columns), which it overwrites, to a frame's layout and type."""
+def dimmed_white(frames: Sequence[np.ndarray], gains: Sequence[float]) -> float:
+    """The share of white to which a gain may have dimmed a blown highlight, or 1 if these frames
+    have none. A frame that needs a much lower gain is overexposed, and does not count."""
+    blown = (f.dtype.kind == "u" and f[::2, ::2].max() == np.iinfo(f.dtype).max for f in frames)
+    return min([1.0, *(gain for gain in gains if gain > 0.95)]) if any(blown) else 1.0
+
+
+def as_picture(planes: np.ndarray, dtype: np.dtype, dimensions: int, white: float) -> np.ndarray:
+    """From float32 (channels, rows, columns), which it overwrites, to a frame's layout and type.
+    The top few levels are stretched, so that the share `white` becomes white again."""
+    if white < 0.998:
+        knee = np.float32(np.iinfo(dtype).max * (1 - 3 * (1 - white)))
+        planes += np.maximum(planes - knee, 0) / 2
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         highest = np.float32(limits.max if dtype.itemsize < 4 else limits.max * (1 - 2**-23))
@@ -99,4 +110,4 @@ def registered_frame(
         link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
         mesh = link.mesh(frame.shape)
     planes = placed(channels_of(frame), mesh, box or np.s_[:, :], lit_channels(stack, frame))
-    return as_picture(planes, frame.dtype, frame.ndim)
+    return as_picture(planes, frame.dtype, frame.ndim, dimmed_white([frame], [mesh[..., 2].mean()]))

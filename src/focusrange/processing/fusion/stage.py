@@ -17,6 +17,7 @@ from focusrange.processing.fusion.placing import (
     Box,
     as_picture,
     channels_of,
+    dimmed_white,
     lit_channels,
     placed,
     placed_halved,
@@ -66,6 +67,7 @@ def fuse(
     ]
     span = max(float(np.ptp(sample[::3, ::3].astype(np.float32))) for sample in samples)
     noise = measure_noise(greys, span, max(2, int(math.log2(min(shape) / COARSEST_SIDE))))
+    white = dimmed_white(samples, [link.gain for link in chain.links.values()])
     samples.clear()
 
     depth = guiding.result()
@@ -92,7 +94,7 @@ def fuse(
         seen = valid_box(chain.links[index], shape)
         blend.add(partial(place, index, frame, seen), boxes, rest, focus_px[index], seen)
         progress("Fusing", done, len(indices))
-    finish = partial(as_picture, dtype=dtype, dimensions=dimensions)
+    finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
     return np.concatenate(corrected(blend.finish(), cut, outlines, shares, noise, finish))
 
 

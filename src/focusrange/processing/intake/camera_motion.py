@@ -19,10 +19,12 @@ from focusrange.processing.intake.link import field_at
 from focusrange.processing.intake.matching import Matches
 from focusrange.processing.intake.motion import fit_motion, misfit, motion_fields
 
-FLOW_CELLS = 1.2  # the width of the Gaussian over which the remaining shifts are pooled
+FLOW_CELLS = 1.0  # the width of the Gaussian over which the remaining shifts are pooled
 # What to expect of a hand-held camera's similarity, shears, keystones and parallax, as shares of
 # how far it moved.
 EXPECTED = np.repeat([1, 0.05, 0.01, 0.3], [4, 2, 2, 3])
+OUTLYING = 100.0  # the χ² at which a cell's remaining shift counts half
+SHRINKAGE = 0.01  # of a usual cell's weight, that is given to no flow at all
 DEPTH_DOUBT = 0.3  # of the range of depths around a cell
 
 
@@ -94,11 +96,11 @@ def remaining_flow(cells: Cells, step: Step) -> np.ndarray | None:
         return None
     variance = np.median(chi2[telling] / strength[telling])
     terms = np.column_stack([precision.reshape(-1, 4)[:, [0, 1, 3]], pulls])
-    terms /= (1 + chi2 / 10 + variance * strength)[:, None]
+    terms /= (1 + chi2 / OUTLYING + variance * strength)[:, None]
     terms = terms.reshape(*matches.grid, 5)
     terms = blurred(terms, FLOW_CELLS) + 0.1 * blurred(terms, 3 * FLOW_CELLS)
     xx, xy, yy, x, y = terms.transpose(2, 0, 1)
-    ridge = 0.1 / (variance + 1e-9)
+    ridge = SHRINKAGE / (variance + 1e-9)
     xx, yy = xx + ridge, yy + ridge
     flow = np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None]
     rows, columns = matches.grid

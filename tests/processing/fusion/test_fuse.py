@@ -8,6 +8,7 @@ import pytest
 
 import focusrange
 from focusrange.processing.fusion import fuse, registered_frame
+from focusrange.processing.fusion.tiling import Tiling
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.link import SAME, Link
@@ -20,6 +21,7 @@ from tests.processing.planes import (
     Plane,
     depth_of,
     exposed,
+    intake,
     plane,
     render,
     sweep,
@@ -123,3 +125,17 @@ def test_a_blown_highlight_stays_white_though_its_frame_was_dimmed():
     lights[:, :30] = 3
     picture = fused(exposed(lights, noise=0), DEPTH, links={8: Link(np.eye(3), 0.96)})
     assert picture[:20].min() >= 254
+
+
+def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_hair():
+    hair = (abs(COLUMNS - 30 - ROWS / 10) < 0.7) & (abs(ROWS - 60) < 40)
+    planes = [plane(8, 0), plane(1, 1, hair, mean=0.02, contrast=0)]
+    lights = [render(planes, k, lambda z, k=k: (1 + 0.004 * (k - 5), 0)) for k in range(FRAMES)]
+    taken, depth = intake(exposed(lights)), np.full(SHAPE, 8, np.float32)
+    focus = {k: BLUR_PX * k for k in range(FRAMES)}
+    assert not Tiling(depth, focus, taken.chain).boxes(1)[1]
+    tiled, whole = (
+        fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
+        for cells in (taken.chain.sharp, None)
+    )
+    assert rms(tiled - whole) < 0.7 and rms((tiled - whole)[hair]) < 1

@@ -11,7 +11,7 @@ from yardstick.scenes import scene
 from yardstick.scoring import means, process_and_score, show
 
 import focusrange
-from focusrange.processing.intake.stage import register_stack
+from focusrange.processing.intake.layers import layers_of
 from focusrange.processing.paper import classification, focus_measure
 
 LONG_STACK = 12
@@ -35,7 +35,7 @@ def consistency(folder):
 
 
 def energies(folder):
-    _, layers = register_stack(focusrange.open_stack(folder / "frames"))
+    layers = layers_of(focusrange.open_stack(folder / "frames"))
     focus = focus_measure.measure_focus(layers)
     reached = {"quantisation": classification.quantise(focus)}
     for solver in ("annealing", "graph-cut"):

@@ -1,12 +1,48 @@
 """The table's rows for a label map, from a result's own maps."""
 
+import math
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.labels import bounding_boxes
-from focusrange.processing.result import MEASURED, Segment
+from focusrange.processing.labels import Box, bounding_boxes
+from focusrange.processing.result import MEASURED, Segment, SegmentKind
+from focusrange.processing.standing import Patch, Support, standing_on
+
+MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
+SHARED_ERROR = 0.8  # the part of a pixel's standard error that no averaging is trusted to remove
+UNSEEN = 0.02  # a segment with less than this share measured is backdrop
+
+
+@dataclass(frozen=True)
+class _Maps:
+    segments: np.ndarray
+    range_class: np.ndarray
+    confidence: np.ndarray
+    uncertainty: np.ndarray | None
+    geometry: Geometry
+
+    def patch(self, label: int, box: Box) -> Patch:
+        stride = math.ceil(math.sqrt(self.segments[box].size / MOST_SAMPLES))
+        few = tuple(slice(side.start, side.stop, stride) for side in box)
+        if not (self.segments[few] == label).any():  # a hair may slip between the samples
+            few, stride = box, 1
+        rows, columns = np.ogrid[few]
+        errors = np.nan if self.uncertainty is None else self.uncertainty[few]
+        classes, own = self.range_class[few], self.segments[few] == label
+        return Patch(
+            self.geometry,
+            stride,
+            rows,
+            columns,
+            classes,
+            np.broadcast_to(errors, own.shape),
+            self.confidence[few],
+            own,
+        )
 
 
 def describe_segments(
@@ -16,35 +52,66 @@ def describe_segments(
     uncertainty: np.ndarray | None,
     geometry: Geometry,
     resolution_px: float | None,
-    kinds: Mapping[int, str] | None = None,
+    kinds: Mapping[int, SegmentKind] | None = None,
     only: Collection[int] | None = None,
 ) -> list[Segment]:
+    """A row for each label, or for those in `only`. One that is not in `kinds` is an object if any
+    of it was measured. The maps are (rows, columns), as in a `Result`."""
+    maps, boxes, kinds = (
+        _Maps(segments, range_class, confidence, uncertainty, geometry),
+        bounding_boxes(segments),
+        kinds or {},
+    )
+    supports = [
+        support
+        for label, box in boxes.items()
+        if kinds.get(label) == "support" and (support := Support.fit(label, maps.patch(label, box)))
+    ]
     described = []
-    for label, box in bounding_boxes(segments).items():
-        if only is not None and label not in only:
-            continue
-        rows, columns = np.nonzero(segments[box] == label)
-        area, row, column = len(rows), rows.mean() + box[0].start, columns.mean() + box[1].start
-        few = np.s_[:: 1 + 2 * (area // 10_000)]
-        rows, columns = rows[few] + box[0].start, columns[few] + box[1].start
-        trust = confidence[rows, columns]
-        if np.mean(trust >= MEASURED) > 0.05:
-            rows, columns = rows[trust >= MEASURED], columns[trust >= MEASURED]
-        classes = range_class[rows, columns]
-        near, depth, far = np.quantile(geometry.depth(classes, rows, columns), [0.01, 0.5, 0.99])
-        middle, size = float(np.median(classes)), float(geometry.pixel_size(depth))
-        error = np.nan if uncertainty is None else float(np.median(uncertainty[rows, columns]))
-        described.append(
-            Segment(
-                *(label, area, float(row), float(column)),
-                float(column - (geometry.shape[1] - 1) / 2) * size,
-                float((geometry.shape[0] - 1) / 2 - row) * size,
-                *(float(depth), float(near), float(far)),
-                1.96 * geometry.uncertainty(middle, error),
-                (box[1].stop - box[1].start) * size,
-                (box[0].stop - box[0].start) * size,
-                float(trust.mean()),
-                bool(geometry.in_range(middle)),
-            )
-        )
+    for label, box in boxes.items():
+        if only is None or label in only:
+            patch = maps.patch(label, box)
+            seen = patch.measured.sum() > UNSEEN * patch.own.sum()
+            segment = _describe(label, box, segments[box] == label, patch)
+            segment = replace(segment, kind=kinds.get(label, "object") if seen else "backdrop")
+            if segment.kind == "object" and supports:
+                segment = replace(segment, **standing_on(supports, patch, resolution_px or 1.0))
+            described.append(segment)
     return described
+
+
+def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
+    geometry, share = patch.geometry, patch.measured.sum() / patch.own.sum()
+    by_row, by_column = np.count_nonzero(own, 1), np.count_nonzero(own, 0)
+    row, column = (
+        np.average(np.arange(side.start, side.stop), weights=n)
+        for side, n in zip(box, (by_row, by_column), strict=True)
+    )
+    depths = geometry.depth(patch.classes, patch.rows, patch.columns)
+    seen = patch.measured if share > UNSEEN else patch.own
+    # Where most was measured, the rest is filled in well enough to count toward the median.
+    counted = patch.own if share >= MEASURED else seen
+    near, far = np.quantile(depths[seen], [0.01, 0.99]).tolist()
+    depth, middle = float(np.median(depths[counted])), float(np.median(patch.classes[counted]))
+    error = SHARED_ERROR * float(np.median(patch.errors[counted]))
+    if share < MEASURED:  # the part that was not seen may lie anywhere about the part that was
+        error = (
+            math.hypot(error, float(patch.classes[patch.own].std())) if share > UNSEEN else math.nan
+        )
+    size = float(geometry.pixel_size(depth))
+    return Segment(
+        label=label,
+        area_px=int(by_row.sum()),
+        centroid_row=float(row),
+        centroid_column=float(column),
+        x=float(column - (geometry.shape[1] - 1) / 2) * size,
+        y=float((geometry.shape[0] - 1) / 2 - row) * size,
+        depth=depth,
+        near=min(near, depth),
+        far=max(far, depth),
+        plus_minus=1.96 * geometry.uncertainty(middle, error),
+        width=own.shape[1] * size,
+        height=own.shape[0] * size,
+        confidence=float(patch.confidence[patch.own].mean()),
+        in_range=bool(geometry.in_range(middle)),
+    )

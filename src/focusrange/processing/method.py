@@ -1,54 +1,54 @@
-"""What a method is: a choice for each stage."""
+"""What a method is: a choice for each of the three stages, and a verdict on their outcome."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from focusrange.processing.intake.layers import Layers
+from focusrange.processing.result import SegmentKind
 
-
-class FocusEvidence(Protocol):
-    @property
-    def focus_curves(self) -> np.ndarray:
-        """The focus measure (layers, rows, columns) on a coarse grid."""
-
-
-Evidence = TypeVar("Evidence", bound=FocusEvidence)
+Classes = TypeVar("Classes")
+Merged = TypeVar("Merged")
 
 
 @dataclass(frozen=True)
 class Surfaces:
-    """The scene at the working size."""
+    """The scene, as (rows, columns) of the layers."""
 
     depth: np.ndarray
-    """float32, on the scale of `Layers.focus`. Only a blank backdrop is over 1 past its end."""
+    """float32, on the scale of `Layers.focus`."""
     segments: np.ndarray
-    """Labels from 0 with none left out, each one connected piece."""
+    """Labels from 0."""
     levels: dict[int, np.ndarray]
     """The segments after each level of 3-D MRS. A site of level l is 2 ** l pixels wide."""
+    kinds: dict[int, SegmentKind] = field(default_factory=dict)
+    """The segments that are no objects."""
 
 
 @dataclass(frozen=True)
-class Trust:
+class Assessment:
+    """How far the depth can be believed, as float32 (rows, columns) of the layers."""
+
     confidence: np.ndarray
-    """float32 from 0 to 1, at the working size. The others may be coarser."""
-    offset: np.ndarray
-    """From the depth to where the evidence around would put it."""
-    noise: np.ndarray
-    """The standard error of that offset."""
-    beyond: np.ndarray
-    """-1 where a surface lies nearer than the sweep reaches, 1 where farther, and else 0."""
+    """From 0 to 1."""
+    error: np.ndarray
+    """The standard error, on the scale of the depth."""
+    beyond: tuple[float, float]
+    """The shares of the picture that lie nearer, and farther, than the sweep reaches."""
+    resolution: float
+    """The median width of the window behind a measured pixel, in the layers' pixels."""
 
 
 @dataclass(frozen=True)
-class Method(Generic[Evidence]):
-    measure_focus: Callable[[Layers], Evidence]
-    classify: Callable[[Layers, Evidence], np.ndarray]
-    """Gives each site's layer."""
-    merge: Callable[[Layers, Evidence, np.ndarray], np.ndarray]
-    """Takes those classes, and gives each site's segment."""
-    refine: Callable[[Layers, Evidence, np.ndarray, np.ndarray], Surfaces]
-    """3-D multiresolution range segmentation, from the classes and the segments."""
-    assess: Callable[[Layers, Evidence, Surfaces], Trust]
+class Method(Generic[Classes, Merged]):
+    evidence: str
+    """What it takes depth from, in the report's words."""
+    classify: Callable[[Layers], Classes]
+    merge: Callable[[Layers, Classes], Merged]
+    refine: Callable[[Layers, Classes, Merged], Surfaces]
+    """3-D multiresolution range segmentation."""
+    assess: Callable[[Layers, Classes, Surfaces], Assessment]
+    shown: Callable[[Layers, Classes, Merged], tuple[np.ndarray, np.ndarray]]
+    """Maps of the first two stages, of any size: the depth of the classes, and the segments."""

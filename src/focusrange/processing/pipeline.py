@@ -1,10 +1,11 @@
-"""From a stack to its result: the stages, in order."""
+"""From a stack to its result: every stage, in order."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.threads import aside
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -14,6 +15,7 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.processing.intake.first_pass import FirstPass
+    from focusrange.processing.method import Method
 
 
 def reconstruct(
@@ -22,45 +24,91 @@ def reconstruct(
     settings: Settings,
     progress: Progress = silent,
     first_pass: "FirstPass | None" = None,
+    *,
+    fused: bool = True,
 ) -> Result:
-    """`first_pass` holds whatever was done on the frames as they were captured."""
+    """`first_pass` holds whatever was done on the frames as they were captured. Unless `fused`,
+    the reference frame stands in for the all-in-focus picture."""
     clock, frames = Stopwatch(progress), FrameCache(stack)
     with clock.stage("Reading"), frames.reading_ahead():
         # These load numba, which takes about as long as the decoding.
         from focusrange.processing.fusion import fuse
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
-        from focusrange.processing.survey import choose_method, survey
+        from focusrange.processing.scene import (
+            describe_scene,
+            focus_curves,
+            range_classes,
+            stage_maps,
+        )
 
     with clock.stage("Registering"):
         intake = take_in(frames, geometry, settings, progress, first_pass)
-        frames, chain = intake.frames, intake.chain
-        layers = build_layers(frames, chain, intake.axis, intake.geometry)
-    _, describing = survey(layers, choose_method(layers, settings), clock)
+        frames, chain, origin, warnings = (
+            intake.frames,
+            intake.chain,
+            intake.direction_origin,
+            intake.warnings,
+        )
+        curves, layers = (
+            focus_curves(intake),
+            build_layers(intake, pooled=settings.method != "paper"),
+        )
+        del intake
+    method = _choose_method(settings, layers.sectioned)
+    with clock.stage("Classifying"):
+        classes = method.classify(layers)
+    with clock.stage("Merging"):
+        merged = method.merge(layers, classes)
+    with clock.stage("Refining"):
+        surfaces = method.refine(layers, classes, merged)
+        assessment = method.assess(layers, classes, surfaces)
+        stages = stage_maps(layers, *method.shown(layers, classes, merged), surfaces)
+        layers = layers.without_pixels()  # the picture needs their memory
+        del classes, merged
     with clock.stage("Fusing"):
-        scene, blur_px = describing.result(), layers.focus * layers.blur_per_step * layers.factor
-        focus_px = dict(zip(layers.indices.tolist(), blur_px.tolist(), strict=True))
-        del layers  # the picture needs their memory
-        all_in_focus = fuse(frames, chain, scene.range_class, focus_px, progress)
+        range_class = range_classes(layers, surfaces)
+        describing = aside(describe_scene, layers, surfaces, range_class, assessment)
+        focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
+        picture = (
+            fuse(frames, chain, range_class, focus_px, progress)
+            if fused
+            else frames.read(chain.reference)
+        )
+        scene = describing.result()
     return Result(
-        range_class=scene.range_class,
+        range_class=range_class,
         confidence=scene.confidence,
+        uncertainty=scene.uncertainty,
+        resolution_px=scene.resolution_px,
+        evidence=method.evidence,
         segments=scene.segments,
-        all_in_focus=all_in_focus,
+        all_in_focus=picture,
         objects=scene.objects,
-        geometry=intake.geometry,
+        geometry=layers.geometry,
         settings=settings,
         reference_frame=chain.reference,
         source=stack.source,
         frame_names=list(frames.stack.names),
-        direction_origin=intake.direction_origin,
-        stages=scene.stages,
-        focus_curves=_by_frame(scene.focus_curves, len(stack)),
+        direction_origin=origin,
+        stages=stages,
+        focus_curves=_by_frame(curves, len(stack)),
         warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
         meshes=_by_frame(chain.meshes(stack.shape), len(stack)),
-        warnings=stack.warnings + intake.warnings + scene.warnings,
+        warnings=stack.warnings + warnings + scene.warnings,
         timings=clock.seconds,
     )
+
+
+def _choose_method(settings: Settings, sectioned: bool) -> "Method":
+    if settings.method == "paper":
+        from focusrange.processing import paper
+
+        return paper.method(settings)
+    from focusrange.processing.default import METHOD
+    from focusrange.processing.default.sections import SECTIONS
+
+    return SECTIONS if sectioned else METHOD
 
 
 def _by_frame(values: dict[int, np.ndarray], frames: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.intake.stage import register_stack
+from focusrange.processing.intake.layers import layers_of
 from focusrange.processing.paper import classification, focus_measure
 from tests.processing.scenes import INSIDE, disc, shoot
 from tests.rig.capture.rigs import wall
@@ -27,14 +27,14 @@ def test_it_finds_the_objects(room, measure, solver):
 def test_annealing_repeats_itself_and_shows_every_level(room):
     one, other = (room.process(method="paper") for _ in range(2))
     assert np.array_equal(one.range_class, other.range_class)
-    assert [stage.name for stage in one.stages][3:] == [
+    assert [stage.name for stage in one.stages][2:] == [
         f"3-D MRS, level {n}" for n in range(5, 0, -1)
     ]
 
 
 def test_graph_cuts_reach_an_energy_no_higher_than_annealing():
     shot = shoot([wall(900, contrast=0.03), disc(420)], size=(512, 480), colour=False, noise=3.0)
-    _, layers = register_stack(focusrange.open_stack(shot.frames))
+    layers = layers_of(focusrange.open_stack(shot.frames))
     focus = focus_measure.measure_focus(layers)
     quantised = classification.energy(classification.quantise(focus), focus)
     annealed, cut = (

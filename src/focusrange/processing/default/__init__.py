@@ -1,10 +1,45 @@
-"""The default method: the paper's three stages, each with better evidence and a better solver."""
+"""The default method: Yim and Bovik's three stages, with defocus as diffusion for their evidence.
 
-from focusrange.processing.default.classification import classify
-from focusrange.processing.default.confidence import assess
-from focusrange.processing.default.evidence import measure_focus
-from focusrange.processing.default.merging import merge
+docs/method.md states the model, and parameters.py holds its numbers.
+"""
+
+import numpy as np
+
+from focusrange.processing.default.estimate import Estimate, estimate
+from focusrange.processing.default.merging import BACKDROP, Merged, merge
 from focusrange.processing.default.mrs import refine
-from focusrange.processing.method import Method
+from focusrange.processing.intake.layers import Layers
+from focusrange.processing.method import Assessment, Method, Surfaces
+from focusrange.processing.result import MEASURED
 
-METHOD = Method(measure_focus, classify, merge, refine, assess)
+
+def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
+    confidence, error, beyond = found.confidence, found.error, found.beyond[::3, ::3]
+    if surfaces.kinds.get(BACKDROP):
+        blank = surfaces.segments == BACKDROP
+        confidence, beyond = np.where(blank, 0, confidence), beyond * ~blank[::3, ::3]
+    measured = confidence >= MEASURED
+    # What was not measured may lie anywhere in the sweep, and the less so the more was seen.
+    anywhere = (
+        np.float32(np.ptp(layers.sweep) / 4)
+        * np.maximum(1 - confidence / np.float32(MEASURED), 0) ** 2
+    )
+    windows = found.window[::3, ::3][measured[::3, ::3]].astype(np.float32)
+    shares = float(np.mean(beyond < 0)), float(np.mean(beyond > 0))
+    return Assessment(
+        confidence,
+        np.maximum(error, anywhere),
+        shares,
+        float(np.median(windows)) if windows.size else np.nan,
+    )
+
+
+def shown(layers: Layers, found: Estimate, merged: Merged) -> tuple[np.ndarray, np.ndarray]:
+    return found.classes, merged.segments
+
+
+def refine_layers(layers: Layers, found: Estimate, merged: Merged) -> Surfaces:
+    return refine(found, merged, layers.sweep[1] + 1)
+
+
+METHOD = Method("defocus", estimate, lambda _, found: merge(found), refine_layers, assess, shown)

@@ -1,124 +1,142 @@
-"""Range classification that knows how a nearer surface hides a farther one."""
+"""Range classification: the layer in which each pixel is sharpest.
 
-from typing import NamedTuple
+    U = Σ pixels −vote(class) + Σ links min(slope cost × change of depth, jump cost)
+
+Each pixel has one vote of bounded size, so that a strong edge cannot outvote the faint surface
+beside it. An outline belongs to the nearer surface and is sharp in that surface's layer, so a jump
+is nearly free along the crest of an edge there, and dear anywhere else. This is the energy of Yim
+and Bovik's equation 18, on single pixels and with occlusion.
+"""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from focusrange.processing.default.diffusion import Band
-from focusrange.processing.default.evidence import TINT, Evidence
-from focusrange.processing.default.messages import cheapest_classes
+from focusrange.processing.default.diffusion import Band, focus_curves
+from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
+from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.imaging.threads import in_bands, threaded
-from focusrange.processing.intake.layers import Layers
+from focusrange.processing.imaging.grids import blurred, square
+
+F = np.float32
 
 
-class Say(NamedTuple):
-    """How much one band counts. Heights of focus curves are in units of their noise."""
+@dataclass(frozen=True)
+class Classes:
+    """Maps are (rows, columns) of a tile."""
 
-    band: int
-    weight: float
-    gate: float
-    """A curve of this height has half its say."""
-    noise: float
-    """A flaw in a low curve costs half the weight at this size."""
-    reach_px: float
-    """Changes count less at more than this blur from the focus."""
-    smoothing: float
+    layer: np.ndarray
+    """uint16: each pixel's class."""
+    focus: np.ndarray
+    """Where each class is focused."""
+    edges: list[np.ndarray]
+    """float32, for the links down and across: 1 on the crest of a sharp edge, and 0 off it."""
 
 
-SAYS = {  # by the size of a site
-    1: [Say(0, 7.5, 8, 50, 1.3, 0.3), Say(1, 0.7, 2, 28, 2.5, 0.3)],
-    2: [Say(1, 10.0, 2, 14, 2.5, 0.55)],
-}
-SLOPE = 0.73  # the cost of a change of class, for each pixel of blur
-JUMP = 3.7  # and the most that it can cost, where the picture has no edge
-JUMP_AT_EDGE = 0.015  # of that
+def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
+    """int16 (rows, layers, columns): the cost of each class, in `cost_unit`."""
+    fine, height = focus_curves(tile, tile.bands[0], bands[0], np.inf, 0)
+    coarse, coarse_height = focus_curves(
+        tile, tile.bands[1], bands[1], model.coarse_vote_reach, model.coarse_allowance
+    )
+    # Strong detail masks what lies within its reach, which may be no more than its own blur.
+    around = blurred(cv2.dilate(height, square(2)), 1.5)
+    unit = F(-cost_unit(model))
+    weight = (
+        unit * F(model.fine_weight) / (height + F(model.fine_gate) + F(model.fine_masking) * around)
+    )
+    coarse_height += F(model.coarse_gate) + F(model.coarse_masking) * around
+    coarse_weight = unit * F(model.coarse_weight) / coarse_height
+    cost = np.empty(fine.swapaxes(0, 1).shape, Cost)
+    _mix(fine, weight, coarse, coarse_weight, cost)
+    return cost
 
 
-def classify(layers: Layers, evidence: Evidence) -> np.ndarray:
-    blur_gaps = (layers.blur_per_step * np.diff(layers.focus)).astype(np.float32)
-    cost = np.zeros(evidence.site_images.shape, np.float32)
-    for say in SAYS[evidence.site]:
-        _add_cost(_focus_curves(evidence.bands[say.band], blur_gaps, say), say, cost)
-    down, across = np.empty_like(cost), np.empty_like(cost)
-
-    def price_jumps(layer: int) -> None:
-        tints = [tint[layer] for tint in evidence.site_tints]
-        down[layer], across[layer] = _jump_costs(evidence.site_images[layer], tints, layers.noise)
-
-    list(threaded(price_jumps, range(len(layers))))
-    classes = cheapest_classes(cost, SLOPE * blur_gaps, down, across)
-    return cv2.medianBlur(classes, 3)
+def cost_unit(model: Parameters) -> float:
+    """The integer cost that stands for 1."""
+    return MOST_COST / (model.jump_cost + model.edge_cost)
 
 
-def _focus_curves(band: Band, blur_gaps: np.ndarray, say: Say) -> np.ndarray:
-    """The running sum of the sharpening. Change far beyond the detail is another surface's blur."""
-    curves = np.zeros((len(blur_gaps) + 1, *band.detail.shape[1:]), np.float32)
+def classify(tile: Tile, cost: np.ndarray, model: Parameters) -> Classes:
+    unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
+    terms = (
+        model.chroma_weight,
+        model.ridge,
+        model.edge_noise,
+        unit * model.edge_cost,
+        unit * model.jump_cost,
+    )
+    for k, image in enumerate(tile.bands[0]):
+        _jump_costs(image, tile.chroma(k), np.array(terms, F), k, down, across)
+    slope = np.minimum(unit * model.slope_cost * np.diff(tile.focus), MOST_COST).astype(Cost)
+    layer = cv2.medianBlur(cheapest_classes(cost, slope, down, across, model.damping), 3)
+    nearer = cv2.erode(layer, square(1))
+    return Classes(
+        layer,
+        tile.focus,
+        [1 - at_class(jump, nearer) * F(1 / MOST_COST) for jump in (down, across)],
+    )
 
-    def rise(pair: int) -> np.ndarray:
-        moments = (band.sharpening[pair], band.detail[pair], band.change[pair])
-        sharpening, detail, change = (blurred(moment, say.smoothing) for moment in moments)
-        expected = (blur_gaps[pair] * say.reach_px / 2) ** 2 + 1e-12
-        own = detail / (cv2.scaleAdd(change, float(1 / expected), detail) + 1e-12)
-        return sharpening * own * own
 
-    for pair, step in enumerate(threaded(rise, range(len(blur_gaps)))):
-        np.add(curves[pair], step, curves[pair + 1])
-    return curves
-
-
-def _add_cost(curves: np.ndarray, say: Say, cost: np.ndarray) -> None:
-    """A curve should rise up to a site's class and fall after it.
-
-    A fall before the class means that something nearer is in view, which rules the class out.
-    A rise after it may be a farther surface that shows through a blurred rim, and counts for
-    less, above all beside stronger detail.
-    """
-    height = np.ptp(curves, axis=0)
-    around = cv2.blur(cv2.blur(height, (7, 7)), (7, 7))
-    flaw = say.noise + 0.48 * height + 0.08 * around
-    nearer = say.weight * height / (height + say.gate)
-    farther = 0.8 * nearer * height / (height + 0.13 * around + 1e-9)
-    in_bands(_add_flaws, cost.shape[1], curves, flaw, nearer, farther, cost)
+def at_class(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """From a (rows, layers, columns) volume, each pixel's value in its own layer."""
+    rows, count, columns = volume.shape
+    return volume.take((layer + count * np.arange(rows)[:, None]) * columns + np.arange(columns))
 
 
 @kernel
-def _add_flaws(
-    top: int,
-    bottom: int,
-    curves: np.ndarray,
-    flaw: np.ndarray,
-    nearer: np.ndarray,
-    farther: np.ndarray,
+def _mix(
+    fine: np.ndarray,
+    weight: np.ndarray,
+    coarse: np.ndarray,
+    coarse_weight: np.ndarray,
     cost: np.ndarray,
 ) -> None:
-    """The deepest fall on the way to each class, from the near end and from the far end."""
-    classes, _, width = curves.shape
-    peaks, falls = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
-    for row in range(top, bottom):
-        for backward in range(2):
-            weight, soft = (farther if backward else nearer)[row], flaw[row]
-            peaks[0], falls[0] = np.float32(-1e30), np.float32(0)
-            for step in range(classes):
-                k = classes - 1 - step if backward else step
-                value, out = curves[k, row], cost[k, row]
-                old_peak, old_fall = peaks[step % 2], falls[step % 2]
-                peak, fall = peaks[1 - step % 2], falls[1 - step % 2]
-                for x in range(width):
-                    peak[x] = max(old_peak[x], value[x])
-                    fall[x] = max(old_fall[x], peak[x] - value[x])
-                    out[x] += weight[x] * fall[x] / (fall[x] + soft[x])
+    for k in range(len(fine)):
+        for row in range(len(cost)):
+            first, second, out = fine[k, row], coarse[k, row], cost[row, k]
+            one, other = weight[row], coarse_weight[row]
+            for x in range(len(out)):
+                out[x] = Cost(np.int32(np.rint(first[x] * one[x] + second[x] * other[x])))
 
 
-def _jump_costs(image: np.ndarray, tints: list[np.ndarray], noise: float) -> list[np.ndarray]:
-    """The cost of an outline on the links down and across, for a surface that is sharp here."""
-    along, over = np.array([[0.25, 0.5, 0.25], [0, -1, 1]], np.float32)
-    down, across = np.zeros_like(image), np.zeros_like(image)
-    for plane, weight in [(image, 1.0), *((tint, TINT**0.5) for tint in tints)]:
-        cv2.accumulateSquare(cv2.sepFilter2D(plane, -1, along, weight * over), down)
-        cv2.accumulateSquare(cv2.sepFilter2D(plane, -1, weight * over, along), across)
-    usual = cv2.addWeighted(down, 0.075, across, 0.075, 0.05 * noise**2)
-    usual = cv2.blur(usual, (9, 9))
-    return [JUMP * (JUMP_AT_EDGE + usual / (usual + edge)) for edge in (down, across)]
+@kernel
+def _jump_costs(
+    image: np.ndarray,
+    chroma: np.ndarray,
+    terms: np.ndarray,
+    k: int,
+    down: np.ndarray,
+    across: np.ndarray,
+) -> None:
+    """Only what an edge has over its two flanks counts, so that outlines follow its crest."""
+    colour, ridge, noise, least, most = terms[0], terms[1], terms[2], terms[3], terms[4]
+    rows, _, width = down.shape
+    steps, sideways = np.full((3, width), F(1e20)), np.full(width + 2, F(1e20))
+    for row in range(rows + 1):
+        step, at = steps[row % 3], min(row, rows - 1)
+        above, level, below, side = image[at], image[at + 1], image[at + 2], sideways[1:]
+        for x in range(width):
+            flanks = below[x] - level[x] + below[x + 2] - level[x + 2]
+            rise = F(0.25) * flanks + F(0.5) * (below[x + 1] - level[x + 1])
+            step[x] = rise * rise
+        for x in range(width):
+            flanks = above[x + 2] - above[x + 1] + below[x + 2] - below[x + 1]
+            rise = F(0.25) * flanks + F(0.5) * (level[x + 2] - level[x + 1])
+            side[x] = rise * rise
+        for channel in range(len(chroma)):
+            here, beneath = chroma[channel, at], chroma[channel, min(at + 1, rows - 1)]
+            for x in range(width):
+                step[x] += colour * (beneath[x] - here[x]) * (beneath[x] - here[x])
+            for x in range(width - 1):
+                side[x] += colour * (here[x + 1] - here[x]) * (here[x + 1] - here[x])
+        for link in range(2 if row else 1):
+            before, edge = (
+                (steps[(row + 1) % 3], steps[(row + 2) % 3]) if link else (sideways, side)
+            )
+            after, out = (step, down[row - 1, k]) if link else (sideways[2:], across[at, k])
+            for x in range(width):
+                crest = max(edge[x] - ridge * max(before[x], after[x]), F(0))
+                out[x] = Cost(np.int32(least + most * noise / (noise + crest)))

@@ -1,11 +1,17 @@
-"""Defocus as diffusion: a focus measure that does not spill.
+"""Defocus as diffusion: the evidence on which the default method rests.
 
-From one frame to the next, a picture changes in proportion to its own Laplacian:
+From one layer to the next, a picture changes in proportion to its own Laplacian:
 
-    earlier − later = rate × gap × (depth − focus) × Laplacian,    rate = blur_per_step² / 4
+    earlier − later = rate × gap × (depth − focus) × Laplacian,    rate ≈ 1/4
 
-So the product of the two sides is positive until the sweep reaches a surface and negative after,
-at every pixel, even beside a strong edge, where plain high-pass energy peaks in the wrong frame.
+with depth, focus and the gap between the layers in pixels of blur. So the product of the two sides
+is positive until the sweep reaches a surface and negative after, at every pixel, even beside a
+strong edge, where plain high-pass energy peaks in the wrong frame. Its sign gives the votes for a
+range class, and its size the depth between the layers.
+
+Favaro, Soatto, Burger and Osher, "Shape from defocus via diffusion", IEEE Transactions on Pattern
+Analysis and Machine Intelligence 30(3), 2008. Pentland, "A new sense for depth of field", the same
+journal, 9(4), 1987, first related the change of blur to the Laplacian.
 """
 
 from dataclasses import dataclass
@@ -14,119 +20,219 @@ from functools import cache
 import cv2
 import numpy as np
 
+from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred, shrink
-from focusrange.processing.imaging.threads import in_bands
+from focusrange.processing.imaging.grids import blurred
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.intake.blur import CELL, FEWEST_GAPS, CellMoments
+from focusrange.processing.intake.layers import Layers
 
+F = np.float32
+USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface lies well within the sweep to tell
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
+RATE_PIXELS = 120_000  # of each layer are enough to measure the rate
+RUN = 64  # pixels along a row, which mostly need the same few pairs
 
 
 @dataclass(frozen=True)
 class Band:
-    """Means over each site, for each pair of neighbouring layers, at one scale of detail.
+    """One scale of detail."""
 
-    All are float32 (pairs, rows, columns), in units of the noise in `sharpening`.
-    """
-
-    sharpening: np.ndarray
-    """(earlier − later) × Laplacian."""
-    detail: np.ndarray
-    """Laplacian²."""
-    change: np.ndarray
-    """(earlier − later)²."""
+    sigma: float
+    """Of the Gaussian that smooths the layers, in pixels."""
+    reaches: tuple[float, float]
+    """Pairs count out to this much blur from the focus: at an end of the sweep, and within it."""
+    rates: tuple[float, float]
+    """For each of those. A real lens's blur is no Gaussian, so the rate falls with the reach."""
     detail_noise: float
+    """The variance that noise leaves in a pair's mean Laplacian."""
     change_noise: float
-
-    def focus_curves(self, block: int) -> np.ndarray:
-        """The sharpening summed up to each layer, on blocks of sites. It peaks at the focus."""
-        rising = np.cumsum([shrink(pair, block) for pair in self.sharpening], 0)
-        curves = np.concatenate([np.zeros_like(rising[:1]), rising])
-        return curves - curves.min(0)
-
-    def rate(self, focus: np.ndarray, reach: float, block: int, least: float) -> float:
-        """The rate of diffusion, from the pairs in reach of each clear peak, or else `least`."""
-        sharpening, detail = (
-            np.stack([shrink(pair, block).ravel() for pair in moment])
-            for moment in (self.sharpening, self.detail)
-        )
-        gaps, peak = np.diff(focus)[:, None], 1 + sharpening[:-1].cumsum(0).argmax(0)
-        away = focus[peak] - focus[:-1, None] - gaps / 2
-        weight = np.maximum(1 - (away / np.maximum(reach, gaps)) ** 2, 0) ** 3
-        weight = weight * np.maximum(detail - self.detail_noise, 0)
-        total = weight.sum(0)
-        away -= (weight * away).sum(0) / (total + 1e-20)
-        ratio = sharpening / (np.maximum(detail - self.detail_noise, 0) * gaps + 1e-20)
-        rates = (weight * away * ratio).sum(0) / ((weight * away**2).sum(0) + 1e-20)
-        clear = (rates > 0) & (total > 2 * self.detail_noise)
-        if not clear.any():
-            return least
-        # Near an end of the sweep `least` is too high, since it comes from a curve that is cut off.
-        rates = np.where((peak > 1) & (peak < len(gaps) - 1), np.maximum(rates, least), rates)
-        return float(np.median(rates[clear & (total >= np.median(total[clear]))]))
+    """And in its difference."""
 
 
-def measure_band(images: np.ndarray, sigma: float, site: int, noise: float) -> Band:
-    """`noise` is the standard deviation of the noise in a layer's Laplacian."""
-    spread, detail_noise, change_noise = _noise_response(sigma, site)
-    sharpening, detail, change = _moments(images, sigma, site, 1 / (spread * noise**2))
-    return Band(sharpening, detail, change, detail_noise / spread, change_noise / spread)
+def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
+    """The fine band and the coarse one. Aberrations slow the diffusion of fine detail most, so
+    each band's rate is measured."""
+    height = 2 * CELL
+    tops = range(0, layers.shape[0], height * -(-layers.codes[0].size // RATE_PIXELS))
+    rows = np.flatnonzero(np.isin(np.arange(layers.shape[0]) // height * height, tops))
+    strips = [layers.image(k, (rows, slice(None))) for k in range(len(layers))]  # type: ignore[arg-type]
+
+    def band(scale: tuple[float, float, float]) -> Band:
+        sigma, reach, usual = scale
+        moments, reaches = CellMoments.of(strips, sigma), (model.end_reach * reach, reach)
+        rates = [moments.rate(layers.focus, each, within=True) or usual for each in reaches]
+        short, long = np.clip(rates, usual / 2, 2 * usual).tolist()
+        return Band(sigma, reaches, (short, long), *_noise_response(sigma))
+
+    # Across a wide gap the equation holds only for coarser detail.
+    wider = model.gap_sigma * max(float(np.median(np.diff(layers.focus))) - 1.5, 0)
+    sigmas = wider, float(np.hypot(model.coarse_sigma, 2 * wider))
+    return list(
+        threaded(band, zip(sigmas, (model.reach, model.coarse_reach), USUAL_RATES, strict=True))
+    )
 
 
 @cache
-def _noise_response(sigma: float, site: int) -> tuple[float, float, float]:
-    white = np.random.default_rng(0).standard_normal((3, 96, 96), np.float32)
-    images = np.stack([blurred(image, LAYER_BLUR_PX) for image in white])
-    scale = 1 / cv2.Laplacian(images[0], -1).var()
-    sharpening, detail, change = _moments(images, sigma, site, scale)
-    return float(sharpening.std()), float(detail.mean()), float(change.mean())
-
-
-def _moments(images: np.ndarray, sigma: float, site: int, scale: float) -> np.ndarray:
-    layers, rows, columns = images.shape
-    moments = np.empty((3, layers - 1, -(-rows // site), -(-columns // site)), np.float32)
-
-    def prepare(image: np.ndarray) -> np.ndarray:
-        margins = 1, 1 + rows % site, 1, 1 + columns % site
-        return cv2.copyMakeBorder(blurred(image, sigma), *margins, cv2.BORDER_REFLECT_101)
-
-    def run(first: int, last: int) -> None:
-        later = prepare(images[first])
-        for pair in range(first, last):
-            earlier, later = later, prepare(images[pair + 1])
-            _add_up(earlier, later, site, np.float32(scale / site**2), *moments[:, pair])
-
-    in_bands(run, layers - 1)
-    return moments
+def _noise_response(sigma: float) -> tuple[float, float]:
+    impulse = np.zeros((25, 25), F)
+    impulse[12, 12] = 1
+    layer = blurred(impulse, LAYER_BLUR_PX)
+    band = blurred(layer, sigma) / np.linalg.norm(cv2.Laplacian(layer, -1))
+    return float((cv2.Laplacian(band, -1) ** 2).sum() / 2), float(2 * (band**2).sum())
 
 
 @kernel
-def _add_up(
-    earlier: np.ndarray,
-    later: np.ndarray,
-    site: int,
-    scale: float,
-    sharpening: np.ndarray,
-    detail: np.ndarray,
-    change: np.ndarray,
+def _pair_row(
+    images: np.ndarray, usable: np.ndarray, k: int, row: int, left: int, count: int, out: np.ndarray
 ) -> None:
-    """The three products on each site. The pictures have a margin of one pixel."""
-    width = earlier.shape[1] - 2
-    curve, step = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
-    for row in range(len(detail)):
-        for line in range(site):
-            a, b = earlier[site * row + line :], later[site * row + line :]
+    """The Laplacian, the change and the weight of pair `k` along part of a row."""
+    above, level, below = (
+        images[k, row, left + 1 :],
+        images[k, row + 1, left:],
+        images[k, row + 2, left + 1 :],
+    )
+    over, later, under = (
+        images[k + 1, row, left + 1 :],
+        images[k + 1, row + 1, left:],
+        images[k + 1, row + 2, left + 1 :],
+    )
+    first, second = usable[k, row, left:], usable[k + 1, row, left:]
+    laplacian, change, weight = out[0], out[1], out[2]
+    for x in range(count):
+        weight[x] = F(np.uint8(first[x] & second[x]))
+    for x in range(count):
+        around = above[x] + below[x] + level[x] + level[x + 2]
+        around += over[x] + under[x] + later[x] + later[x + 2]
+        laplacian[x] = F(0.5) * around - F(2) * (level[x + 1] + later[x + 1])
+        change[x] = level[x + 1] - later[x + 1]
+
+
+def focus_curves(
+    tile: Tile, images: np.ndarray, band: Band, reach: float, allowance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """float32 (layers, rows, columns): the running sum of change × Laplacian, in units of its
+    noise, which peaks at the focus. Also each curve's height.
+
+    A change that is too large for a surface within `reach` of the pair, by over `allowance` times
+    the noise's variance, is the blur of something else, and counts for little.
+    """
+    curves, height = np.empty(tile.usable.shape, F), np.empty(tile.shape, F)
+    narrowness = (2 / (np.diff(tile.focus) * reach)) ** 2
+    scale, quiet = (
+        F((band.detail_noise * band.change_noise) ** -0.5),
+        F(allowance * band.change_noise),
+    )
+    _accumulate(images, tile.usable, narrowness.astype(F), scale, quiet, curves, height)
+    return curves, height
+
+
+@kernel
+def _accumulate(
+    images: np.ndarray,
+    usable: np.ndarray,
+    narrowness: np.ndarray,
+    scale: float,
+    quiet: float,
+    curves: np.ndarray,
+    height: np.ndarray,
+) -> None:
+    layers, rows, width = curves.shape
+    pair, extremes = np.empty((3, width), F), np.empty((4, width), F)
+    laplacian, change, weight = pair[0], pair[1], pair[2]
+    for row in range(rows):
+        for x in range(width):
+            curves[0, row, x] = extremes[0, x] = extremes[2, x] = 0
+        for k in range(layers - 1):
+            _pair_row(images, usable, k, row, np.intp(0), width, pair)
+            before, after, narrow = curves[k, row], curves[k + 1, row], narrowness[k]
             for x in range(width):
-                around = a[0, x + 1] + a[2, x + 1] + a[1, x] + a[1, x + 2]
-                around += b[0, x + 1] + b[2, x + 1] + b[1, x] + b[1, x + 2]
-                centre = a[1, x + 1] + b[1, x + 1]
-                curve[line, x] = np.float32(0.5) * around - np.float32(2) * centre
-                step[line, x] = a[1, x + 1] - b[1, x + 1]
-        for out, p, q in ((sharpening, step, curve), (detail, curve, curve), (change, step, step)):
-            if site == 1:
-                for x in range(width):
-                    out[row, x] = scale * p[0, x] * q[0, x]
-                continue
-            for x in range(width // 2):
-                total = p[0, 2 * x] * q[0, 2 * x] + p[0, 2 * x + 1] * q[0, 2 * x + 1]
-                total += p[1, 2 * x] * q[1, 2 * x] + p[1, 2 * x + 1] * q[1, 2 * x + 1]
-                out[row, x] = scale * total
+                detail = laplacian[x] * laplacian[x]
+                excess = max(change[x] * change[x] - quiet, F(0))
+                own = detail / (detail + excess * narrow + F(1e-12))
+                after[x] = before[x] + scale * weight[x] * laplacian[x] * change[x] * own * own
+            # No extreme is taken in place: that compiles to masked stores, which are slow on AMD.
+            high, higher = extremes[k % 2], extremes[1 - k % 2]
+            low, lower = extremes[2 + k % 2], extremes[3 - k % 2]
+            for x in range(width):
+                higher[x], lower[x] = max(high[x], after[x]), min(low[x], after[x])
+        for x in range(width):
+            height[row, x] = extremes[(layers - 1) % 2, x] - extremes[2 + (layers - 1) % 2, x]
+
+
+def regression_sums(tile: Tile, images: np.ndarray, band: Band, depth: np.ndarray) -> np.ndarray:
+    """float32 (4, rows, columns): least squares on the equation, over the pairs near `depth`.
+
+    The first over the second is the depth that the pixel itself gives. The third is the share of
+    the second that noise alone would make up, which has been taken off. The last is the mean
+    squared residual.
+    """
+    gaps = np.diff(tile.focus)
+    # Diffusion is not linear across a wide gap, so that gives way to a fine one beside it.
+    beside = np.minimum(np.append(gaps[1:], np.inf), np.append(np.inf, gaps[:-1]))
+    shares = np.minimum(np.maximum(1.5 * beside, band.reaches[0]) / np.maximum(gaps, 1e-6), 1) ** 4
+    pairs = np.stack([tile.focus[:-1] + gaps / 2, FEWEST_GAPS * gaps, gaps, shares], 1)
+    terms = np.array([*band.reaches, *band.rates, band.detail_noise, *tile.focus[[0, -1]]], F)
+    sums = np.empty((4, *tile.shape), F)
+    _regress(images, tile.usable, pairs.astype(F), terms, depth, sums)
+    return sums
+
+
+@kernel
+def _regress(
+    images: np.ndarray,
+    usable: np.ndarray,
+    pairs: np.ndarray,
+    terms: np.ndarray,
+    depth: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Near an end of the sweep the reach shortens. Pairs on one side alone would turn any error in
+    the rate into one in depth."""
+    short, long, short_rate, long_rate, detail_noise = (
+        terms[0],
+        terms[1],
+        terms[2],
+        terms[3],
+        terms[4],
+    )
+    pair, narrow, rate = np.empty((3, RUN), F), np.empty(RUN, F), np.empty(RUN, F)
+    laplacian, change, seen = pair[0], pair[1], pair[2]
+    moment, signal, slopes = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
+    misfit, total = np.empty(RUN, F), np.empty(RUN, F)
+    for row in range(len(depth)):
+        for left in range(0, depth.shape[1], RUN):
+            z = depth[row, left : left + RUN]
+            nearest, farthest = z[0], z[0]
+            for x in range(len(z)):
+                nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
+            for x in range(RUN):
+                moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = 0
+            for x in range(len(z)):
+                within = min(max(min(z[x] - terms[5], terms[6] - z[x]) / long, F(0)), F(1))
+                narrow[x] = F(1) / (short + within * (long - short)) ** 2
+                rate[x] = short_rate + within * (long_rate - short_rate)
+            for k in range(len(pairs)):
+                middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
+                if middle + max(least, long) < nearest or middle - max(least, long) > farthest:
+                    continue
+                _pair_row(images, usable, k, row, left, len(z), pair)
+                narrowness = F(1) / (least * least)
+                for x in range(len(z)):
+                    away, slope = z[x] - middle, rate[x] * gap
+                    near = max(F(1) - away * away * min(narrowness, narrow[x]), F(0))
+                    weight, gain = near * near * near * share * seen[x], slope * laplacian[x]
+                    residual = change[x] - away * gain
+                    moment[x] += weight * residual * gain
+                    signal[x] += weight * gain * gain
+                    slopes[x] += weight * slope * slope
+                    misfit[x] += weight * residual * residual
+                    total[x] += weight
+            first, second = sums[0, row, left:], sums[1, row, left:]
+            third, fourth = sums[2, row, left:], sums[3, row, left:]
+            for x in range(len(z)):
+                real = signal[x] - slopes[x] * detail_noise
+                first[x], second[x] = moment[x] + real * z[x], real
+            for x in range(len(z)):
+                third[x], fourth[x] = slopes[x] * detail_noise, misfit[x] / (total[x] + F(1e-6))

@@ -1,64 +1,155 @@
-"""Merging: regions become one segment where their surfaces meet without a step."""
+"""Merging: from depth to segments, as a person would part them.
 
+What lies on a support belongs to it. The rest is parted at steps and at concave creases, where one
+thing stands on or leans against another. Convex creases and smooth slopes stay whole. A segment
+must pay for itself: one that is small, or whose border is mostly no step or crease, joins its
+neighbour. This takes the place of Yim and Bovik's equations 29 to 33.
+"""
+
+from dataclasses import dataclass
+
+import cv2
 import numpy as np
 
-from focusrange.processing.default.evidence import Evidence
-from focusrange.processing.default.offsets import Offsets, least_step, measure_offsets
-from focusrange.processing.default.polynomials import PLANE, fit_polynomials, stiffness
+from focusrange.processing.default.backdrop import find_backdrop
+from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.parameters import DEFAULT, Parameters
+from focusrange.processing.default.samples import Samples
+from focusrange.processing.default.supports import Quadric, find_supports
+from focusrange.processing.imaging.grids import nearest_inside, square
 from focusrange.processing.imaging.regions import borders, equal_regions
-from focusrange.processing.intake.layers import Layers
 
-FEWEST_SITES, FEWEST_FAINT_SITES = 60, 260
-FAINT = 0.45  # a region's mean peaking, at which it is half believed
-THINNEST = 2.0  # sites
-DOUBT = 2.0  # standard errors, by which a faint region's step must exceed the least
+F = np.float32
+CREASE = 4  # samples on either side, over which a crease is measured
+NECK = 3  # samples: a gap of twice this in an outline does not join two things
+BACKDROP = 0
 
 
-def merge(layers: Layers, evidence: Evidence, classes: np.ndarray) -> np.ndarray:
-    """Each region of one class is given a plane, so that the terraces of a slope meet."""
-    regions, depth, step = equal_regions(classes), layers.focus[classes], least_step(layers)
-    offsets = measure_offsets(layers, evidence, depth)
-    resistance = stiffness(layers.blur_per_step)[:PLANE]
-    depth += fit_polynomials(regions, offsets.offset(2 * step), offsets.precision, resistance)
-    return join(regions, depth, step, offsets)
+@dataclass(frozen=True)
+class Merged:
+    samples: Samples
+    segments: np.ndarray
+    """int32: BACKDROP, then a label for each support, then the objects'. Some may be unused."""
+    supports: list[Quadric]
+    tolerance: np.ndarray
+    """float32: how far each sample may lie from a surface and be on it, in pixels of blur."""
+    parting: np.ndarray
+    """float32: 1 or more at a step or a concave crease."""
+
+    @property
+    def first_object(self) -> int:
+        return 1 + len(self.supports)
+
+
+def merge(
+    found: Estimate, model: Parameters = DEFAULT, backdrop: np.ndarray | None = None
+) -> Merged:
+    samples = Samples.of(found)
+    depth, every = samples.depth, np.s_[:: samples.stride, :: samples.stride]
+    backdrop = find_backdrop(samples, model) if backdrop is None else backdrop[every]
+    measured = samples.measured & ~backdrop
+    usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
+    least = max(model.least_height, model.height_share * float(np.ptp(depth[::5, ::5])))
+    tolerance = F(least) + np.minimum(samples.error, F(usual))
+    supports = find_supports(depth, tolerance, measured, model)
+
+    segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
+    if supports:
+        away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
+        on = ~backdrop & (
+            away.min(0) < np.maximum(tolerance, np.minimum(2 * samples.error, 1) * ~measured)
+        )
+        segments[on] = 1 + away[:, on].argmin(0)
+    parting = _parting(depth, tolerance, model)
+    free = (segments < 0) & (parting < 1)
+    count, cores = cv2.connectedComponents(
+        cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4
+    )
+    segments = _grown(
+        np.where(cores > 0, cores + len(supports), segments), depth, parting, count + len(supports)
+    )
+    first = 1 + len(supports)
+    return Merged(
+        samples, join(segments, parting, measured, first, model), supports, tolerance, parting
+    )
+
+
+def _parting(depth: np.ndarray, tolerance: np.ndarray, model: Parameters) -> np.ndarray:
+    """How much farther a sample lies than the line between its neighbours on either side. That is
+    so in a concave crease, and at the foot of a step."""
+    rimmed = cv2.copyMakeBorder(depth, *[CREASE] * 4, cv2.BORDER_REPLICATE)
+    rows, columns = depth.shape
+
+    def between(down: int, across: int) -> np.ndarray:
+        one, other = (
+            rimmed[CREASE + s * down :, CREASE + s * across :][:rows, :columns] for s in (1, -1)
+        )
+        return cv2.addWeighted(one, 0.5, other, 0.5, 0)
+
+    slant = round(CREASE * 0.7)
+    lines = [between(*way) for way in ((CREASE, 0), (0, CREASE), (slant, slant), (slant, -slant))]
+    hollow = depth - np.minimum.reduce(lines)
+    # On a rough surface hollows are everywhere, and only one that stands out is a crease.
+    usual = F(np.quantile(hollow[::5, ::5], 0.5))
+    return hollow / (F(model.crease) * tolerance + F(model.crease_roughness) * max(usual, F(0)))
+
+
+def _grown(segments: np.ndarray, depth: np.ndarray, parting: np.ndarray, count: int) -> np.ndarray:
+    """Each sample without a label takes the nearest one if their depths meet. What is left is too
+    thin for a core, and makes segments of its own."""
+    if (segments < 0).all():
+        return np.full_like(segments, count)
+    for _ in range(2):
+        source, distance = nearest_inside(segments >= 0)
+        meets = (distance <= CREASE + NECK) & (
+            np.abs(depth - depth.take(source)) < F(0.3) + F(0.1) * distance
+        )
+        segments = np.where(
+            meets & ((segments >= 0) | (segments.take(source) != BACKDROP)),
+            segments.take(source),
+            segments,
+        )
+    left = cv2.connectedComponents((segments < 0).view(np.uint8), connectivity=4)[1]
+    return np.where(segments < 0, left + count, segments)
 
 
 def join(
-    regions: np.ndarray, depth: np.ndarray, step: float, offsets: Offsets | None = None
+    segments: np.ndarray, parting: np.ndarray, measured: np.ndarray, first: int, model: Parameters
 ) -> np.ndarray:
-    """Let regions join larger neighbours until only steps part them, and label them from 0.
-
-    With `offsets`, a region with little evidence needs a higher step and a larger area to stand.
-    """
-    here, there = borders(regions)
+    """Let objects, whose labels run from `first`, join their neighbours until each pays for itself.
+    Those that are left are connected, and numbered from `first`, the largest first."""
+    pieces = np.where(segments < first, segments, first + equal_regions(segments))
+    here, there = borders(pieces)
     here, there = np.concatenate([here, there]), np.concatenate([there, here])
-    a, b = regions.take(here).astype(np.int64), regions.take(there)
-    rise = np.minimum(np.abs(depth.take(here) - depth.take(there)), 3 * step)
-    area = np.bincount(regions.ravel())
-    count = len(area)
-    precision = peaking = np.full(count, 1e20)
-    if offsets:
-        precision, peaking = (np.bincount(regions.ravel(), part.ravel()) for part in offsets[1:])
-    owner = np.arange(count)
+    a, b = pieces.take(here).astype(np.int64), pieces.take(there)
+    strength = np.minimum(cv2.dilate(parting, square(2)), 2).take(here)
+    count = max(int(pieces.max()) + 1, first)
+    area, seen = (
+        np.bincount(pieces.ravel(), minlength=count),
+        np.bincount(pieces[measured], minlength=count),
+    )
+    owner, fixed = np.arange(count), np.arange(count) < first
     while len(a):
         pairs, pair = np.unique(a * count + b, return_inverse=True)
         one, other = np.divmod(pairs, count)
         length = np.bincount(pair)
-        mean_rise = np.bincount(pair, rise) / length
+        mean = np.bincount(pair, strength) / length
         size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
-        clarity = np.bincount(owner, peaking, count).clip(0) / size.clip(1) / FAINT
-        faint = 1 / (1 + clarity**4)
-        doubt = step * faint + DOUBT / np.sqrt(np.bincount(owner, precision, count) + 1e-9)
-        fewest = np.interp(faint, [0, 1], [FEWEST_SITES, FEWEST_FAINT_SITES])
-        slight = size < np.maximum(fewest, THINNEST * np.bincount(one, length, count) / 2)
-        joins = (size[one] < size[other]) & ((mean_rise < step + doubt[one]) | slight[one])
+        worth = np.minimum(size, 5 * np.bincount(owner, seen, count) + size / 20)
+        slight = worth < model.least_object * segments.size
+        # An object meets its support without a step too. Only its height parts them.
+        joins = np.where(
+            fixed[other], slight[one], (size[one] < size[other]) & ((mean < 1) | slight[one])
+        )
+        joins &= ~fixed[one]
         if not joins.any():
             break
-        best_last = np.argsort(-((mean_rise + step) / np.sqrt(length))[joins], kind="stable")
+        best_last = np.argsort(-((mean + 0.3) / np.sqrt(length))[joins], kind="stable")
         into = np.arange(count)
         into[one[joins][best_last]] = other[joins][best_last]
         while (into[into] != into).any():
             into = into[into]
         owner, a, b = into[owner], into[a], into[b]
-        a, b, rise = a[a != b], b[a != b], rise[a != b]
-    return np.unique(owner, return_inverse=True)[1].astype(np.int32).take(regions)
+        a, b, strength = a[a != b], b[a != b], strength[a != b]
+    size = np.where(fixed, np.inf, np.bincount(owner, area, count))
+    return np.argsort(-size, kind="stable").argsort().astype(np.int32).take(owner).take(pieces)

@@ -1,70 +1,195 @@
-"""3-D multiresolution range segmentation: surfaces and outlines in turn, down to the pixel."""
+"""3-D multiresolution range segmentation: the outlines, and the depth where none was measured.
 
+    U = Σ samples (misfit to the segment's surface − log likelihood of its colours) + Σ links cut
+
+A cut is cheap along an edge of the picture. So depth places an outline where it can, and the
+picture does at an object's foot and across a blank. As in Yim and Bovik's equations 44 to 50, a
+sample takes the state of a segment nearby, which is a label and a depth, and pixels then take the
+state of a sample.
+"""
+
+import cv2
 import numpy as np
 
-from focusrange.processing.default.backdrop import find_backdrop
-from focusrange.processing.default.evidence import Evidence
-from focusrange.processing.default.fine import ease_slopes, snap_to_edges
-from focusrange.processing.default.merging import join
-from focusrange.processing.default.offsets import least_step, measure_offsets
-from focusrange.processing.default.outlines import redraw
-from focusrange.processing.default.slivers import with_slivers
-from focusrange.processing.default.surfaces import fit_surfaces, without_specks
-from focusrange.processing.imaging.grids import enlarge, enlarge_depth
-from focusrange.processing.imaging.regions import equal_regions
-from focusrange.processing.imaging.threads import aside
-from focusrange.processing.intake.layers import Layers
+from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.merging import BACKDROP, Merged, join
+from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
+from focusrange.processing.default.parameters import DEFAULT, Parameters
+from focusrange.processing.default.samples import Samples
+from focusrange.processing.default.supports import fit_quadric, quadric_terms
+from focusrange.processing.imaging.grids import blurred, enlarge, nearest_inside, rises, square
+from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
+from focusrange.processing.result import MEASURED, SegmentKind
 
-TURNS = 2
-
-Maps = tuple[np.ndarray, np.ndarray]
-"""Depth and segments."""
-
-
-def refine(
-    layers: Layers, evidence: Evidence, classes: np.ndarray, segments: np.ndarray
-) -> Surfaces:
-    step, site, levels = least_step(layers), evidence.site, {}
-    depth, segments = _take_turns(layers, evidence, layers.focus[classes], segments)
-    if site == 1:
-        depth = ease_slopes(layers, evidence, depth)
-        depth, segments = snap_to_edges(layers, evidence, depth, segments)
-    depth, segments = _with_backdrop(layers, evidence, depth, segments)
-    if site > 1:
-        enlarging = aside(enlarge_depth, depth, site, layers.shape, step)
-        levels[1] = join(equal_regions(segments), depth, step)
-        segments = enlarge(levels[1], site, layers.shape)
-        depth, segments = redraw(layers, evidence, enlarging.result(), segments, 1)
-    depth, segments = with_slivers(layers, evidence, classes, depth, segments)
-    levels[0] = join(equal_regions(segments), depth, step)
-    return Surfaces(depth, levels[0], levels)
+F = np.float32
+BINS = 32
+REACH = 24  # samples, by which an object may grow
+SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
+FOOTHOLD = 1.5  # samples: an object's rim may be on the wrong side, so its depth is taken within
 
 
-def _take_turns(
-    layers: Layers, evidence: Evidence, depth: np.ndarray, segments: np.ndarray
-) -> Maps:
-    """Better surfaces give better outlines, and better outlines better surfaces."""
-    depth, segments = without_specks(layers, evidence, depth, segments)
-    depth = fit_surfaces(layers, evidence, depth, segments)
-    for turn in range(TURNS):
-        depth, segments = redraw(layers, evidence, depth, segments, evidence.site)
-        pieces = aside(equal_regions, segments)
-        offsets = measure_offsets(layers, evidence, depth)
-        segments = join(pieces.result(), depth, least_step(layers), offsets)
-        depth, segments = without_specks(layers, evidence, depth, segments, offsets)
-        depth = fit_surfaces(layers, evidence, depth, segments, rounds=1 + turn)
-    return depth, segments
+def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFAULT) -> Surfaces:
+    """`far` is the depth that a backdrop is given."""
+    samples, first = merged.samples, merged.first_object
+    segments = join(_redrawn(merged, model), merged.parting, samples.measured, first, model)
+    surface, share = _filling(samples, segments, merged, model)
+    surface[segments == BACKDROP], share[segments == BACKDROP] = far, 1
+
+    source = samples.likest(found, segments)
+    doubted = np.flatnonzero((share > 0.02).take(source))
+    depth, at = found.depth.copy(), source.take(doubted)
+    filled = surface.take(at)
+    if samples.stride > 1:
+        filled = _smoothly_enlarged(surface, samples.stride, depth.shape, doubted, filled)
+    pull = share.take(at) * (
+        (found.confidence.take(doubted) < MEASURED) | (segments.take(at) == BACKDROP)
+    )
+    depth.put(doubted, depth.take(doubted) + pull * (filled - depth.take(doubted)))
+    kinds: dict[int, SegmentKind] = {
+        BACKDROP: "backdrop",
+        **dict.fromkeys(range(1, first), "support"),
+    }
+    return Surfaces(depth, segments.take(source), {0: segments}, kinds)
 
 
-def _with_backdrop(
-    layers: Layers, evidence: Evidence, depth: np.ndarray, segments: np.ndarray
-) -> Maps:
-    """A blank backdrop becomes a segment of its own, a clear step behind all else."""
-    backdrop = find_backdrop(layers, evidence, depth)
-    if not backdrop.any():
-        return depth, segments
-    depth[backdrop] = layers.focus[-1] + 1 + 3 * least_step(layers)
-    segments[backdrop] = segments.max() + 1
-    depth, segments = without_specks(layers, evidence, depth, segments)
-    return redraw(layers, evidence, depth, segments, evidence.site)
+def _smoothly_enlarged(
+    surface: np.ndarray, stride: int, shape: tuple[int, ...], pixels: np.ndarray, own: np.ndarray
+) -> np.ndarray:
+    """The surface between its samples, but for where that would mix two segments."""
+    between = enlarge(surface, stride, shape, smooth=True).take(pixels)
+    return np.where(np.abs(between - own) < 0.2, between, own)
+
+
+def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
+    samples, segments, first = merged.samples, merged.segments, merged.first_object
+    shape, boxes = segments.shape, bounding_boxes(segments)
+    if len(boxes) < 2:
+        return segments
+    bins = _binned(samples.looks)
+    rim = cv2.morphologyEx(segments.astype(F), cv2.MORPH_GRADIENT, square(1)) > 0
+    # Flat places beside an outline may be the backdrop's, and must not teach an object its looks.
+    typical = ~rim & ((samples.confidence > 0.2) | (segments == BACKDROP) | (BACKDROP not in boxes))
+    scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
+    weight = F(model.depth_weight) * (F(0.1) + samples.confidence)
+    unit = MOST_COST / model.outline_cost
+    costs, states = [], []
+
+    def price(label: int, box: tuple[slice, ...], misfit: np.ndarray) -> np.ndarray:
+        own = segments[box] == label
+        cost = misfit + F(model.colour_weight) * _surprise(bins[:, *box], own & typical[box], own)
+        return np.minimum(cost * F(unit), MOST_COST).astype(Cost)
+
+    def misfit(
+        box: tuple[slice, ...], surface: np.ndarray, slack: np.ndarray | float = 0
+    ) -> np.ndarray:
+        away = ((samples.depth[box] - surface) / (scale[box] + slack)) ** 2
+        return weight[box] * away / (away + 4)
+
+    whole = np.s_[0 : shape[0], 0 : shape[1]]
+    for label in sorted(label for label in boxes if label < first):
+        if label == BACKDROP:
+            cost = F(model.backdrop_weight) * np.clip(blurred(samples.prominence, 1), 0, 0.2)
+        else:
+            cost = misfit(whole, merged.supports[label - 1].over(shape))
+        costs.append(price(label, whole, cost))
+        states.append(np.full(shape, label, np.int32))
+    shared, keep = len(costs), np.zeros(shape, bool)
+    for label in sorted(label for label in boxes if label >= first):
+        box = tuple(slice(max(side.start - REACH, 0), side.stop + REACH) for side in boxes[label])
+        own = segments[box] == label
+        inner = own & ~rim[box]
+        source, distance = nearest_inside(inner if inner.any() else own)
+        around = distance < REACH
+        slot = next(
+            (n for n in range(shared, len(costs)) if not (states[n][box][around] >= 0).any()),
+            len(costs),
+        )
+        if slot == shared + SLOTS:
+            keep[box] |= own
+            continue
+        if slot == len(costs):
+            costs.append(np.full(shape, MOST_COST, Cost))
+            states.append(np.full(shape, -1, np.int32))
+        cost = misfit(box, samples.depth[box].take(source), F(model.object_slope) * distance)
+        np.copyto(
+            costs[slot][box],
+            price(label, box, cost + F(model.object_cost) * weight[box]),
+            where=around,
+        )
+        states[slot][box][around] = label
+    if len(costs) < 2:
+        return segments
+
+    down, across = (np.repeat(cut[:, None], len(costs), 1) for cut in _cut_costs(samples, model))
+    slots = cheapest_classes(
+        np.stack(costs, 1), np.full(len(costs) - 1, MOST_COST, Cost), down, across, model.damping
+    )
+    chosen = np.take_along_axis(np.array(states), cv2.medianBlur(slots, 3)[None], 0)[0]
+    return np.where(keep | (chosen < 0), segments, chosen)
+
+
+def _binned(looks: np.ndarray) -> np.ndarray:
+    """uint8: each of the looks in BINS even steps, none much finer than the noise."""
+    planes = []
+    for plane in (4 * np.log(looks[0] + F(0.05)), *looks[1:]):
+        low, high = np.quantile(plane[::5, ::5], [0.005, 0.995]).astype(F)
+        planes.append(np.clip((plane - low) / max((high - low) / (BINS - 1), F(0.7)), 0, BINS - 1))
+    return np.array(planes).astype(np.uint8)
+
+
+def _surprise(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """−log of how often a segment shows each sample's looks, taking them as independent."""
+    mask, total = (typical if typical.sum() > 20 else own).view(np.uint8), np.zeros(own.shape, F)
+    for plane in bins:
+        counts = cv2.GaussianBlur(
+            cv2.calcHist([plane], [0], mask, [256], [0, 256]).reshape(-1, 1), (1, 5), 0.7
+        )
+        total -= cv2.LUT(plane, np.log(counts / counts.sum() + F(0.003)))
+    return total / len(bins)
+
+
+def _cut_costs(samples: Samples, model: Parameters) -> list[np.ndarray]:
+    """For the links down and across: least at an edge that stands out, or at a step in depth."""
+    power = [np.zeros_like(samples.depth), np.zeros_like(samples.depth)]
+    for plane, share in zip(samples.looks[1:], (1, 4, 4), strict=False):
+        for total, rise in zip(power, rises(plane), strict=True):
+            total += F(share) * rise * rise
+    usual = cv2.blur(power[0] + power[1], (15, 15)) * F(model.clutter) + F(0.5)
+    steps = [(rise * F(1 / 0.3)) ** 2 for rise in rises(samples.depth)]
+    return [
+        (F(MOST_COST) * (F(0.05) + F(0.95) / (1 + edge / usual + step))).astype(Cost)
+        for edge, step in zip(power, steps, strict=True)
+    ]
+
+
+def _filling(
+    samples: Samples, segments: np.ndarray, merged: Merged, model: Parameters
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each segment's surface, and the share that it has in the depth where that is unmeasured.
+
+    The better a quadric fits what was measured of a segment, the more it says of the rest.
+    """
+    surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
+    for label, box in bounding_boxes(segments).items():
+        if label == BACKDROP:
+            continue
+        own = segments[box] == label
+        depth, error, confidence = samples.depth[box], samples.error[box], samples.confidence[box]
+        pixels = np.flatnonzero(own)
+        pixels = pixels[:: 1 + 2 * (len(pixels) // 6000)]
+        terms, z = quadric_terms(own.shape, pixels), depth.take(pixels)
+        base = (confidence.take(pixels) + 0.01) / (error.take(pixels) ** 2 + 0.01)
+        weight = base
+        for _ in range(4):
+            quadric = fit_quadric(terms, z, weight, model.object_stiffness)
+            misses = np.abs(z - terms @ quadric.weights)
+            misfit = float(np.quantile(misses, 0.8, weights=base, method="inverted_cdf")) + 0.02
+            weight = base / (1 + (misses / misfit) ** 2) ** 2
+        fitted = quadric.over(own.shape)
+        # A sample that came from another segment brings a depth that says nothing of this one.
+        stray = (merged.segments[box] != label) | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
+        variance = np.where(stray, F(1), F(model.fill_doubt) * error * error)
+        np.copyto(surface[box], fitted, where=own)
+        np.copyto(share[box], variance / (variance + F(misfit**2)), where=own)
+    return surface, share

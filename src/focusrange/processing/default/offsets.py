@@ -1,111 +1,82 @@
-"""How far each site lies from a supposed depth, by the diffusion between the nearby layers."""
+"""How far each pixel's own evidence puts it from a supposed depth."""
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from focusrange.processing.default.evidence import Evidence
-from focusrange.processing.default.uneven import pair_weights
+from focusrange.processing.default.diffusion import Band, regression_sums
+from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.threads import in_bands
-from focusrange.processing.intake.layers import Layers
+from focusrange.processing.imaging.grids import blurred
 
-# By the size of a site, for the fine band and the coarse: the blur in pixels out to which layers
-# count, by how much each round's move is damped, and the share of independent samples.
-BANDS = {
-    1: [(4.0, 2.0, 0.5), (6.0, 3.4, 0.05)],
-    2: [(2.0, 1.0, 0.5), (3.6, 1.0, 0.2)],
-}
-FEWEST_GAPS = 1.5  # however coarse the sweep, layers count out to here
-LEAST_STEP_PX = 0.8
-RUN = 64  # sites along a row, which mostly need the same few pairs
+F = np.float32
+NEIGHBOURS_PX = 0.5  # a pixel's Laplacian may happen to be 0, so its neighbours help a little
 
 
 class Offsets(NamedTuple):
-    pull: np.ndarray
-    """The offset times its precision."""
+    """float32 (rows, columns)."""
+
+    offset: np.ndarray
+    """In pixels of blur."""
     precision: np.ndarray
     """One over the offset's variance."""
-    peaking: np.ndarray
-    """How well the picture sharpens up to the depth and softens after: 0 for noise, up to 2."""
-
-    def offset(self, limit: float) -> np.ndarray:
-        return np.clip(self.pull / (self.precision + np.float32(1e-9)), -limit, limit)
+    detail: np.ndarray
+    """The power of the fine detail near that depth, over that of noise."""
 
 
-def least_step(layers: Layers) -> float:
-    """The least difference in depth that parts two surfaces. It must show in the blur."""
-    blur = layers.blur_per_step
-    return max(LEAST_STEP_PX / blur, min(1.1, 0.18 * blur))
-
-
-def measure_offsets(layers: Layers, evidence: Evidence, depth: np.ndarray) -> Offsets:
-    sums = np.zeros((3, *depth.shape), np.float32)
-    focus = layers.focus
-    for band, rate, (reach_px, damping, share) in zip(
-        evidence.bands, evidence.rates, BANDS[evidence.site], strict=True
-    ):
-        moments = band.sharpening, band.detail, band.change
-        model = np.array([band.detail_noise, band.change_noise, rate * damping, share], np.float32)
-        reach = np.maximum(reach_px / layers.blur_per_step, FEWEST_GAPS * np.diff(focus))
-        table = pair_weights(focus, reach)
-        in_bands(_regress, len(depth), *moments, model, focus, reach, table, depth, sums)
-    return Offsets(*sums)
+def measure_offsets(tile: Tile, bands: list[Band], depth: np.ndarray, model: Parameters) -> Offsets:
+    totals, details = np.zeros((2, depth.size), F), np.empty((2, depth.size), F)
+    share = np.ones(depth.shape, F)
+    for images, band, detail in zip(tile.bands, bands, details, strict=True):
+        sums = regression_sums(tile, images, band, depth)
+        for plane in sums:
+            cv2.GaussianBlur(plane, (3, 3), NEIGHBOURS_PX, plane)
+        # A layer's noise enters two pairs with opposite signs, so with many most of it cancels.
+        cancelling = (
+            model.efficiency * max(band.reaches[1] / np.median(np.diff(tile.focus)), 1.5) ** 2
+        )
+        terms = np.array(
+            [band.change_noise / cancelling, model.misfit_share / cancelling, model.dead_zone], F
+        )
+        _add_band(sums.reshape(4, -1), depth.ravel(), share.ravel(), terms, totals, detail)
+        if band is bands[0]:
+            # The coarse band reaches farther sideways, so it speaks only where the fine one cannot.
+            fine = blurred(totals[1].reshape(depth.shape), 2)
+            share = F(model.coarse_share) / (1 + F(model.coarse_fading) * fine)
+    weighted, precision = totals.reshape(2, *depth.shape)
+    precision += F(1e-9)
+    most = F(0.7 * model.reach)
+    return Offsets(
+        np.clip(weighted / precision, -most, most), precision, details[0].reshape(depth.shape)
+    )
 
 
 @kernel
-def _regress(
-    top: int,
-    bottom: int,
-    sharpening: np.ndarray,
-    detail: np.ndarray,
-    change: np.ndarray,
-    model: np.ndarray,
-    focus: np.ndarray,
-    reach: np.ndarray,
-    table: np.ndarray,
-    depth: np.ndarray,
+def _add_band(
     sums: np.ndarray,
+    depth: np.ndarray,
+    share: np.ndarray,
+    terms: np.ndarray,
+    totals: np.ndarray,
+    detail: np.ndarray,
 ) -> None:
-    """Least squares on change = slope × (depth − focus) × Laplacian, over the pairs in reach."""
-    detail_noise, change_noise, rate, share = model[0], model[1], model[2], model[3]
-    zero, one, two, tiny = np.float32(0), np.float32(1), np.float32(2), np.float32(1e-12)
-    moment, signal = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
-    misfit, total = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
-    peak, chance = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
-    factor, last_place = np.ones(RUN, np.float32), table.shape[1] - 1
-    for row in range(top, bottom):
-        for left in range(0, depth.shape[1], RUN):
-            z = depth[row, left : left + RUN]
-            nearest, farthest = z[0], z[0]
-            for x in range(len(z)):
-                nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
-            for x in range(RUN):
-                moment[x] = signal[x] = misfit[x] = total[x] = peak[x] = chance[x] = zero
-            for k in range(len(reach)):
-                middle, slope = (focus[k + 1] + focus[k]) / two, rate * (focus[k + 1] - focus[k])
-                if middle + reach[k] < nearest or middle - reach[k] > farthest:
-                    continue
-                for x in range(len(z) if last_place else 0):
-                    place = int(z[x] / focus[-1] * last_place + 0.5)
-                    factor[x] = table[k, min(max(place, 0), last_place)]
-                ns, ms, ds = sharpening[k, row, left:], detail[k, row, left:], change[k, row, left:]
-                narrowness = one / reach[k] ** 2
-                for x in range(len(z)):
-                    n, m, d, away = ns[x], ms[x], ds[x], z[x] - middle
-                    near = max(one - away * away * narrowness, zero)
-                    weight, expected = near * near * near * factor[x], slope * away
-                    moment[x] += weight * slope * (n - expected * (m - detail_noise))
-                    signal[x] += weight * slope * slope * (m - detail_noise)
-                    misfit[x] += weight * (d - expected * (two * n - expected * m))
-                    total[x] += weight * slope * slope
-                    peak[x] += near * away * n
-                    chance[x] += (near * away) ** 2 * (m + detail_noise) * (d + change_noise)
-            pull, precision, peaking = sums[0, row, left:], sums[1, row, left:], sums[2, row, left:]
-            for x in range(len(z)):
-                real = max(signal[x], zero)
-                gain = share * real / (real + total[x] * detail_noise + tiny)
-                gain /= misfit[x] + change_noise
-                pull[x] += gain * moment[x]
-                precision[x] += gain * real
-                peaking[x] = peak[x] / np.sqrt(chance[x] + tiny)
+    """The Laplacian has noise of its own, so a faint one counts for less than its size."""
+    change_noise, misfit_share, dead_zone = terms[0], terms[1], terms[2]
+    moment, signal, noise, misfit, weighted, precision = (
+        sums[0],
+        sums[1],
+        sums[2],
+        sums[3],
+        totals[0],
+        totals[1],
+    )
+    for n in range(len(depth)):
+        real, floor = max(signal[n], F(0)), noise[n] + F(1e-12)
+        gain = share[n] * max(real - dead_zone * floor, F(0))
+        gain /= (real + floor) * (change_noise + misfit_share * misfit[n])
+        weighted[n] += gain * (moment[n] - signal[n] * depth[n])
+        precision[n] += gain * real
+    for n in range(len(depth)):
+        detail[n] = max(signal[n], F(0)) / (noise[n] + F(1e-12))

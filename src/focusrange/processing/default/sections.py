@@ -1,54 +1,60 @@
-"""The default for a confocal microscope's sections: the brightest plane is in focus."""
+"""The first stage for a confocal microscope's sections, in which the brightest plane is in focus.
 
-from dataclasses import dataclass
+Merging and 3-D MRS are those of the default method, with the dark as their backdrop.
+"""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from focusrange.processing.default.merging import join
-from focusrange.processing.imaging.grids import blurred, pick
-from focusrange.processing.imaging.regions import equal_regions
-from focusrange.processing.intake.layers import Layers
-from focusrange.processing.method import Method, Surfaces, Trust
+from focusrange.processing import default
+from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.merging import Merged, merge
+from focusrange.processing.default.tiles import by_tiles
+from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.intake.layers import Box, Layers
+from focusrange.processing.result import MEASURED
 
-BRIGHT = 0.1  # of the highest peak. Under it lies background
-
-
-@dataclass(frozen=True)
-class Glow:
-    focus_curves: np.ndarray
-    """Each pixel's brightness over its own least."""
-    strength: np.ndarray
-    """Its peak, against the least that counts as an object."""
+F = np.float32
+SIGMA_PX = 1.2
+BRIGHT, LEAST_PEAK = 0.25, 3.0  # of the highest peak, and in units of noise: under it lies the dark
+TOP = 0.7  # of a profile's peak. Its centre is taken above this level
 
 
-def measure_glow(layers: Layers) -> Glow:
-    curves = np.stack([blurred(image, 1.2) for image in layers.images])
-    curves -= curves.min(0)
-    peak = curves.max(0)
-    return Glow(curves, peak / np.float32(max(BRIGHT * np.quantile(peak, 0.999), layers.noise)))
+def estimate_sections(layers: Layers) -> Estimate:
+    def solve(box: Box) -> list[np.ndarray]:
+        profiles = np.stack([blurred(layers.image(k, box), SIGMA_PX) for k in range(len(layers))])
+        profiles -= profiles.min(0)
+        peak = profiles.max(0)
+        top = np.maximum(profiles - F(TOP) * peak, F(1e-20))
+        top /= top.sum(0)
+        depth = np.tensordot(layers.focus, top, 1)
+        spread = np.sqrt(np.maximum(np.tensordot(layers.focus**2, top, 1) - depth**2, 0))
+        return [profiles.argmax(0), depth, peak, spread]
+
+    brightest, depth, peak, spread = by_tiles(layers, solve)
+    gap = F(np.median(np.diff(layers.focus)))
+    strength = peak / F(max(BRIGHT * np.quantile(peak, 0.999), LEAST_PEAK))
+    beyond = ((brightest == len(layers) - 1).astype(np.int8) - (brightest == 0)) * (strength > 1)
+    confidence = (1 - 1 / (1 + strength**6)) / (1 + 3 * np.abs(beyond))
+    step = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(1))
+    error = np.sqrt(
+        ((spread + gap) / (peak + 1)) ** 2 + (F(0.25) * step) ** 2 + (F(0.03) * gap) ** 2
+    )
+    prominence = F(0.2) * confidence
+    looks = np.stack([strength**2, peak]).clip(0, 6e4).astype("f2")
+    window = np.full(depth.shape, 2.4 * SIGMA_PX, "f2")
+    return Estimate(
+        layers.focus.take(brightest), depth, error, confidence, prominence, window, looks, beyond
+    )
 
 
-def classify(layers: Layers, glow: Glow) -> np.ndarray:
-    return glow.focus_curves.argmax(0)
+def _merge(layers: Layers, found: Estimate) -> Merged:
+    dark = (found.confidence < MEASURED) & (found.beyond == 0)
+    return merge(found, backdrop=cv2.medianBlur(dark.view(np.uint8), 3).view(bool))
 
 
-def merge(layers: Layers, glow: Glow, classes: np.ndarray) -> np.ndarray:
-    bright = cv2.medianBlur((glow.strength > 1).view(np.uint8), 3)
-    return join(equal_regions(bright), bright.astype(np.float32), 0.5)
-
-
-def refine(layers: Layers, glow: Glow, classes: np.ndarray, segments: np.ndarray) -> Surfaces:
-    """The centre of the top of each curve."""
-    top = np.maximum(glow.focus_curves - 0.7 * pick(glow.focus_curves, classes), 1e-20)
-    return Surfaces(np.tensordot(layers.focus, top, 1) / top.sum(0), segments, {})
-
-
-def assess(layers: Layers, glow: Glow, surfaces: Surfaces) -> Trust:
-    classes = classify(layers, glow)
-    beyond = ((classes == len(layers) - 1).astype(np.int8) - (classes == 0)) * (glow.strength > 1)
-    confidence = (1 - 1 / (1 + glow.strength**3)) / (1 + 3 * np.abs(beyond))
-    return Trust(confidence, np.zeros_like(confidence), 1 / (confidence + 0.01), beyond)
-
-
-SECTIONS = Method(measure_glow, classify, merge, refine, assess)
+SECTIONS = replace(
+    default.METHOD, evidence="optical sections", classify=estimate_sections, merge=_merge
+)

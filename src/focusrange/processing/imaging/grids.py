@@ -79,6 +79,14 @@ def moved(image: np.ndarray, warp: np.ndarray, shape: tuple[int, ...]) -> np.nda
     return cv2.warpAffine(image, warp[:2], shape[1::-1], None, flags, cv2.BORDER_REPLICATE)
 
 
-def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
+def blurred(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
     side = 2 * round(2.5 * sigma) + 1
-    return cv2.GaussianBlur(image, (side, side), sigma) if side > 1 else image
+    return cv2.GaussianBlur(image, (side, side), sigma, out) if side > 1 else image
+
+
+def rises(image: np.ndarray) -> list[np.ndarray]:
+    """From each pixel to the one below, and to the one on its right. The last of each is 0."""
+    down, across = np.zeros_like(image), np.zeros_like(image)
+    np.subtract(image[1:], image[:-1], down[:-1])
+    np.subtract(image[:, 1:], image[:, :-1], across[:, :-1])
+    return [down, across]

@@ -11,7 +11,6 @@ from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.direction import orient
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.layers import Layers, build_layers
 from focusrange.processing.intake.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.link import SAME, Link
 from focusrange.processing.intake.order import find_disorder
@@ -85,12 +84,6 @@ def take_in(
     chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts, rough)
-
-
-def register_stack(stack: Stack) -> tuple[Chain, Layers]:
-    """The layers of a stack, for trying the later stages one by one."""
-    intake = take_in(FrameCache(stack))
-    return intake.chain, build_layers(intake.frames, intake.chain, intake.axis, intake.geometry)
 
 
 def _with_axis(stack: Stack, geometry: Geometry, settings: Settings) -> tuple[Geometry, np.ndarray]:

@@ -57,16 +57,16 @@ MEASURES = {"ssag": (ssag_detail, 0.27), "tenengrad": (tenengrad_detail, 3.3)}
 
 def measure_focus(layers: Layers, measure: str = "ssag") -> FocusPyramid:
     detail, noise_ratio = MEASURES[measure]
-    noise_energy = (noise_ratio * layers.noise) ** 2
+    noise_energy = noise_ratio**2
 
-    def sums(image: np.ndarray) -> list[np.ndarray]:
-        energy = detail(image)
+    def sums(layer: int) -> list[np.ndarray]:
+        energy = detail(layers.image(layer))
         energy *= energy >= PIXEL_THRESHOLD**2 * noise_energy
         pyramid = [energy]
         for _ in range(COARSEST):
             pyramid.append(4 * shrink(pyramid[-1], 2))  # (35)
         return pyramid[FINEST:]
 
-    by_level = zip(*threaded(sums, layers.images), strict=True)
+    by_level = zip(*threaded(sums, range(len(layers))), strict=True)
     levels = {level: np.stack(maps) for level, maps in enumerate(by_level, FINEST)}
     return FocusPyramid(levels, MEASURABLE * noise_energy)

@@ -16,7 +16,8 @@ def merge(layers: Layers, focus: FocusPyramid, classes: np.ndarray) -> np.ndarra
     """Each coarsest site's segment, from its class. Both are (rows, columns)."""
     depth = interpolate(layers, focus, classes)
     points = layers.xyz(depth, 2**COARSEST)
-    step = layers.xyz(depth + 0.5, 2**COARSEST) - layers.xyz(depth - 0.5, 2**COARSEST)
+    half = np.median(np.diff(layers.focus)) / 2
+    step = layers.xyz(depth + half, 2**COARSEST) - layers.xyz(depth - half, 2**COARSEST)
     width = layers.geometry.pixel_size(points[..., 2]) * layers.factor * 2**COARSEST
     floors = (ROUGHNESS_FLOOR * np.stack([width, width, step[..., 2]], -1)) ** 2 + 1e-20
 

@@ -1,0 +1,132 @@
+"""The audit: how well each pixel's own evidence bears out the depth that it was given.
+
+A depth is believed where the picture sharpens up to it and softens after, where it has no second
+peak and is no spurious one, and where its standard error is small.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from focusrange.processing.default.classification import at_class, cost_unit
+from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.relief import Relief
+from focusrange.processing.default.tiles import Tile
+from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred, enlarge, pick, shrink, square
+
+F = np.float32
+PROMINENCE_PX = 2.0  # of blur: a peak is compared with the classes this far before and after it
+BLOCK = 4  # pixels
+
+
+class Audit(NamedTuple):
+    """float32 (rows, columns) of a tile."""
+
+    prominence: np.ndarray
+    """The share of a pixel's vote by which it prefers its depth to those before and after."""
+    belief: np.ndarray
+    """From 0 to 1: whether there is one true peak here at all."""
+    error: np.ndarray
+    """The standard error, in pixels of blur."""
+
+
+def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Parameters) -> Audit:
+    """`cost` holds the votes for the tile's layers, and `gap` is the blur between two frames."""
+    layer, before, after = _classes_around(tile.focus, relief.depth)
+    vote = F(1 / (cost_unit(model) * model.coarse_weight))
+    prominence = (
+        (at_class(cost, before) + at_class(cost, after)) * F(0.5) - at_class(cost, layer)
+    ) * vote
+    blocks = shrink(prominence, BLOCK)
+    # The wider a window, the less noise it keeps. Strong places are capped, so that they do not
+    # vouch for a blank beside them.
+    least, close = F(model.least_prominence), blurred(blocks, 0.7)
+    capped = np.minimum(close, 4 * least)
+    signal = (
+        np.maximum.reduce([close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close])
+        / least
+    )
+    belief = 1 - 1 / (1 + signal**4)
+    # Beside a step both surfaces show, so only elsewhere does a second peak tell of a reflection.
+    relief_around = cv2.morphologyEx(relief.depth[::BLOCK, ::BLOCK], cv2.MORPH_GRADIENT, square(4))
+    doubt = (
+        _second_peak(cost, float(vote))
+        / F(model.most_second_peak)
+        * (relief_around < PROMINENCE_PX)
+    )
+    belief /= 1 + doubt**4 + (_reversal(tile, layer) / F(model.most_reversal)) ** 8
+    belief, close = (enlarge(part, BLOCK, layer.shape, smooth=True) for part in (belief, close))
+    belief *= F(0.25) + F(0.75) * cv2.dilate(pick(tile.usable, layer), square(1))
+    return Audit(prominence, belief, _standard_error(relief, close, gap, model))
+
+
+def _classes_around(focus: np.ndarray, depth: np.ndarray) -> list[np.ndarray]:
+    """The class at each depth, and the first that is well out of focus on either side."""
+    grid = np.arange(focus[0], focus[-1] + 0.1, 0.1)
+    nearest = np.searchsorted((focus[1:] + focus[:-1]) / 2, grid)
+    before = np.minimum(np.searchsorted(focus, grid - PROMINENCE_PX) - 1, nearest - 1)
+    after = np.maximum(np.searchsorted(focus, grid + PROMINENCE_PX), nearest + 1)
+    place = (10 * (depth - focus[0]) + F(0.5)).astype(np.intp)
+    tables = (classes.clip(0, len(focus) - 1) for classes in (nearest, before, after))
+    return [classes.take(place, mode="clip") for classes in tables]
+
+
+def _second_peak(cost: np.ndarray, vote: float) -> np.ndarray:
+    """For each block, the height of the votes' second peak as a share of the first's."""
+    curves = np.stack(
+        [blurred(shrink(cost[:, k], BLOCK) * vote, 1.5) for k in range(cost.shape[1])]
+    )
+    from_near, from_far = np.minimum.accumulate(curves), np.minimum.accumulate(curves[::-1])[::-1]
+    return (curves - np.maximum(from_near, from_far)).max(0) / (np.ptp(curves, axis=0) + F(0.1))
+
+
+def _reversal(tile: Tile, layer: np.ndarray) -> np.ndarray:
+    """For each block, the share of its detail that some layer shows with the opposite sign.
+
+    Past its first blur a regular pattern comes back in reverse, again and again, and each return
+    looks like a focus. The true one has no reverse of more than 13% (the disc's transfer function).
+    """
+    images = tile.bands[1]
+    sums = np.zeros((len(images) + 1, *(-(-side // BLOCK) for side in layer.shape)), F)
+    _shared_detail(images, tile.usable, layer, sums)
+    sums = np.stack([cv2.blur(plane, (5, 5)) for plane in sums])
+    return np.maximum(-sums[:-1].min(0), 0) / (sums[-1] + F(1))
+
+
+@kernel
+def _shared_detail(
+    images: np.ndarray, usable: np.ndarray, layer: np.ndarray, sums: np.ndarray
+) -> None:
+    """At one pixel a block, each layer's Laplacian times that of its own, which comes last."""
+    curve = np.empty(len(images), F)
+    for i in range(sums.shape[1]):
+        for j in range(sums.shape[2]):
+            row, x = BLOCK * i, min(BLOCK * j + i % BLOCK, layer.shape[1] - 1)
+            for k in range(len(images)):
+                around = images[k, row, x + 1] + images[k, row + 2, x + 1]
+                around += images[k, row + 1, x] + images[k, row + 1, x + 2]
+                curve[k] = usable[k, row, x] * (around - F(4) * images[k, row + 1, x + 1])
+            for k in range(len(images)):
+                sums[k, i, j] = curve[k] * curve[layer[row, x]]
+            sums[-1, i, j] = curve[layer[row, x]] ** 2
+
+
+def _standard_error(
+    relief: Relief, prominence: np.ndarray, gap: float, model: Parameters
+) -> np.ndarray:
+    """The sum of five variances: relief that the window hides, the noise in it, the wrong side of
+    a step, an edge's spill, and what is left of the model's error between two frames."""
+    depth, most = relief.depth, F(3)
+    step = np.minimum(cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(1)), most)
+    # A faint place before a drop may be the surface behind, which the outline has spilt over.
+    drop = np.minimum(cv2.dilate(depth, square(7)) - depth, most)
+    faint = 1 / (1 + (np.maximum(prominence, 0) * F(0.2 / model.least_prominence)) ** 2)
+    variance = F(model.hidden_share) * relief.roughness + F(model.noise_share) / (
+        relief.precision + F(1e-4)
+    )
+    variance += F(model.step_risk) * (
+        step * step + F(0.06) * faint * drop * drop + F(0.3) * relief.spill
+    )
+    return np.sqrt(variance + F(model.least_error**2 + (model.gap_error * gap**2) ** 2))

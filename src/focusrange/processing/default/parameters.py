@@ -1,0 +1,94 @@
+"""Every parameter of the default method."""
+
+from typing import NamedTuple
+
+
+class Parameters(NamedTuple):
+    coarse_sigma: float = 1.0
+    gap_sigma: float = 0.22
+    class_span: float = 1.12
+    fine_weight: float = 0.04
+    coarse_weight: float = 0.3
+    coarse_vote_reach: float = 0.194
+    coarse_allowance: float = 9.47
+    fine_gate: float = 0.345
+    coarse_gate: float = 0.101
+    fine_masking: float = 0.126
+    coarse_masking: float = 0.339
+    slope_cost: float = 2.68
+    jump_cost: float = 18.3
+    edge_cost: float = 0.0232
+    edge_noise: float = 0.0728
+    ridge: float = 0.657
+    chroma_weight: float = 0.911
+    damping: float = 0.15
+    reach: float = 4.0
+    end_reach: float = 0.25
+    coarse_reach: float = 5.5
+    efficiency: float = 0.16
+    coarse_share: float = 4.33
+    coarse_fading: float = 4.69
+    misfit_share: float = 1.05
+    dead_zone: float = 0.117
+    pixel_error: float = 0.221
+    class_tolerance: float = 1.11
+    class_precision: float = 4.15e-05
+    spill_ratio: float = 7.5
+    spill_floor: float = 1.4
+    veil_slope: float = 0.3
+    veil_variance: float = 0.111
+    spill_variance: float = 7.45
+    rim_variance: float = 0.8
+    outlier: float = 1.11
+    veil_outlier: float = 42.8
+    spill_outlier: float = 436.0
+    open_step: float = 0.165
+    edge_step: float = 0.0893
+    edge_odds: float = 1.71
+    first_roughness: float = 0.016
+    widest_window: float = 18.8
+    least_precision: float = 0.0119
+    roughness_gain: float = 17.2
+    roughness_sigma: float = 1.2
+    roughness_clip: float = 0.0823
+    relief_gain: float = 20.0
+    relief_doubt: float = 0.4
+    relief_sigma: float = 3.0
+    relief_floor: float = 10.0
+    ledge_margin: float = 0.12
+    cliff_share: float = 0.78
+    cliff: float = 0.8
+    ledge_sigma: float = 1.5
+    ledge_split: float = 0.5
+    bending: float = 40.0
+    slope_clip: float = 0.064
+    slope_precision: float = 220.0
+    least_prominence: float = 0.02
+    most_second_peak: float = 0.35
+    most_reversal: float = 0.35
+    hidden_share: float = 0.3
+    noise_share: float = 0.001
+    step_risk: float = 0.07
+    least_error: float = 0.015
+    gap_error: float = 0.007
+    most_error: float = 0.38
+    least_window: float = 3.0
+    least_height: float = 0.15
+    height_share: float = 0.01
+    least_support: float = 0.05
+    support_stiffness: float = 0.003
+    crease: float = 1.0
+    crease_roughness: float = 4.0
+    least_object: float = 0.0008
+    depth_weight: float = 2.0
+    colour_weight: float = 0.6
+    backdrop_weight: float = 3.0
+    object_slope: float = 0.02
+    object_cost: float = 0.1
+    outline_cost: float = 12.0
+    clutter: float = 0.5
+    object_stiffness: float = 0.003
+    fill_doubt: float = 4.0
+
+
+DEFAULT = Parameters()

@@ -1,0 +1,95 @@
+"""Supports: the floors, walls and base plates on which things stand.
+
+A plane in space is a plane in blur too, through a lens as on a stage. A support is one that holds
+much of the picture, runs out to its border, and has little behind it. Candidates are drawn at
+random (RANSAC: Fischler and Bolles, Communications of the ACM 24(6), 1981), and the best may then
+bend a little, as the field of a real lens does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from focusrange.processing.default.parameters import Parameters
+
+SAMPLES, CANDIDATES, MOST_SUPPORTS = 3000, 150, 3
+RIM = 0.08  # of the picture's half size: this near to the border, a sample counts as on it
+
+
+@dataclass(frozen=True)
+class Quadric:
+    """A depth over the whole of a picture."""
+
+    weights: np.ndarray
+    """Of 1, u, v, u², uv and v², where u and v run from −1 to 1."""
+
+    def over(self, shape: tuple[int, ...], box: tuple[slice, ...] = np.s_[:, :]) -> np.ndarray:
+        """float32 (rows, columns) of the box."""
+        v, u = (
+            np.linspace(-1, 1, n, dtype=np.float32)[part]
+            for n, part in zip(shape, box, strict=True)
+        )
+        w, v = self.weights.astype(np.float32), v[:, None]
+        return (w[0] + v * (w[2] + v * w[5])) + u * (w[1] + u * w[3]) + (w[4] * v) * u
+
+
+def quadric_terms(shape: tuple[int, ...], pixels: np.ndarray) -> np.ndarray:
+    """(pixels, 6), for flat indices."""
+    v, u = (
+        2 * place / max(n - 1, 1) - 1
+        for place, n in zip(np.divmod(pixels, shape[1]), shape, strict=True)
+    )
+    return np.stack([np.ones_like(u), u, v, u * u, u * v, v * v], 1)
+
+
+def fit_quadric(
+    terms: np.ndarray, depth: np.ndarray, weight: np.ndarray, stiffness: float
+) -> Quadric:
+    """Weighted least squares. `stiffness` weighs the curvature against the mean squared misfit."""
+    weighted = terms.T * (weight / (weight.sum() + 1e-30))
+    ridge = np.diag([1e-12, 1e-7, 1e-7, stiffness, stiffness, stiffness])
+    return Quadric(np.linalg.solve(weighted @ terms + ridge, weighted @ depth))
+
+
+def find_supports(
+    depth: np.ndarray, tolerance: np.ndarray, measured: np.ndarray, model: Parameters
+) -> list[Quadric]:
+    """The largest first. `tolerance` is how far each pixel may lie from a surface and be on it."""
+    random, pixels = np.random.default_rng(0), np.flatnonzero(measured)
+    if len(pixels) < 50:
+        return []
+    pixels = pixels[:: -(-len(pixels) // SAMPLES) | 1]
+    terms, z, near = quadric_terms(depth.shape, pixels), depth.take(pixels), tolerance.take(pixels)
+    on_rim = abs(terms[:, 1:3]).max(1) > 1 - 2 * RIM
+    fewest = max(model.least_support * len(z) / np.sqrt(measured.mean()), 12)
+    free = np.ones(len(z), bool)
+    supports: list[Quadric] = []
+
+    def merit(behind: np.ndarray) -> np.ndarray:
+        fit = np.maximum(1 - (behind / near) ** 2, 0)
+        return fit @ free - (behind > 2 * near).sum(-1)
+
+    while len(supports) < MOST_SUPPORTS and free.sum() >= fewest:
+        places, values = terms[free, :3], z[free]
+        centres = places[random.integers(len(values), size=CANDIDATES), None, 1:]
+        widths = random.uniform(0.1, 0.5, (CANDIDATES, 1))
+        around = np.maximum(1 - ((places[:, 1:] - centres) ** 2).sum(2) / widths**2, 0)
+        normal = (around @ (places[:, :, None] * places[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+        planes = np.linalg.solve(
+            normal + 1e-6 * np.eye(3), (around @ (places * values[:, None]))[..., None]
+        )
+        candidates = z - planes[..., 0] @ terms[:, :3].T
+        fits = []
+        for behind in candidates[np.argsort(-merit(candidates))[:4]]:
+            for _ in range(6):
+                weight = np.maximum(1 - (behind / (1.5 * near)) ** 2, 0) ** 2 * free
+                surface = fit_quadric(terms, z, weight, model.support_stiffness)
+                behind = z - terms @ surface.weights
+            fits.append((surface, behind))
+        surface, behind = max(fits, key=lambda fit: float(merit(fit[1])))
+        on = free & (abs(behind) < near)
+        if on.sum() < fewest or (behind > 2 * near).sum() > on.sum() / 3 or on_rim[on].mean() < RIM:
+            break
+        supports.append(surface)
+        free &= abs(behind) > 2 * near
+    return supports

@@ -1,0 +1,112 @@
+"""The layers cut into tiles, so that memory does not grow with the picture."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import cv2
+import numpy as np
+
+from focusrange.processing.imaging.grids import blurred, enlarge, square
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.intake.layers import CHROMA_UNITS, Box, Layers
+from focusrange.processing.intake.sampling import pools
+
+MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 7_000_000, 640, 192
+MARGIN = 24  # pixels on each side, which are solved and then dropped
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Part of every layer, in units of noise."""
+
+    bands: tuple[np.ndarray, np.ndarray]
+    """float32 (layers, rows + 2, columns + 2), with a mirrored rim: fine, then coarse."""
+    usable: np.ndarray
+    """uint8 (layers, rows, columns): 0 where a layer is clipped, or did not see the place."""
+    focus: np.ndarray
+    chroma: Callable[[int], np.ndarray]
+    """Gives a layer's as float32 (2 or 0, rows, columns)."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.usable.shape[1], self.usable.shape[2]
+
+    def pooled(self, span: float) -> "Tile":
+        """With the layers within `span` of each other averaged, and the noise at 1 again."""
+        groups = pools(self.focus, span)
+        if len(groups) == len(self.focus):
+            return self
+        gain = math.sqrt(len(self.focus) / len(groups))
+
+        def pool(band: np.ndarray) -> np.ndarray:
+            return np.stack([band[g].sum(0) * np.float32(gain / len(band[g])) for g in groups])
+
+        def chroma(layer: int) -> np.ndarray:
+            members = range(len(self.focus))[groups[layer]]
+            return np.sum([*map(self.chroma, members)], 0) * np.float32(gain / len(members))
+
+        usable = np.stack([self.usable[group].min(0) for group in groups])
+        focus = np.array([self.focus[group].mean() for group in groups])
+        return Tile((pool(self.bands[0]), pool(self.bands[1])), usable, focus, chroma)
+
+
+def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
+    """The box starts on an even row and column, as the chroma's pixels do."""
+    rows, columns = (side.stop - side.start for side in box)
+    fine, coarse = np.empty((2, len(layers), rows + 2, columns + 2), np.float32)
+    usable = np.zeros((len(layers), rows, columns), np.uint8)
+    corner = [box[1].start, box[0].start] * 2
+    for k, (left, top, right, bottom) in enumerate(layers.valid_boxes - corner):
+        image = layers.image(k, box)
+        cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REFLECT_101, fine[k])
+        blurred(fine[k], sigmas_px[1], coarse[k])
+        blurred(fine[k], sigmas_px[0], fine[k])
+        usable[k, max(top, 0) : max(bottom + 1, 0), max(left, 0) : max(right + 1, 0)] = 1
+        if image.max() >= layers.clip_levels[k]:
+            # A clipped highlight swells with blur but keeps a sharp rim, which passes for focus.
+            clipped = (image >= np.float32(layers.clip_levels[k])).view(np.uint8)
+            usable[k] &= ~cv2.dilate(clipped, square(1))
+    usable[:, [0, -1]] = usable[:, :, [0, -1]] = 0  # the mirror would fake their detail
+    half = tuple(slice(side.start // 2, (side.stop + 1) // 2) for side in box)
+    middle = layers.scales[len(layers) // 2] @ (1, layers.codes[len(layers) // 2, ::8, ::8].mean())
+
+    def chroma(layer: int) -> np.ndarray:
+        unit = np.float32(CHROMA_UNITS * layers.scales[layer, 1] / layers.noise.sigma(middle))
+        planes = [unit * plane[half] for plane in layers.chroma[layer]]
+        planes = [enlarge(plane, 2, (rows, columns), smooth=True) for plane in planes]
+        return np.array(planes, np.float32).reshape(-1, rows, columns)
+
+    return Tile((fine, coarse), usable, layers.focus, chroma)
+
+
+def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[np.ndarray]:
+    """Whole maps from those that `solve` gives for each box. Their last axes are the box's."""
+    side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
+    spans = [
+        [*pairwise([*(2 * (length * n // count // 2) for n in range(count)), length])]
+        for length in layers.shape
+        for count in [math.ceil(length / side)]
+    ]
+
+    def solve_within(ends: tuple[tuple[int, int], ...]) -> list[np.ndarray]:
+        rows, columns = (
+            slice(max(start - MARGIN, 0), min(stop + MARGIN, length))
+            for (start, stop), length in zip(ends, layers.shape, strict=True)
+        )
+        (top, bottom), (left, right) = ends
+        inner = np.s_[
+            ...,
+            top - rows.start : bottom - rows.start,
+            left - columns.start : right - columns.start,
+        ]
+        return [part[inner] for part in solve((rows, columns))]
+
+    maps: list[np.ndarray] = []
+    tiles = list(product(*spans))
+    for (rows, columns), parts in zip(tiles, threaded(solve_within, tiles), strict=True):
+        maps = maps or [np.empty((*p.shape[:-2], *layers.shape), p.dtype) for p in parts]
+        for whole, part in zip(maps, parts, strict=True):
+            whole[..., slice(*rows), slice(*columns)] = part
+    return maps

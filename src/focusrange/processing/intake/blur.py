@@ -1,0 +1,120 @@
+"""How fast a sweep's blur grows, and how sharp its lens is at best.
+
+Both come from the diffusion equation (default/diffusion.py), on cells of CELL pixels.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from focusrange.processing.imaging.filters import laplacian_energy
+from focusrange.processing.imaging.grids import blurred, shrink
+
+CELL = 12  # pixels
+CLEAREST = 0.4  # the share of the cells that is believed
+FEWEST_GAPS = 1.5  # however coarse a sweep, pairs count out to this many of its gaps
+PROBE_SIGMAS_PX = 1.0, 2.0
+
+
+@dataclass(frozen=True)
+class CellMoments:
+    """Means over each cell, as (pairs, cells), for each pair of neighbouring images."""
+
+    sharpening: np.ndarray
+    """(earlier − later) × Laplacian."""
+    detail: np.ndarray
+    """Laplacian², less its noise."""
+
+    @classmethod
+    def of(cls, images: Iterable[np.ndarray], sigma_px: float) -> "CellMoments":
+        def prepared(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            image = blurred(image, sigma_px)
+            return image, cv2.Laplacian(image, -1, scale=0.5)
+
+        moments = []
+        for (earlier, first), (later, second) in pairwise(map(prepared, images)):
+            mean, unshared = first + second, first - second
+            products = (earlier - later) * mean, mean * mean, unshared * unshared
+            moments.append([shrink(product, CELL).ravel() for product in products])
+        sharpening, detail, unshared = np.array(moments, float).swapaxes(0, 1)
+        return cls(sharpening, np.maximum(detail - 1.3 * np.median(unshared.min(0)), 0))
+
+    def rate(self, focus: np.ndarray, reach: float, *, within: bool = False) -> float | None:
+        """The rate of diffusion for each unit² of `focus`, from the pairs within `reach` of each
+        cell's peak. None where no cell has one, or none `within` the sweep if that is asked.
+        """
+        gaps = np.diff(focus)[:, None]
+        middles, detail = focus[:-1, None] + gaps / 2, self.detail * gaps
+        depth = focus[1 + self.sharpening[:-1].cumsum(0).argmax(0)]
+        ends = np.cumsum(self.sharpening, 0)
+        inside = np.minimum(ends.max(0), ends.max(0) - ends[-1]) > 0.3 * np.ptp(
+            np.vstack([ends, 0 * ends[0]]), axis=0
+        )
+        rate = None
+        for _ in range(3):
+            weight = pair_weight((depth - middles) / np.maximum(reach, FEWEST_GAPS * gaps))
+            total = (weight * detail).sum(0) + 1e-30
+            centre = (weight * detail * middles).sum(0) / total
+            peaking = (weight * (centre - middles) * self.sharpening).sum(0)
+            expected = (weight * (centre - middles) ** 2 * detail).sum(0)
+            clear = (peaking > 0) & (expected > 0) & (peaking >= np.quantile(peaking, 1 - CLEAREST))
+            clear &= inside | (not within)
+            if clear.sum() < 1 + within * len(clear) // 30:
+                break
+            # Strong cells count for more, so that a small subject outweighs a blank backdrop.
+            rates, strength = peaking[clear] / expected[clear], np.sqrt(peaking[clear])
+            rate = float(np.quantile(rates, 0.5, weights=strength, method="inverted_cdf"))
+            peak = centre + (weight * self.sharpening).sum(0) / (rate * total)
+            depth = np.clip(peak, depth - reach / 3, depth + reach / 3)
+        return rate
+
+
+def pair_weight(reaches: np.ndarray) -> np.ndarray:
+    """How much a pair counts at a distance from the focus, given as a share of the reach."""
+    return np.maximum(1 - reaches**2, 0) ** 3
+
+
+def blur_per_step(images: np.ndarray, focus: np.ndarray) -> float:
+    """The growth of the blur's radius, in the images' pixels, for each unit of a rising `focus`.
+
+    A disc diffuses as the equation says only where detail is coarser than the blur. So the images
+    are reduced until a step changes their blur by about half a pixel.
+    """
+    gap, growth, factor = float(np.median(np.diff(focus))), 1.0, 0
+    for _ in range(4):
+        wanted = int(
+            np.clip(
+                round(2 * gap * growth),
+                1 + (images[0].size > 60_000),
+                max(min(images.shape[1:]) // 40, 1),
+            )
+        )
+        if wanted > factor:
+            moments, factor = (
+                CellMoments.of((shrink(image, wanted) for image in images), 0.9),
+                wanted,
+            )
+        rate = moments.rate(focus, 1.8 * factor / growth)
+        growth = 2 * factor * float(np.sqrt(rate)) if rate else growth
+    return growth
+
+
+def lens_blur_px(sharp: np.ndarray, defocused: np.ndarray) -> float:
+    """The σ of the blur that is left in a float32 patch at its best focus.
+
+    Under a Gaussian of σ, the Laplacian's energy in natural pictures falls about as
+    (σ² + blur²) ^ -2. The same patch out of focus holds the noise, which is taken off.
+    """
+    fine, coarse = (
+        float(
+            (laplacian_energy(sharp, sigma) - laplacian_energy(defocused, sigma))[4:-4, 4:-4].mean()
+        )
+        for sigma in PROBE_SIGMAS_PX
+    )
+    if not 0 < coarse < fine:
+        return np.inf
+    ratio, (narrow, wide) = np.sqrt(fine / coarse), np.square(PROBE_SIGMAS_PX)
+    return float(np.sqrt(max((wide - ratio * narrow) / (ratio - 1), 0)))

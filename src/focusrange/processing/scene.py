@@ -1,0 +1,142 @@
+"""From what a method found on the layers to the maps and the table of a result."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from focusrange.processing.describing import describe_segments
+from focusrange.processing.imaging.grids import enlarge, enlarge_depth, shrink
+from focusrange.processing.intake.layers import Layers
+from focusrange.processing.intake.stage import Intake
+from focusrange.processing.method import Assessment, Surfaces
+from focusrange.processing.result import MEASURED, Segment, Stage
+
+STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns
+MISSED = 0.02  # of the picture
+BLANK = 0.002
+CURVES = 8000  # the most that are kept
+STEP_PX = 0.5  # of blur: two pixels that differ by more are not blended when the depth is enlarged
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Its maps are at the frames' size, with the meanings that `Result` gives them."""
+
+    range_class: np.ndarray
+    confidence: np.ndarray
+    uncertainty: np.ndarray
+    segments: np.ndarray
+    objects: list[Segment]
+    resolution_px: float | None
+    warnings: list[str]
+
+
+def focus_curves(intake: Intake) -> dict[int, np.ndarray]:
+    """For each frame that is used, its focus measure on a coarse grid, for people to look at."""
+    detail = intake.rough.detail
+    factor = math.ceil(math.sqrt(detail[0].size / CURVES))
+    return {
+        k: shrink(cells**2, factor)
+        for k, cells in zip(sorted(intake.chain.links), detail, strict=True)
+    }
+
+
+def range_classes(layers: Layers, surfaces: Surfaces) -> np.ndarray:
+    """float32, at the frames' size."""
+    classes, step = (
+        layers.range_class(surfaces.depth),
+        STEP_PX * float(np.median(_frames_per_px(layers))),
+    )
+    return enlarge_depth(classes, layers.factor, layers.geometry.shape, step)
+
+
+def describe_scene(
+    layers: Layers, surfaces: Surfaces, range_class: np.ndarray, assessment: Assessment
+) -> Scene:
+    factor, geometry = layers.factor, layers.geometry
+    numbers = _numbers_by_depth(surfaces.segments, surfaces.depth)
+    segments = enlarge(numbers.take(surfaces.segments), factor, geometry.shape)
+    slopes = _frames_per_px(layers)
+    if np.ptp(slopes) > 0.01 * slopes.max():
+        slopes = np.interp(surfaces.depth, list(layers.frame_focus.values()), slopes)
+    else:
+        slopes = slopes[0]
+    error = assessment.error * slopes.astype(np.float32)
+    confidence, uncertainty = (
+        enlarge(part, factor, geometry.shape, smooth=True)
+        for part in (assessment.confidence, error)
+    )
+    resolution = (
+        None if np.isnan(assessment.resolution) else round(factor * assessment.resolution, 1)
+    )
+    kinds = {
+        int(numbers[label]): kind for label, kind in surfaces.kinds.items() if label < len(numbers)
+    }
+    objects = describe_segments(
+        segments, range_class, confidence, uncertainty, geometry, resolution, kinds
+    )
+    return Scene(
+        range_class,
+        confidence,
+        uncertainty,
+        segments,
+        objects,
+        resolution,
+        _warnings(layers, assessment),
+    )
+
+
+def stage_maps(
+    layers: Layers, classes: np.ndarray, merged: np.ndarray, surfaces: Surfaces
+) -> list[Stage]:
+    """Small pictures of the stages. `classes` holds the depth of each site's class."""
+
+    def small(image: np.ndarray) -> np.ndarray:
+        every = -(-max(image.shape) // STAGE_SIDE)
+        return image[::every, ::every]
+
+    return [
+        Stage("Range classes", "classes", layers.range_class(small(classes))),
+        Stage("Merged segments", "segments", small(merged).astype(np.int32)),
+        *(
+            Stage(f"3-D MRS, level {level}", "segments", small(labels).astype(np.int32))
+            for level, labels in surfaces.levels.items()
+        ),
+    ]
+
+
+def _frames_per_px(layers: Layers) -> np.ndarray:
+    focus, indices = list(layers.frame_focus.values()), list(layers.frame_focus)
+    return np.abs(np.gradient(indices)) / np.maximum(
+        np.gradient(focus), np.ptp(focus) / len(focus) / 20
+    )
+
+
+def _numbers_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """uint16: each label's number, from 1 for the nearest. One that is unused gets 0."""
+    area = np.bincount(segments.ravel())
+    mean = np.where(
+        area > 0, np.bincount(segments.ravel(), depth.ravel()) / np.maximum(area, 1), np.inf
+    )
+    rank = mean.argsort(kind="stable").argsort() + 1
+    return (np.minimum(rank, 2**16 - 1) * (area > 0)).astype(np.uint16)
+
+
+def _warnings(layers: Layers, assessment: Assessment) -> list[str]:
+    warnings, indices = [], list(layers.frame_focus)
+    for share, word, index in zip(
+        assessment.beyond, ("nearer", "farther"), (indices[0], indices[-1]), strict=True
+    ):
+        if share > MISSED:
+            end = "before its first" if index == min(indices) else "past its last"
+            warnings.append(
+                f"{share:.0%} of the picture lies {word} than the sweep reaches, and was not "
+                f"measured. Extend the sweep {end} frame."
+            )
+    if not warnings and np.mean(assessment.confidence[::3, ::3] >= MEASURED) < BLANK:
+        warnings.append(
+            "No frame is clearly sharper than the others, so no depth was measured. Check that the "
+            "focus moved and reached the subject, and that the scene has texture and light."
+        )
+    return warnings

@@ -8,6 +8,7 @@ from focusrange.calibration.fitting.breathing import growth_across, travel_aroun
 from focusrange.calibration.point import Point, Sweep, frame_positions
 from focusrange.calibration.targets.checkerboard import square_px
 from focusrange.errors import InputError
+from focusrange.processing.describing import SHARED_ERROR
 from focusrange.processing.geometry import Geometry, field_terms
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -36,7 +37,7 @@ def measure_target(
     sweep, first_pass = Sweep.of(positions), FirstPass(frames=len(stack))
     # One plane hides nothing, so the direction does not matter and need not be sought.
     settings = Settings(direction="near-to-far")
-    result = reconstruct(stack, None, settings, progress, first_pass)
+    result = reconstruct(stack, None, settings, progress, first_pass, fused=find_board)
     if result.frame_names != list(stack.names):
         raise InputError(
             "The frames are not in order of focus, and a calibration of plain folders goes by "
@@ -48,7 +49,9 @@ def measure_target(
     evened, along = travel.evened(positions), sweep.positions(per_step=10)
     if travel.curvature:  # uneven steps that passed for even have biased the peak
         geometry = Geometry(shape=stack.shape, classes=tuple(frames), axis=tuple(evened.tolist()))
-        classes, _ = _cells(reconstruct(stack, geometry, settings, progress, first_pass))
+        classes, _ = _cells(
+            reconstruct(stack, geometry, settings, progress, first_pass, fused=False)
+        )
     seen = np.interp(np.interp(classes, frames, evened), travel.evened(along), along)
     # A curved field can take the corners out of the sweep, where they would read too flat.
     seen[(classes < END_MARGIN) | (classes > len(stack) - 1 - END_MARGIN)] = np.nan
@@ -119,10 +122,9 @@ def _peak(stack: Stack, middle: np.ndarray, distance_mm: float) -> float:
 
 def _common_error(result: Result) -> float:
     """In steps: what the whole target can err by, however well its cells agree."""
-    middle = result.segments[tuple(slice(2 * n // 5, 3 * n // 5) for n in result.segments.shape)]
-    label = np.bincount(middle.ravel()).argmax()
-    target = next(segment for segment in result.objects if segment.label == label)
-    return target.plus_minus / 1.96
+    assert result.uncertainty is not None
+    middle = tuple(slice(2 * n // 5, 3 * n // 5) for n in result.segments.shape)
+    return SHARED_ERROR * float(np.median(result.uncertainty[middle][result.measured[middle]]))
 
 
 def _follow_surface(

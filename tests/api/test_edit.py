@@ -141,3 +141,17 @@ def test_nothing_is_carried_to_another_subject():
 
 def test_a_hidden_segment_shows_again_when_it_is_joined_to_one_that_shows():
     assert len(correct(box_result(), [Hide(1), Join((1, 2))]).shown) == 1
+
+
+def test_what_is_cut_from_a_support_is_an_object_and_the_rest_still_carries_the_box():
+    box, wall = box_result().objects
+    objects = [
+        msgspec.structs.replace(box, kind="object", support=2),
+        msgspec.structs.replace(wall, kind="support"),
+    ]
+    result = box_result(objects=objects, uncertainty=np.full((40, 56), 0.02, np.float32))
+    split = correct(result, [Split(((48, 0), (48, 39)))])
+    assert [one.kind for one in split.objects] == ["object", "support", "object"]
+    assert split.objects[0].rise == pytest.approx(1)
+    joined = correct(split, [*split.corrections, Join((2, 3))])
+    assert joined.objects[1].kind == "support"

@@ -34,6 +34,7 @@ def test_an_area_gives_one_result_with_the_pad_whole(area):
     )
     assert (pad.width, pad.height) == pytest.approx((0.7, 0.3), abs=0.03)
     assert plate.depth - pad.depth == pytest.approx(0.1, abs=0.005)
+    assert (plate.kind, pad.rise) == ("support", pytest.approx(0.1, abs=0.005))
     assert result.tiles == area.result.tiles and len(result.tiles) == 4
     assert not (area.folder / "result/tiles").exists()  # the tiles' own results served
 

@@ -14,7 +14,7 @@ from focusrange.errors import InputError
 from focusrange.processing.edits import Correction, Hide, Join, Rename, Split
 from focusrange.processing.labels import Box, bounding_boxes
 from focusrange.processing.large_maps import describe_any_size
-from focusrange.processing.result import Original, Result, Segment
+from focusrange.processing.result import Original, Result, Segment, SegmentKind
 
 CRUMB_SHARE = 0.05
 """Where a stroke wavers along an outline, it cuts off crumbs. Those under this share of the main
@@ -148,16 +148,23 @@ def _replayed(
             joined = [table[kept], *map(table.pop, others)]
             table[kept] = msgspec.structs.replace(
                 table[kept],
+                kind=max(joined, key=lambda one: one.area_px).kind,
+                area_px=sum(one.area_px for one in joined),
                 name=next((one.name for one in joined if one.name), ""),
                 hidden=all(one.hidden for one in joined),
             )
         else:
             for label in others:
-                table[label] = msgspec.structs.replace(table[kept], label=label, name="")
+                area = np.count_nonzero(relabelling.labels[relabelling.boxes[label]] == label)
+                table[label] = msgspec.structs.replace(
+                    table[kept], label=label, name="", kind="object", area_px=area
+                )
     changed = relabelling.changed
     # What stands on a changed support has a new height too.
     anew = {label for label, one in table.items() if label in changed or one.support in changed}
-    kinds = {label: one.kind for label, one in table.items() if one.kind and label not in changed}
+    kinds: dict[int, SegmentKind] = {
+        label: one.kind for label, one in table.items() if one.kind == "support"
+    }
     for fresh in describe_any_size(
         relabelling.labels,
         result.range_class,

@@ -1,6 +1,7 @@
 import csv
 import html
 import json
+import shutil
 import zipfile
 from dataclasses import fields
 from pathlib import Path
@@ -14,7 +15,18 @@ import trimesh
 import x3pio
 from PIL import Image
 
-from focusrange import InputError, load_result, save_result
+from focusrange import (
+    Hide,
+    InputError,
+    Join,
+    Rename,
+    Split,
+    correct,
+    load_result,
+    retouch,
+    save_result,
+    update_result,
+)
 from focusrange.io.results import cloud, store
 from focusrange.io.results.objects import write as write_objects
 from focusrange.processing.geometry import Geometry
@@ -213,3 +225,29 @@ def test_a_very_large_result_is_mapped_and_its_files_stay_as_they_are(tmp_path, 
 def test_x3p_leaves_out_what_no_calibration_vouches_for(tmp_path):
     save_result(box_result(msgspec.structs.replace(STAGE, valid_classes=(2, 4))), tmp_path, ["x3p"])
     assert np.isnan(read_x3p(tmp_path / "surface.x3p")[1]).sum() == 192 + 60
+
+
+def test_the_stored_sample_of_format_2_opens():
+    result, plain = load_result(Path(__file__).parents[1] / "result_format_2"), box_result()
+    np.testing.assert_equal(result.depth, plain.depth)
+    assert (result.uncertainty == np.float32(0.02)).all() and result.resolution_px == 3.5
+    assert [(one.name, one.kind, one.area_px) for one in result.shown] == [
+        ("box", "object", 144),
+        ("", "support", 2048),
+    ]
+    assert [type(one) for one in result.corrections] == [Rename, Split, Split, Join, Hide]
+    assert (result.all_in_focus[10, 40] == 200).all() and result.strokes[0].points == ((40, 10),)
+    assert (result.options["step_mm"], result.settings.exclude) == (0.5, (4,))
+    assert (result.notes, result.icc_profile) == ({"sample": "Würfel"}, b"profile")
+    assert (result.tiles[0].column, result.meshes.shape) == (0.25, (5, 2, 2, 3))
+    undone = retouch(correct(result, []), [])
+    np.testing.assert_equal([undone.segments], [plain.segments])
+    np.testing.assert_equal(undone.all_in_focus, plain.all_in_focus)
+    assert (undone.objects[0].volume, undone.objects[0].support) == (0.48, 2)
+
+
+def test_a_result_of_format_1_takes_a_correction(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "result_format_1", tmp_path / "result")
+    update_result(correct(load_result(folder), [Split(((12, 2), (12, 37)))]), folder)
+    assert [one.area_px for one in load_result(folder).objects] == [144, 2048, 48]
+    assert repr(correct(load_result(folder), []).objects) == repr(box_result().objects)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Result
+from focusrange.processing.result import Result, Segment
 from focusrange.processing.settings import Settings
 from focusrange.processing.stitching.tile import Tile
 
@@ -54,16 +54,28 @@ class Sample:
         classes = classes + offset + self.curvature * radius2 + rng.normal(0, 0.03, self.shape)
         labels = np.unique(-labels.astype(int), return_inverse=True)[1].reshape(self.shape) + 1
         axis = 0.0, STEP_MM * (FRAMES - 1)
+        geometry = Geometry(
+            shape=self.shape, classes=(0.0, FRAMES - 1.0), axis=axis, pixel_size_um=PIXEL_UM
+        )
+        areas = np.bincount(labels.ravel())
+        objects = [
+            Segment(
+                label,
+                int(areas[label]),
+                *[0.0] * 11,
+                True,
+                "support" if label == labels.max() else "object",
+            )
+            for label in range(1, len(areas))
+        ]
         fields = {
             "range_class": classes.astype(np.float32),
             "confidence": np.full(self.shape, 0.9, np.float32),
             "uncertainty": np.full(self.shape, 0.03, np.float32),
             "segments": labels.astype(np.uint16),
             "all_in_focus": picture.round().clip(0, 255).astype(np.uint8),
-            "objects": [],
-            "geometry": Geometry(
-                shape=self.shape, classes=(0.0, FRAMES - 1.0), axis=axis, pixel_size_um=PIXEL_UM
-            ),
+            "objects": objects,
+            "geometry": geometry,
             "settings": Settings(),
             "reference_frame": FRAMES // 2,
             "source": "tile",

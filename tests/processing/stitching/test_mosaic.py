@@ -63,11 +63,13 @@ def test_the_picture_keeps_its_detail_in_its_place():
 def test_objects_are_joined_across_tiles_even_where_one_tile_misses_an_outline():
     sample = Sample(grain(SIZE), blocks=[(115, 145, 260, 330), (20, 340, 50, 400)])
     results = [*map(sample.result, CORNERS)]
-    results[0] = replace(results[0], segments=np.ones_like(results[0].segments))
+    results[0] = replace(results[0], segments=np.ones_like(results[0].segments), objects=[])
     whole = stitch_tiles(tiles_of(results))
     small, large, plate = whole.objects
     assert small.area_px == pytest.approx(30 * 60, rel=0.03)
     assert (large.width, large.height) == pytest.approx((0.37, 0.29), abs=0.005)
+    assert (plate.kind, large.kind, large.support) == ("support", "object", plate.label)
+    assert large.volume == pytest.approx(0.37 * 0.29 * 3 * STEP_MM, rel=0.03)
     assert plate.depth - large.depth == pytest.approx(3 * STEP_MM, abs=0.002)
 
 

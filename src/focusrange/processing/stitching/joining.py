@@ -3,6 +3,7 @@
 Two are the same where, within the tiles' overlap, one lies mostly inside the other. They are joined
 in order of the area that they share. A join is refused if it would unite two segments that meet in
 any one tile: that tile saw an outline which another, with less of the object in view, missed.
+But a shard of an object that another tile saw whole is joined to it all the same.
 """
 
 from collections.abc import Sequence
@@ -13,14 +14,23 @@ from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.stitching.tile import Pair, Tile, neighbours, overlap
 
 MOST_SAMPLES = 100_000  # of one overlap
+SHARD = 0.3  # of the area of the object that it lies in
 
 
 def joined_labels(
     tiles: Sequence[Tile], corners: np.ndarray, shape: tuple[int, int]
-) -> list[np.ndarray]:
-    """For each tile, a table from its labels to those of the whole, which count from 1."""
+) -> tuple[list[np.ndarray], set[int]]:
+    """For each tile, a table from its labels to those of the whole, which count from 1. And the
+    labels of the whole that were a support over most of their area."""
     contacts = list(threaded(lambda tile: _contacts(tile.read().segments), tiles))
     starts = np.cumsum([0, *(count for count, _ in contacts)])
+    sizes, kinds = np.zeros(starts[-1]), np.full(starts[-1], "", object)
+    for start, tile in zip(starts, tiles, strict=False):
+        for segment in tile.read().objects:
+            sizes[start + segment.label], kinds[start + segment.label] = (
+                segment.area_px,
+                segment.kind,
+            )
 
     def shared(pair: Pair) -> np.ndarray:
         """Rows of an area and the two segments that share it."""
@@ -53,11 +63,14 @@ def joined_labels(
 
     for _, one, other in candidates[np.argsort(-candidates[:, 0], kind="stable")].tolist():
         large, small = sorted((root(one), root(other)), key=lambda node: -len(apart[node]))
-        if large != small and all(root(node) != large for node in apart[small]):
+        piece, whole = sorted((one, other), key=lambda node: sizes[node])
+        is_shard = kinds[piece] == kinds[whole] == "object" and sizes[piece] < SHARD * sizes[whole]
+        if large != small and (is_shard or all(root(node) != large for node in apart[small])):
             parent[small] = large
             apart[large] |= apart[small]
     labels = 1 + np.unique([root(node) for node in range(len(parent))], return_inverse=True)[1]
-    return np.split(labels, starts[1:-1])
+    mostly_support = np.bincount(labels, sizes * np.where(kinds == "support", 1, -1)) > 0
+    return np.split(labels, starts[1:-1]), {*np.flatnonzero(mostly_support).tolist()}
 
 
 def _contacts(segments: np.ndarray) -> tuple[int, np.ndarray]:

@@ -39,7 +39,8 @@ def stitch_tiles(
         axis, channels = DepthAxis.of(tiles), np.atleast_3d(first.all_in_focus).shape[2]
         levels = level_depths(tiles, corners, shape, axis.classes)
         light = [even_light(tiles, corners, shape, channel) for channel in range(channels)]
-        labels, span = joined_labels(tiles, corners, shape), axis.span(levels.offsets)
+        labels, supports = joined_labels(tiles, corners, shape)
+        span = axis.span(levels.offsets)
     with clock.stage("Stitching"):
         most = max(int(table.max()) for table in labels)
         canvas = Canvas(shape, np.rint(corners).astype(int), first.all_in_focus, most, allocate)
@@ -53,7 +54,7 @@ def stitch_tiles(
     with clock.stage("Describing"):
         geometry, resolution_px = axis.geometry(canvas.shape, span), _resolution(tiles)
         has_uncertainty = all(tile.read().uncertainty is not None for tile in tiles)
-        objects = numbered_objects(canvas.maps, geometry, resolution_px, has_uncertainty)
+        objects = numbered_objects(canvas.maps, supports, geometry, resolution_px, has_uncertainty)
         overview, focus_curves = _overview(canvas, axis, levels, span)
     planes = span[1] - span[0] + 1
     matched = placement.matched[order].tolist()

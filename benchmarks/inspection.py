@@ -163,10 +163,10 @@ def part_marks(truth):
         mark("diameter", "diameter", box=[65, 130, 150, 150]),
         mark("dome", "sphere", box=[278, 163, 84, 84]),
         mark("cone", "volume", box=[425, 130, 150, 150]),
-        mark("flatness", "flatness", box=[60, 470, 520, 18]),
+        mark("flatness", "flatness", box=[60, 476, 520, 13]),
     ]
     level = {
-        "boxes": [[40, 280, 560, 10], [60, 470, 520, 18], [40, 120, 560, 8], [60, 598, 520, 16]]
+        "boxes": [[40, 280, 560, 10], [60, 476, 520, 13], [40, 120, 560, 8], [60, 598, 520, 16]]
     }
     known = {"diameter": 0.11, "dome": 0.095, "cone": np.pi * 0.065**3 * 0.45 / 3}
     return measure.load_recipe({"level": level, "measure": marks}).moved(motion), known

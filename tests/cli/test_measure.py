@@ -111,3 +111,11 @@ def test_a_result_of_format_1_has_an_empty_plus_minus(tmp_path, capsys):
     assert measured(old, "--recipe", tmp_path / "r.toml", "-o", tmp_path / "out") == 0
     (row,) = rows(tmp_path / "out/measurements.csv")
     assert row["value"] and not row["plus_minus"] and "Reprocess" in capsys.readouterr().err
+
+
+def test_the_documented_command_scans_a_part_and_passes_it(tmp_path):
+    rig, scan = "simulator-part", tmp_path / "scan"
+    assert run(["capture", "--rig", rig, "-o", str(scan), "--recipe", rig, "-q"]) == 0
+    found = {row["name"]: row for row in rows(scan / "result/measurements.csv")}
+    for name, true in {"Pad": 0.12, "Bore": 0.45, "Dome radius": 0.60625}.items():
+        assert abs(float(found[name]["value"]) - true) < float(found[name]["plus_minus"])

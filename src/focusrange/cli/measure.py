@@ -51,7 +51,7 @@ def announce(inspections: "Sequence[Inspection]", quiet: bool) -> int:
             click.echo(f"focusrange: {part.sample}: {part.refusal}", err=True)
         for reading in () if part.refusal else part.readings:
             if reading.note:
-                click.echo(f"warning: {part.sample}: {reading.name}: {reading.note}", err=True)
+                click.echo(f"note: {part.sample}: {reading.name}: {reading.note}", err=True)
     if not quiet and len(inspections) > 1:
         click.echo(_batch(inspections))
     elif not quiet and inspections and not inspections[0].refusal:

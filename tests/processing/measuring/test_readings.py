@@ -247,3 +247,15 @@ def test_a_larger_box_does_not_shrink_the_interval_without_end():
         step = mark("it", "step", base=[0, 0, side, side], top=[800, 0, side, side])
         spans.append(inspect(result, {"measure": [step]})["it"].plus_minus)
     assert spans[0] > 2 * spans[1] and spans[2] > 0.7 * spans[1]
+
+
+def test_a_wide_window_on_the_flats_blurs_neither_a_pore_nor_an_edge():
+    """The pore's wall is unmeasured, and so is a ring that lies wholly outside the hole."""
+    from_hole, from_pore = np.hypot(X - 120.3, Y - 60.2), np.hypot(X - 150, Y - 185)
+    labels = (1 + (from_hole < 20)).astype("u2")
+    result = result_of(part(X, Y, pore=8), 0.1, resolution_px=35, segments=labels)
+    result.confidence[(abs(from_hole - 22) < 2) | (abs(from_pore - 5) < 2)] = 0
+    hole = reading(result, "diameter", box=HOLE)
+    assert hole.value == pytest.approx(40 * UM, rel=0.01) and hole.plus_minus < 5 * UM
+    pores = reading(result, "defects", box=FLAT, height_mm=3 * UM)
+    assert (pores.value, pores.plus_minus) == (1, 0)

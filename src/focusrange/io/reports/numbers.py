@@ -26,7 +26,8 @@ class Notation:
         plain = cls(unit, 1, 0).to_suit(value, plus_minus)
         smaller = cls(*SMALLER_UNITS.get(unit, (unit, 1)), 0).to_suit(value, plus_minus)
         short = not abs(value) * smaller.factor >= 1e7
-        return smaller if plain.decimals > MOST_DECIMALS and short else plain
+        tiny = unit == "mm" and abs(value) + plus_minus < 0.1
+        return smaller if tiny or (plain.decimals > MOST_DECIMALS and short) else plain
 
     def to_suit(self, value: float, plus_minus: float) -> "Notation":
         """A ± keeps two digits up to 35, and one above. A value without one keeps about four."""

@@ -19,22 +19,22 @@ from focusrange.processing.result import Result
 
 MOST_LISTED = 200
 PEAK_COVERAGE = 3.0  # a peak is the highest of several noisy values, so it errs more than one does
-FULL_WIDTH = 2.0  # in resolutions. A narrower defect reads lower than it is
+FULL_WIDTH = 2.0  # in details. A narrower defect reads lower than it is
 
 
 def count_defects(result: Result, mark: DefectsMark) -> Estimate:
-    patch, height = relief(result, mark.box, mark.form, resolving_samples(result, mark.box), True)
-    height = cv2.medianBlur(height, 3)
+    patch, height = relief(result, mark.box, mark.form, resolving_samples(mark.box), True)
+    height = cv2.medianBlur(patch.filled(height)[0], 3)
     found = np.hstack([_spots(height, sign, mark.height_mm / 2) for sign in (1, -1)])
     narrowest = (mark.width_mm or 0) / patch.spacing
-    found = found[:, found[3] >= narrowest - patch.resolution / 2]
+    found = found[:, found[3] >= narrowest - patch.detail / 2]
     size, width = np.abs(found[2]), found[3]
     noise = PEAK_COVERAGE * patch.noise
-    smoothed_away = size * np.clip(1 - width / (FULL_WIDTH * patch.resolution), 0, 1)
+    smoothed_away = size * np.clip(1 - width / (FULL_WIDTH * patch.detail), 0, 1)
     counted = (size > mark.height_mm) & (width >= narrowest)
     sure = np.sum(counted & (size - noise > mark.height_mm))
     doubtful = np.sum(size + np.hypot(noise, smoothed_away) > mark.height_mm) - sure
-    gaps = _wide_gaps(patch, max(narrowest, patch.resolution))
+    gaps = _wide_gaps(patch, height, mark.height_mm, max(narrowest, patch.detail * 0.75))
     count, most = int(counted.sum()), int(sure + doubtful + gaps)
 
     notes = [f"Within their ± of the height: {doubtful}."] if doubtful else []
@@ -67,11 +67,15 @@ def _spots(height: np.ndarray, sign: int, level: float) -> np.ndarray:
     return np.array([across, down, sign * peaks, 2 * np.sqrt(areas / math.pi)])
 
 
-def _wide_gaps(patch: Patch, width: float) -> int:
+def _wide_gaps(patch: Patch, height: np.ndarray, level: float, width: float) -> int:
+    """Those that are not part of a defect already. A ring counts with what it encloses."""
     if not patch.missing:
         return 0
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(np.clip(width, 1, 99)),) * 2)
-    return cv2.connectedComponents(cv2.erode((~patch.measured).view(np.uint8), disc))[0] - 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(np.clip(width, 1, 99)) | 1,) * 2)
+    gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_CLOSE, disc)
+    labels = cv2.connectedComponents(gaps)[1]
+    wide, known = labels[cv2.erode(gaps, disc).view(bool)], labels[np.abs(height) > level]
+    return len(np.setdiff1d(wide, known))
 
 
 def _described(patch: Patch, spot: np.ndarray, plus_minus: float) -> Defect:

@@ -19,8 +19,8 @@ from focusrange.processing.result import Result
 
 AREA_SAMPLES = 120_000
 RIM_SHARE = 0.06  # of a box's side
-EDGE_ERROR = 0.1  # of the resolution: how far a whole cliff may stand from where it is found
-MOST_IN_WIDE_GAPS = 0.01  # of a box: what lies over one resolution from any measured pixel
+EDGE_ERROR = 0.07  # of the detail: how far a whole cliff may stand from where it is found
+MOST_IN_WIDE_GAPS = 0.01  # of a box: what lies over one detail from any measured pixel
 GAP_SLOPE = 0.5  # the standard deviation of the slope that a gap hides
 CLIFF_SLOPE = 1.0
 LEAST_RISE = 5.0  # of a feature, in standard errors of a pixel
@@ -50,7 +50,7 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     patch = Patch.of_box(result, box, AREA_SAMPLES).require_measured(MOST_MISSING)
     plane = plane or _rim_plane(result, box)
     height, gap = patch.filled(heights(patch, plane))
-    if np.mean(gap > patch.resolution) > MOST_IN_WIDE_GAPS:
+    if np.mean(gap > patch.detail) > MOST_IN_WIDE_GAPS:
         raise InputError(
             f"{patch.missing:.0%} of that box is missing, in gaps that could hide any volume. "
             "Scan with more light, or over a range that takes it in."
@@ -59,7 +59,7 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     value = float(np.sum(height * area))
     rise = _gradient(height)
     cliffs = rise > CLIFF_SLOPE * patch.spacing
-    misplaced = rise * (cliffs * EDGE_ERROR * patch.resolution + gap / 3)
+    misplaced = rise * (cliffs * EDGE_ERROR * patch.detail + gap / 3)
     hidden = [float(np.sum(area * one)) for one in (misplaced, gap * patch.spacing * GAP_SLOPE)]
     error = height_error(patch, plane, area * patch.measured) + Error(np.square(hidden).sum())
     error += patch.scale_error() * (2 * value)
@@ -125,7 +125,7 @@ def _feature(result: Result, box: Box) -> Outline:
     body = _largest(height > top / 2)
     void = _largest(~patch.measured)
     clear = top > LEAST_RISE * patch.noise
-    if void.sum() > max(clear * np.sum(body & patch.measured), (3 * patch.resolution) ** 2):
+    if void.sum() > max(clear * np.sum(body & patch.measured), (2 * patch.detail) ** 2):
         return _void(patch, plane, void)
     if not clear:
         raise InputError("There is no boss or hole in that box. Draw it around one.")
@@ -150,7 +150,7 @@ def _outline(
     error, depth = 0.0, patch.depth[patch.measured]
     if edge.any():
         slope = max(float(np.median(_gradient(excess)[edge])), 1e-12)
-        errors = EDGE_ERROR * patch.resolution, gap[edge].mean() / 2, level.plus_minus / 2 / slope
+        errors = EDGE_ERROR * patch.detail, gap[edge].mean() / 2, level.plus_minus / 2 / slope
         error = math.hypot(*errors)
         beside = cv2.dilate(edge.view(np.uint8), kernel, iterations=2).view(bool) & patch.measured
         depth = patch.depth[beside] if beside.any() else depth
@@ -163,7 +163,7 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
     excess = cv2.blur(void.astype(np.float32), (3, 3)) - 0.5
     depth = float(np.median(patch.depth[patch.measured]))
     note = "Its inside was not measured, so its edge is where the measured surface ends."
-    return Outline(patch, plane, excess, void.view(np.uint8), patch.resolution / 2, depth, note)
+    return Outline(patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, note)
 
 
 def _circle(outline: Outline) -> tuple[np.ndarray, float, float]:
@@ -193,9 +193,9 @@ def _circle(outline: Outline) -> tuple[np.ndarray, float, float]:
     radii = np.linalg.norm(within - centre, axis=1)
     radius = float(radii[fit.inliers].mean())
     spread = float(np.std(radii))
-    if len(border) < 8 or spread > MOST_OUT_OF_ROUND * radius + 0.1 * patch.resolution * size:
+    if len(border) < 8 or spread > MOST_OUT_OF_ROUND * radius + 0.1 * patch.detail * size:
         raise InputError("The outline in that box is not round. Draw it around one round feature.")
-    independent = np.clip(2 * math.pi * radius / (2 * patch.resolution * patch.spacing), 1, 12)
+    independent = np.clip(2 * math.pi * radius / (2 * patch.detail * patch.spacing), 1, 12)
     return middle + centre @ axes, radius, scatter(radii - radius) / math.sqrt(independent)
 
 

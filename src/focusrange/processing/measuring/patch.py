@@ -22,6 +22,8 @@ from focusrange.processing.result import MEASURED, Result
 
 FIT_SAMPLES = 10_000
 FEWEST_SAMPLES = 9
+DETAIL_PX = 8.0
+MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 MOST_MISSING = 0.5  # of a box whose whole area matters
 # For results that state neither. They serve to tell a feature from noise, and never for a ±.
 OLD_RESOLUTION_PX = 12.0
@@ -75,8 +77,13 @@ class Patch:
 
     @property
     def resolution(self) -> float:
-        """In samples."""
-        return resolution_px(self.result) / self.stride
+        """The width of the window behind a typical depth, in samples."""
+        return (self.result.resolution_px or OLD_RESOLUTION_PX) / self.stride
+
+    @property
+    def detail(self) -> float:
+        """The same at an edge or a pit, where the window narrows however wide it is on flats."""
+        return min(self.resolution, DETAIL_PX / self.stride)
 
     def place(self, across: np.ndarray, down: np.ndarray) -> np.ndarray:
         """(n, 2): (column, row) in the picture of places on the grid."""
@@ -190,12 +197,14 @@ class Patch:
     def covariance(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
         """(n, n) from noise and bias, for n maps of weights.
 
-        Residuals that are larger than the uncertainty map says, or slower, have the last word.
+        Residuals that are larger than the uncertainty map says have the last word. So has their
+        correlation, but faint residuals can only lengthen it.
         """
         sigma, window, used = self.sigma, self.resolution, np.abs(weights).sum(0) > 0
         if residuals is not None and used.any():
-            window = correlation_window(residuals, used, window)
-            sigma = np.maximum(sigma, np.sqrt(np.mean(residuals[used] ** 2)))
+            scatter = np.sqrt(np.mean(residuals[used] ** 2))
+            least = self.detail if scatter > np.median(sigma[used]) / 2 else window
+            window, sigma = correlation_window(residuals, used, least), np.maximum(sigma, scatter)
         return noise_covariance(weights * sigma, window) + bias_covariance(weights * sigma)
 
     def calibration_error(self, weights: np.ndarray) -> np.ndarray:
@@ -221,14 +230,30 @@ class Patch:
         return self.error(self.measured / self.measured.sum()) * (1 / from_lens)
 
     def filled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """float32 with each gap taken from the nearest measured sample, and how far that is."""
+        """float32 with each gap taken from the nearest measured sample, and how far that is.
+
+        A near one of the same segment goes first, so that a cliff stays on the segment's outline.
+        """
         values = values.astype(np.float32)
         if not self.missing:
             return values, np.zeros(self.shape, np.float32)
-        distance, nearest = cv2.distanceTransformWithLabels(
-            (~self.measured).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-        )
-        return values[self.measured].take(nearest - 1), distance
+        labels, (distance, nearest) = self.sample(self.result.segments), _nearest_in(self.measured)
+        filled, astray = values.take(nearest), labels.take(nearest) != labels
+        strays, counts = np.unique(labels[astray], return_counts=True)
+        for label in strays[np.argsort(-counts)[:MOST_BORDERING]]:
+            if (own := self.measured & (labels == label)).any():
+                reach, nearest = _nearest_in(own)
+                mended = astray & (labels == label) & (reach < distance + self.detail)
+                filled[mended] = values.take(nearest[mended])
+        return filled, distance
+
+
+def _nearest_in(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each sample, the distance to the nearest in the mask, and that one's flat index."""
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (~mask).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return distance, np.flatnonzero(mask).take(nearest - 1)
 
 
 def reduced_depth(result: Result, side: int) -> np.ndarray:
@@ -236,10 +261,6 @@ def reduced_depth(result: Result, side: int) -> np.ndarray:
     classes = sample(result.range_class, side)
     rows, columns = map(even_indices, result.geometry.shape, classes.shape)
     return result.geometry.depth(classes, rows[:, None], columns).astype(np.float32)
-
-
-def resolution_px(result: Result) -> float:
-    return result.resolution_px or OLD_RESOLUTION_PX
 
 
 def box_inside(box: Box, shape: tuple[int, int]) -> bool:

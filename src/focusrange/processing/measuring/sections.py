@@ -61,8 +61,8 @@ class Cut:
         return used
 
     def at(self, cursor: int) -> np.ndarray:
-        """The weights of the mean over one resolution, centred on a cursor."""
-        reach = min(self.patch.resolution / 2, cursor, self.patch.shape[1] - 1 - cursor)
+        """The weights of the mean over the finest detail, centred on a cursor."""
+        reach = min(self.patch.detail / 2, cursor, self.patch.shape[1] - 1 - cursor)
         near = self.patch.measured & (np.abs(np.arange(self.patch.shape[1]) - cursor) <= reach)
         if not near.any():
             raise InputError("A cursor stands where nothing was measured. Move it.")
@@ -126,7 +126,7 @@ def _width(cut: Cut) -> Estimate:
     low, peak = np.flatnonzero(rise < top / 2), rise.argmax()
     if top <= LEAST_RISE * patch.noise or not (low.size and low[0] < peak < low[-1]):
         raise InputError("There is no ridge or groove between the cursors. Put one on each side.")
-    edges, variance = [], (2 * EDGE_ERROR * patch.resolution * patch.spacing) ** 2
+    edges, variance = [], (2 * EDGE_ERROR * patch.detail * patch.spacing) ** 2
     for outer, inward in ((low[low < peak][-1], 1), (low[low > peak][0], -1)):
         run, climb = (values[outer + inward] - values[outer] for values in (along, rise))
         edges.append(along[outer] + run * (top / 2 - rise[outer]) / climb)

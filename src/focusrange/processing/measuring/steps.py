@@ -56,8 +56,11 @@ def surface(result: Result, box: Box, plane: Plane | None) -> Surface:
             f"The box {place_text(box)} lies on two levels. Draw it on one, clear of the edge."
         )
     inliers = within_scatter(untilted - np.median(untilted), values)
-    mean = float(values[inliers].mean())
-    weights = on_grid(inliers / inliers.sum(), patch.measured)
+    # An edge blurs into the rim of a box that is drawn close to it, so the middle counts most.
+    down, across = (1 - np.linspace(-1, 1, side + 2)[1:-1] ** 2 for side in patch.shape)
+    weights = on_grid(inliers, patch.measured) * np.outer(down, across)
+    weights /= weights.sum()
+    mean = float(weights[patch.measured] @ values)
     error = height_error(patch, plane, weights, height - mean)
     return Surface(mean, scatter(values - mean), error, patch.missing)
 

@@ -14,7 +14,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.measuring.error import Estimate
 from focusrange.processing.measuring.forms import relief
-from focusrange.processing.measuring.patch import Patch, resolution_px
+from focusrange.processing.measuring.patch import Patch
 from focusrange.processing.recipe import Box, FlatnessMark, RoughnessMark
 from focusrange.processing.result import Result
 
@@ -23,8 +23,9 @@ Figure = Callable[[np.ndarray], float]
 
 SIGMA_PER_CUTOFF = math.sqrt(math.log(2) / 2) / math.pi  # the cutoff wavelength passes by half
 TEXTURE_SAMPLES = 400_000
-WINDOW_CUTOFF = 1.55  # in resolutions: the filter that blurs as much as the depth's own window
-FLATNESS_CUTOFF = 3.0  # in resolutions, where the mark gives none
+LARGEST_BOX_PX = 100_000_000
+WINDOW_CUTOFF = 1.55  # in details: the filter that blurs as much as the depth's own window
+FLATNESS_CUTOFF = 3.0  # in details, where the mark gives none
 NOISE_SIDE = 256
 NOISE_BIAS = 2.5  # on noise alone, adding as much again raises a figure by only 41%
 GAIN_ERROR = 0.01  # of any relief, from the depth's own bias
@@ -77,7 +78,7 @@ class Band:
 
 def roughness(result: Result, mark: RoughnessMark) -> Estimate:
     fair_sample_will_do = mark.parameter not in ("Sp", "Sv", "Sz") and not mark.s_filter_mm
-    most = TEXTURE_SAMPLES if fair_sample_will_do else resolving_samples(result, mark.box)
+    most = TEXTURE_SAMPLES if fair_sample_will_do else resolving_samples(mark.box)
     patch, height = relief(result, mark.box, mark.form, most, robust=False)
     band = Band.of(patch, mark.s_filter_mm, mark.l_filter_mm)
     least = {"Ssk": -math.inf, "Sku": 1.0}.get(mark.parameter, 0.0)
@@ -86,11 +87,11 @@ def roughness(result: Result, mark: RoughnessMark) -> Estimate:
 
 def flatness(result: Result, mark: FlatnessMark) -> Estimate:
     """Peak to valley about the least-squares plane, as FLTt of ISO 12781-1."""
-    most = resolving_samples(result, mark.box)
+    most = resolving_samples(mark.box)
     patch, height = relief(result, mark.box, "plane", most, robust=False)
     band = Band.of(patch, mark.s_filter_mm, None)
     if not band.shortest:
-        band = Band(FLATNESS_CUTOFF * patch.resolution, 0, FLATNESS_CUTOFF * patch.resolution)
+        band = Band(FLATNESS_CUTOFF * patch.detail, 0, FLATNESS_CUTOFF * patch.detail)
     return estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
 
 
@@ -119,7 +120,7 @@ def estimate(
         change[:] = taken(values + drawn) - value, taken(values - drawn) - value
     raised = NOISE_BIAS * abs(changes.mean())
     chance = (2 + 2 / trials) * math.sqrt(np.mean(np.diff(changes) ** 2) / 4)
-    blurred = low_pass(height, known, max(WINDOW_CUTOFF * patch.resolution, band.unasked))[known]
+    blurred = low_pass(height, known, max(WINDOW_CUTOFF * patch.detail, band.unasked))[known]
     lowered = 1.5 * abs(value - taken(blurred))
     plus_minus = math.hypot(max(raised, lowered), chance, GAIN_ERROR * value)
     note = ""
@@ -159,7 +160,8 @@ def _noise(patch: Patch, band: Band) -> np.ndarray:
     return band.passed(noise * np.float32(patch.noise / noise.std()), np.ones(shape, bool))
 
 
-def resolving_samples(result: Result, box: Box) -> int:
-    """How many samples of a box miss no peak that the stack resolves."""
-    stride = max(2, resolution_px(result) // 2)
-    return max(TEXTURE_SAMPLES, math.ceil(box[2] * box[3] / stride**2))
+def resolving_samples(box: Box) -> int:
+    """How many samples of a box miss no peak: every second pixel, since none is narrower."""
+    if box[2] * box[3] > LARGEST_BOX_PX:
+        raise InputError(f"That box has over {LARGEST_BOX_PX // 10**6} megapixels. Draw several.")
+    return max(TEXTURE_SAMPLES, math.ceil(box[2] * box[3] / 4))

@@ -239,11 +239,7 @@ def large(scans):
     settle(window)
     small, shape = window.explore.result.document.result, (8640, 11520)
     names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
-    maps = {
-        name: stretch(getattr(small, name), shape)
-        for name in names
-        if getattr(small, name) is not None
-    }
+    maps = {name: stretch(getattr(small, name), shape) for name in names}
     geometry = msgspec.structs.replace(small.geometry, shape=shape)
     save_result(dataclasses.replace(small, geometry=geometry, **maps), scans / "large")
     del maps

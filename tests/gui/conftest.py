@@ -3,12 +3,10 @@
 import gc
 import os
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from focusrange import capture, save_result
+from focusrange import capture
 from tests.gui.needs import PLATFORM, require_qt
 
 
@@ -44,11 +42,7 @@ def first_part(tmp_path_factory):
     from tests.gui.driving import part_rig
 
     folder = tmp_path_factory.mktemp("part")
-    scan = capture(part_rig(folder), folder / "scan", process=True)
-    if (result := scan.result).uncertainty is None:
-        errors = np.full_like(result.range_class, 0.1)
-        save_result(replace(result, uncertainty=errors, resolution_px=5.0), scan.folder / "result")
-    return scan.folder
+    return capture(part_rig(folder), folder / "scan", process=True).folder
 
 
 @pytest.fixture

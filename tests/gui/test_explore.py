@@ -48,8 +48,7 @@ def test_every_layer_draws_and_the_layout_is_remembered(operator, scan):
     def offered():
         return [pane.choice.itemText(index) for index in range(pane.choice.count())]
 
-    usual = ["All in focus", "Height", "Depth", "3-D", "Objects", "Confidence"]
-    usual += ["Uncertainty"] * (page.document.result.uncertainty is not None)
+    usual = ["All in focus", "Height", "Depth", "3-D", "Objects", "Confidence", "Uncertainty"]
     assert offered() == [*usual, "Frames"]
     page.options.stages.setChecked(True)
     names = offered()

@@ -71,7 +71,7 @@ def test_marks_are_named_judged_moved_undone_and_saved_as_they_are_made(operator
 
     operator.shortcut(Qt.Key_R, Qt.ControlModifier)
     operator.settle()
-    assert page.document.stored is None and "Pad" in listed(page)
+    assert page.document.stored is None and page.marks.verdict.text() == "PASS"
     dialog = page.ask_to_export()
     dialog.folder.setText(str(operator.folder / "out"))
     operator.press(dialog.export)
@@ -139,7 +139,7 @@ def test_the_marks_become_the_recipe_and_the_browser_compares_the_parts(
     window.tabs.setCurrentIndex(0)
     assert window.live.scan.details.recipe.currentText() == "washer.toml"
     operator.press(window.live.scan.scan)
-    assert page.marks.verdict.text() == window.live.scan.verdict.text() != "PASS"
+    assert page.marks.verdict.text() == window.live.scan.verdict.text() == "FAIL"
     assert micrometres(listed(page)["Step 1"]) == pytest.approx(180, rel=0.04)
     assert page.bench.marks.measure[0].top[0] == pytest.approx(ON_PAD[0][1] + 15, abs=2)
 
@@ -147,7 +147,7 @@ def test_the_marks_become_the_recipe_and_the_browser_compares_the_parts(
     operator.settle()
     browser = window.browser
     summaries = [browser.list.item(row).data(Qt.UserRole) for row in range(browser.list.count())]
-    assert [one.state for one in summaries] == [page.marks.verdict.text().lower(), "pass"]
+    assert [one.state for one in summaries] == ["fail", "pass"]
     assert all(one.thumbnail.width() > 100 for one in summaries)
     operator.type(browser.search, "PASS")
     assert browser.count.text() == "1 of 2"

@@ -31,6 +31,17 @@ def test_the_colour_range_is_typed_and_its_ticks_are_round(operator, scan):
     assert colour_at(pane.view, ON_DISC).argmax() == 2
 
 
+def test_the_uncertainty_layer_is_in_the_unit_of_depth(part):
+    from focusrange.gui.explore.views import quantities
+    from focusrange.gui.explore.views.layers import Window
+
+    result = load_result(part / "result")
+    shown = quantities.plus_minus(result).in_handy_unit()
+    values = shown.values(Window.whole((240, 320)))
+    assert shown.scale.unit == "µm" and np.array_equal(np.isnan(values), ~result.measured)
+    assert values[20, 20] == pytest.approx(1.96 * 50 * result.uncertainty[20, 20], rel=0.01)
+
+
 def test_the_scale_bar_is_as_long_as_it_says(operator, part):
     view = operator.start(part).explore.result.panes.all[1].view
     for zoom, length_um in ((1, 500), (4, 100)):
@@ -50,7 +61,6 @@ def test_a_large_result_is_sampled_and_zooming_shows_every_pixel(operator, scan)
         **{
             name: np.broadcast_to(getattr(small, name)[ON_DISC], shape)
             for name in ("range_class", "confidence", "segments", "uncertainty")
-            if getattr(small, name) is not None
         },
     )
     page.display(replace(page.document, result=large, stack=None))

@@ -47,6 +47,14 @@ class Listing:
         return cls(list(columns), list(zip(segments, rows, strict=True)))
 
 
+def _on_two_lines(heading: str) -> str:
+    return (
+        heading.replace(" above ", " above\n")
+        if " above " in heading
+        else heading.replace(" (", "\n(")
+    )
+
+
 class _Objects(QAbstractTableModel):
     corrected = pyqtSignal(object)
 
@@ -77,7 +85,7 @@ class _Objects(QAbstractTableModel):
         heading = self.headings[column]
         side = Qt.AlignLeft if heading in WORDS else Qt.AlignRight
         answers = {
-            Qt.DisplayRole: heading.replace(" (", "\n("),
+            Qt.DisplayRole: _on_two_lines(heading),
             Qt.ToolTipRole: "Untick an object to hide it, or double-click to name it",
             Qt.TextAlignmentRole: int(side | Qt.AlignTop),
         }

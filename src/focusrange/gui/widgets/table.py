@@ -51,6 +51,7 @@ class TextTable(Table):
         model = self.model()
         model.clear()
         model.setHorizontalHeaderLabels(headings)
+        model.setHeaderData(0, Qt.Horizontal, int(Qt.AlignLeft), Qt.TextAlignmentRole)
         for texts in rows[:MOST_ROWS]:
             model.appendRow(cells := [QStandardItem(text) for text in texts])
             for item in cells[1:]:

@@ -139,3 +139,10 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
         for cells in (taken.chain.sharp, None)
     )
     assert rms(tiled - whole) < 0.7 and rms((tiled - whole)[hair]) < 1
+
+
+def test_a_true_depth_map_gives_back_the_contrast_beside_an_outline():
+    frames, true = exposed(sweep()), sharp(three_planes())
+    beside = (DEPTH == 8) & (cv2.erode(DEPTH, np.ones((11, 11))) < 8)
+    informed, blind = (rms((fused(frames, depth) - true)[beside]) for depth in (DEPTH, 8))
+    assert informed < 0.8 * blind

@@ -31,7 +31,7 @@ DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the 
 SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
 HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby may be its halo
 QUIET = 5.0  # times the noise's variance, under which a difference is left out
-SHARPENING = 0.45  # of the finest band, for a pixel² of blur
+SHARPENING = 0.38  # of the finest band, for a pixel² of blur
 UNSHARPENED = 0.25  # times the noise's variance, which is about what averaging leaves of it
 MARGIN = 16  # rows around a strip
 
@@ -42,10 +42,12 @@ def corrected(
     outlines: Outlines | None,
     shares: tuple[float, ...],
     noise: Noise,
+    gamma: int,
     finish: Callable[[np.ndarray], np.ndarray],
 ) -> list[np.ndarray]:
     """The picture's strips, each as `finish` makes it of float32 (channels, rows, columns).
-    The finest band is worked in strips, twice, so that nothing more of full size is held."""
+    The finest band is worked in strips, twice, so that nothing more of full size is held.
+    `gamma` is 2 where the square of the values is nearly linear in light, and else 1."""
     parts = strips(blend.shape[1], blend.shape[2], MARGIN)
 
     def difference(rows: slice) -> np.ndarray:
@@ -76,7 +78,8 @@ def corrected(
     trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
     coarse = _coarse_correction(changes, rest, doubt, shares, noise)
     if outlines:
-        outlines.find_show_through(own, best, change, edges, noise.bands[0])
+        outlines.verify(own, best, change, edges, noise.bands[0])
+        outlines.find_near_light(cut.planes[: len(shares)], gamma)
 
     def finish_strip(strip: tuple[slice, slice]) -> np.ndarray:
         rows, own = strip
@@ -88,6 +91,8 @@ def corrected(
             if forced is not None:
                 cv2.accumulateProduct(plane - added, forced, added)
             cv2.add(blended[rows], added, plane)
+        if outlines:
+            outlines.unveil(planes, cut.planes[:, rows], cut.blur[rows] >= 0, rows, gamma)
         _sharpen(planes, np.maximum(cut.blur[rows], 0), shares, noise.bands[0])
         return finish(planes[:, own])
 

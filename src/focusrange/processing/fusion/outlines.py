@@ -2,7 +2,12 @@
 
 The near surface is blurred there. It veils the far one as far as its blur reaches, and the far
 one shows through its rim by as much. So the cut is spoilt on the far side of an outline, and the
-blend on the near side.
+blend on the near side. Where a share h of the aperture is hidden, the cut shows, in linear light,
+
+    (1 − h) × far surface + h × near surface
+
+which can be solved for the far surface. That errs one way and the blend the other, so the
+picture takes some of each.
 """
 
 import math
@@ -10,7 +15,7 @@ import math
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import blurred, nearest_inside, square
+from focusrange.processing.imaging.grids import blurred, nearest_inside, shrink, square
 from focusrange.processing.imaging.pictures import stretch
 
 LEAST_STEP_PX = 2.0  # of blur
@@ -21,6 +26,9 @@ SPREAD_PX = 4  # how far the blend's own bands carry detail across an outline
 TRUE_OUTLINE = 0.17  # the outline's amplitude in the near surface's frame, over the blend's
 FAINTER = 0.5  # the far surface's amplitude in the open, over that of what shows through
 PLAINER = 1.5  # the far surface's amplitude, over the near one's
+WIDE = 0.3, 0.43  # of its outline's surroundings, that a thin near surface fills, and a wide one
+MOST_UNVEILED = 6.0  # times the blend's detail there. A larger change shows a mistaken outline
+UNVEILED = 0.38  # the share that the solved far surface has in the picture
 
 
 def without_backdrop(depth: np.ndarray, farthest_focus: float) -> np.ndarray:
@@ -61,6 +69,16 @@ class Outlines:
         beside = (distance > SPREAD_PX) & (distance < height + 2 * SPREAD_PX)
         self._sides = far & beside, ~far & beside
         self._veiled = blurred((far & (distance < coarse - foot + every)).astype(np.float32), 0.6)
+        self._near = (~far).astype(np.float32) + np.float32(1e-4)
+        radii = np.clip(far * (distance - every / 2) / np.maximum(coarse - foot, 1), 0, 1)
+        self._hidden = (np.arccos(radii) - radii * np.sqrt(1 - radii**2)) / np.float32(np.pi)
+        self._unveiling = np.minimum(30 * self._hidden, 1) * (far | (distance <= every))
+        # A hair or a speck hides far less than a straight edge does.
+        filled = blurred(shrink(self._near, 4), float(np.median(rise[steps])) / (8 * every) + 0.3)
+        filled = cv2.resize(filled, coarse.shape[::-1]).take(self._source)
+        self._unveiling *= np.clip((filled - WIDE[0]) / (WIDE[1] - WIDE[0]), 0, 1)
+        self._most = np.zeros_like(coarse)
+        self._near_light: list[np.ndarray] = []
         self._showing = np.clip((height - distance) / SPREAD_PX + 1, 0, 1)
 
     def veiled(self, rows: slice) -> np.ndarray:
@@ -69,13 +87,45 @@ class Outlines:
 
     def showing(self, rows: slice) -> np.ndarray | None:
         """From 0 to 1: where the blend shows a far surface through a near one's rim, as
-        `find_show_through` found it. None if that is nowhere in these rows."""
+        `verify` found it. None if that is nowhere in these rows."""
         share = self._enlarged(self._showing, rows)
         if not cv2.countNonZero(share):
             return None
         return share * (self._depth[rows] < self._enlarged(self._halfway, rows))
 
-    def find_show_through(
+    def unveil(
+        self, picture: np.ndarray, cut: np.ndarray, seen: np.ndarray, rows: slice, gamma: int
+    ) -> None:
+        """Give the far side back its contrast, in place. The planes hold only these rows."""
+        share = self._enlarged(self._unveiling, rows)
+        share *= (self._depth[rows] > self._enlarged(self._halfway, rows)) & seen
+        at = np.divmod(np.flatnonzero(share), share.shape[1])
+        share, hidden = UNVEILED * share[at], self._enlarged(self._hidden, rows)[at]
+        coarse = (at[0] + rows.start) // self._every, at[1] // self._every
+        lights = [
+            (veiled[at] ** gamma - hidden * near[coarse]) / (1 - hidden)
+            for veiled, near in zip(cut, self._near_light, strict=False)
+        ]
+        if gamma == 2:
+            lights = [np.sqrt(np.maximum(light, 0)) for light in lights]
+        changes = np.array(
+            [light - plane[at] for light, plane in zip(lights, picture, strict=False)]
+        )
+        share /= np.sqrt(1 + (np.abs(changes).max(0) / self._most[coarse]) ** 4)
+        for plane, change in zip(picture, changes, strict=False):
+            plane[at] += share * change
+
+    def find_near_light(self, cut: np.ndarray, gamma: int) -> None:
+        """The mean light of the near side of each step, for each channel of the cut."""
+        weights = blurred(self._near, 1.5)
+        self._near_light = [
+            (
+                blurred(plane[:: self._every, :: self._every] ** gamma * self._near, 1.5) / weights
+            ).take(self._source)
+            for plane in cut
+        ]
+
+    def verify(
         self, own: np.ndarray, best: np.ndarray, change: np.ndarray, edges: np.ndarray, noise: float
     ) -> None:
         """From the finest band's amplitudes: in the cut, in the blend, in their difference, and in
@@ -101,6 +151,8 @@ class Outlines:
         for sign in signs:
             self._showing *= np.clip(sign - 1, 0, 1)
         self._showing = blurred(self._showing, 1)
+        self._most = MOST_UNVEILED * blurred(best, 1) + tiny
+        self._unveiling *= blurred(np.clip(signs[0] - 1, 0, 1), 2)
 
     def _enlarged(self, coarse: np.ndarray, rows: slice) -> np.ndarray:
         top = max(rows.start // self._every - 1, 0)

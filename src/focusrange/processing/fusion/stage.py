@@ -94,8 +94,9 @@ def fuse(
         seen = valid_box(chain.links[index], shape)
         blend.add(partial(place, index, frame, seen), boxes, rest, focus_px[index], seen)
         progress("Fusing", done, len(indices))
+    gamma = 2 if dtype == np.uint8 else 1
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
-    return np.concatenate(corrected(blend.finish(), cut, outlines, shares, noise, finish))
+    return np.concatenate(corrected(blend.finish(), cut, outlines, shares, noise, gamma, finish))
 
 
 def _depth_px(range_class: np.ndarray, focus_px: dict[int, float]) -> np.ndarray:

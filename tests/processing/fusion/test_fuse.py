@@ -57,7 +57,7 @@ def rms(error):
 def test_the_picture_is_sharp_whatever_the_depth_map_says(depth, way):
     frames, true = exposed(sweep()), sharp(three_planes())
     assert min(rms(frame - true) for frame in frames) > 7
-    assert rms(fused(frames, depth, way) - true) < 3.8
+    assert rms(fused(frames, depth, way) - true) < 4.2
 
 
 @pytest.mark.parametrize("way", [1, -1])

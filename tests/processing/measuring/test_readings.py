@@ -259,3 +259,12 @@ def test_a_wide_window_on_the_flats_blurs_neither_a_pore_nor_an_edge():
     assert hole.value == pytest.approx(40 * UM, rel=0.01) and hole.plus_minus < 5 * UM
     pores = reading(result, "defects", box=FLAT, height_mm=3 * UM)
     assert (pores.value, pores.plus_minus) == (1, 0)
+
+
+@pytest.mark.parametrize("look", ["dark line", "dark floor"])
+def test_the_picture_places_a_wall_that_depth_finds_a_pixel_off(look):
+    away = np.hypot(X - 120.3, Y - 60.2)
+    dark = abs(away - 20) < 2 if look == "dark line" else away < 20
+    picture = (128 - 40 * dark + 10 * noise(X.shape, 2, np.random.default_rng(0))).astype("u1")
+    result = result_of(-10.0 * (away < 21), 0.1, picture=picture, resolution_px=8)
+    assert reading(result, "diameter", box=HOLE).value == pytest.approx(40 * UM, abs=0.4 * UM)

@@ -3,11 +3,13 @@
 A pixel is (row, column), and a box is (left, top, width, height). Lengths are in the units of the
 result's geometry. A height grows toward the camera, and a depth away from it.
 
-    patch, error       the pixels under a box, and how their errors reach a value
+    patch, gaps, error the pixels under a box, and how their errors reach a value
     plane, forms       levelling; spheres and cylinders
-    points, steps, features, texture, defects, sections       the measurements
+    outlines           the edge of a boss or a hole
+    points, steps, features, circles, texture, defects, sections       the measurements
     readings           a recipe's marks, measured and judged
     locating           where a template's part lies in a result
+    comparing          one result less another
     capability         the statistics of a batch
 """
 

@@ -12,6 +12,7 @@ import numpy as np
 from focusrange.processing.inspection import Defect
 from focusrange.processing.measuring.error import Estimate
 from focusrange.processing.measuring.forms import relief
+from focusrange.processing.measuring.gaps import bridged
 from focusrange.processing.measuring.patch import Patch
 from focusrange.processing.measuring.texture import resolving_samples
 from focusrange.processing.recipe import DefectsMark
@@ -24,7 +25,7 @@ FULL_WIDTH = 2.0  # in details. A narrower defect reads lower than it is
 
 def count_defects(result: Result, mark: DefectsMark) -> Estimate:
     patch, height = relief(result, mark.box, mark.form, resolving_samples(mark.box), True)
-    height = cv2.medianBlur(patch.filled(height)[0], 3)
+    height = cv2.medianBlur(bridged(patch, height)[0], 3)
     found = np.hstack([_spots(height, sign, mark.height_mm / 2) for sign in (1, -1)])
     narrowest = (mark.width_mm or 0) / patch.spacing
     found = found[:, found[3] >= narrowest - patch.detail / 2]

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from focusrange.errors import InputError
@@ -23,7 +22,6 @@ from focusrange.processing.result import MEASURED, Result
 FIT_SAMPLES = 10_000
 FEWEST_SAMPLES = 9
 DETAIL_PX = 8.0
-MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 MOST_MISSING = 0.5  # of a box whose whole area matters
 # For results that state neither. They serve to tell a feature from noise, and never for a ±.
 OLD_RESOLUTION_PX = 12.0
@@ -228,32 +226,6 @@ class Patch:
             return Error()
         from_lens = self.spacing / self.stride * self.geometry.image_distance_px
         return self.error(self.measured / self.measured.sum()) * (1 / from_lens)
-
-    def filled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """float32 with each gap taken from the nearest measured sample, and how far that is.
-
-        A near one of the same segment goes first, so that a cliff stays on the segment's outline.
-        """
-        values = values.astype(np.float32)
-        if not self.missing:
-            return values, np.zeros(self.shape, np.float32)
-        labels, (distance, nearest) = self.sample(self.result.segments), _nearest_in(self.measured)
-        filled, astray = values.take(nearest), labels.take(nearest) != labels
-        strays, counts = np.unique(labels[astray], return_counts=True)
-        for label in strays[np.argsort(-counts)[:MOST_BORDERING]]:
-            if (own := self.measured & (labels == label)).any():
-                reach, nearest = _nearest_in(own)
-                mended = astray & (labels == label) & (reach < distance + self.detail)
-                filled[mended] = values.take(nearest[mended])
-        return filled, distance
-
-
-def _nearest_in(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each sample, the distance to the nearest in the mask, and that one's flat index."""
-    distance, nearest = cv2.distanceTransformWithLabels(
-        (~mask).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return distance, np.flatnonzero(mask).take(nearest - 1)
 
 
 def reduced_depth(result: Result, side: int) -> np.ndarray:

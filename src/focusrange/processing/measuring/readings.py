@@ -9,7 +9,15 @@ from focusrange.processing import recipe as marks
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.inspection import Inspection, Reading, judge
-from focusrange.processing.measuring import defects, features, forms, points, steps, texture
+from focusrange.processing.measuring import (
+    circles,
+    defects,
+    features,
+    forms,
+    points,
+    steps,
+    texture,
+)
 from focusrange.processing.measuring.error import Estimate
 from focusrange.processing.measuring.patch import Patch
 from focusrange.processing.measuring.plane import Plane, angle_between, level
@@ -129,9 +137,9 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
         case marks.AreaMark():
             return features.footprint(result, mark.box, plane, mark.height_mm)
         case marks.DiameterMark():
-            return features.diameter(result, mark.box)
+            return circles.diameter(result, mark.box)
         case marks.SpacingMark():
-            return features.spacing(result, mark.first, mark.second, plane)
+            return circles.spacing(result, mark.first, mark.second, plane)
         case marks.SphereMark():
             return forms.radius_in_box(result, mark.box, "sphere")
         case marks.CylinderMark():

@@ -10,8 +10,8 @@ from focusrange.errors import InputError
 from focusrange.processing.inspection import Section
 from focusrange.processing.measuring import forms, texture
 from focusrange.processing.measuring.error import Error, Estimate
-from focusrange.processing.measuring.features import EDGE_ERROR, LEAST_RISE
 from focusrange.processing.measuring.fitting import least_squares, on_grid
+from focusrange.processing.measuring.outlines import EDGE_ERROR, LEAST_RISE
 from focusrange.processing.measuring.patch import MOST_MISSING, Patch
 from focusrange.processing.measuring.plane import Plane, height_error, heights
 from focusrange.processing.measuring.points import line_patch, offsets

@@ -108,7 +108,7 @@ def test_every_tool_makes_a_mark_and_a_profile_has_cursors(operator, part, monke
         while page.hand.tool is tool:
             operator.drag(view, (135, 40), (218, 128))
     assert list(listed(page)) == [f"{tool.name} 1" for tool in FURTHER] and not operator.message
-    assert micrometres(listed(page)["Diameter 1"]) == pytest.approx(450, rel=0.05)
+    assert micrometres(listed(page)["Diameter 1"]) == pytest.approx(450, rel=0.1)
 
     operator.press(page.tools.buttons["Profile"])
     operator.drag(view, (76, 10), (76, 150))

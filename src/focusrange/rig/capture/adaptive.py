@@ -10,11 +10,15 @@ from focusrange.rig.capture.detail import detail, sharpest_positions
 BLOCKS = 16
 COARSE_SHARE = 0.45
 FEWEST_COARSE = 5
-SPREAD = 0.06
+SPREAD = 0.07
 """How far around a surface frames are wanted, in steps of the coarse pass."""
 UNSEEN = 0.01
 """The share of the picture that is assumed to lie anywhere. It draws frames to the widest gaps."""
-CANDIDATES_PER_FRAME = 6
+AREA_POWER = 0.25
+"""A surface counts by this power of its area, since a small one needs as many frames."""
+STRAY_BLOCKS = 3
+"""A depth that fewer blocks share is likely a mistake, and counts for less."""
+CANDIDATES_PER_FRAME = 4
 """How finely frames may be placed, against an even sweep of the same count."""
 RECONSIDERED = 3
 """How often each new frame is placed again, once the others are known."""
@@ -58,9 +62,11 @@ def choose_positions(
     """For the next pass of a sweep of so many frames: those that best surround the surfaces."""
     places = np.union1d(taken, candidates)
     reach = SPREAD * np.ptp(places) / (coarse_count(frames) - 1)
-    # The share of the picture that is sharpest below each place.
-    below = np.tanh(np.subtract.outer(places, surfaces) / reach).sum(axis=1) / 2
-    below = below / max(len(surfaces), 1) + UNSEEN * places / np.ptp(places)
+    alike = (abs(np.subtract.outer(surfaces, surfaces)) < 3 * reach).sum(axis=1)
+    weights = (alike + STRAY_BLOCKS) ** (AREA_POWER - 1)
+    # The share of the surfaces that is sharpest below each place.
+    below = np.tanh(np.subtract.outer(places, surfaces) / reach) @ (weights / weights.sum()) / 2
+    below += UNSEEN * places / np.ptp(places)
     old, each = np.searchsorted(places, taken), np.arange(len(places))
 
     def error(low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -35,8 +35,9 @@ class Assessment:
     """From 0 to 1."""
     error: np.ndarray
     """The standard error, on the scale of the depth."""
-    beyond: tuple[float, float]
-    """The shares of the picture that lie nearer, and farther, than the sweep reaches."""
+    beyond: tuple[float, float, float]
+    """The shares of the picture that lie nearer than the sweep reaches, farther, and outside it on
+    an unknown side."""
     resolution: float
     """The median width of the window behind a measured pixel, in the layers' pixels."""
 

@@ -126,7 +126,7 @@ def _numbers_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
 def _warnings(layers: Layers, assessment: Assessment) -> list[str]:
     warnings, indices = [], list(layers.frame_focus)
     for share, word, index in zip(
-        assessment.beyond, ("nearer", "farther"), (indices[0], indices[-1]), strict=True
+        assessment.beyond[:2], ("nearer", "farther"), (indices[0], indices[-1]), strict=True
     ):
         if share > MISSED:
             end = "before its first" if index == min(indices) else "past its last"
@@ -134,6 +134,11 @@ def _warnings(layers: Layers, assessment: Assessment) -> list[str]:
                 f"{share:.0%} of the picture lies {word} than the sweep reaches, and was not "
                 f"measured. Extend the sweep {end} frame."
             )
+    if assessment.beyond[2] > 5 * MISSED:
+        warnings.append(
+            f"{assessment.beyond[2]:.0%} of the picture is a regular pattern that only seems to "
+            "come into focus, and was not measured. It lies outside the sweep: widen that."
+        )
     if not warnings and np.mean(assessment.confidence[::3, ::3] >= MEASURED) < BLANK:
         warnings.append(
             "No frame is clearly sharper than the others, so no depth was measured. Check that the "

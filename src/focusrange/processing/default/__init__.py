@@ -3,9 +3,10 @@
 docs/method.md states the model, and parameters.py holds its numbers.
 """
 
+import cv2
 import numpy as np
 
-from focusrange.processing.default.estimate import Estimate, estimate
+from focusrange.processing.default.estimate import SPURIOUS, Estimate, estimate, tolerable_error
 from focusrange.processing.default.merging import BACKDROP, Merged, merge
 from focusrange.processing.default.mrs import refine
 from focusrange.processing.intake.layers import Layers
@@ -14,7 +15,10 @@ from focusrange.processing.result import MEASURED
 
 
 def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
-    confidence, error, beyond = found.confidence, found.error, found.beyond[::3, ::3]
+    """The evidence's own verdict, but for where `surfaces` departs from the evidence."""
+    moved = cv2.absdiff(surfaces.depth, found.depth)
+    error, beyond = cv2.magnitude(found.error, moved), found.beyond[::3, ::3]
+    confidence = found.confidence / (1 + np.minimum(moved / tolerable_error(layers), 10) ** 4)
     if surfaces.kinds.get(BACKDROP):
         blank = surfaces.segments == BACKDROP
         confidence, beyond = np.where(blank, 0, confidence), beyond * ~blank[::3, ::3]
@@ -25,7 +29,11 @@ def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
         * np.maximum(1 - confidence / np.float32(MEASURED), 0) ** 2
     )
     windows = found.window[::3, ::3][measured[::3, ::3]].astype(np.float32)
-    shares = float(np.mean(beyond < 0)), float(np.mean(beyond > 0))
+    shares = (
+        float(np.mean(beyond == -1)),
+        float(np.mean(beyond == 1)),
+        float(np.mean(beyond == SPURIOUS)),
+    )
     return Assessment(
         confidence,
         np.maximum(error, anywhere),

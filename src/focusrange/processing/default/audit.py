@@ -30,6 +30,8 @@ class Audit(NamedTuple):
     """From 0 to 1: whether there is one true peak here at all."""
     error: np.ndarray
     """The standard error, in pixels of blur."""
+    spurious: np.ndarray
+    """bool: where a regular pattern only seems to be in focus."""
 
 
 def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Parameters) -> Audit:
@@ -49,17 +51,16 @@ def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Param
         / least
     )
     belief = 1 - 1 / (1 + signal**4)
-    # Beside a step both surfaces show, so only elsewhere does a second peak tell of a reflection.
-    relief_around = cv2.morphologyEx(relief.depth[::BLOCK, ::BLOCK], cv2.MORPH_GRADIENT, square(4))
-    doubt = (
-        _second_peak(cost, float(vote))
-        / F(model.most_second_peak)
-        * (relief_around < PROMINENCE_PX)
+    reversal = _reversal(tile, layer) / F(model.most_reversal)
+    spurious = enlarge(((reversal > 1) & (belief > 0.5)).view(np.uint8), BLOCK, layer.shape).view(
+        bool
     )
-    belief /= 1 + doubt**4 + (_reversal(tile, layer) / F(model.most_reversal)) ** 8
+    belief /= (
+        1 + (_second_peak(cost, float(vote), least) / F(model.most_second_peak)) ** 4 + reversal**8
+    )
     belief, close = (enlarge(part, BLOCK, layer.shape, smooth=True) for part in (belief, close))
     belief *= F(0.25) + F(0.75) * cv2.dilate(pick(tile.usable, layer), square(1))
-    return Audit(prominence, belief, _standard_error(relief, close, gap, model))
+    return Audit(prominence, belief, _standard_error(relief, close, gap, model), spurious)
 
 
 def _classes_around(focus: np.ndarray, depth: np.ndarray) -> list[np.ndarray]:
@@ -73,13 +74,14 @@ def _classes_around(focus: np.ndarray, depth: np.ndarray) -> list[np.ndarray]:
     return [classes.take(place, mode="clip") for classes in tables]
 
 
-def _second_peak(cost: np.ndarray, vote: float) -> np.ndarray:
+def _second_peak(cost: np.ndarray, vote: float, noise: np.floating) -> np.ndarray:
     """For each block, the height of the votes' second peak as a share of the first's."""
     curves = np.stack(
         [blurred(shrink(cost[:, k], BLOCK) * vote, 1.5) for k in range(cost.shape[1])]
     )
     from_near, from_far = np.minimum.accumulate(curves), np.minimum.accumulate(curves[::-1])[::-1]
-    return (curves - np.maximum(from_near, from_far)).max(0) / (np.ptp(curves, axis=0) + F(0.1))
+    second = (curves - np.maximum(from_near, from_far)).max(0)
+    return np.maximum(second - noise, 0) / (np.ptp(curves, axis=0) + noise)
 
 
 def _reversal(tile: Tile, layer: np.ndarray) -> np.ndarray:
@@ -91,7 +93,7 @@ def _reversal(tile: Tile, layer: np.ndarray) -> np.ndarray:
     images = tile.bands[1]
     sums = np.zeros((len(images) + 1, *(-(-side // BLOCK) for side in layer.shape)), F)
     _shared_detail(images, tile.usable, layer, sums)
-    sums = np.stack([cv2.blur(plane, (5, 5)) for plane in sums])
+    sums = np.stack([cv2.blur(plane, (7, 7)) for plane in sums])
     return np.maximum(-sums[:-1].min(0), 0) / (sums[-1] + F(1))
 
 
@@ -129,4 +131,5 @@ def _standard_error(
     variance += F(model.step_risk) * (
         step * step + F(0.06) * faint * drop * drop + F(0.3) * relief.spill
     )
+    variance += F(model.edge_error**2) * (1 - relief.texture) ** 2
     return np.sqrt(variance + F(model.least_error**2 + (model.gap_error * gap**2) ** 2))

@@ -5,11 +5,12 @@ import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.samples import Samples
-from focusrange.processing.imaging.grids import square
+from focusrange.processing.imaging.grids import nearest_inside, square
 
 FLAT = 0.25  # of the noise's power: about three times what it leaves in this measure of detail
 FAINT = 0.002  # or of the subject's detail
 LEAST_AREA, LEAST_BORDER = 0.1, 0.2  # shares of the picture and of its border
+ALIKE = 0.04  # of the range from black to white
 SPILL = 6  # samples, around whatever stands before it
 
 
@@ -32,7 +33,13 @@ def find_backdrop(samples: Samples, model: Parameters) -> np.ndarray:
     # The gaps in a faint pattern are flat too, but narrow.
     blank = (border > 0) & (within > area / 2) & (prominence < model.least_prominence / 3)
     blank[0] = False
-    wide = area[blank].sum() > LEAST_AREA * detail.size and border[
-        blank
-    ].sum() > LEAST_BORDER * len(rim)
-    return blank.take(regions) & wide
+    seeds = blank.take(regions)
+    if area[blank].sum() < LEAST_AREA * detail.size / 2:
+        return np.zeros_like(seeds)
+    # Between legs and bristles it shows again, in gaps too narrow to judge but by their colour.
+    source = nearest_inside(seeds & inner)[0]
+    colours = samples.looks[1:]
+    unlike = np.abs(colours - colours.reshape(len(colours), -1)[:, source]).max(0)
+    backdrop = seeds | (flat.view(bool) & (unlike < 2 + ALIKE * np.ptp(colours[0, ::4, ::4])))
+    on_rim = np.concatenate([backdrop[0], backdrop[-1], backdrop[:, 0], backdrop[:, -1]])
+    return backdrop & (backdrop.mean() > LEAST_AREA and on_rim.mean() > LEAST_BORDER)

@@ -59,14 +59,14 @@ def cost_unit(model: Parameters) -> float:
     return MOST_COST / (model.jump_cost + model.edge_cost)
 
 
-def classify(tile: Tile, cost: np.ndarray, model: Parameters) -> Classes:
+def classify(tile: Tile, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
     unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
     terms = (
         model.chroma_weight,
         model.ridge,
         model.edge_noise,
         unit * model.edge_cost,
-        unit * model.jump_cost,
+        unit * model.jump_cost * min(contrast, 1) ** model.jump_power,
     )
     for k, image in enumerate(tile.bands[0]):
         _jump_costs(image, tile.chroma(k), np.array(terms, F), k, down, across)
@@ -76,7 +76,7 @@ def classify(tile: Tile, cost: np.ndarray, model: Parameters) -> Classes:
     return Classes(
         layer,
         tile.focus,
-        [1 - at_class(jump, nearer) * F(1 / MOST_COST) for jump in (down, across)],
+        [1 - at_class(jump, nearer) * F(1 / (terms[3] + terms[4])) for jump in (down, across)],
     )
 
 

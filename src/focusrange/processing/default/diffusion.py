@@ -24,12 +24,12 @@ from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.blur import CELL, FEWEST_GAPS, CellMoments
+from focusrange.processing.intake.blur import CELL, FEWEST_GAPS, CellMoments, fine_gap
 from focusrange.processing.intake.layers import Layers
 
 F = np.float32
-USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface lies well within the sweep to tell
+USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface tells
+USUAL_CONTRAST = 70  # from black to white, in units of noise
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
 RATE_PIXELS = 120_000  # of each layer are enough to measure the rate
 RUN = 64  # pixels along a row, which mostly need the same few pairs
@@ -39,6 +39,7 @@ RUN = 64  # pixels along a row, which mostly need the same few pairs
 class Band:
     """One scale of detail."""
 
+    contrast: float
     sigma: float
     """Of the Gaussian that smooths the layers, in pixels."""
     reaches: tuple[float, float]
@@ -59,19 +60,33 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     rows = np.flatnonzero(np.isin(np.arange(layers.shape[0]) // height * height, tops))
     strips = [layers.image(k, (rows, slice(None))) for k in range(len(layers))]  # type: ignore[arg-type]
 
-    def band(scale: tuple[float, float, float]) -> Band:
-        sigma, reach, usual = scale
+    def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (model.end_reach * reach, reach)
-        rates = [moments.rate(layers.focus, each, within=True) or usual for each in reaches]
-        short, long = np.clip(rates, usual / 2, 2 * usual).tolist()
-        return Band(sigma, reaches, (short, long), *_noise_response(sigma))
+        rates = [
+            moments.rate(layers.focus, each, within=True)
+            or moments.rate(layers.focus, each)
+            or usual
+            for each in reaches
+        ]
+        short, long = np.clip(rates, usual / 4, 2 * usual).tolist()
+        return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
+    contrast = (
+        float(np.ptp(np.quantile(np.array(strips)[:, ::3, ::3], [0.002, 0.998]))) + 1
+    ) / USUAL_CONTRAST
     # Across a wide gap the equation holds only for coarser detail.
-    wider = model.gap_sigma * max(float(np.median(np.diff(layers.focus))) - 1.5, 0)
-    sigmas = wider, float(np.hypot(model.coarse_sigma, 2 * wider))
-    return list(
-        threaded(band, zip(sigmas, (model.reach, model.coarse_reach), USUAL_RATES, strict=True))
+    wider = model.gap_sigma * max(fine_gap(layers.focus) - 1.5, 0)
+    fine, moments = band(wider, model.reach, USUAL_RATES[0])
+    # Smoothing finds faint things in noise, but spreads strong edges. So the coarse band is the
+    # finer, the more contrast there is, and the more detail even the faintest places have.
+    faintest = float(np.quantile(moments.detail.max(0), 0.05)) / fine.detail_noise
+    smoothing = (
+        model.coarse_sigma
+        * contrast**-model.contrast_power
+        / (1 + model.texture_narrowing * faintest) ** 0.5
     )
+    sigma = float(np.hypot(np.clip(smoothing, model.least_sigma, 2.5), 2 * wider))
+    return [fine, band(sigma, model.coarse_reach, USUAL_RATES[1])[0]]
 
 
 @cache
@@ -172,7 +187,8 @@ def regression_sums(tile: Tile, images: np.ndarray, band: Band, depth: np.ndarra
     # Diffusion is not linear across a wide gap, so that gives way to a fine one beside it.
     beside = np.minimum(np.append(gaps[1:], np.inf), np.append(np.inf, gaps[:-1]))
     shares = np.minimum(np.maximum(1.5 * beside, band.reaches[0]) / np.maximum(gaps, 1e-6), 1) ** 4
-    pairs = np.stack([tile.focus[:-1] + gaps / 2, FEWEST_GAPS * gaps, gaps, shares], 1)
+    least = np.minimum(FEWEST_GAPS * gaps, gaps / 2 + beside)
+    pairs = np.stack([tile.focus[:-1] + gaps / 2, least, gaps, shares], 1)
     terms = np.array([*band.reaches, *band.rates, band.detail_noise, *tile.focus[[0, -1]]], F)
     sums = np.empty((4, *tile.shape), F)
     _regress(images, tile.usable, pairs.astype(F), terms, depth, sums)
@@ -197,6 +213,7 @@ def _regress(
         terms[3],
         terms[4],
     )
+    first, last = terms[5], terms[6]
     pair, narrow, rate = np.empty((3, RUN), F), np.empty(RUN, F), np.empty(RUN, F)
     laplacian, change, seen = pair[0], pair[1], pair[2]
     moment, signal, slopes = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
@@ -207,12 +224,13 @@ def _regress(
             nearest, farthest = z[0], z[0]
             for x in range(len(z)):
                 nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
+            nearest, farthest = min(nearest, last), max(farthest, first)
             for x in range(RUN):
                 moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = 0
             for x in range(len(z)):
-                within = min(max(min(z[x] - terms[5], terms[6] - z[x]) / long, F(0)), F(1))
-                narrow[x] = F(1) / (short + within * (long - short)) ** 2
-                rate[x] = short_rate + within * (long_rate - short_rate)
+                inside = min(max(min(z[x] - first, last - z[x]) / long, F(0)), F(1))
+                narrow[x] = F(1) / (short + inside * (long - short)) ** 2
+                rate[x] = short_rate + inside * (long_rate - short_rate)
             for k in range(len(pairs)):
                 middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
                 if middle + max(least, long) < nearest or middle - max(least, long) > farthest:
@@ -221,7 +239,8 @@ def _regress(
                 narrowness = F(1) / (least * least)
                 for x in range(len(z)):
                     away, slope = z[x] - middle, rate[x] * gap
-                    near = max(F(1) - away * away * min(narrowness, narrow[x]), F(0))
+                    within = min(max(z[x], first), last) - middle
+                    near = max(F(1) - within * within * min(narrowness, narrow[x]), F(0))
                     weight, gain = near * near * near * share * seen[x], slope * laplacian[x]
                     residual = change[x] - away * gain
                     moment[x] += weight * residual * gain
@@ -229,10 +248,10 @@ def _regress(
                     slopes[x] += weight * slope * slope
                     misfit[x] += weight * residual * residual
                     total[x] += weight
-            first, second = sums[0, row, left:], sums[1, row, left:]
+            weighted, second = sums[0, row, left:], sums[1, row, left:]
             third, fourth = sums[2, row, left:], sums[3, row, left:]
             for x in range(len(z)):
                 real = signal[x] - slopes[x] * detail_noise
-                first[x], second[x] = moment[x] + real * z[x], real
+                weighted[x], second[x] = moment[x] + real * z[x], real
             for x in range(len(z)):
                 third[x], fourth[x] = slopes[x] * detail_noise, misfit[x] / (total[x] + F(1e-6))

@@ -16,7 +16,9 @@ from focusrange.processing.imaging.grids import blurred, pick
 from focusrange.processing.intake.layers import Box, Layers
 
 F = np.float32
-MARGIN_PX, LEAST_MARGIN = 0.4, 0.25  # in blur and in steps: this far past the sweep is still in it
+MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it
+FINEST_STEP_PX = 0.4  # of blur. Finer steps ask no more of a measured depth
+SPURIOUS = 2
 LEAST_SWEEP_PX = 2.0  # of blur. Noise alone can pass for a shorter sweep
 
 
@@ -30,6 +32,8 @@ class Estimate:
     """float32, in pixels of blur, as is `error`."""
     error: np.ndarray
     confidence: np.ndarray
+    belief: np.ndarray
+    """float16, from 0 to 1: whether the place shows a focus at all, however well it is known."""
     prominence: np.ndarray
     """float16: how far the pixel's own vote prefers that depth, as a share of the vote."""
     window: np.ndarray
@@ -38,34 +42,31 @@ class Estimate:
     """float16 (2 or 4, rows, columns), in units of noise: the power of the detail at that depth,
     the grey and the two colour differences."""
     beyond: np.ndarray
-    """int8: −1 where a surface lies nearer than the sweep reaches, 1 where farther, and else 0."""
+    """int8: −1 where a surface lies nearer than the sweep reaches, 1 where farther, SPURIOUS
+    where a pattern outside it only seems to come into focus, and else 0."""
 
 
-def estimate(
-    layers: Layers, given: np.ndarray | None = None, model: Parameters = DEFAULT
-) -> Estimate:
-    """With a depth that is `given`, the evidence only judges it."""
+def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
     bands, (nearest, farthest) = measure_bands(layers, model), layers.sweep
-    step = float(np.median(np.diff(list(layers.frame_focus.values()))))
-    margin = max(MARGIN_PX, LEAST_MARGIN * step)
-    tolerable = F(model.most_error * max(step, 0.4))
+    margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
+    tolerable = tolerable_error(layers, model)
     swept = F(1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8))
 
     def solve(box: Box) -> list[np.ndarray]:
         tile = cut_tile(layers, box, [band.sigma for band in bands])
         pooled = tile.pooled(model.class_span)
         cost = votes(pooled, bands, model)
-        classes = classify(pooled, cost, model)
+        classes = classify(pooled, cost, bands[0].contrast, model)
         relief = interpolate(tile, bands, classes, model)
-        prominence, belief, error = audit(pooled, cost, relief, step, model)
+        prominence, belief, error, spurious = audit(pooled, cost, relief, layers.step, model)
         belief *= swept
-        depth = relief.depth.clip(nearest - 3 * margin, farthest + 3 * margin)
+        depth = relief.depth.clip(nearest - 2 * margin, farthest + 2 * margin)
         beyond = (depth > farthest + margin).view(np.int8) - (depth < nearest - margin).view(
             np.int8
         )
-        beyond *= belief > 0.5
-        if given is not None:
-            error = cv2.magnitude(error, given[box] - depth.clip(nearest, farthest))
+        beyond = np.where(spurious, np.int8(SPURIOUS), beyond * (belief > 0.5))
+        # A result holds no depth past the sweep's ends, so what was cut off is an error too.
+        error = cv2.magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
         confidence = belief / (1 + (error / tolerable) ** 4) / (1 + 3 * np.abs(beyond))
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(model.least_window) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
@@ -75,6 +76,7 @@ def estimate(
             depth,
             error,
             confidence,
+            belief.astype("f2"),
             prominence.astype("f2"),
             window.astype("f2"),
             looks,
@@ -82,6 +84,11 @@ def estimate(
         ]
 
     return Estimate(*by_tiles(layers, solve))
+
+
+def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
+    """The standard error, in pixels of blur, up to which a depth counts as measured."""
+    return F(model.most_error * max(layers.step, FINEST_STEP_PX))
 
 
 def _looks(tile: Tile, classes: Classes, depth: np.ndarray) -> np.ndarray:

@@ -35,6 +35,8 @@ class Merged:
     """float32: how far each sample may lie from a surface and be on it, in pixels of blur."""
     parting: np.ndarray
     """float32: 1 or more at a step or a concave crease."""
+    standing: np.ndarray
+    """float32, from 0 to 1: how clearly a sample was seen to stand off every support."""
 
     @property
     def first_object(self) -> int:
@@ -54,13 +56,15 @@ def merge(
     supports = find_supports(depth, tolerance, measured, model)
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
+    standing = samples.belief.copy()
     if supports:
         away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
         on = ~backdrop & (
             away.min(0) < np.maximum(tolerance, np.minimum(2 * samples.error, 1) * ~measured)
         )
         segments[on] = 1 + away[:, on].argmin(0)
-    parting = _parting(depth, tolerance, model)
+        standing *= np.minimum(away.min(0) / (F(model.clear_height) * tolerance), 1) ** 3
+    parting = _parting(depth, np.minimum(samples.error, F(usual)), model)
     free = (segments < 0) & (parting < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4
@@ -70,11 +74,16 @@ def merge(
     )
     first = 1 + len(supports)
     return Merged(
-        samples, join(segments, parting, measured, first, model), supports, tolerance, parting
+        samples,
+        join(segments, parting, standing, first, model),
+        supports,
+        tolerance,
+        parting,
+        standing,
     )
 
 
-def _parting(depth: np.ndarray, tolerance: np.ndarray, model: Parameters) -> np.ndarray:
+def _parting(depth: np.ndarray, error: np.ndarray, model: Parameters) -> np.ndarray:
     """How much farther a sample lies than the line between its neighbours on either side. That is
     so in a concave crease, and at the foot of a step."""
     rimmed = cv2.copyMakeBorder(depth, *[CREASE] * 4, cv2.BORDER_REPLICATE)
@@ -91,7 +100,11 @@ def _parting(depth: np.ndarray, tolerance: np.ndarray, model: Parameters) -> np.
     hollow = depth - np.minimum.reduce(lines)
     # On a rough surface hollows are everywhere, and only one that stands out is a crease.
     usual = F(np.quantile(hollow[::5, ::5], 0.5))
-    return hollow / (F(model.crease) * tolerance + F(model.crease_roughness) * max(usual, F(0)))
+    return hollow / (
+        F(model.crease)
+        + F(model.crease_error) * error
+        + F(model.crease_roughness) * max(usual, F(0))
+    )
 
 
 def _grown(segments: np.ndarray, depth: np.ndarray, parting: np.ndarray, count: int) -> np.ndarray:
@@ -114,7 +127,7 @@ def _grown(segments: np.ndarray, depth: np.ndarray, parting: np.ndarray, count: 
 
 
 def join(
-    segments: np.ndarray, parting: np.ndarray, measured: np.ndarray, first: int, model: Parameters
+    segments: np.ndarray, parting: np.ndarray, standing: np.ndarray, first: int, model: Parameters
 ) -> np.ndarray:
     """Let objects, whose labels run from `first`, join their neighbours until each pays for itself.
     Those that are left are connected, and numbered from `first`, the largest first."""
@@ -126,7 +139,7 @@ def join(
     count = max(int(pieces.max()) + 1, first)
     area, seen = (
         np.bincount(pieces.ravel(), minlength=count),
-        np.bincount(pieces[measured], minlength=count),
+        np.bincount(pieces.ravel(), standing.ravel(), count),
     )
     owner, fixed = np.arange(count), np.arange(count) < first
     while len(a):
@@ -135,7 +148,7 @@ def join(
         length = np.bincount(pair)
         mean = np.bincount(pair, strength) / length
         size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
-        worth = np.minimum(size, 5 * np.bincount(owner, seen, count) + size / 20)
+        worth = np.bincount(owner, seen, count)
         slight = worth < model.least_object * segments.size
         # An object meets its support without a step too. Only its height parts them.
         joins = np.where(

@@ -20,7 +20,7 @@ from focusrange.processing.default.supports import fit_quadric, quadric_terms
 from focusrange.processing.imaging.grids import blurred, enlarge, nearest_inside, rises, square
 from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
-from focusrange.processing.result import MEASURED, SegmentKind
+from focusrange.processing.result import SegmentKind
 
 F = np.float32
 BINS = 32
@@ -32,7 +32,7 @@ FOOTHOLD = 1.5  # samples: an object's rim may be on the wrong side, so its dept
 def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFAULT) -> Surfaces:
     """`far` is the depth that a backdrop is given."""
     samples, first = merged.samples, merged.first_object
-    segments = join(_redrawn(merged, model), merged.parting, samples.measured, first, model)
+    segments = join(_redrawn(merged, model), merged.parting, merged.standing, first, model)
     surface, share = _filling(samples, segments, merged, model)
     surface[segments == BACKDROP], share[segments == BACKDROP] = far, 1
 
@@ -42,9 +42,7 @@ def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFA
     filled = surface.take(at)
     if samples.stride > 1:
         filled = _smoothly_enlarged(surface, samples.stride, depth.shape, doubted, filled)
-    pull = share.take(at) * (
-        (found.confidence.take(doubted) < MEASURED) | (segments.take(at) == BACKDROP)
-    )
+    pull = share.take(at)
     depth.put(doubted, depth.take(doubted) + pull * (filled - depth.take(doubted)))
     kinds: dict[int, SegmentKind] = {
         BACKDROP: "backdrop",
@@ -171,6 +169,7 @@ def _filling(
     The better a quadric fits what was measured of a segment, the more it says of the rest.
     """
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
+    insists = blurred(samples.prominence, 1.5) * F(0.5 / model.insisting)
     for label, box in bounding_boxes(segments).items():
         if label == BACKDROP:
             continue
@@ -187,9 +186,13 @@ def _filling(
             misfit = float(np.quantile(misses, 0.8, weights=base, method="inverted_cdf")) + 0.02
             weight = base / (1 + (misses / misfit) ** 2) ** 2
         fitted = quadric.over(own.shape)
-        # A sample that came from another segment brings a depth that says nothing of this one.
-        stray = (merged.segments[box] != label) | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
+        # A sample that came from another segment brings that one's depth, unless its own vote
+        # insists. Any other keeps its depth as far as it was seen.
+        came = merged.segments[box] != label
+        stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
         variance = np.where(stray, F(1), F(model.fill_doubt) * error * error)
+        seen = np.where(came, np.minimum(insists[box], samples.belief[box]), samples.belief[box])
+        unseen = np.clip(F(1.5) - 3 * seen, 0, 1)
         np.copyto(surface[box], fitted, where=own)
-        np.copyto(share[box], variance / (variance + F(misfit**2)), where=own)
+        np.copyto(share[box], unseen * variance / (variance + F(misfit**2)), where=own)
     return surface, share

@@ -32,40 +32,49 @@ class Relief:
     """The mean of the pixels' own within each window."""
     roughness: np.ndarray
     """The variance of the rise from one pixel to the next, about the slope."""
-    offsets: Offsets
-    """From that depth to each pixel's own evidence."""
     spill: np.ndarray
+    texture: np.ndarray
 
 
 def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Parameters) -> Relief:
     depth, gap = classes.focus.take(classes.layer), float(np.median(np.diff(classes.focus)))
-    # A step can lie only between two classes, and a low one only along an edge.
-    steepness = [
-        (rise != 0)
-        / (
-            model.edge_step**2
-            + (model.open_step * gap) ** 2 * (1 - edge) / (1 + (model.edge_odds - 1) * edge)
-        )
-        for rise, edge in zip(rises(depth), classes.edges, strict=True)
-    ]
     roughness, slopes = np.full_like(depth, model.first_roughness), [np.zeros_like(depth)] * 2
     tolerance = model.class_tolerance * gap
     for round_ in range(ROUNDS):
         offsets = measure_offsets(tile, bands, depth, model)
         if not round_:
-            spill = _spill(offsets.detail, model)
+            spill, texture, lone = _spill(offsets.detail, model)
+            steepness = _steepness(depth, classes, texture, gap, model)
+            roughness *= 1 + F(model.textured_roughness) * texture
         own = depth + offsets.offset
-        measured, weight = _weighed(depth, offsets, spill, tolerance, model)
+        measured, weight = _weighed(depth, offsets, spill, texture, tolerance, model)
         variances = [np.empty_like(depth), np.empty_like(depth)]
-        for link in zip(rises(depth), slopes, steepness, variances, strict=True):
-            _link_variance(*(part.ravel() for part in (*link, roughness)), F(tolerance))
+        for edge, *link in zip(
+            classes.edges, rises(depth), slopes, steepness, variances, strict=True
+        ):
+            allowed = F(tolerance) * (1 - edge * np.minimum(F(model.lone_edge) * lone, 1))
+            _link_variance(*(part.ravel() for part in (*link, roughness, allowed)))
         depth, precision = smoothed(measured, weight, roughness, variances, slopes)
         if round_ < ROUNDS - 1:
             slopes, roughness = _shape(depth, precision, slopes, roughness, model)
             roughness += F(model.relief_gain) * _unresolved(measured - depth, weight, model)
         tolerance = 0
+    pull, power = _standing_out(own - depth, offsets.precision, model)
+    depth += (
+        pull
+        * np.maximum(1 - power, 0)
+        * np.minimum(F(model.pit_texture) * blurred(texture, 5), 1)
+        * (nearer_within_blur(depth, 0.2) + cv2.dilate(depth, square(4)) - depth < model.pit_clear)
+    )
     depth = _without_ledges(depth, model)
-    return Relief(depth, precision, roughness, offsets._replace(offset=own - depth), spill)
+    return Relief(depth, precision, roughness, spill, texture)
+
+
+def _standing_out(offset, precision, model):
+    weight = 1 / (1 / precision + F(model.pixel_error**2))
+    pull = blurred(weight * offset, model.pit_sigma) / blurred(weight, model.pit_sigma)
+    usual = cv2.blur(cv2.blur(np.abs(pull), (21, 21)), (21, 21))
+    return pull, ((F(model.pit_doubt) * usual + F(model.pit_least)) / (np.abs(pull) + F(1e-9))) ** 4
 
 
 def _unresolved(residual: np.ndarray, weight: np.ndarray, model: Parameters) -> np.ndarray:
@@ -81,28 +90,52 @@ def _unresolved(residual: np.ndarray, weight: np.ndarray, model: Parameters) -> 
 def _without_ledges(depth: np.ndarray, model: Parameters) -> np.ndarray:
     """Pixels on a cliff see both its top and its foot, and read between. Each takes a side."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
-    top, foot = cv2.erode(depth, disc), cv2.dilate(depth, disc)
-    wide = cv2.dilate(foot, disc) - cv2.erode(top, disc)
-    inner = F(model.ledge_margin) * (foot - top)
-    ledge = (
-        (foot - top > np.maximum(F(model.cliff_share) * wide, F(model.cliff)))
-        & (depth > top + inner)
-        & (depth < foot - inner)
+    top, foot, soft = (
+        cv2.erode(depth, disc),
+        cv2.dilate(depth, disc),
+        blurred(depth, model.ledge_sigma),
     )
-    return np.where(
-        ledge,
-        np.where(
-            blurred(depth, model.ledge_sigma) < top + F(model.ledge_split) * (foot - top), top, foot
-        ),
-        depth,
+    height, around = foot - top, cv2.dilate(foot, disc) - cv2.erode(top, disc)
+    cliff = height > np.maximum(F(model.cliff_share) * around, F(model.cliff))
+    # The floor of a small pit lies between a top and a foot too, but is level.
+    steep = (
+        cv2.magnitude(*(cv2.Sobel(soft, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
+        > F(model.ledge_slope) * height
     )
+    between = np.abs(2 * depth - top - foot) < F(1 - 2 * model.ledge_margin) * height
+    return np.where(cliff & steep & between, np.where(2 * soft < top + foot, top, foot), depth)
 
 
-def _spill(detail: np.ndarray, model: Parameters) -> np.ndarray:
-    """Near 1 where one edge outshines the texture around it, and is all that a pixel measures."""
+def _steepness(
+    depth: np.ndarray, classes: Classes, texture: np.ndarray, gap: float, model: Parameters
+) -> Links:
+    """One over the square of the rise from which a link counts as a step.
+
+    A step can lie only between two classes, and a low one only along an edge. In even texture edges
+    are everywhere, and say nothing.
+    """
+    least = F(model.edge_step**2) + F(model.textured_step**2) * texture
+    return [
+        (rise != 0) / (least + F((model.open_step * gap) ** 2) * (1 - edge))
+        for rise, edge in zip(rises(depth), classes.edges, strict=True)
+    ]
+
+
+def _spill(detail: np.ndarray, model: Parameters) -> tuple[np.ndarray, np.ndarray]:
+    """Near 1 where one edge outshines the texture around it, and is all that a pixel measures.
+    Then, near 1 where there is even texture."""
     close = blurred(detail, 2)
     usual = cv2.exp(cv2.blur(cv2.blur(cv2.log(detail + F(model.spill_floor)), (15, 15)), (15, 15)))
-    return (np.maximum(close - F(model.spill_ratio) * usual, 0) / (close + usual)) ** 2
+    spill = (np.maximum(close - F(model.spill_ratio) * usual, 0) / (close + usual)) ** 2
+    even = 1 / (
+        1
+        + (
+            cv2.blur(cv2.blur(detail + F(model.spill_floor), (15, 15)), (15, 15))
+            / (F(model.even_ratio) * usual)
+        )
+        ** 4
+    )
+    return spill, even * (1 - F(model.spill_floor) / usual), 1 - even
 
 
 def nearer_within_blur(depth: np.ndarray, slope: float) -> np.ndarray:
@@ -112,11 +145,16 @@ def nearer_within_blur(depth: np.ndarray, slope: float) -> np.ndarray:
 
 
 def _weighed(
-    depth: np.ndarray, offsets: Offsets, spill: np.ndarray, tolerance: float, model: Parameters
+    depth: np.ndarray,
+    offsets: Offsets,
+    spill: np.ndarray,
+    texture: np.ndarray,
+    tolerance: float,
+    model: Parameters,
 ) -> np.ndarray:
     """What each pixel measured, and its weight."""
     veil, drop = nearer_within_blur(depth, model.veil_slope), cv2.dilate(depth, square(2)) - depth
-    maps = depth, offsets.offset, offsets.precision, spill, veil, drop
+    maps = depth, offsets.offset, offsets.precision, spill, texture, veil, drop
     terms = (
         *(
             tolerance,
@@ -125,7 +163,13 @@ def _weighed(
             model.spill_variance,
             model.rim_variance,
         ),
-        *(model.outlier**-2, model.veil_outlier, model.spill_outlier, model.class_precision),
+        *(
+            model.outlier**-2,
+            model.veil_outlier,
+            model.spill_outlier,
+            model.class_precision,
+            model.textured_outlier,
+        ),
     )
     out = np.empty((2, *depth.shape), F)
     _weigh(*(part.ravel() for part in maps), np.array(terms, F), out[0].ravel(), out[1].ravel())
@@ -138,6 +182,7 @@ def _weigh(
     offset: np.ndarray,
     precision: np.ndarray,
     spill: np.ndarray,
+    texture: np.ndarray,
     veil: np.ndarray,
     drop: np.ndarray,
     terms: np.ndarray,
@@ -155,7 +200,9 @@ def _weigh(
         before = min(max(drop[n] - tolerance - F(0.5), zero), two)
         doubt = veil_outlier * behind + spill_outlier * spill[n] if offset[n] < 0 else zero
         excess = max(abs(offset[n]) - tolerance, zero)
-        misfit = one + excess * excess / (variance + one / (outlier + doubt))
+        misfit = one + excess * excess / (
+            variance + one / (outlier + doubt) + terms[9] * texture[n]
+        )
         variance += floor + behind * (veiled + spilt * spill[n]) + rim * before
         own = one / (variance * misfit * misfit)
         measured[n], weight[n] = depth[n] + offset[n] * own / (own + prior), own + prior
@@ -168,11 +215,11 @@ def _link_variance(
     steepness: np.ndarray,
     out: np.ndarray,
     roughness: np.ndarray,
-    tolerance: float,
+    tolerance: np.ndarray,
 ) -> None:
     """The reweighting of Geman and McClure, under which a high step costs no more than a low."""
     for n in range(len(out)):
-        step = max(abs(rise[n] - slope[n]) - tolerance, F(0))
+        step = max(abs(rise[n] - slope[n]) - tolerance[n], F(0))
         cut = F(1) + step * step * steepness[n]
         out[n] = roughness[n] * cut * cut
 

@@ -23,13 +23,21 @@ class Samples:
     depth: np.ndarray
     error: np.ndarray
     confidence: np.ndarray
+    belief: np.ndarray
     prominence: np.ndarray
     looks: np.ndarray
 
     @classmethod
     def of(cls, found: Estimate) -> "Samples":
         stride = math.ceil(math.sqrt(found.depth.size / MOST_SAMPLES))
-        maps = found.depth, found.error, found.confidence, found.prominence, found.looks
+        maps = (
+            found.depth,
+            found.error,
+            found.confidence,
+            found.belief,
+            found.prominence,
+            found.looks,
+        )
         return cls(stride, *(part[..., ::stride, ::stride].astype(np.float32) for part in maps))
 
     @property

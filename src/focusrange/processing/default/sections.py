@@ -46,7 +46,15 @@ def estimate_sections(layers: Layers) -> Estimate:
     looks = np.stack([strength**2, peak]).clip(0, 6e4).astype("f2")
     window = np.full(depth.shape, 2.4 * SIGMA_PX, "f2")
     return Estimate(
-        layers.focus.take(brightest), depth, error, confidence, prominence, window, looks, beyond
+        layers.focus.take(brightest),
+        depth,
+        error,
+        confidence,
+        confidence,
+        prominence,
+        window,
+        looks,
+        beyond,
     )
 
 

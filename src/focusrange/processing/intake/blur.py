@@ -53,9 +53,12 @@ class CellMoments:
         inside = np.minimum(ends.max(0), ends.max(0) - ends[-1]) > 0.3 * np.ptp(
             np.vstack([ends, 0 * ends[0]]), axis=0
         )
-        rate = None
+        finest, rate = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)), None
         for _ in range(3):
-            weight = pair_weight((depth - middles) / np.maximum(reach, FEWEST_GAPS * gaps))
+            # In an uneven sweep, a wide gap gives way to the fine ones around a cell's peak.
+            local = np.interp(depth, focus, finest)
+            weight = pair_weight((depth - middles) / np.maximum(reach, FEWEST_GAPS * local))
+            weight *= np.minimum(np.maximum(1.5 * local, reach / 2) / gaps, 1) ** 4
             total = (weight * detail).sum(0) + 1e-30
             centre = (weight * detail * middles).sum(0) / total
             peaking = (weight * (centre - middles) * self.sharpening).sum(0)
@@ -72,6 +75,11 @@ class CellMoments:
         return rate
 
 
+def fine_gap(focus: np.ndarray) -> float:
+    """The step where the surfaces are. An adaptive sweep's other steps are several times wider."""
+    return float(np.quantile(np.diff(focus), 0.25))
+
+
 def pair_weight(reaches: np.ndarray) -> np.ndarray:
     """How much a pair counts at a distance from the focus, given as a share of the reach."""
     return np.maximum(1 - reaches**2, 0) ** 3
@@ -83,7 +91,7 @@ def blur_per_step(images: np.ndarray, focus: np.ndarray) -> float:
     A disc diffuses as the equation says only where detail is coarser than the blur. So the images
     are reduced until a step changes their blur by about half a pixel.
     """
-    gap, growth, factor = float(np.median(np.diff(focus))), 1.0, 0
+    gap, growth, factor = fine_gap(focus), 1.0, 0
     for _ in range(4):
         wanted = int(
             np.clip(

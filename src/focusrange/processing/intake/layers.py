@@ -68,6 +68,11 @@ class Layers:
         """The nearest and the farthest focus."""
         return min(self.frame_focus.values()), max(self.frame_focus.values())
 
+    @property
+    def step(self) -> float:
+        """The blur between two frames."""
+        return float(np.median(np.diff(list(self.frame_focus.values()))))
+
     def image(self, layer: int, box: Box = np.s_[:, :]) -> np.ndarray:
         """float32, in units of noise: that in its Laplacian has a standard deviation of 1."""
         codes, (zero, unit), noise = self.codes[layer][box], self.scales[layer], self.noise
@@ -100,8 +105,8 @@ def layers_of(stack: Stack) -> Layers:
 
 def build_layers(intake: Intake, *, pooled: bool = True) -> Layers:
     frames, links, rough = intake.frames, intake.chain.links, intake.rough
-    factor = reduction_factor(intake)
     focus = rough.focus * blur_per_step(rough.images, rough.focus)
+    factor = reduction_factor(intake, rough.factor * float(np.quantile(np.diff(focus), 0.25)))
     indices, focus = sorted(links), focus * rough.factor / factor
     if not intake.geometry.runs_near_to_far:
         indices, focus = indices[::-1], focus[-1] - focus[::-1]

@@ -11,13 +11,18 @@ from focusrange.processing.intake.reduction import plain
 from focusrange.processing.intake.rough_depth import CELL
 from focusrange.processing.intake.stage import Intake
 
-# A Gaussian of this σ leaves a twentieth of the contrast at the finest detail that pixels hold.
-SAMPLED_SIGMA_PX = 0.8
+# A Gaussian of this σ leaves a thirtieth of the contrast at the finest detail that pixels hold.
+SAMPLED_SIGMA_PX = 0.85
+BETWEEN_FRAMES = 0.22  # the σ of the blur that is left midway between two frames, in steps
 PROBES, PROBE_SIDE = 5, 96  # along each side of the picture, and in frame pixels
 
 
-def reduction_factor(intake: Intake) -> int:
-    """Frame pixels to a working pixel: as many as the blur of the sharpest places allows."""
+def reduction_factor(intake: Intake, step_px: float) -> int:
+    """Frame pixels to a working pixel: as many as the blur of the sharpest places allows.
+
+    `step_px` is the growth of the blur's radius from frame to frame. In a coarse sweep, most
+    places lie between two focal planes and are sharp in neither.
+    """
     rough, indices = intake.rough, sorted(intake.chain.links)
     strength = np.ptp(rough.detail, axis=0)
     shape = intake.frames.stack.shape
@@ -44,7 +49,8 @@ def reduction_factor(intake: Intake) -> int:
     best = np.array([part.flat[strength.take(part).argmax()] for part in parts])
     best = best[strength.take(best) >= 0.15 * strength.max()]
     blurs = [blur for blur in threaded(probe, best.tolist()) if np.isfinite(blur)]
-    return max(1, int(np.quantile(blurs, 0.2) / SAMPLED_SIGMA_PX)) if blurs else 1
+    lens = np.quantile(blurs, 0.2) if blurs else 0
+    return max(1, int(np.hypot(lens, BETWEEN_FRAMES * step_px) / SAMPLED_SIGMA_PX))
 
 
 def pools(focus: np.ndarray, span: float) -> list[slice]:

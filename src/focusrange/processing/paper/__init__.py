@@ -38,4 +38,4 @@ def method(settings: Settings) -> Method[Classified, np.ndarray]:
 
 def _assess(layers: Layers, _: Classified, surfaces: Surfaces) -> Assessment:
     """The paper has no confidence, so the default method's evidence judges its surfaces."""
-    return default.assess(layers, default.estimate(layers, surfaces.depth), surfaces)
+    return default.assess(layers, default.estimate(layers), surfaces)

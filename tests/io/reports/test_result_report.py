@@ -39,7 +39,7 @@ def test_it_leads_with_the_part_and_folds_the_method_away(tmp_path):
         *("Plate 7", "verdict fail", "2027-03-04 05:06", "Shift B", "Bench", "steps of 2.5 µm"),
         *("defocus", "5 µm (5.0 pixels)", "<polygon", ">50 µm<", "Height in µm", "Profiles"),
         *("Measurements", "13 to 14 µm", "Pits and bumps", "150, 185", "Height above support (µm)"),
-        *("object on 1", "12.03 ± 0.08", ">support<", "<details>", "Range classes"),
+        *("object\xa0on\xa01", "12.03 ± 0.08", ">support<", "<details>", "Range classes"),
     ):
         place = page.index(words, place)
     for source in re.findall(r'(?:src|href)="([^"]*)"', page):

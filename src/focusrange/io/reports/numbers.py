@@ -25,7 +25,7 @@ class Notation:
     def of(cls, value: float, plus_minus: float, unit: str) -> "Notation":
         plain = cls(unit, 1, 0).to_suit(value, plus_minus)
         smaller = cls(*SMALLER_UNITS.get(unit, (unit, 1)), 0).to_suit(value, plus_minus)
-        short = not abs(value) * smaller.factor >= 1e7
+        short = not abs(value) * smaller.factor >= 1e6
         tiny = unit == "mm" and abs(value) + plus_minus < 0.1
         return smaller if tiny or (plain.decimals > MOST_DECIMALS and short) else plain
 

@@ -82,7 +82,7 @@ def _head(result: Result) -> list[tuple[str, str]]:
     notes, geometry, options = dict(result.notes), result.geometry, result.options
     notes.pop("sample", None)
     date = notes.pop("date", result.created).replace("T", " ")[:16]
-    scale = options.get("calibration") or options.get("distances")
+    scale = Path(str(options.get("calibration") or options.get("distances") or "")).name
     if not scale and geometry.metric:
         step = abs(geometry.axis[-1] - geometry.axis[0]) / (geometry.classes[-1] or 1)
         scale = "focus distances" if geometry.perspective else f"steps of {_length(step, 'mm')}"
@@ -165,6 +165,7 @@ def _settings(result: Result) -> list[tuple[str, object]]:
         "Reference frame": f"{result.reference_frame} ({names[result.reference_frame]})",
         "Direction": result.direction + origin,
         "Method": method if settings.method == "paper" else settings.method,
+        "Depth scale": result.options.get("calibration") or result.options.get("distances"),
         "Alignment": "on" if settings.align else "off",
         "Focal length": geometry.focal_length_mm and f"{geometry.focal_length_mm:g} mm",
         "Pixel pitch": geometry.pixel_pitch_um and f"{geometry.pixel_pitch_um:g} µm",

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.fusion.bands import (
+    LUMA,
     Planes,
     above_noise,
     energy,
@@ -32,7 +33,7 @@ SHARPER = 1.25  # the cut may have this much more before that counts, since aver
 HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby may be its halo
 QUIET = 5.0  # times the noise's variance, under which a difference is left out
 SHARPENING = 0.38  # of the finest band, for a pixel² of blur
-UNSHARPENED = 0.25  # times the noise's variance, which is about what averaging leaves of it
+CHROMA_NOISE = 6.0  # the variance in red and blue less grey, together, over that in grey
 MARGIN = 16  # rows around a strip
 
 
@@ -93,7 +94,7 @@ def corrected(
             cv2.add(blended[rows], added, plane)
         if outlines:
             outlines.unveil(planes, cut.planes[:, rows], cut.blur[rows] >= 0, rows, gamma)
-        _sharpen(planes, np.maximum(cut.blur[rows], 0), shares, noise.bands[0])
+        _sharpen(planes, np.maximum(cut.blur[rows], 0), shares, noise.averaged)
         return finish(planes[:, own])
 
     return list(threaded(finish_strip, parts))
@@ -136,12 +137,20 @@ def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: Noise) -> np.nd
 
 
 def _sharpen(
-    picture: np.ndarray, blur: np.ndarray, shares: tuple[float, ...], noise: float
+    picture: np.ndarray, blur: np.ndarray, shares: tuple[float, ...], variance: float
 ) -> None:
     """Undo, in place, the little blur of a surface between two focal planes. `blur` is its radius
-    in the nearer of them, in pixels."""
+    in the nearer of them, in pixels. Detail that is no more than noise of this variance is damped."""
     bands = [split(plane)[0] for plane in picture[: len(shares)]]
-    real = expanded(above_noise(energy(grey(bands, shares)), UNSHARPENED * noise**2), blur.shape)
-    gain = (1 + SHARPENING * np.minimum(blur * blur, 1)) * real - 1
+    luma = grey(bands, shares)
+    gain = 1 + SHARPENING * np.minimum(blur * blur, 1)
+    real = gain * expanded(above_noise(energy(luma), variance), blur.shape)
+    if shares == LUMA:  # colour has less fine detail than brightness, and more noise
+        chroma = energy(bands[0] - luma) + energy(bands[2] - luma)
+        gain *= expanded(above_noise(chroma, CHROMA_NOISE * variance), blur.shape)
+        luma *= real - gain
+        picture[:3] += luma
+        real = gain
+    real -= 1
     for plane, band in zip(picture, bands, strict=False):
-        cv2.accumulateProduct(band, gain, plane)
+        cv2.accumulateProduct(band, real, plane)

@@ -13,6 +13,8 @@ FALL = 0.28, 0.8  # the least and the most of the noise that is left from one le
 USUAL_FALL = 0.6
 FLOOR = 2e-4  # of the frames' range, for pictures that have no noise
 BLOCK = 12
+ALIKE_PX = 4.0  # frames within about this span of blur are averaged
+LEFT = 0.06, 0.27  # the least and the most of the variance that is then taken to be left
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,13 @@ class Noise:
     """Its standard deviation in each level of a frame's grey pyramid."""
     span: float
     """The range of the frames' values."""
+    averaged: float
+    """About the variance that the blend leaves in the finest band. Finer steps average more."""
 
 
-def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int) -> Noise:
+def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int, step_px: float) -> Noise:
     """From the first two and the last two frames, registered. Where both of a pair are blurred,
-    all that differs between them is noise."""
+    all that differs between them is noise. `step_px` is the blur between two frames."""
     span = span or 1.0
     rests = [greys[0] - greys[1], greys[2] - greys[3]]
     noise: list[float] = []
@@ -39,4 +43,5 @@ def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int) -> Nois
             found = float(np.clip(found, *np.multiply(FALL, noise[-1])))
         noise.append(found)
     noise += [noise[-1] * USUAL_FALL**more for more in range(1, levels - len(noise) + 1)]
-    return Noise([max(sigma, FLOOR * span) for sigma in noise], span)
+    noise = [max(sigma, FLOOR * span) for sigma in noise]
+    return Noise(noise, span, float(np.clip(step_px / ALIKE_PX, *LEFT)) * noise[0] ** 2)

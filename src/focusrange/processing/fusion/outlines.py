@@ -28,6 +28,7 @@ FAINTER = 0.5  # the far surface's amplitude in the open, over that of what show
 PLAINER = 1.5  # the far surface's amplitude, over the near one's
 WIDE = 0.3, 0.43  # of its outline's surroundings, that a thin near surface fills, and a wide one
 MOST_UNVEILED = 6.0  # times the blend's detail there. A larger change shows a mistaken outline
+OWN_LIGHT = 0.4  # of the light, that must be the far surface's own
 UNVEILED = 0.38  # the share that the solved far surface has in the picture
 
 
@@ -106,7 +107,11 @@ class Outlines:
             (veiled[at] ** gamma - hidden * near[coarse]) / (1 - hidden)
             for veiled, near in zip(cut, self._near_light, strict=False)
         ]
-        if gamma == 2:
+        if gamma == 2:  # where the veil outshines the surface in some colour, so would any error
+            left = np.min(
+                [light / (plane[at] ** 2 + 1) for light, plane in zip(lights, cut, strict=False)], 0
+            )
+            share *= np.clip(left / OWN_LIGHT, 0, 1)
             lights = [np.sqrt(np.maximum(light, 0)) for light in lights]
         changes = np.array(
             [light - plane[at] for light, plane in zip(lights, picture, strict=False)]

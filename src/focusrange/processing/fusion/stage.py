@@ -66,7 +66,8 @@ def fuse(
         for index, sample in zip(ends, samples, strict=True)
     ]
     span = max(float(np.ptp(sample[::3, ::3].astype(np.float32))) for sample in samples)
-    noise = measure_noise(greys, span, max(2, int(math.log2(min(shape) / COARSEST_SIDE))))
+    levels = max(2, int(math.log2(min(shape) / COARSEST_SIDE)))
+    noise = measure_noise(greys, span, levels, float(np.median(np.diff(sorted(focus_px.values())))))
     white = dimmed_white(samples, [link.gain for link in chain.links.values()])
     samples.clear()
 

@@ -140,7 +140,7 @@ def _sharpen(
     picture: np.ndarray, blur: np.ndarray, shares: tuple[float, ...], variance: float
 ) -> None:
     """Undo, in place, the little blur of a surface between two focal planes. `blur` is its radius
-    in the nearer of them, in pixels. Detail that is no more than noise of this variance is damped."""
+    in the nearer of them, in pixels. What is no more than noise of this variance is damped."""
     bands = [split(plane)[0] for plane in picture[: len(shares)]]
     luma = grey(bands, shares)
     gain = 1 + SHARPENING * np.minimum(blur * blur, 1)

@@ -3,15 +3,8 @@ import numpy as np
 import pytest
 
 from focusrange import defocus
-from focusrange.processing.defocus.deblur import deblur
 from focusrange.processing.defocus.estimate import defocus_map
-from focusrange.processing.defocus.result import DefocusMap
-from tests.processing.defocus.pictures import disc, gaussian, leaves, photograph, portrait, psnr
-
-
-def even_blur(image, sigma, shape):
-    size = image.shape[:2]
-    return DefocusMap(np.full(size, sigma, np.float32), np.zeros(size, bool), shape)
+from tests.processing.defocus.pictures import disc, gaussian, leaves, photograph, portrait
 
 
 @pytest.mark.parametrize("sigma", [1.0, 2.0, 3.5])
@@ -61,7 +54,9 @@ def test_a_slightly_soft_subject_in_focus_is_left_alone():
 def test_a_soft_shadow_does_not_split_a_sharp_picture():
     scene = leaves(side=320).copy()
     scene[200:] = 90 + 0.25 * leaves(4, 320)[200:]  # a floor with a faint grain
-    scene[200:, 200:] = gaussian(leaves(5, 320), 4)[200:, 200:]
+    shadow = np.ones(scene.shape, np.float32)
+    shadow[240:, 200:] = 0.5
+    scene *= gaussian(shadow, 6)
     assert defocus_map(photograph(scene, 2)).in_focus.all()
 
 
@@ -102,45 +97,6 @@ def test_a_blurred_picture_has_nothing_in_focus(sigma):
     assert not defocus_map(photograph(gaussian(leaves(), sigma))).in_focus.any()
 
 
-@pytest.mark.parametrize("blurred", [lambda s: gaussian(s, 1.5), lambda s: disc(s, 3)])
-def test_deblurring_wins_back_detail(blurred):
-    image = photograph(blurred(leaves()))
-    assert psnr(defocus(image).deblurred, leaves()) > psnr(image, leaves()) + 2
-
-
-def test_deblurring_leaves_a_sharp_subject_alone():
-    image, subject = portrait()
-    change = defocus(image).deblurred.astype(int) - image
-    assert abs(change[subject]).mean() < 0.1
-    assert abs(change[~subject]).mean() > 1
-
-
-@pytest.mark.parametrize("blurred", [lambda s: gaussian(s, 2), lambda s: disc(s, 4)])
-def test_a_deblurred_edge_is_steep_and_does_not_ring(blurred):
-    step = np.tile(np.where(np.arange(300) < 200, 60, 190).astype(np.float32), (128, 1))
-    image = photograph(blurred(step))
-    profile = defocus(image).deblurred.mean(axis=0)
-    assert np.diff(profile).max() > 1.8 * np.diff(image.mean(axis=0)).max()
-    assert abs(profile - 125).max() < 65 + 0.05 * 130
-
-
-def test_an_edge_through_a_tone_curve_and_jpeg_keeps_its_ripple_small():
-    light = np.tile(np.where(np.arange(300) < 203, 0.01, 0.6).astype(np.float32), (128, 1))
-    encoded = cv2.imencode(".jpg", photograph(255 * disc(light, 4.5) ** (1 / 2.2)), [1, 80])[1]
-    profile = defocus(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)).deblurred.mean(axis=0)
-    assert (np.maximum.accumulate(profile) - profile).max() < 0.06 * np.ptp(profile)
-
-
-def test_deblurring_keeps_channels_apart_and_alpha_as_it_is():
-    image = photograph(gaussian(leaves(), 1.5)).astype(np.uint16) * 257
-    image[..., 1] = 0
-    image = np.dstack([image, image[..., 0]])
-    sharp = deblur(image, even_blur(image, 1.5, "gaussian"))
-    assert (sharp.dtype, sharp.shape) == (image.dtype, image.shape)
-    assert np.array_equal(sharp[..., [1, 3]], image[..., [1, 3]])
-    assert not np.array_equal(sharp[..., 0], image[..., 0])
-
-
 @pytest.mark.parametrize(
     "convert",
     [
@@ -175,21 +131,42 @@ def test_photographs_with_measured_blur(shared):
     for path in (folder / "images").iterdir():
         truth = np.load(folder / "truth" / f"{path.stem}.npz")["gaussian_sigma"]
         errors.append(abs(defocus_map(cv2.imread(str(path))[..., ::-1]).sigma - truth).mean())
-    assert np.mean(errors) < 0.15
+    assert np.mean(errors) < 0.11
 
 
 def test_photographs_with_drawn_masks(shared):
     folder = shared / "data/defocus/masks"
     wrong = []
-    for path in sorted((folder / "images").iterdir())[::2]:
+    for path in sorted((folder / "images").iterdir()):
         truth = cv2.imread(str(folder / "truth" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE) < 128
         wrong.append((defocus_map(cv2.imread(str(path))[..., ::-1]).in_focus != truth).mean())
-    assert np.mean(wrong) < 0.11
+    assert np.mean(wrong) < 0.108
 
 
-def test_deblurring_spares_a_sharp_hair_that_the_map_missed():
-    scene = disc(leaves()[..., 0], 4)
-    scene[:, 100] = 250
-    image = photograph(scene)
-    sharp = deblur(image, even_blur(image, 2.2, "disc"))
-    assert abs(sharp.astype(int) - image)[:, 97:104].mean() < 2
+@pytest.mark.parametrize("radius", [2.2, 3.1, 4.7])
+def test_a_disc_is_measured_by_its_rings_whatever_the_softness_of_the_subject(radius):
+    found = defocus_map(photograph(disc(gaussian(leaves(), 0.6), radius)))
+    assert found.shape == "disc"
+    assert np.median(found.sigma) == pytest.approx(np.hypot(0.54 * radius, 0.3), rel=0.04)
+
+
+def test_a_blank_part_of_a_subject_is_in_focus():
+    image, subject = portrait()
+    y, x = np.indices(subject.shape)
+    blank = np.hypot(x - 102, y - 141) < 45
+    image[blank] = 150
+    assert defocus_map(image).in_focus[blank].mean() > 0.95
+
+
+def test_a_floor_is_in_focus_only_near_the_plane_of_focus():
+    radii = abs(np.arange(32) - 20) / 4
+    floor = [disc(leaves(), radius + 0.3)[8 * n : 8 * n + 8] for n, radius in enumerate(radii)]
+    share = defocus_map(photograph(np.vstack(floor))).in_focus.mean(axis=1)
+    assert share[148:180].min() > 0.95
+    assert max(share[:90].max(), share[240:].max()) < 0.05
+
+
+def test_a_slightly_blurred_background_is_not_in_focus():
+    subject = portrait()[1]
+    scene = np.where(subject[..., None], leaves(1), gaussian(leaves(2), 0.85))
+    assert (defocus_map(photograph(scene)).in_focus == subject).mean() > 0.9

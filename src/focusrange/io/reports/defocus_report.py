@@ -1,10 +1,12 @@
 """The files that `defocus` writes."""
 
+import zlib
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from focusrange.errors import InputError
 from focusrange.io.output_folder import output_folder
 from focusrange.io.reports.page import TEMPLATES, write_page
 from focusrange.io.tiff import write_tiff
@@ -12,17 +14,32 @@ from focusrange.processing.defocus.contrast import local_contrast
 from focusrange.processing.defocus.result import DefocusResult
 from focusrange.processing.imaging import pictures
 
-FILES = ("sigma.tif", "in_focus.png", "deblurred.tif", "report.html")
+FILES = ("sigma.tif", "in_focus.png", "deblurred.tif", "report.html", ".image-checksum")
 CONTRAST_BINS = np.linspace(0, 1.4, 36)
 
 
 def write_result(result: DefocusResult, folder: Path) -> None:
-    sigma, in_focus, deblurred, report = FILES
+    sigma, in_focus, deblurred, report, checksum = FILES
     with output_folder(folder) as staging:
         write_tiff(staging / sigma, result.sigma, value_unit="px")
         (staging / in_focus).write_bytes(pictures.encode(result.in_focus * np.uint8(255), ".png"))
         write_tiff(staging / deblurred, result.deblurred)
         _write_report(result, staging / report)
+        (staging / checksum).write_bytes(_checksum(result.image))
+
+
+def check_same_image(result: DefocusResult, folder: Path) -> None:
+    """Refuse a folder that holds another image's result. Cameras use their file names again."""
+    report, stored = (folder / name for name in FILES[-2:])
+    if report.exists() and not (stored.exists() and stored.read_bytes() == _checksum(result.image)):
+        raise InputError(
+            f"{folder} holds a result that is not known to be of {result.source}: {report.name} "
+            "there names its image. Name another output folder, or delete that one."
+        )
+
+
+def _checksum(image: np.ndarray) -> bytes:
+    return b"%08x" % zlib.crc32(np.ascontiguousarray(image).data)
 
 
 def sigma_picture(sigma: np.ndarray) -> tuple[np.ndarray, float]:
@@ -40,7 +57,8 @@ def in_focus_picture(picture: np.ndarray, in_focus: np.ndarray) -> np.ndarray:
 
 def _write_report(result: DefocusResult, path: Path) -> None:
     photo, deblurred = (
-        pictures.to_display(pictures.shrink(image)) for image in (result.image, result.deblurred)
+        pictures.to_display(pictures.fit_within(image))
+        for image in (result.image, result.deblurred)
     )
     sigma, top_px = sigma_picture(pictures.sample(result.sigma))
     before = local_contrast(result.image)

@@ -10,6 +10,8 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.filters import to_grey
+
 SMALLEST_SIDE_PX = 32
 SMALLEST_CELL_PX = 4
 BANDS_PER_LEVEL = 2
@@ -20,6 +22,8 @@ ARTEFACTS = 2.0
 """Rounding and compression add about this much energy here and there."""
 LOUDEST_NOISE = 0.08
 """Grain stronger than this share of the type's range is the subject's own texture."""
+DIMMEST_SPAN = 160
+"""In grey levels. The mask of a dimmer picture is drawn as if it were this bright."""
 
 _RIM_PX = 4  # how far the filters feel the mirrored border
 
@@ -33,6 +37,8 @@ class Bands:
     cell_px: float
     grey_level: float
     """One grey level, in the image's own values."""
+    span: float
+    """The picture's range in grey levels: 255, or less if it has fewer whole numbers than that."""
 
     @property
     def levels(self) -> int:
@@ -52,6 +58,16 @@ class Bands:
         """
         coarser = range(1, len(self.energy))
         return np.array([[self._pooled(self.energy[b + d], b) for d in (-1, 0)] for b in coarser])
+
+    @property
+    def brightened(self) -> np.ndarray:
+        """`energy`, as it would be if the picture spanned at least `DIMMEST_SPAN`."""
+        return self.energy * max(DIMMEST_SPAN / max(self.span, 8), 1) ** 2
+
+    @property
+    def strength(self) -> np.ndarray:
+        """(rows, columns): the log of a middle band over its noise. Edges have it, shading not."""
+        return np.log1p(self.pairs[2, 0] / (self.noise[2] + ARTEFACTS))
 
     @property
     def blank(self) -> bool:
@@ -78,7 +94,7 @@ def measure_bands(image: np.ndarray, cells: int) -> Bands:
     rows, columns = image.shape[:2]
     # One block, used again and again: fresh memory would take as long as the filters do.
     plane, scratch = np.empty((2, rows, columns), np.float32)
-    plane[:] = _luma(image)
+    plane[:] = to_grey(image)
     cell_px = max(SMALLEST_CELL_PX, round((rows * columns / cells) ** 0.5))
     grid = (max(columns // cell_px, 1), max(rows // cell_px, 1))
     # Large pictures hold large blurs, so they get more levels.
@@ -95,7 +111,7 @@ def measure_bands(image: np.ndarray, cells: int) -> Bands:
         if hidden is not None:  # the outline of a cut-out is sharp, whatever the focus
             detail[cv2.dilate(hidden, None, iterations=_RIM_PX) > 0] = 0
             hidden = cv2.pyrDown(hidden)
-        energies += [_cell_means(band, grid) for band in (detail, _smooth(detail, scratch))]
+        energies += [_mean_squares(band, grid) for band in (detail, _smooth(detail, scratch))]
 
     whole_numbers = image.dtype.kind in "iu"
     resolution = 1.0 if whole_numbers else 1e-5 * float(abs(plane).max()) or 1.0
@@ -105,21 +121,12 @@ def measure_bands(image: np.ndarray, cells: int) -> Bands:
     noise = _noise(energy)
     if whole_numbers:
         noise = np.minimum(noise, (LOUDEST_NOISE * np.iinfo(image.dtype).max / grey_level) ** 2)
-    return Bands(energy, noise, cell_px, grey_level)
+    return Bands(energy, noise, cell_px, grey_level, float(np.ptp(plane)) / grey_level)
 
 
 def brightness(image: np.ndarray) -> np.ndarray:
-    """float32 luma, in the image's own values."""
-    return _luma(image).astype(np.float32)
-
-
-def _luma(image: np.ndarray) -> np.ndarray:
-    if image.ndim == 2:
-        return image
-    if image.shape[2] < 3:
-        return image.mean(axis=2, dtype=np.float32)
-    native = image.dtype in (np.uint8, np.uint16)
-    return cv2.cvtColor(image if native else image.astype(np.float32), cv2.COLOR_RGB2GRAY)
+    """float32 (rows, columns) luma, in the image's own values."""
+    return to_grey(image).astype(np.float32)
 
 
 def _transparent(image: np.ndarray) -> np.ndarray | None:
@@ -156,17 +163,22 @@ def _smooth(plane: np.ndarray, out: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(plane, (3, 3), 0, dst=out)  # the binomial 1 2 1
 
 
-def _cell_means(band: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+def _mean_squares(band: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Mean squares. The band is overwritten."""
     power = cv2.multiply(band, band, dst=band)
     # A mirrored slope is a crease, which would pass for detail.
     for view in (power, power.T):
         view[:_RIM_PX], view[-_RIM_PX:] = view[_RIM_PX], view[-_RIM_PX - 1]
-    return shrink(power, grid)
+    return cell_means(power, grid)
 
 
-def shrink(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    """Means over the cells of a grid, given as (columns, rows)."""
+def cell_means(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    """Means over the cells of a grid, given as (columns, rows).
+
+    uint8 and uint16 keep their type, and any other becomes float32.
+    """
+    if image.dtype not in (np.uint8, np.uint16):
+        image = image.astype(np.float32, copy=False)
     while image.shape[1] >= 6 * grid[0] and image.shape[0] >= 6 * grid[1]:
         image = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA)  # 20 times faster
     return cv2.resize(image, grid, interpolation=cv2.INTER_AREA)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import to_display
 
 WINDOW_PX = 11
@@ -33,7 +34,7 @@ class LocalContrast(NamedTuple):
 
 
 def local_contrast(image: np.ndarray) -> LocalContrast:
-    grey = cv2.cvtColor(to_display(image), cv2.COLOR_RGB2GRAY)
+    grey = to_grey(to_display(image))
     window = np.ones((WINDOW_PX, WINDOW_PX), np.uint8)
     contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, window)
     # Forward differences: central ones would halve a step edge. They stay inside the window.

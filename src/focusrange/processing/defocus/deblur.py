@@ -1,8 +1,8 @@
 """Undo a blur that varies over the picture.
 
-Each tile is deconvolved with the few blurs that it holds, and the results are blended by the map.
-Wiener steps alternate with an edge-preserving filter, which takes out their noise and ringing
-(half-quadratic splitting).
+A Wiener filter is right only if the blur is known exactly, and even then it leaves noise and
+ringing. So each tile is deconvolved in four ways (wiener.py), and a small network that sees all
+four decides what to add to each pixel. It was fitted with maps that were wrong as real ones are.
 """
 
 from itertools import product
@@ -11,30 +11,29 @@ import cv2
 import numpy as np
 
 from focusrange.processing.defocus.bands import measure_bands
+from focusrange.processing.defocus.networks import run_network
 from focusrange.processing.defocus.result import DefocusMap
-from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, Shape, transfer
+from focusrange.processing.defocus.ringing import limited
+from focusrange.processing.defocus.spectrum import Shape
+from focusrange.processing.defocus.wiener import corrections
 from focusrange.processing.imaging.threads import threaded
 from focusrange.progress import Progress, silent
 
-RESTORED_SIGMA_PX = (0.6, 0.8, 5.0, 6.5)
+RESTORED_SIGMA_PX = (0.55, 0.7, 5.0, 6.5)
 """Restoring fades in and out between these. Less is sharp, and more lies under the noise."""
-SPARED_SIGMA_PX = 0.9
+SPARED_SIGMA_PX = 0.8
 """In the in-focus region, this much may be the softness of the subject itself."""
-LAYER_STEP_PX = 0.4
-MAP_ERROR = 0.15
-"""Relative. Allowing for it keeps edges from ringing."""
-SCENE_VARIANCE = 100.0
-"""In squared grey levels: how far a sharp pixel may lie from the filtered estimate."""
-LEAST_NOISE = {"gaussian": 0.5, "disc": 4.0}
-"""In squared grey levels. A disc comes from a real lens, with a tone curve and often with JPEG."""
-PEAK_GROWTH = 1.0
-"""Only a peak or a trough may leave the range of its neighbours, by this share of its height."""
-ROUNDS = 3
+GAUSSIAN_TRIM = ((1.0, 2.2), (1.08, 0.92))
+"""Two sigmas, and the factor on each. No zeros tell a Gaussian blur from a soft subject, so a wide
+reading is more often too wide, and a narrow one too narrow."""
+LEAST_NOISE = 0.7
+"""In squared grey levels: what rounding, a tone curve and JPEG leave even in a clean picture."""
+SHARED_DETAIL = 0.85
+"""Channels are deblurred as one if their mean explains this share of their detail."""
 
-_TILE_PX, _MARGIN_PX = 256, 24
-_WINDOW = np.ones((17, 17), np.uint8)
-_NEIGHBOURS = np.ones((5, 5), np.uint8)
+_TILE_PX, _MARGIN_PX = 256, 20
 _CORE_PX = _TILE_PX - 2 * _MARGIN_PX
+_SEEN_PX = 6  # the part of the margin that the network is given
 
 
 def deblur(image: np.ndarray, blur: DefocusMap, progress: Progress = silent) -> np.ndarray:
@@ -43,102 +42,119 @@ def deblur(image: np.ndarray, blur: DefocusMap, progress: Progress = silent) -> 
     sigma, in_focus, shape = blur
     if in_focus.all() and np.median(sigma[::4, ::4]) < SPARED_SIGMA_PX:
         return result
-    capped = np.minimum(sigma, np.float32(RESTORED_SIGMA_PX[-1]))
-    capped[in_focus & (sigma < SPARED_SIGMA_PX)] = 0
-    # An outline is as sharp as its best side, and the rounds would diverge at a step in sigma.
-    sigma = cv2.blur(cv2.erode(capped, _WINDOW), _WINDOW.shape)
-    channels = np.moveaxis(np.atleast_3d(result)[..., :3], -1, 0)
-    for done, channel in enumerate(channels):
-        progress("Deblurring", done, len(channels))
-        _deblur_in_place(channel, sigma, shape)
+    source, target = (np.atleast_3d(one)[..., :3] for one in (image, result))
+    count = source.shape[2]
+    groups = [slice(count)] if _share_detail(source) else [slice(n, n + 1) for n in range(count)]
+    levels = [noise_and_grey_level(source[..., group]) for group in groups]
+
+    def restore(corner: tuple[int, ...]) -> None:
+        widths = _tile(sigma, corner).clip(max=RESTORED_SIGMA_PX[-1])
+        widths[_tile(in_focus, corner) & (widths < SPARED_SIGMA_PX)] = 0
+        widths = softened(widths)
+        strength = np.interp(_inner(widths, _MARGIN_PX), RESTORED_SIGMA_PX, (0, 1, 1, 0))
+        if not strength.any():
+            return
+        if shape == "gaussian":
+            widths *= np.interp(widths, *GAUSSIAN_TRIM)
+        for group, (noise, grey_level) in zip(groups, levels, strict=True):
+            pixels = _tile(source[..., group], corner).transpose(2, 0, 1)
+            pixels = pixels.astype(np.result_type(pixels, np.float32), order="C")
+            tile = np.float32((pixels - pixels[:, :1, :1]) / grey_level)
+            change = _change(tile, widths, shape, noise) * np.float32(grey_level * strength)
+            total = _inner(pixels, _MARGIN_PX) + change
+            if image.dtype.kind in "iu":
+                total = np.rint(total).clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
+            core = target[corner[0] :, corner[1] :, group][:_CORE_PX, :_CORE_PX]
+            for channel, plane in enumerate(total):
+                core[..., channel] = plane[: core.shape[0], : core.shape[1]]
+
+    corners = list(product(*(range(0, side, _CORE_PX) for side in sigma.shape)))
+    for done, _ in enumerate(threaded(restore, corners)):
+        progress("Deblurring", done, len(corners))
     return result
 
 
-def _deblur_in_place(channel: np.ndarray, sigma: np.ndarray, shape: Shape) -> None:
-    bands = measure_bands(channel, cells=2000)
-    noise = max(float(bands.noise[:2].max()), LEAST_NOISE[shape])
-    filters = _filters(shape, noise)
-    padding = [(_MARGIN_PX, _MARGIN_PX + -side % _CORE_PX) for side in sigma.shape]
-    seen, sigma = np.pad(channel, padding, "reflect"), np.pad(sigma, padding, "reflect")
-
-    def restore(corner: tuple[int, ...]) -> None:
-        top, left = corner
-        tile = np.s_[top : top + _TILE_PX, left : left + _TILE_PX]
-        levels = ((seen[tile] - seen[tile].mean()) / bands.grey_level).astype(np.float32)
-        change = _change(levels, sigma[tile], filters, noise)[_MARGIN_PX:, _MARGIN_PX:]
-        core = channel[top : top + _CORE_PX, left : left + _CORE_PX]
-        total = core + bands.grey_level * change[: core.shape[0], : core.shape[1]]
-        if core.dtype.kind in "iu":
-            total = np.rint(total).clip(np.iinfo(core.dtype).min, np.iinfo(core.dtype).max)
-        core[:] = total
-
-    list(threaded(restore, product(*(range(0, side, _CORE_PX) for side in channel.shape))))
+def noise_and_grey_level(channels: np.ndarray) -> tuple[float, float]:
+    """The noise's variance in squared grey levels, and a grey level in the image's own values."""
+    bands = measure_bands(channels, cells=2000)
+    return max(float(bands.noise[:2].max()), LEAST_NOISE), bands.grey_level
 
 
-def _filters(shape: Shape, noise: float) -> np.ndarray:
-    """(3, layers, rows, columns) over a tile's cosine transform: the blur and two inverses.
+def softened(sigma: np.ndarray) -> np.ndarray:
+    """The map without steps. An outline is as sharp as its sharper side."""
+    return cv2.blur(cv2.erode(sigma, np.ones((13, 13), np.uint8)), (13, 13))
 
-    The first inverse expects small gradients, and the second a small change to the estimate.
+
+def features(
+    tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The network's eight planes for a tile in grey levels, and the local contrast.
+
+    The network reads and answers in units of that contrast, so one rule serves every edge.
     """
-    axis = np.arange(_TILE_PX) / (2 * _TILE_PX)
-    frequency = np.hypot(axis[:, None], axis).astype(np.float32)
-    slope = 4 * np.sin(np.pi * axis) ** 2
-    gradient = slope[:, None] + slope
-    filters = []
-    for sigma in np.arange(0, RESTORED_SIGMA_PX[-1] + LAYER_STEP_PX, LAYER_STEP_PX).tolist():
-        kept = [transfer(shape, sigma * (1 + MAP_ERROR * side), frequency) for side in (-1, 0, 1)]
-        if shape == "disc":  # no lens gives a perfect one
-            kept.append(transfer("gaussian", sigma, frequency))
-        blur, power = np.mean(kept, axis=0), np.mean(np.square(kept), axis=0)
-        # The wider a real lens's blur, the less it resembles either shape.
-        caution = noise / SCENE_VARIANCE * max(sigma / 2.2, 1) ** 6
-        filters.append([blur, blur / (power + caution * gradient), blur / (power + caution)])
-    return np.array(filters, np.float32).swapaxes(0, 1)
+    planes = np.empty((8, *tile.shape), np.float32)
+    planes[:4] = corrections(tile, sigma, shape, noise)
+    planes[4] = _detail(tile)
+    contrast = cv2.sqrt(_smoothed(planes[4] ** 2, 9) + 4 * noise)
+    planes[1:3] -= planes[0]
+    planes[:5] /= contrast
+    planes[5] = np.log(contrast / np.float32(4 * noise**0.5))
+    planes[6] = np.log(sigma + 0.3) - 0.7
+    planes[7] = 0.5 if shape == "disc" else -0.5
+    return planes, contrast
 
 
-def _change(tile: np.ndarray, sigma: np.ndarray, filters: np.ndarray, noise: float) -> np.ndarray:
-    """What to add to a tile. Only the misfit is inverted, so sharp parts send out no ripples."""
-    low, high = cv2.erode(tile, _WINDOW), cv2.dilate(tile, _WINDOW)
-    strength = np.interp(sigma, RESTORED_SIGMA_PX, (0, 1, 1, 0)).astype(np.float32)
-    strength *= _agreement(tile, sigma, high - low, noise)
-    if not strength.any():
-        return strength
-    excess = np.sqrt(np.maximum(sigma**2 - PIXEL_SIGMA_PX**2, 0))
-    layer = excess / LAYER_STEP_PX
-    layers = range(int(layer.min()), int(np.ceil(layer.max())) + 1)
-    weights = {index: np.maximum(1 - abs(layer - index), 0) for index in layers}
+def _change(tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float) -> np.ndarray:
+    """What to add to the core of a (channels, rows, columns) tile.
 
-    def filtered(plane: np.ndarray, bank: np.ndarray) -> np.ndarray:
-        spectrum, total = cv2.dct(plane), np.zeros_like(plane)
-        for index, weight in weights.items():
-            cv2.accumulateProduct(weight, cv2.idct(spectrum * bank[index]), total)
-        return total
-
-    blur, first, later = filters
-    sharp = tile.copy()
-    for inverse in [first] + [later] * ROUNDS:
-        sharp += strength * (_flatten(sharp, SCENE_VARIANCE * noise) - sharp)
-        sharp += strength * filtered(tile - filtered(sharp, blur), inverse)
-    trough, peak = cv2.erode(high, _WINDOW) - tile, tile - cv2.dilate(low, _WINDOW)
-    low, high = cv2.erode(tile, _NEIGHBOURS), cv2.dilate(tile, _NEIGHBOURS)
-    return sharp.clip(low - PEAK_GROWTH * trough, high + PEAK_GROWTH * peak) - tile
-
-
-def _agreement(
-    tile: np.ndarray, sigma: np.ndarray, contrast: np.ndarray, noise: float
-) -> np.ndarray:
-    """From 1 down to 0 where the picture is sharper than the map says: hairs, and burnt-out lights.
-
-    A blurred picture seldom bends by more than half its contrast over sigma squared.
+    The channels' mean is deblurred. Each takes as much of that change as it has of the detail.
     """
-    across, down = (abs(cv2.Sobel(tile, -1, *order, ksize=1)) for order in ((2, 0), (0, 2)))
-    bend = cv2.dilate(cv2.max(across, down), _WINDOW) - np.float32(4 * np.sqrt(6 * noise))
-    return cv2.blur(np.clip(2 - 2 * bend * sigma**2 / (contrast + 1), 0, 1), (9, 9))
+    mean = tile.mean(axis=0)
+    planes, contrast = features(mean, sigma, shape, noise)
+    planes, contrast, seen, sigma = (
+        _inner(one, _MARGIN_PX - _SEEN_PX) for one in (planes, contrast, mean, sigma)
+    )
+    change = limited(run_network("deblur", planes)[0] * contrast, seen, sigma, noise)
+    change = _inner(change, _SEEN_PX)[None]
+    if len(tile) == 1:
+        return change
+    details = np.array([_detail(channel) for channel in _inner(tile, _MARGIN_PX - _SEEN_PX)])
+    together = np.array([_smoothed(one, 6) for one in details * details.mean(axis=0)])
+    # Where there is little but noise, the shares are those of the whole tile.
+    usual = together.mean(axis=(1, 2), keepdims=True) / (together.mean() + 1e-6)
+    shares = _inner(together, _SEEN_PX) + 4 * noise * usual
+    return change * shares / (shares.mean(axis=0) + 1e-6)
 
 
-def _flatten(tile: np.ndarray, variance: float) -> np.ndarray:
-    """Smooth away ripples of less than this variance, and keep edges: a self-guided filter."""
-    mean = cv2.blur(tile, (3, 3))
-    local = np.maximum(cv2.blur(tile * tile, (3, 3)) - mean * mean, 0)
-    kept = local / (local + variance)
-    return cv2.blur(kept, (3, 3)) * tile + cv2.blur(mean - kept * mean, (3, 3))
+def _share_detail(channels: np.ndarray) -> bool:
+    """True of a photograph, and not of fluorescence, where each channel shows other things."""
+    stride = max(1, round((channels[..., 0].size / 1e5) ** 0.5))
+    steps = channels[::stride, 6::stride].astype(np.float32) - channels[::stride, :-6:stride]
+    steps /= abs(steps).max() or 1
+    mean = steps.mean(axis=2, keepdims=True)
+    energy = cv2.blur(np.square(mean[..., 0]), (5, 5)) + 1e-12
+    explained = np.square(cv2.blur(steps * mean, (5, 5))).reshape(steps.shape) / energy[..., None]
+    return bool(explained.sum() >= SHARED_DETAIL * np.square(steps).sum())
+
+
+def _detail(plane: np.ndarray) -> np.ndarray:
+    return plane - _smoothed(plane, 7)
+
+
+def _smoothed(plane: np.ndarray, side: int) -> np.ndarray:
+    """As by two box filters, which take longer."""
+    triangle = np.float32(np.convolve(np.ones(side), np.ones(side)) / side**2)
+    return cv2.sepFilter2D(plane, -1, triangle, triangle)
+
+
+def _tile(values: np.ndarray, corner: tuple[int, ...]) -> np.ndarray:
+    """A copy of the core at this corner with its margin, mirrored where it leaves the picture."""
+    starts = [start - _MARGIN_PX for start in corner]
+    part = values[tuple(slice(max(start, 0), start + _TILE_PX) for start in starts)]
+    before = [max(-start, 0) for start in starts]
+    padding = [(n, _TILE_PX - n - side) for n, side in zip(before, part.shape, strict=False)]
+    return np.pad(part, padding + [(0, 0)] * (values.ndim - 2), "symmetric")
+
+
+def _inner(planes: np.ndarray, margin: int) -> np.ndarray:
+    return planes[..., margin:-margin, margin:-margin]

@@ -12,8 +12,8 @@ from focusrange.processing.defocus.bands import (
     ARTEFACTS,
     SMALLEST_SIDE_PX,
     brightness,
+    cell_means,
     measure_bands,
-    shrink,
 )
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
 from focusrange.processing.imaging import pictures
@@ -59,7 +59,7 @@ def _most_detailed_window(frame: np.ndarray) -> np.ndarray:
     if shape.prod() <= 1.5 * WINDOW_PX**2:
         return frame
     detail = cv2.Laplacian(_reduced(frame, WINDOW_PX**2), -1, ksize=3)
-    cells = shrink(cv2.absdiff(detail, 0), (32, 32))
+    cells = cell_means(cv2.absdiff(detail, 0), (32, 32))
     best = np.unravel_index(cv2.blur(cells, (3, 3)).argmax(), cells.shape)
     corner = (np.add(best, 0.5) / cells.shape * shape - WINDOW_PX / 2).astype(int)
     top, left = np.minimum(corner, shape - WINDOW_PX).clip(0)
@@ -70,7 +70,7 @@ def _reduced(frame: np.ndarray, most_pixels: int) -> np.ndarray:
     """The brightness, halved until it has no more than so many pixels."""
     halvings = math.ceil(math.log(frame.shape[0] * frame.shape[1] / most_pixels, 4))
     if halvings > 0:
-        frame = pictures.shrink(frame, max(frame.shape[:2]) >> halvings)
+        frame = pictures.fit_within(frame, max(frame.shape[:2]) >> halvings)
     return brightness(frame)
 
 
@@ -125,7 +125,7 @@ def _curvatures(plane: np.ndarray) -> np.ndarray:
         kernel[1 + down, 1 + right] = kernel[1 - down, 1 - right] = 1
         kernel[1, 1] = -2
         bend = cv2.filter2D(smooth, -1, kernel)
-        energies.append(shrink(cv2.multiply(bend, bend, dst=bend)[2:-2, 2:-2], (8, 6)))
+        energies.append(cell_means(cv2.multiply(bend, bend, dst=bend)[2:-2, 2:-2], (8, 6)))
     return np.reshape(energies, (2, 2, -1)) + 1e-20
 
 

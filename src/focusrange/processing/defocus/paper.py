@@ -1,12 +1,16 @@
-"""Tai and Brown's defocus map: local contrast, propagated by a Markov random field (3.2 and 4)."""
+"""Tai and Brown's defocus map: local contrast, propagated by a Markov random field.
+
+Y.-W. Tai and M. S. Brown, "Single image defocus map estimation using local contrast prior", IEEE
+International Conference on Image Processing, 2009: sections 3.2 and 4.
+"""
 
 import cv2
-import maxflow
 import numpy as np
 
-from focusrange.processing.defocus.bands import shrink
+from focusrange.processing.defocus.bands import cell_means
 from focusrange.processing.defocus.contrast import local_contrast
 from focusrange.processing.defocus.result import DefocusMap
+from focusrange.processing.imaging.cuts import minimum_cut
 from focusrange.processing.imaging.pictures import stretch, to_display
 
 SHARP_CONTRAST = 0.8
@@ -33,9 +37,9 @@ def defocus_map(image: np.ndarray) -> DefocusMap | None:
 
     block = int(np.ceil(np.sqrt(grey.size / MOST_SITES)))
     grid = (max(grey.shape[1] // block, 1), max(grey.shape[0] // block, 1))
-    site_weight = shrink(weight, grid)
-    site_wanted = shrink(weight * wanted, grid) / np.maximum(site_weight, 1e-9)
-    links = _links(shrink(to_display(image), grid))
+    site_weight = cell_means(weight, grid)
+    site_wanted = cell_means(weight * wanted, grid) / np.maximum(site_weight, 1e-9)
+    links = _links(cell_means(to_display(image), grid))
     labels = stretch(minimise(site_wanted, site_weight * block**2, links), grey.shape)
 
     counts = np.bincount(labels[defined], minlength=LABELS)
@@ -87,16 +91,13 @@ def _best_move(
     labels: np.ndarray, move: int, wanted: np.ndarray, weight: np.ndarray, links: list[np.ndarray]
 ) -> np.ndarray:
     """The sites that should add `move` to their labels."""
-    graph = maxflow.GraphFloat()
-    nodes = graph.add_grid_nodes(labels.shape)
+    sites, pairs = np.arange(labels.size).reshape(labels.shape), []
     cost = weight * (2 * move * (labels - wanted) + 1)
     for axis, link in enumerate(links):
         first, second = (np.s_[:-1], np.s_[1:]) if axis == 0 else (np.s_[:, :-1], np.s_[:, 1:])
         # (d + a - b)² = d² + 2 d (a - b) + [a ≠ b], for moves a and b of 0 or 1.
-        pull = 2 * move * link * (labels[first] - labels[second])
-        cost[first] += pull
-        cost[second] -= pull
-        graph.add_edges(nodes[first].ravel(), nodes[second].ravel(), link.ravel(), link.ravel())
-    graph.add_grid_tedges(nodes, np.maximum(cost, 0), np.maximum(-cost, 0))
-    graph.maxflow()
-    return graph.get_grid_segments(nodes)
+        linear = 2 * move * link * (labels[first] - labels[second])
+        cost[first] += linear
+        cost[second] -= linear
+        pairs.append((sites[first], sites[second], link))
+    return minimum_cut(cost, pairs)

@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.defocus.bands import brightness, shrink
+from focusrange.processing.defocus.bands import cell_means
+from focusrange.processing.imaging.filters import to_grey
 
 
 def cell_colours(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """CIE Lab of each cell of a (columns, rows) grid, with the picture's range stretched."""
-    cells = shrink(_channels(image), grid)
+    cells = cell_means(_channels(image), grid).astype(np.float32)
     cells = (cells - cells.min()) / max(float(np.ptp(cells)), 1e-12)
     rgb = cells if cells.ndim == 3 else cv2.cvtColor(cells, cv2.COLOR_GRAY2RGB)
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
@@ -27,19 +28,19 @@ def spread(values: np.ndarray, guide: np.ndarray, reach: float, contrast: float)
     ]
     for share in (2, 1):  # the second, shorter round removes the streaks of the first
         for distance in (distances[0], distances[1].swapaxes(0, 1)):
-            pull = np.exp(-(10**0.5) / (share * reach) * distance)
+            carried = np.exp(-(10**0.5) / (share * reach) * distance)
             for line in range(1, len(result)):
-                result[line] += pull[line - 1] * (result[line - 1] - result[line])
+                result[line] += carried[line - 1] * (result[line - 1] - result[line])
             for line in reversed(range(len(result) - 1)):
-                result[line] += pull[line] * (result[line + 1] - result[line])
+                result[line] += carried[line] * (result[line + 1] - result[line])
             result = np.ascontiguousarray(result.swapaxes(0, 1))
     return result.reshape(values.shape)
 
 
-def enlarge_along_edges(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
+def to_pixels_along_edges(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
     """A map at the image's size whose steps lie on the image's edges: He's guided filter."""
     pixels = np.atleast_3d(_channels(image))
-    guide = np.atleast_3d(shrink(pixels, cells.shape[::-1])).astype(np.float64)
+    guide = np.atleast_3d(cell_means(pixels, cells.shape[::-1])).astype(np.float64)
     count = guide.shape[2]
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -53,16 +54,18 @@ def enlarge_along_edges(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
     together = mean(guide * cells[..., None]) - centre * level[..., None]
     gains = np.linalg.solve(scatter, together[..., None])[..., 0]
 
-    result = enlarge(mean(level - np.sum(gains * centre, -1)), image)
+    result = to_pixels(mean(level - np.sum(gains * centre, -1)), image)
     for channel in range(count):
-        result += enlarge(mean(gains[..., channel]), image) * pixels[..., channel]
+        gain = to_pixels(mean(gains[..., channel]), image)
+        result += np.multiply(gain, pixels[..., channel], out=gain, casting="unsafe")
     return result
 
 
-def enlarge(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
+def to_pixels(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """A float32 map at the image's size, interpolated linearly."""
     return cv2.resize(cells.astype(np.float32), image.shape[1::-1])
 
 
 def _channels(image: np.ndarray) -> np.ndarray:
     colour = image.ndim == 3 and image.shape[2] >= 3
-    return image[..., :3].astype(np.float32) if colour else brightness(image)
+    return image[..., :3] if colour else to_grey(image)

@@ -1,53 +1,93 @@
-"""Split a picture into what is in focus and what is not, on the grid of cells."""
+"""Split a picture into what is in focus and what is not, on the grid of cells.
+
+Each cell's cues are weighed into the log odds that it is in focus. Those are right in the large but
+vague at outlines. As in GrabCut (Rother, Kolmogorov and Blake 2004), each side's colours then vote
+too, and a graph cut draws the outline along edges.
+"""
+
+from typing import Any, NamedTuple
 
 import cv2
-import maxflow
 import numpy as np
 
 from focusrange.processing.defocus.propagation import spread
+from focusrange.processing.imaging.cuts import grid_links, minimum_cut
 
-DETAIL_WEIGHT = 0.3
-COLOUR_WEIGHT = 0.7
-"""The votes of fine detail and of colour. Sigma's vote is its logarithm below the threshold."""
-OUTLINE_COST = 10.0
-"""The votes that a cell's length of outline costs, where it follows no step in colour or detail."""
 COLOUR_BIN = (12, 8, 8)
 """In Lab."""
+SURE_LOG_ODDS = 3.0
+"""A vote levels off at about these odds, so that one sure mistake cannot outweigh the rest."""
+OUTLINE_COST = 10.0
+"""The votes that a cell's length of outline costs where it follows no edge."""
 
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
+class Cues(NamedTuple):
+    """Signs of focus: a (rows, columns) map of each, or the weight of each."""
+
+    constant: Any
+    network: Any
+    """The network's log odds, levelled off."""
+    detail: Any
+    """From -1.5 to 1.5, as the cell's region has less or more fine detail than the picture."""
+    sharpness: Any
+    """The log of how far sigma lies below the limit of the sharp cells, where it is known."""
+    off_centre: Any
+    """The squared distance from the picture's centre, in sides."""
+    lowness: Any
+    """From -0.5 at the top to 0.5 at the bottom."""
+
+
+class Weights(NamedTuple):
+    """The constants that are chosen on real photographs, by benchmarks/defocus.py."""
+
+    cues: Cues = Cues(-0.17, 2.27, 0.72, 0.97, -1.8, 1.22)
+    colour: float = 0.3
+    """The strongest vote of a cell's colour. The cues' strongest is 1."""
+    detail_step: float = 1.1
+    """How strongly a step in log detail draws the outline, against an average step in colour."""
+
+
+def focus_cues(
+    log_odds: np.ndarray, sharpness: np.ndarray, detail: np.ndarray, colours: np.ndarray
+) -> Cues:
+    """`detail` is the log energy of a fine band, and `colours` is (rows, columns, 3) in Lab."""
+    # Dark parts have weaker detail at the same focus.
+    regional = spread(detail - 0.3 * np.log(colours[..., 0] + 8), colours, reach=30, contrast=60)
+    y, x = np.meshgrid(*(np.linspace(-0.5, 0.5, side) for side in detail.shape), indexing="ij")
+    network = np.tanh(log_odds / SURE_LOG_ODDS)
+    return Cues(np.ones_like(x), network, _two_classes(regional), sharpness, x * x + y * y, y)
+
+
 def split_by_focus(
-    softness: np.ndarray, certainty: np.ndarray, detail: np.ndarray, colours: np.ndarray
+    cues: Cues, detail: np.ndarray, colours: np.ndarray, weights: Weights
 ) -> np.ndarray:
-    """The in-focus cells of a picture that has both kinds.
-
-    `softness` is sigma over the threshold of focus, known with a `certainty` from 0 to 1, and
-    `detail` is the logarithm of the finest useful band. Smooth parts of an object have neither,
-    and join it by their colour and outline.
-    """
-    smooth_detail = spread(detail, colours, reach=30, contrast=60)
-    threshold = _otsu(smooth_detail)
-    detailed = smooth_detail > threshold
-    if detailed.all() or not detailed.any():
-        return softness < 1
-    half_gap = (smooth_detail[detailed].mean() - smooth_detail[~detailed].mean()) / 2
-    detail_vote = spread(np.clip((detail - threshold) / half_gap, -1, 1), colours, 6, 20)
-    focus_vote = DETAIL_WEIGHT * detail_vote - certainty * np.log(softness.clip(2 / 3, 3))
-
+    """The in-focus cells, as a boolean (rows, columns) mask."""
+    vote = focus_vote = np.tanh(np.tensordot(weights.cues, cues, 1) / SURE_LOG_ODDS)
     palettes = [_colour_bins(colours, shift) for shift in (0, 1 / 3, 2 / 3)]
-    belief = detailed.astype(np.float32)
-    for _ in range(4):
+    for _ in range(3):
+        belief = (1 + np.tanh(3 * vote)) / 2
         colour_vote = np.mean([_colour_vote(palette, belief) for palette in palettes], axis=0)
-        vote = focus_vote + COLOUR_WEIGHT * colour_vote
-        belief = (1 + np.tanh(3 * spread(vote, colours, reach=15, contrast=20))) / 2
-    return _cut(vote.clip(-1, 1), colours, cv2.blur(detail, (3, 3)) / half_gap)
+        vote = focus_vote + weights.colour * colour_vote
+
+    links = []
+    for down, right in _NEIGHBOURS:
+        colour_step = np.linalg.norm(colours - np.roll(colours, (-down, -right), (0, 1)), axis=-1)
+        step = colour_step / (colour_step.mean() + 1e-6)
+        step += weights.detail_step * abs(detail - np.roll(detail, (-down, -right), (0, 1)))
+        cost = OUTLINE_COST * np.exp(-step) / np.hypot(down, right)
+        links.append(grid_links(cost, down, right))
+    return minimum_cut(-vote, links)
 
 
-def _otsu(values: np.ndarray) -> float:
-    low, step = values.min(), np.ptp(values) / 255 + 1e-6
-    levels = np.rint((values - low) / step).astype(np.uint8)
-    return float(low + step * (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 0.5))
+def _two_classes(values: np.ndarray) -> np.ndarray:
+    """Values scaled so that Otsu's threshold is 0, and the means of its two classes are 2 apart."""
+    levels = cv2.normalize(values, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    above = levels - (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 0.5)
+    if not levels.any():
+        return np.zeros_like(values)
+    return np.clip(2 * above / (above[above > 0].mean() - above[above < 0].mean()), -1.5, 1.5)
 
 
 def _colour_bins(colours: np.ndarray, shift: float) -> np.ndarray:
@@ -63,20 +103,3 @@ def _colour_vote(bins: np.ndarray, belief: np.ndarray) -> np.ndarray:
         for share in (belief, 1 - belief)
     )
     return ((inside - outside) / (inside + outside + 1e-4))[bins]
-
-
-def _cut(vote: np.ndarray, colours: np.ndarray, detail: np.ndarray) -> np.ndarray:
-    """The region with the most votes, less the cost of its outline."""
-    graph = maxflow.GraphFloat()
-    nodes = graph.add_grid_nodes(vote.shape)
-    for down, right in _NEIGHBOURS:
-        colour_step = np.linalg.norm(colours - np.roll(colours, (-down, -right), (0, 1)), axis=-1)
-        step = colour_step / (colour_step.mean() + 1e-6)
-        step += abs(detail - np.roll(detail, (-down, -right), (0, 1)))
-        cost = OUTLINE_COST * np.exp(-step) / np.hypot(down, right)
-        link = np.zeros((3, 3))
-        link[1 + down, 1 + right] = 1
-        graph.add_grid_edges(nodes, cost, link, symmetric=True)
-    graph.add_grid_tedges(nodes, np.maximum(-vote, 0), np.maximum(vote, 0))
-    graph.maxflow()
-    return graph.get_grid_segments(nodes)

@@ -13,7 +13,9 @@ NOTHING = "nothing to measure"
 
 class DefocusMap(NamedTuple):
     sigma: np.ndarray
+    """float32 (rows, columns): the blur's Gaussian sigma in pixels."""
     in_focus: np.ndarray
+    """Boolean (rows, columns)."""
     shape: Shape
 
 

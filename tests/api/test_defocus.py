@@ -4,6 +4,7 @@ import pytest
 import tifffile
 
 from focusrange import InputError, defocus
+from focusrange.api.defocus import defocus_many
 from focusrange.cli import run
 from focusrange.io.output_folder import output_folder
 from tests.processing.defocus.pictures import gaussian, leaves, photograph, portrait
@@ -57,6 +58,34 @@ def test_rank_lists_the_sharpest_first(tmp_path, capsys, method):
     assert list(paths) == [files[index] for index in (2, 3, 0, 1)]
     assert scores[-1] == "nothing to measure"
     assert "missing.png" in printed.err
+
+
+def test_a_second_batch_spares_the_result_of_another_image_of_the_same_name(tmp_path):
+    files, out = [save(tmp_path / "a.png", 2), save(tmp_path / "b.png", 2)], tmp_path / "out"
+    defocus_many(files, out)
+    save(tmp_path / "a.png", 0)
+    refused, repeated = defocus_many(files, out)
+    assert "a.png" in refused.error
+    assert not repeated.error
+    assert tifffile.imread(out / "a/sigma.tif").mean() > 1.5
+
+
+@pytest.mark.parametrize(
+    "exhaust",
+    [lambda: np.empty(2**60, np.uint8), lambda: cv2.resize(np.ones((2, 2)), (2**28, 2**28))],
+)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_lack_of_memory_gets_a_message(tmp_path, capsys, monkeypatch, exhaust, count):
+    monkeypatch.setattr("focusrange.processing.defocus.estimate.defocus_map", lambda _: exhaust())
+    files = [save(tmp_path / f"{n}.png") for n in range(count)]
+    assert run(["defocus", *files, "-o", str(tmp_path / "out")]) != 0
+    assert capsys.readouterr().err.count("needs more memory") == count
+
+
+def test_too_large_an_image_is_refused_from_its_header(tmp_path):
+    tifffile.imwrite(tmp_path / "huge.tif", shape=(11_000, 11_000), dtype=np.uint8)
+    with pytest.raises(InputError, match="at most 110 megapixels"):
+        defocus(tmp_path / "huge.tif")
 
 
 def test_a_stack_is_not_judged_by_its_first_page(tmp_path):

@@ -22,6 +22,7 @@ from focusrange.api.area import capture_area
 from focusrange.api.stitch import OPEN_TILES, mapped_zeros
 from focusrange.cli.tuning import tune_process
 from focusrange.io.results.store import read_result
+from focusrange.processing.describing import describe_segments
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -68,12 +69,9 @@ def on_the_simulator(folder: Path, grain: int) -> None:
         length_error = np.hypot(*(found[-1] - found[0])) / np.hypot(*(true[-1] - true[0])) - 1
         worst_px = np.abs((found - true) - (found - true).mean(0)).max() / PIXEL_MM
         seams = seam_steps(result)
-        light = cv2.resize(
-            result.all_in_focus[30:-30, 30:-30], (12, 9), interpolation=cv2.INTER_AREA
-        )
         print(
             f"| {grain} | {name} | {len(result.tiles)} | {worst_px:.2f} | {abs(length_error):.4%} "
-            f"| {seams[0]:.4f} | {seams[1]:.4f} | {light.std() / light.mean():.1%} "
+            f"| {seams[0]:.4f} | {seams[1]:.4f} "
             f"| {len(result.objects)} |"
         )
 
@@ -110,7 +108,7 @@ def large_tile(corner: np.ndarray, grain: np.ndarray) -> Result:
     )
     on_pad = (row[:, None] % 1500 < 600) & (column % 1700 < 700)
     pad = (row[:, None] // 1500 - row[0] // 1500) * 3 + column // 1700 - column[0] // 1700
-    return Result(
+    result = Result(
         range_class=np.float32(9) - np.float32(4) * on_pad + (column / 20_000).astype(np.float32),
         confidence=np.full(LARGE, 0.9, np.float32),
         uncertainty=np.full(LARGE, 0.03, np.float32),
@@ -128,6 +126,8 @@ def large_tile(corner: np.ndarray, grain: np.ndarray) -> Result:
         warps=np.tile(np.eye(2, 3), (16, 1, 1)),
         resolution_px=3.0,
     )
+    maps = result.segments, result.range_class, result.confidence, result.uncertainty
+    return replace(result, objects=describe_segments(*maps, result.geometry, 3.0, {1: "support"}))
 
 
 def at_scale(folder: Path, side: int, with_stage: bool) -> None:
@@ -166,6 +166,8 @@ def at_scale(folder: Path, side: int, with_stage: bool) -> None:
     print(
         f"\n{len(whole.tiles)} tiles, {whole.geometry.shape} pixels, {len(whole.objects)} segments."
     )
+    volumes = [one.volume for one in whole.objects if one.area_px == 600 * 700]
+    print(f"Whole pads hold {min(volumes):.5f} to {max(volumes):.5f} mm³, of a true 0.0168.")
     print(f"Places agree within {np.ptp(errors, axis=0).max():.2f} px.", whole.timings)
 
 
@@ -174,7 +176,7 @@ def main() -> None:
     parser.add_argument("--tiles", type=int, help="a side of a grid of 5-megapixel tiles")
     parser.add_argument("--no-stage", action="store_true", help="place them by overlaps alone")
     parser.add_argument("--folder", type=Path, help="keeps those tiles for the next run")
-    parser.add_argument("--grains", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--grains", type=int, nargs="+", default=[11, 12, 13])
     options = parser.parse_args()
     tune_process()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
@@ -185,7 +187,7 @@ def main() -> None:
             "| Flat | Placed by | Tiles | Worst place, px | Length error | Worst seam, steps ",
             end="",
         )
-        print("| Worst tile, steps | Uneven light | Segments |\n" + "|---" * 9 + "|")
+        print("| Worst tile, steps | Segments |\n" + "|---" * 8 + "|")
         for grain in options.grains:
             on_the_simulator(Path(scratch, str(grain)), grain)
 

@@ -18,6 +18,7 @@ LEAST_STEP_PX = 1.3  # of blur
 MOST_PATCHES = 400
 ACROSS, ALONG = np.arange(-16, 17), np.arange(-10, 11)  # a patch's pixels, from its centre
 STRETCH = 4  # cells of outline that count as one witness
+SLOPE_BIAS = 0.035  # the mean vote that steep slopes may give either way, however many there are
 SURE = 1.7  # standard errors, to find a direction
 SURER = 2.5  # and to doubt one that was given
 
@@ -54,7 +55,9 @@ def earlier_is_nearer(rough: RoughDepth) -> float:
         return 0.0
     votes = _votes(patches, np.float32(0.6 * rough.noise)) * np.minimum(heights / 4, 1)
     witnesses = np.bincount(stretches, votes)
-    return float(witnesses.sum() / np.sqrt(witnesses @ witnesses + 1))
+    return float(
+        witnesses.sum() / np.sqrt(witnesses @ witnesses + 1 + (SLOPE_BIAS * len(votes)) ** 2)
+    )
 
 
 def _patches(rough: RoughDepth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

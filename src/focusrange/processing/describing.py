@@ -13,7 +13,7 @@ from focusrange.processing.result import MEASURED, Segment, SegmentKind
 from focusrange.processing.standing import Patch, Support, standing_on
 
 MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
-SHARED_ERROR = 0.8  # the part of a pixel's standard error that no averaging is trusted to remove
+SHARED_ERROR = 0.88  # the part of a pixel's standard error that no averaging is trusted to remove
 UNSEEN = 0.02  # a segment with less than this share measured is backdrop
 
 

@@ -52,7 +52,7 @@ def reconstruct(
         )
         curves, layers = (
             focus_curves(intake),
-            build_layers(intake, pooled=settings.method != "paper"),
+            build_layers(intake, plain=settings.method == "paper"),
         )
         del intake
     method = _choose_method(settings, layers.sectioned)
@@ -64,7 +64,7 @@ def reconstruct(
         surfaces = method.refine(layers, classes, merged)
         assessment = method.assess(layers, classes, surfaces)
         stages = stage_maps(layers, *method.shown(layers, classes, merged), surfaces)
-        layers = layers.without_pixels()  # the picture needs their memory
+        layers.volume.release()  # the picture needs the memory
         del classes, merged
     with clock.stage("Fusing"):
         range_class = range_classes(layers, surfaces)

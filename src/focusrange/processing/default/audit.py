@@ -18,6 +18,8 @@ from focusrange.processing.imaging.grids import blurred, enlarge, pick, shrink, 
 
 F = np.float32
 PROMINENCE_PX = 2.0  # of blur: a peak is compared with the classes this far before and after it
+NOISE_SHARE = 0.001  # of a pixel's variance is left in a window of the widest kind
+LEAST_ERROR_PX = 0.012
 BLOCK = 4  # pixels
 
 
@@ -37,7 +39,7 @@ class Audit(NamedTuple):
 def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Parameters) -> Audit:
     """`cost` holds the votes for the tile's layers, and `gap` is the blur between two frames."""
     layer, before, after = _classes_around(tile.focus, relief.depth)
-    vote = F(1 / (cost_unit(model) * model.coarse_weight))
+    vote = F(1 / (cost_unit(model) * model.coarse_vote))
     prominence = (
         (at_class(cost, before) + at_class(cost, after)) * F(0.5) - at_class(cost, layer)
     ) * vote
@@ -125,11 +127,11 @@ def _standard_error(
     # A faint place before a drop may be the surface behind, which the outline has spilt over.
     drop = np.minimum(cv2.dilate(depth, square(7)) - depth, most)
     faint = 1 / (1 + (np.maximum(prominence, 0) * F(0.2 / model.least_prominence)) ** 2)
-    variance = F(model.hidden_share) * relief.roughness + F(model.noise_share) / (
+    variance = F(model.hidden_share) * relief.roughness + F(NOISE_SHARE) / (
         relief.precision + F(1e-4)
     )
     variance += F(model.step_risk) * (
-        step * step + F(0.06) * faint * drop * drop + F(0.3) * relief.spill
+        step * step + F(0.06) * faint * drop * drop + F(0.3) * relief.texture.spill
     )
-    variance += F(model.edge_error**2) * (1 - relief.texture) ** 2
-    return np.sqrt(variance + F(model.least_error**2 + (model.gap_error * gap**2) ** 2))
+    variance += F(model.edge_error**2) * (1 - relief.texture.even) ** 4
+    return np.sqrt(variance + F(LEAST_ERROR_PX**2 + (model.gap_error * gap**2) ** 2))

@@ -21,6 +21,7 @@ from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import blurred, square
 
 F = np.float32
+LOW_CURVE = 0.3  # in units of its noise: a curve of this height has half a vote
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,13 @@ def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
     """int16 (rows, layers, columns): the cost of each class, in `cost_unit`."""
     fine, height = focus_curves(tile, tile.bands[0], bands[0], np.inf, 0)
     coarse, coarse_height = focus_curves(
-        tile, tile.bands[1], bands[1], model.coarse_vote_reach, model.coarse_allowance
+        tile, tile.bands[1], bands[1], model.vote_reach, model.vote_allowance
     )
-    # Strong detail masks what lies within its reach, which may be no more than its own blur.
-    around = blurred(cv2.dilate(height, square(2)), 1.5)
-    unit = F(-cost_unit(model))
-    weight = (
-        unit * F(model.fine_weight) / (height + F(model.fine_gate) + F(model.fine_masking) * around)
-    )
-    coarse_height += F(model.coarse_gate) + F(model.coarse_masking) * around
-    coarse_weight = unit * F(model.coarse_weight) / coarse_height
+    # The coarse band reaches farther sideways, so fine detail within that reach masks it.
+    coarse_height += F(model.masking) * blurred(cv2.dilate(height, square(2)), 1.5)
+    unit = -cost_unit(model)
+    weight = F(unit * model.fine_vote) / (height + F(LOW_CURVE))
+    coarse_weight = F(unit * model.coarse_vote) / (coarse_height + F(LOW_CURVE))
     cost = np.empty(fine.swapaxes(0, 1).shape, Cost)
     _mix(fine, weight, coarse, coarse_weight, cost)
     return cost
@@ -56,27 +54,23 @@ def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
 
 def cost_unit(model: Parameters) -> float:
     """The integer cost that stands for 1."""
-    return MOST_COST / (model.jump_cost + model.edge_cost)
+    return MOST_COST / model.jump_cost
 
 
 def classify(tile: Tile, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
     unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
-    terms = (
-        model.chroma_weight,
-        model.ridge,
-        model.edge_noise,
-        unit * model.edge_cost,
-        unit * model.jump_cost * min(contrast, 1) ** model.jump_power,
-    )
+    # In a stack of low contrast an outline may show no edge, and must still be affordable.
+    most = MOST_COST * min(contrast, 1)
+    terms = model.flank_share, model.edge_noise, most
     for k, image in enumerate(tile.bands[0]):
-        _jump_costs(image, tile.chroma(k), np.array(terms, F), k, down, across)
+        _jump_costs(image, tile.full_chroma(k), np.array(terms, F), k, down, across)
     slope = np.minimum(unit * model.slope_cost * np.diff(tile.focus), MOST_COST).astype(Cost)
     layer = cv2.medianBlur(cheapest_classes(cost, slope, down, across, model.damping), 3)
     nearer = cv2.erode(layer, square(1))
     return Classes(
         layer,
         tile.focus,
-        [1 - at_class(jump, nearer) * F(1 / (terms[3] + terms[4])) for jump in (down, across)],
+        [1 - at_class(jump, nearer) * F(1 / most) for jump in (down, across)],
     )
 
 
@@ -112,7 +106,7 @@ def _jump_costs(
     across: np.ndarray,
 ) -> None:
     """Only what an edge has over its two flanks counts, so that outlines follow its crest."""
-    colour, ridge, noise, least, most = terms[0], terms[1], terms[2], terms[3], terms[4]
+    flank_share, noise, most = terms[0], terms[1], terms[2]
     rows, _, width = down.shape
     steps, sideways = np.full((3, width), F(1e20)), np.full(width + 2, F(1e20))
     for row in range(rows + 1):
@@ -129,14 +123,14 @@ def _jump_costs(
         for channel in range(len(chroma)):
             here, beneath = chroma[channel, at], chroma[channel, min(at + 1, rows - 1)]
             for x in range(width):
-                step[x] += colour * (beneath[x] - here[x]) * (beneath[x] - here[x])
+                step[x] += (beneath[x] - here[x]) * (beneath[x] - here[x])
             for x in range(width - 1):
-                side[x] += colour * (here[x + 1] - here[x]) * (here[x + 1] - here[x])
+                side[x] += (here[x + 1] - here[x]) * (here[x + 1] - here[x])
         for link in range(2 if row else 1):
             before, edge = (
                 (steps[(row + 1) % 3], steps[(row + 2) % 3]) if link else (sideways, side)
             )
             after, out = (step, down[row - 1, k]) if link else (sideways[2:], across[at, k])
             for x in range(width):
-                crest = max(edge[x] - ridge * max(before[x], after[x]), F(0))
-                out[x] = Cost(np.int32(least + most * noise / (noise + crest)))
+                crest = max(edge[x] - flank_share * max(before[x], after[x]), F(0))
+                out[x] = Cost(np.int32(most * noise / (noise + crest)))

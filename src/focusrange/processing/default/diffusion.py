@@ -24,14 +24,16 @@ from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.intake.blur import CELL, FEWEST_GAPS, CellMoments, fine_gap
+from focusrange.processing.intake.blur import FEWEST_GAPS, CellMoments, fine_gap
 from focusrange.processing.intake.layers import Layers
 
 F = np.float32
 USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface tells
+NEGLIGIBLE = 0.06
 USUAL_CONTRAST = 70  # from black to white, in units of noise
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
-RATE_PIXELS = 120_000  # of each layer are enough to measure the rate
+END_REACH = 0.18  # of the reach, at an end of the sweep
+SIGMAS_PX = 0.55, 2.5  # the coarse band's least and most
 RUN = 64  # pixels along a row, which mostly need the same few pairs
 
 
@@ -40,6 +42,7 @@ class Band:
     """One scale of detail."""
 
     contrast: float
+    """The stack's, against the usual."""
     sigma: float
     """Of the Gaussian that smooths the layers, in pixels."""
     reaches: tuple[float, float]
@@ -55,13 +58,10 @@ class Band:
 def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     """The fine band and the coarse one. Aberrations slow the diffusion of fine detail most, so
     each band's rate is measured."""
-    height = 2 * CELL
-    tops = range(0, layers.shape[0], height * -(-layers.codes[0].size // RATE_PIXELS))
-    rows = np.flatnonzero(np.isin(np.arange(layers.shape[0]) // height * height, tops))
-    strips = [layers.image(k, (rows, slice(None))) for k in range(len(layers))]  # type: ignore[arg-type]
+    strips = [layers.sample(k) for k in range(len(layers))]
 
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
-        moments, reaches = CellMoments.of(strips, sigma), (model.end_reach * reach, reach)
+        moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
         rates = [
             moments.rate(layers.focus, each, within=True)
             or moments.rate(layers.focus, each)
@@ -80,12 +80,8 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     # Smoothing finds faint things in noise, but spreads strong edges. So the coarse band is the
     # finer, the more contrast there is, and the more detail even the faintest places have.
     faintest = float(np.quantile(moments.detail.max(0), 0.05)) / fine.detail_noise
-    smoothing = (
-        model.coarse_sigma
-        * contrast**-model.contrast_power
-        / (1 + model.texture_narrowing * faintest) ** 0.5
-    )
-    sigma = float(np.hypot(np.clip(smoothing, model.least_sigma, 2.5), 2 * wider))
+    smoothing = model.coarse_sigma * contrast**-model.contrast_power / (1 + faintest / 2) ** 0.5
+    sigma = float(np.hypot(np.clip(smoothing, *SIGMAS_PX), 2 * wider))
     return [fine, band(sigma, model.coarse_reach, USUAL_RATES[1])[0]]
 
 
@@ -176,12 +172,14 @@ def _accumulate(
             height[row, x] = extremes[(layers - 1) % 2, x] - extremes[2 + (layers - 1) % 2, x]
 
 
-def regression_sums(tile: Tile, images: np.ndarray, band: Band, depth: np.ndarray) -> np.ndarray:
+def regression_sums(
+    tile: Tile, images: np.ndarray, band: Band, depth: np.ndarray, share: np.ndarray
+) -> np.ndarray:
     """float32 (4, rows, columns): least squares on the equation, over the pairs near `depth`.
 
     The first over the second is the depth that the pixel itself gives. The third is the share of
     the second that noise alone would make up, which has been taken off. The last is the mean
-    squared residual.
+    squared residual. Runs of pixels whose `share` in the band is negligible are left at 0.
     """
     gaps = np.diff(tile.focus)
     # Diffusion is not linear across a wide gap, so that gives way to a fine one beside it.
@@ -191,7 +189,7 @@ def regression_sums(tile: Tile, images: np.ndarray, band: Band, depth: np.ndarra
     pairs = np.stack([tile.focus[:-1] + gaps / 2, least, gaps, shares], 1)
     terms = np.array([*band.reaches, *band.rates, band.detail_noise, *tile.focus[[0, -1]]], F)
     sums = np.empty((4, *tile.shape), F)
-    _regress(images, tile.usable, pairs.astype(F), terms, depth, sums)
+    _regress(images, tile.usable, pairs.astype(F), terms, depth, share, sums)
     return sums
 
 
@@ -202,6 +200,7 @@ def _regress(
     pairs: np.ndarray,
     terms: np.ndarray,
     depth: np.ndarray,
+    needed: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Near an end of the sweep the reach shortens. Pairs on one side alone would turn any error in
@@ -225,13 +224,16 @@ def _regress(
             for x in range(len(z)):
                 nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
             nearest, farthest = min(nearest, last), max(farthest, first)
+            wanted = 0
+            for x in range(len(z)):
+                wanted += needed[row, left + x] > NEGLIGIBLE
             for x in range(RUN):
                 moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = 0
             for x in range(len(z)):
                 inside = min(max(min(z[x] - first, last - z[x]) / long, F(0)), F(1))
                 narrow[x] = F(1) / (short + inside * (long - short)) ** 2
                 rate[x] = short_rate + inside * (long_rate - short_rate)
-            for k in range(len(pairs)):
+            for k in range(len(pairs) if wanted else 0):
                 middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
                 if middle + max(least, long) < nearest or middle - max(least, long) > farthest:
                     continue

@@ -18,6 +18,7 @@ from focusrange.processing.intake.layers import Box, Layers
 F = np.float32
 MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it
 FINEST_STEP_PX = 0.4  # of blur. Finer steps ask no more of a measured depth
+FOOTPRINT_PX = 3.0  # the width of what one pixel's own evidence sees
 SPURIOUS = 2
 LEAST_SWEEP_PX = 2.0  # of blur. Noise alone can pass for a shorter sweep
 
@@ -69,7 +70,7 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         error = cv2.magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
         confidence = belief / (1 + (error / tolerable) ** 4) / (1 + 3 * np.abs(beyond))
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
-        window = F(model.least_window) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
+        window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
         looks = _looks(pooled, classes, depth)
         return [
             classes.focus.take(classes.layer).astype("f2"),
@@ -94,7 +95,7 @@ def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
 def _looks(tile: Tile, classes: Classes, depth: np.ndarray) -> np.ndarray:
     layer = classes.layer
     grey = pick(tile.bands[0], np.pad(layer, 1, "edge"))[1:-1, 1:-1].copy()
-    chroma = np.zeros_like(tile.chroma(0))
+    chroma = np.zeros_like(tile.full_chroma(0))
     for k in np.flatnonzero(np.bincount(layer.ravel())) if len(chroma) else ():
-        np.copyto(chroma, tile.chroma(int(k)), where=layer == k)
+        np.copyto(chroma, tile.full_chroma(int(k)), where=layer == k)
     return np.clip([blurred(laplacian_energy(grey, 0.8), 1), grey, *chroma], -6e4, 6e4).astype("f2")

@@ -22,6 +22,8 @@ from focusrange.processing.imaging.regions import borders, equal_regions
 F = np.float32
 CREASE = 4  # samples on either side, over which a crease is measured
 NECK = 3  # samples: a gap of twice this in an outline does not join two things
+HEIGHT_SHARE = 0.01  # of the range of depths: no real floor is flatter than this
+ROUGH_CREASE = 4  # times the usual hollow
 BACKDROP = 0
 
 
@@ -51,7 +53,7 @@ def merge(
     backdrop = find_backdrop(samples, model) if backdrop is None else backdrop[every]
     measured = samples.measured & ~backdrop
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
-    least = max(model.least_height, model.height_share * float(np.ptp(depth[::5, ::5])))
+    least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))
     tolerance = F(least) + np.minimum(samples.error, F(usual))
     supports = find_supports(depth, tolerance, measured, model)
 
@@ -100,11 +102,7 @@ def _parting(depth: np.ndarray, error: np.ndarray, model: Parameters) -> np.ndar
     hollow = depth - np.minimum.reduce(lines)
     # On a rough surface hollows are everywhere, and only one that stands out is a crease.
     usual = F(np.quantile(hollow[::5, ::5], 0.5))
-    return hollow / (
-        F(model.crease)
-        + F(model.crease_error) * error
-        + F(model.crease_roughness) * max(usual, F(0))
-    )
+    return hollow / (F(model.crease) + error / 2 + F(ROUGH_CREASE) * max(usual, F(0)))
 
 
 def _grown(segments: np.ndarray, depth: np.ndarray, parting: np.ndarray, count: int) -> np.ndarray:

@@ -26,7 +26,7 @@ F = np.float32
 BINS = 32
 REACH = 24  # samples, by which an object may grow
 SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
-FOOTHOLD = 1.5  # samples: an object's rim may be on the wrong side, so its depth is taken within
+OBJECT_SLOPE = 0.02  # pixels of blur a sample, by which its surface may stray as it grows
 
 
 def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFAULT) -> Surfaces:
@@ -87,7 +87,7 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     whole = np.s_[0 : shape[0], 0 : shape[1]]
     for label in sorted(label for label in boxes if label < first):
         if label == BACKDROP:
-            cost = F(model.backdrop_weight) * np.clip(blurred(samples.prominence, 1), 0, 0.2)
+            cost = 3 * np.clip(blurred(samples.prominence, 1), 0, 0.2)
         else:
             cost = misfit(whole, merged.supports[label - 1].over(shape))
         costs.append(price(label, whole, cost))
@@ -109,17 +109,17 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         if slot == len(costs):
             costs.append(np.full(shape, MOST_COST, Cost))
             states.append(np.full(shape, -1, np.int32))
-        cost = misfit(box, samples.depth[box].take(source), F(model.object_slope) * distance)
+        cost = misfit(box, samples.depth[box].take(source), F(OBJECT_SLOPE) * distance)
         np.copyto(
             costs[slot][box],
-            price(label, box, cost + F(model.object_cost) * weight[box]),
+            price(label, box, cost + weight[box] / 10),
             where=around,
         )
         states[slot][box][around] = label
     if len(costs) < 2:
         return segments
 
-    down, across = (np.repeat(cut[:, None], len(costs), 1) for cut in _cut_costs(samples, model))
+    down, across = (np.repeat(cut[:, None], len(costs), 1) for cut in _cut_costs(samples))
     slots = cheapest_classes(
         np.stack(costs, 1), np.full(len(costs) - 1, MOST_COST, Cost), down, across, model.damping
     )
@@ -147,13 +147,13 @@ def _surprise(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndar
     return total / len(bins)
 
 
-def _cut_costs(samples: Samples, model: Parameters) -> list[np.ndarray]:
+def _cut_costs(samples: Samples) -> list[np.ndarray]:
     """For the links down and across: least at an edge that stands out, or at a step in depth."""
     power = [np.zeros_like(samples.depth), np.zeros_like(samples.depth)]
     for plane, share in zip(samples.looks[1:], (1, 4, 4), strict=False):
         for total, rise in zip(power, rises(plane), strict=True):
             total += F(share) * rise * rise
-    usual = cv2.blur(power[0] + power[1], (15, 15)) * F(model.clutter) + F(0.5)
+    usual = cv2.blur(power[0] + power[1], (15, 15)) * F(0.5) + F(0.5)
     steps = [(rise * F(1 / 0.3)) ** 2 for rise in rises(samples.depth)]
     return [
         (F(MOST_COST) * (F(0.05) + F(0.95) / (1 + edge / usual + step))).astype(Cost)
@@ -169,7 +169,7 @@ def _filling(
     The better a quadric fits what was measured of a segment, the more it says of the rest.
     """
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
-    insists = blurred(samples.prominence, 1.5) * F(0.5 / model.insisting)
+    insists = blurred(samples.prominence, 1.5) * F(0.5 / (3 * model.least_prominence))
     for label, box in bounding_boxes(segments).items():
         if label == BACKDROP:
             continue
@@ -181,7 +181,7 @@ def _filling(
         base = (confidence.take(pixels) + 0.01) / (error.take(pixels) ** 2 + 0.01)
         weight = base
         for _ in range(4):
-            quadric = fit_quadric(terms, z, weight, model.object_stiffness)
+            quadric = fit_quadric(terms, z, weight)
             misses = np.abs(z - terms @ quadric.weights)
             misfit = float(np.quantile(misses, 0.8, weights=base, method="inverted_cdf")) + 0.02
             weight = base / (1 + (misses / misfit) ** 2) ** 2
@@ -190,7 +190,7 @@ def _filling(
         # insists. Any other keeps its depth as far as it was seen.
         came = merged.segments[box] != label
         stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
-        variance = np.where(stray, F(1), F(model.fill_doubt) * error * error)
+        variance = np.where(stray, F(1), 4 * error * error)
         seen = np.where(came, np.minimum(insists[box], samples.belief[box]), samples.belief[box])
         unseen = np.clip(F(1.5) - 3 * seen, 0, 1)
         np.copyto(surface[box], fitted, where=own)

@@ -12,6 +12,7 @@ from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import blurred
 
 F = np.float32
+COARSE_SHARE = 4.3  # its noise is smooth, so its variance overstates what one pixel adds
 NEIGHBOURS_PX = 0.5  # a pixel's Laplacian may happen to be 0, so its neighbours help a little
 
 
@@ -30,21 +31,19 @@ def measure_offsets(tile: Tile, bands: list[Band], depth: np.ndarray, model: Par
     totals, details = np.zeros((2, depth.size), F), np.empty((2, depth.size), F)
     share = np.ones(depth.shape, F)
     for images, band, detail in zip(tile.bands, bands, details, strict=True):
-        sums = regression_sums(tile, images, band, depth)
+        sums = regression_sums(tile, images, band, depth, share)
         for plane in sums:
             cv2.GaussianBlur(plane, (3, 3), NEIGHBOURS_PX, plane)
         # A layer's noise enters two pairs with opposite signs, so with many most of it cancels.
         cancelling = (
             model.efficiency * max(band.reaches[1] / np.median(np.diff(tile.focus)), 1.5) ** 2
         )
-        terms = np.array(
-            [band.change_noise / cancelling, model.misfit_share / cancelling, model.dead_zone], F
-        )
+        terms = np.array([band.change_noise, 1], F) / F(cancelling)
         _add_band(sums.reshape(4, -1), depth.ravel(), share.ravel(), terms, totals, detail)
         if band is bands[0]:
             # The coarse band reaches farther sideways, so it speaks only where the fine one cannot.
             fine = blurred(totals[1].reshape(depth.shape), 2)
-            share = F(model.coarse_share) / (1 + F(model.coarse_fading) * fine)
+            share = F(COARSE_SHARE) / (1 + F(model.coarse_fading) * fine)
     weighted, precision = totals.reshape(2, *depth.shape)
     precision += F(1e-9)
     most = F(0.7 * model.reach)
@@ -63,7 +62,7 @@ def _add_band(
     detail: np.ndarray,
 ) -> None:
     """The Laplacian has noise of its own, so a faint one counts for less than its size."""
-    change_noise, misfit_share, dead_zone = terms[0], terms[1], terms[2]
+    change_noise, misfit_share = terms[0], terms[1]
     moment, signal, noise, misfit, weighted, precision = (
         sums[0],
         sums[1],
@@ -74,7 +73,7 @@ def _add_band(
     )
     for n in range(len(depth)):
         real, floor = max(signal[n], F(0)), noise[n] + F(1e-12)
-        gain = share[n] * max(real - dead_zone * floor, F(0))
+        gain = share[n] * real
         gain /= (real + floor) * (change_noise + misfit_share * misfit[n])
         weighted[n] += gain * (moment[n] - signal[n] * depth[n])
         precision[n] += gain * real

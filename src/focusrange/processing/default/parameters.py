@@ -1,111 +1,133 @@
-"""Every parameter of the default method."""
+"""Every parameter that was fitted for the default method.
+
+"px" is a pixel of blur, the unit of depth and focus. "Noise" is that of a layer's Laplacian. A
+"vote" is the unit of the classification's energy. They were chosen by coordinate search on parts of
+the yardstick's first scenes (benchmarks/README.md).
+"""
 
 from typing import NamedTuple
 
 
 class Parameters(NamedTuple):
+    # The two bands of detail.
     coarse_sigma: float = 1.0
+    """Pixels: the coarse band's smoothing, at the usual contrast."""
     contrast_power: float = 0.35
-    least_sigma: float = 0.55
-    jump_power: float = 1.0
-    texture_narrowing: float = 0.5
+    """How it narrows as contrast grows, since it would spread strong edges."""
     gap_sigma: float = 0.22
+    """Pixels for each px of a gap over 1.5: the smoothing that keeps diffusion linear across it."""
+
+    # Range classification.
     class_span: float = 1.1
-    fine_weight: float = 0.1
-    coarse_weight: float = 0.3
-    coarse_vote_reach: float = 0.19
-    coarse_allowance: float = 9.5
-    fine_gate: float = 0.34
-    coarse_gate: float = 0.25
-    fine_masking: float = 0.13
-    coarse_masking: float = 0.34
+    """px: layers within this share a class, as they differ by little more than noise."""
+    fine_vote: float = 0.1
+    """Votes, at most, of a pixel's fine band."""
+    coarse_vote: float = 0.3
+    """And of its coarse band, which is the quieter."""
+    vote_reach: float = 0.19
+    """px: a change that needs more blur than this is another surface's halo."""
+    vote_allowance: float = 9.5
+    """Times the noise's variance: a change under this is never taken for a halo."""
+    masking: float = 0.34
+    """The share of the fine detail nearby that the coarse band's must outweigh."""
     slope_cost: float = 2.7
+    """Votes for each px by which two neighbours differ."""
     jump_cost: float = 18.0
-    edge_cost: float = 0.023
+    """Votes: the most that they pay, off any edge. It is less where noise may hide an edge."""
     edge_noise: float = 0.073
-    ridge: float = 0.87
-    chroma_weight: float = 0.91
+    """Noise²: the crest of an edge that halves the cost of a jump."""
+    flank_share: float = 0.87
+    """Of an edge's higher flank, which its crest must exceed."""
     damping: float = 0.15
+    """The share of the columns' messages that the rows hear. More would count evidence twice."""
+
+    # Offsets.
     reach: float = 4.0
-    end_reach: float = 0.25
+    """px: how far from the focus a pair of the fine band counts."""
     coarse_reach: float = 5.5
+    """px: the same for the coarse band, whose detail lasts longer."""
     efficiency: float = 0.3
-    coarse_share: float = 4.3
+    """The share of the ideal precision that a pixel is granted, as neighbours share their noise."""
     coarse_fading: float = 6.0
-    misfit_share: float = 1.1
-    dead_zone: float = 0.12
+    """px²: the coarse band counts half where the fine band's variance is this."""
     pixel_error: float = 0.22
-    class_tolerance: float = 0.74
-    class_precision: float = 4.1e-05
-    spill_ratio: float = 2.0
-    spill_floor: float = 1.4
-    even_ratio: float = 2.0
-    lone_edge: float = 1.0
-    pit_texture: float = 2.0
-    pit_clear: float = 3.0
-    pit_sigma: float = 1.0
-    pit_doubt: float = 4.0
-    pit_least: float = 0.12
-    textured_outlier: float = 1.0
-    textured_roughness: float = 3.0
-    textured_step: float = 1.0
-    veil_slope: float = 0.3
-    veil_variance: float = 0.11
-    spill_variance: float = 7.5
-    rim_variance: float = 0.32
+    """px: the least error of one pixel, so that no strong edge outweighs its surroundings."""
     outlier: float = 1.1
-    veil_outlier: float = 43.0
-    spill_outlier: float = 440.0
-    open_step: float = 0.17
+    """px: an offset of this size has a quarter of its weight."""
+    veil_outlier: float = 0.15
+    """px: the same, toward the camera, under a veil."""
+    spill_outlier: float = 0.048
+    """px: the same, toward the camera, beside a lone edge."""
+    veil_slope: float = 0.3
+    """px of step for each pixel over which its veil is heeded."""
+    step_variance: float = 0.3
+    """px² added to a pixel's variance for each px of a step beside it."""
+    uneven: float = 2.0
+    """The detail's mean over its geometric mean, from which edges count as lone."""
+
+    # The surface.
+    class_tolerance: float = 0.74
+    """Gaps between classes: how far off a class may be, without that being a step or an outlier."""
     edge_step: float = 0.089
+    """px: the rise from which a link along an edge is a step."""
+    open_step: float = 0.17
+    """Gaps between classes: the same off any edge."""
+    textured_step: float = 1.0
+    """px: the same in even texture, where a steep slope must not break into terraces."""
     first_roughness: float = 0.0064
+    """px²: the variance of a link before the surface has told of its own."""
+    roughness_gain: float = 19.0
+    """From the roughness that a smoothed surface shows to the one that it had."""
     widest_window: float = 19.0
-    least_precision: float = 0.012
-    roughness_gain: float = 17.0
-    roughness_sigma: float = 1.2
-    roughness_clip: float = 0.082
-    relief_gain: float = 20.0
-    relief_doubt: float = 0.4
-    relief_sigma: float = 3.0
-    relief_floor: float = 10.0
-    ledge_margin: float = 0.12
-    cliff_share: float = 0.8
-    cliff: float = 0.8
-    ledge_sigma: float = 1.2
-    ledge_slope: float = 0.15
+    """Pixels, over which a flat is averaged on either side."""
+    steepest_bend: float = 0.075
+    """px a pixel: a greater departure from the slope is a step, and no roughness."""
     bending: float = 40.0
-    slope_clip: float = 0.064
+    """How freely the slope changes, for a given roughness."""
     slope_precision: float = 220.0
+    """1/px²: the precision at which a place has half its say in the slope."""
+    pit_doubt: float = 3.6
+    """Times the scatter around it, by which a small pit or bump must stand out."""
+    least_cliff: float = 0.8
+    """px: a lower step is left as soft as it was measured."""
+
+    # The audit.
     least_prominence: float = 0.033
+    """Of a vote: what noise hardly ever reaches, averaged over some 40 pixels."""
     most_second_peak: float = 0.22
+    """Of the first: a higher one is a reflection, or something translucent."""
     most_reversal: float = 0.26
-    hidden_share: float = 0.25
-    noise_share: float = 0.001
+    """Of the detail: twice what a true focus shows in reverse."""
+    most_error: float = 0.39
+    """Frame steps: the standard error up to which a depth counts as measured."""
+    hidden_share: float = 0.32
+    """Of the roughness, that the window hides."""
     step_risk: float = 0.05
-    least_error: float = 0.015
-    edge_error: float = 0.05
-    gap_error: float = 0.007
-    most_error: float = 0.38
-    least_window: float = 3.0
-    least_height: float = 0.15
-    height_share: float = 0.01
-    least_support: float = 0.05
-    support_stiffness: float = 0.003
-    crease: float = 0.2
-    crease_error: float = 1.0
-    crease_roughness: float = 4.0
-    least_object: float = 0.0008
-    depth_weight: float = 2.0
-    colour_weight: float = 0.6
-    backdrop_weight: float = 3.0
-    object_slope: float = 0.02
-    object_cost: float = 0.1
-    outline_cost: float = 12.0
-    clutter: float = 0.5
-    object_stiffness: float = 0.003
-    insisting: float = 0.1
+    """The chance that a pixel at a step lies on its wrong side."""
+    edge_error: float = 0.058
+    """px: the bias of depth from lone edges, which a lens's aberrations move."""
+    gap_error: float = 0.008
+    """px for each px² of the gap between frames: the bias of depth between two of them."""
+
+    # Merging.
+    least_height: float = 0.25
+    """px: how far from a support a sample may lie and be on it, besides its own error."""
     clear_height: float = 2.5
-    fill_doubt: float = 4.0
+    """Times that, from which a sample clearly stands off it."""
+    least_support: float = 0.05
+    """Of the picture."""
+    least_object: float = 0.002
+    """Of the picture: the price of a segment, in samples that clearly stand off the supports."""
+    crease: float = 0.03
+    """px: the depth of a concave crease that parts two things, besides half the error there."""
+
+    # 3-D MRS. Its unit is a sample's log likelihood.
+    depth_weight: float = 0.3
+    """What a measured sample pays, at most, for lying off its segment's surface."""
+    colour_weight: float = 0.6
+    """The weight of its looks."""
+    outline_cost: float = 12.0
+    """Of a link that is cut off any edge."""
 
 
 DEFAULT = Parameters()

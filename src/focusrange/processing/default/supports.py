@@ -13,6 +13,7 @@ import numpy as np
 from focusrange.processing.default.parameters import Parameters
 
 SAMPLES, CANDIDATES, MOST_SUPPORTS = 3000, 150, 3
+STIFFNESS = 0.003  # the weight of a quadric's squared curvature against its mean squared misfit
 RIM = 0.08  # of the picture's half size: this near to the border, a sample counts as on it
 
 
@@ -42,12 +43,10 @@ def quadric_terms(shape: tuple[int, ...], pixels: np.ndarray) -> np.ndarray:
     return np.stack([np.ones_like(u), u, v, u * u, u * v, v * v], 1)
 
 
-def fit_quadric(
-    terms: np.ndarray, depth: np.ndarray, weight: np.ndarray, stiffness: float
-) -> Quadric:
-    """Weighted least squares. `stiffness` weighs the curvature against the mean squared misfit."""
+def fit_quadric(terms: np.ndarray, depth: np.ndarray, weight: np.ndarray) -> Quadric:
+    """Weighted least squares, which prefers a plane."""
     weighted = terms.T * (weight / (weight.sum() + 1e-30))
-    ridge = np.diag([1e-12, 1e-7, 1e-7, stiffness, stiffness, stiffness])
+    ridge = np.diag([1e-12, 1e-7, 1e-7, STIFFNESS, STIFFNESS, STIFFNESS])
     return Quadric(np.linalg.solve(weighted @ terms + ridge, weighted @ depth))
 
 
@@ -83,7 +82,7 @@ def find_supports(
         for behind in candidates[np.argsort(-merit(candidates))[:4]]:
             for _ in range(6):
                 weight = np.maximum(1 - (behind / (1.5 * near)) ** 2, 0) ** 2 * free
-                surface = fit_quadric(terms, z, weight, model.support_stiffness)
+                surface = fit_quadric(terms, z, weight)
                 behind = z - terms @ surface.weights
             fits.append((surface, behind))
         surface, behind = max(fits, key=lambda fit: float(merit(fit[1])))

@@ -10,11 +10,11 @@ import numpy as np
 
 from focusrange.processing.imaging.grids import blurred, enlarge, square
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.layers import CHROMA_UNITS, Box, Layers
+from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
-MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 7_000_000, 640, 192
-MARGIN = 24  # pixels on each side, which are solved and then dropped
+MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 8_000_000, 640, 160
+MARGIN = 20  # pixels on each side, which are solved and then dropped
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,15 @@ class Tile:
     """uint8 (layers, rows, columns): 0 where a layer is clipped, or did not see the place."""
     focus: np.ndarray
     chroma: Callable[[int], np.ndarray]
-    """Gives a layer's as float32 (2 or 0, rows, columns)."""
+    """Gives a layer's as float32 (2 or 0, rows, columns), at half the size."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.usable.shape[1], self.usable.shape[2]
+
+    def full_chroma(self, layer: int) -> np.ndarray:
+        planes = [enlarge(plane, 2, self.shape, smooth=True) for plane in self.chroma(layer)]
+        return np.array(planes, np.float32).reshape(-1, *self.shape)
 
     def pooled(self, span: float) -> "Tile":
         """With the layers within `span` of each other averaged, and the noise at 1 again."""
@@ -41,7 +45,15 @@ class Tile:
         gain = math.sqrt(len(self.focus) / len(groups))
 
         def pool(band: np.ndarray) -> np.ndarray:
-            return np.stack([band[g].sum(0) * np.float32(gain / len(band[g])) for g in groups])
+            out = np.empty((len(groups), *band.shape[1:]), np.float32)
+            for group, total in zip(groups, out, strict=True):
+                share, first, *others = gain / len(band[group]), *band[group]
+                cv2.addWeighted(
+                    first, share, others[0] if others else first, share * bool(others), 0, total
+                )
+                for other in others[1:]:
+                    cv2.scaleAdd(other, share, total, total)
+            return out
 
         def chroma(layer: int) -> np.ndarray:
             members = range(len(self.focus))[groups[layer]]
@@ -69,14 +81,9 @@ def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
             clipped = (image >= np.float32(layers.clip_levels[k])).view(np.uint8)
             usable[k] &= ~cv2.dilate(clipped, square(1))
     usable[:, [0, -1]] = usable[:, :, [0, -1]] = 0  # the mirror would fake their detail
-    half = tuple(slice(side.start // 2, (side.stop + 1) // 2) for side in box)
-    middle = layers.scales[len(layers) // 2] @ (1, layers.codes[len(layers) // 2, ::8, ::8].mean())
 
     def chroma(layer: int) -> np.ndarray:
-        unit = np.float32(CHROMA_UNITS * layers.scales[layer, 1] / layers.noise.sigma(middle))
-        planes = [unit * plane[half] for plane in layers.chroma[layer]]
-        planes = [enlarge(plane, 2, (rows, columns), smooth=True) for plane in planes]
-        return np.array(planes, np.float32).reshape(-1, rows, columns)
+        return layers.chroma(layer, box)
 
     return Tile((fine, coarse), usable, layers.focus, chroma)
 
@@ -84,6 +91,8 @@ def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
 def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[np.ndarray]:
     """Whole maps from those that `solve` gives for each box. Their last axes are the box's."""
     side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
+    if layers.volume.room < layers.shape[0]:
+        side = min(side, layers.volume.room - 2 * MARGIN - 2)
     spans = [
         [*pairwise([*(2 * (length * n // count // 2) for n in range(count)), length])]
         for length in layers.shape
@@ -104,9 +113,16 @@ def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[n
         return [part[inner] for part in solve((rows, columns))]
 
     maps: list[np.ndarray] = []
-    tiles = list(product(*spans))
-    for (rows, columns), parts in zip(tiles, threaded(solve_within, tiles), strict=True):
-        maps = maps or [np.empty((*p.shape[:-2], *layers.shape), p.dtype) for p in parts]
-        for whole, part in zip(maps, parts, strict=True):
-            whole[..., slice(*rows), slice(*columns)] = part
+    waiting, volume = spans[0], layers.volume
+    while waiting:
+        top = max(waiting[0][0] - MARGIN, 0)
+        held = [
+            rows for rows in waiting if min(rows[1] + MARGIN, layers.shape[0]) <= top + volume.room
+        ]
+        volume.hold(slice(top, min(held[-1][1] + MARGIN, layers.shape[0])))
+        tiles, waiting = list(product(held, spans[1])), waiting[len(held) :]
+        for (rows, columns), parts in zip(tiles, threaded(solve_within, tiles), strict=True):
+            maps = maps or [np.empty((*p.shape[:-2], *layers.shape), p.dtype) for p in parts]
+            for whole, part in zip(maps, parts, strict=True):
+                whole[..., slice(*rows), slice(*columns)] = part
     return maps

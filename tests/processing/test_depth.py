@@ -12,7 +12,7 @@ def test_depth_and_outlines_of_a_still_life(still_life, clean):
     error = still_life.error(clean)[INSIDE]
     assert error.mean() < 0.08 and np.mean(error > 0.5) < 0.02
     assert min(still_life.overlaps(clean)) > 0.9
-    assert len(clean.objects) == 6  # with the wall that shows through the ring
+    assert len(clean.objects) == 5  # the wall that shows through the ring is the wall
     assert not clean.warnings
 
 

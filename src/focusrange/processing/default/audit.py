@@ -36,8 +36,11 @@ class Audit(NamedTuple):
     """bool: where a regular pattern only seems to be in focus."""
 
 
-def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Parameters) -> Audit:
-    """`cost` holds the votes for the tile's layers, and `gap` is the blur between two frames."""
+def audit(
+    tile: Tile, cost: np.ndarray, relief: Relief, gap: float, sigma: float, model: Parameters
+) -> Audit:
+    """`cost` holds the votes for the tile's layers, and `gap` is the blur between two frames.
+    The wider the coarse band's `sigma`, the less of its noise a window averages away."""
     layer, before, after = _classes_around(tile.focus, relief.depth)
     vote = F(1 / (cost_unit(model) * model.coarse_vote))
     prominence = (
@@ -46,7 +49,7 @@ def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Param
     blocks = shrink(prominence, BLOCK)
     # The wider a window, the less noise it keeps. Strong places are capped, so that they do not
     # vouch for a blank beside them.
-    least, close = F(model.least_prominence), blurred(blocks, 0.7)
+    least, close = F(model.least_prominence * max(sigma / 1.2, 1)), blurred(blocks, 0.7)
     capped = np.minimum(close, 4 * least)
     signal = (
         np.maximum.reduce([close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close])
@@ -61,8 +64,15 @@ def audit(tile: Tile, cost: np.ndarray, relief: Relief, gap: float, model: Param
         1 + (_second_peak(cost, float(vote), least) / F(model.most_second_peak)) ** 4 + reversal**8
     )
     belief, close = (enlarge(part, BLOCK, layer.shape, smooth=True) for part in (belief, close))
-    belief *= F(0.25) + F(0.75) * cv2.dilate(pick(tile.usable, layer), square(1))
+    belief *= F(0.25) + F(0.75) * _seen(tile, layer)
     return Audit(prominence, belief, _standard_error(relief, close, gap, model), spurious)
+
+
+def _seen(tile: Tile, layer: np.ndarray) -> np.ndarray:
+    """Where a pixel's own layer is neither clipped nor out of view. The outermost has no say."""
+    return cv2.copyMakeBorder(
+        pick(tile.usable, layer)[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE
+    )
 
 
 def _classes_around(focus: np.ndarray, depth: np.ndarray) -> list[np.ndarray]:

@@ -21,7 +21,7 @@ from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import blurred, square
 
 F = np.float32
-LOW_CURVE = 0.3  # in units of its noise: a curve of this height has half a vote
+LOW_CURVE = 0.3  # in units of its noise: a coarse curve this high has half a vote
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
     # The coarse band reaches farther sideways, so fine detail within that reach masks it.
     coarse_height += F(model.masking) * blurred(cv2.dilate(height, square(2)), 1.5)
     unit = -cost_unit(model)
-    weight = F(unit * model.fine_vote) / (height + F(LOW_CURVE))
+    weight = F(unit * model.fine_vote) / (height + F(model.fine_gate))
     coarse_weight = F(unit * model.coarse_vote) / (coarse_height + F(LOW_CURVE))
     cost = np.empty(fine.swapaxes(0, 1).shape, Cost)
     _mix(fine, weight, coarse, coarse_weight, cost)
@@ -60,7 +60,7 @@ def cost_unit(model: Parameters) -> float:
 def classify(tile: Tile, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
     unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
     # In a stack of low contrast an outline may show no edge, and must still be affordable.
-    most = MOST_COST * min(contrast, 1)
+    most = MOST_COST * np.clip(contrast, 0.2, 1)
     terms = model.flank_share, model.edge_noise, most
     for k, image in enumerate(tile.bands[0]):
         _jump_costs(image, tile.full_chroma(k), np.array(terms, F), k, down, across)

@@ -62,13 +62,7 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
 
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
-        rates = [
-            moments.rate(layers.focus, each, within=True)
-            or moments.rate(layers.focus, each)
-            or usual
-            for each in reaches
-        ]
-        short, long = np.clip(rates, usual / 4, 2 * usual).tolist()
+        short, long = (_rate(moments, layers.focus, each, usual) for each in reaches)
         return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
     contrast = (
@@ -83,6 +77,14 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     smoothing = model.coarse_sigma * contrast**-model.contrast_power / (1 + faintest / 2) ** 0.5
     sigma = float(np.hypot(np.clip(smoothing, *SIGMAS_PX), 2 * wider))
     return [fine, band(sigma, model.coarse_reach, USUAL_RATES[1])[0]]
+
+
+def _rate(moments: CellMoments, focus: np.ndarray, reach: float, usual: float) -> float:
+    """Surfaces at an end of the sweep have pairs on one side only, and may just correct the usual."""
+    if rate := moments.rate(focus, reach, within=True):
+        return float(np.clip(rate, usual / 4, 2 * usual))
+    rate = moments.rate(focus, reach) or usual
+    return rate if 0.8 < rate / usual < 1.4 else usual
 
 
 @cache

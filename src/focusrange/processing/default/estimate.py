@@ -59,7 +59,9 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         cost = votes(pooled, bands, model)
         classes = classify(pooled, cost, bands[0].contrast, model)
         relief = interpolate(tile, bands, classes, model)
-        prominence, belief, error, spurious = audit(pooled, cost, relief, layers.step, model)
+        prominence, belief, error, spurious = audit(
+            pooled, cost, relief, layers.step, bands[1].sigma, model
+        )
         belief *= swept
         depth = relief.depth.clip(nearest - 2 * margin, farthest + 2 * margin)
         beyond = (depth > farthest + margin).view(np.int8) - (depth < nearest - margin).view(

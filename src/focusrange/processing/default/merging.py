@@ -24,6 +24,7 @@ CREASE = 4  # samples on either side, over which a crease is measured
 NECK = 3  # samples: a gap of twice this in an outline does not join two things
 HEIGHT_SHARE = 0.01  # of the range of depths: no real floor is flatter than this
 ROUGH_CREASE = 4  # times the usual hollow
+FEWEST_SAMPLES = 250  # of a segment, however small the picture
 BACKDROP = 0
 
 
@@ -147,7 +148,7 @@ def join(
         mean = np.bincount(pair, strength) / length
         size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
         worth = np.bincount(owner, seen, count)
-        slight = worth < model.least_object * segments.size
+        slight = worth < max(model.least_object * segments.size, FEWEST_SAMPLES)
         # An object meets its support without a step too. Only its height parts them.
         joins = np.where(
             fixed[other], slight[one], (size[one] < size[other]) & ((mean < 1) | slight[one])

@@ -22,6 +22,9 @@ class Parameters(NamedTuple):
     """px: layers within this share a class, as they differ by little more than noise."""
     fine_vote: float = 0.1
     """Votes, at most, of a pixel's fine band."""
+    fine_gate: float = 8.0
+    """Noise: a fine curve this high has half its vote. Resampling keeps more of the finest noise in
+    the reference than in other frames, which must not pass for a focus."""
     coarse_vote: float = 0.3
     """And of its coarse band, which is the quieter."""
     vote_reach: float = 0.19
@@ -86,13 +89,13 @@ class Parameters(NamedTuple):
     """How freely the slope changes, for a given roughness."""
     slope_precision: float = 220.0
     """1/px²: the precision at which a place has half its say in the slope."""
-    pit_doubt: float = 3.6
+    pit_doubt: float = 7.0
     """Times the scatter around it, by which a small pit or bump must stand out."""
     least_cliff: float = 0.8
     """px: a lower step is left as soft as it was measured."""
 
     # The audit.
-    least_prominence: float = 0.033
+    least_prominence: float = 0.03
     """Of a vote: what noise hardly ever reaches, averaged over some 40 pixels."""
     most_second_peak: float = 0.22
     """Of the first: a higher one is a reflection, or something translucent."""

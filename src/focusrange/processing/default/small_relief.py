@@ -24,9 +24,11 @@ def with_pits(
         return enlarge(small, 4, depth.shape, smooth=True)
 
     weight = 1 / (1 / precision + F(model.pixel_error**2))
-    offset = blurred(weight * (own - depth), 1) / blurred(weight, 1)
-    size = np.abs(offset)
-    chance = np.square(np.minimum(F(model.pit_doubt) * around(size, 5) / (size + F(1e-9)), 1))
+    pull, total = blurred(weight * (own - depth), 1), blurred(weight, 1)
+    offset, size = pull / total, np.abs(blurred(pull, 1.2)) / np.sqrt(blurred(total, 1.2))
+    # A pit must not raise the scatter by which it is judged.
+    scatter = around(np.minimum(size, 2 * around(size, 9)), 9)
+    chance = np.square(np.minimum(F(model.pit_doubt) * scatter / (size + F(1e-9)), 1))
     return depth + offset * (1 - chance * chance) * np.minimum(2 * around(texture.even, 3), 1)
 
 

@@ -221,7 +221,7 @@ def main():
     parser.add_argument("job", choices=["parts", "speed", "truth"])
     parser.add_argument("scenes", nargs="*", type=Path)
     parser.add_argument("-o", "--output", type=Path, help="keep the batch's reports here")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     args = parser.parse_args()
     jobs = {
         "parts": lambda: parts(args.output, args.seed),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.error import Estimate
+from focusrange.processing.measuring.error import Error, Estimate
 from focusrange.processing.measuring.fitting import (
     Fit,
     least_squares,
@@ -24,6 +24,7 @@ from focusrange.processing.measuring.plane import fit_plane, heights
 from focusrange.processing.recipe import Box, Form
 from focusrange.processing.result import Result
 
+FLATTENING = 0.06  # of a radius that is fitted over one window's width: smoothing rounds a top off
 LEAST_SAG = 3.0  # the curve's standard deviation about a plane, over the scatter about the curve
 
 
@@ -99,6 +100,8 @@ def radius(patch: Patch, used: np.ndarray, points: np.ndarray, form: str) -> Est
     facing = 1 - k * (points[:, -1] - curved.centre[-1])  # z is on both sides of the equation
     weights = on_grid(gradient @ fit.sensitivity[: len(gradient)] * facing, used)
     error = patch.error(weights, on_grid(fit.residuals, used)) + patch.scale_error() * (2 * value)
+    span = len(points) ** (1 / (points.shape[1] - 1))
+    error += Error((FLATTENING * (patch.resolution / span) ** 2 * value) ** 2)
     return Estimate(value, error.plus_minus, patch.missing, (0, math.inf))
 
 

@@ -18,7 +18,7 @@ from focusrange.processing.intake.resampling import resample, valid_box
 
 MOST_CELLS, SMALLEST_CELL_PX = 900, 8
 BORDER_PX = 2  # smoothing has mixed the picture's edge into these
-PIXELS_A_SAMPLE = 8.0  # after smoothing, the noise of this many pixels is one independent sample
+PIXELS_A_SAMPLE = 12.0  # after smoothing, the noise of this many pixels is one independent sample
 CHANCE_LIKENESS = 0.3  # the correlation that the slopes of two cells of noise may reach
 MODEL_ERROR = 0.015  # of a cell's shift, in pixels, for each pixel² of its detail's squared width
 

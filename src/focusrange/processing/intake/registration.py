@@ -11,7 +11,8 @@ from focusrange.processing.intake.matching import Matches, match
 from focusrange.processing.intake.motion import as_motion, as_warp, fit_motion, motion_fields
 from focusrange.processing.intake.resampling import resample, valid_box
 
-FINEST_PIXELS = 140_000  # a larger picture is halved, unless it is a small part of its frame
+FINEST_PIXELS = 200_000  # a larger picture is halved, unless it is a small part of its frame
+FINEST_SIGMA = 1.35  # with less smoothing, resampling exaggerates small shifts by a percent
 COARSEST_SIDE = 24
 MOST_ITERATIONS = 8
 CONVERGED_PX = 0.2  # of a level. The last step is itself right to a tenth of its length
@@ -38,10 +39,12 @@ class Pair:
 
 def pyramid(light: np.ndarray, factor: int) -> Pyramid:
     """Of a picture that is linear in light. In any other, blur would make bright things grow."""
-    levels = [(factor, blurred(light, 0.9))]
+    if light.size > FINEST_PIXELS and factor < 4 and min(light.shape) >= 2 * COARSEST_SIDE:
+        light, factor = shrink(blurred(light, 0.9), 2), 2 * factor
+    levels = [(factor, blurred(light, FINEST_SIGMA))]
     while min(levels[0][1].shape) >= 2 * COARSEST_SIDE:
         levels.insert(0, (2 * levels[0][0], blurred(shrink(levels[0][1], 2), 0.8)))
-    return levels[:-1] if light.size > FINEST_PIXELS and factor < 4 and levels[1:] else levels
+    return levels
 
 
 def register(first: Pyramid, second: Pyramid, shape: tuple[int, ...], align: bool = True) -> Pair:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 import cv2
 import numpy as np
@@ -122,23 +122,25 @@ def sparse_rig(seed):
 
 
 def depth_error(settings, folder, **options):
-    """The mean over all pixels, in dioptres."""
+    """The mean and the median over all pixels, in dioptres."""
     with open_rig(settings) as rig:
         scan = capture(rig, folder, process=True, **options)
         positions, result = scan.stack().positions, scan.result
         truth = rig.simulator.truth(positions[result.reference_frame])
     found = np.interp(result.range_class, range(len(positions)), positions)
-    return float(np.abs(found - 1000 / truth.depth).mean())
+    miss = np.abs(found - 1000 / truth.depth)
+    return miss.mean(), np.median(miss)
 
 
 def adaptive(folder):
     for frames, adapts, target in [(32, False, ""), (16, False, ""), (16, True, "≤ even, 32")]:
         name = f"{'adaptive' if adapts else 'even'}, {frames}"
-        error = mean(
+        errors = [
             depth_error(sparse_rig(seed), folder / f"{name} {seed}", frames=frames, adaptive=adapts)
             for seed in range(10)
-        )
-        yield f"Depth error on ten sparse scenes: {name} frames", f"{error:.4f} dioptres", target
+        ]
+        found = "mean {:.4f}, median {:.4f} dioptres".format(*np.mean(errors, axis=0))
+        yield f"Depth error on ten sparse scenes: {name} frames", found, target
 
 
 def main(names):

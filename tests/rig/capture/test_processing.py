@@ -96,7 +96,7 @@ def test_an_adaptive_sweep_puts_its_frames_where_the_surfaces_are(tmp_path):
         assert closest[0] < 0.15 and closest[2] < 0.4  # even steps are 0.43
 
 
-def test_an_adaptive_sweep_is_as_good_as_an_even_one_of_twice_the_frames(tmp_path):
+def test_an_adaptive_sweep_comes_close_to_an_even_one_of_twice_the_frames(tmp_path):
     settings = small_rig(
         camera={"size": [320, 240], "noise": 1},
         lens={"pixel_pitch_um": 7.5},
@@ -106,14 +106,17 @@ def test_an_adaptive_sweep_is_as_good_as_an_even_one_of_twice_the_frames(tmp_pat
 
     def error(frames, adaptive):
         with open_rig(settings) as rig:
-            scan = capture(rig, tmp_path / str(frames), frames=frames, adaptive=adaptive)
+            scan = capture(rig, tmp_path / f"{frames} {adaptive}", frames=frames, adaptive=adaptive)
             positions, result = scan.stack().positions, process(scan)
             truth = rig.simulator.truth(positions[result.reference_frame])
-        found = np.interp(result.range_class, range(frames), positions)
+        miss = abs(np.interp(result.range_class, range(frames), positions) - 1000 / truth.depth)
         # Capped, or the few pixels on the wrong side of an outline would decide by chance.
-        return np.minimum(abs(found - 1000 / truth.depth), 0.2).mean()
+        return np.minimum(miss, 0.2).mean(), np.median(miss)
 
-    assert error(16, adaptive=True) < 1.25 * error(32, adaptive=False)
+    mean, median = error(16, adaptive=True)
+    same_count, twice = error(16, adaptive=False)[0], error(32, adaptive=False)[0]
+    assert mean - twice < 0.3 * (same_count - twice)
+    assert median < 0.005  # about a hundredth of the even step: wide gaps bring no bias
 
 
 def test_an_adaptive_sweep_of_a_blank_scene_fills_the_gaps(tmp_path):

@@ -25,7 +25,7 @@ FilePath = str | PathLike[str]
 Image = FilePath | np.ndarray
 """A file, or a grey, RGB or RGBA array."""
 MOST_PIXELS = 110_000_000
-"""Of an image to map and deblur: the largest cameras' frames, in under 4 GB of memory."""
+"""Of an image to map and deblur: the largest cameras' frames. They take about 5.5 GB of memory."""
 
 
 class Ranked(NamedTuple):

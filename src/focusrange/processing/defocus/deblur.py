@@ -59,7 +59,7 @@ def deblur(image: np.ndarray, blur: DefocusMap, progress: Progress = silent) -> 
         for group, (noise, grey_level) in zip(groups, levels, strict=True):
             pixels = _tile(source[..., group], corner).transpose(2, 0, 1)
             pixels = pixels.astype(np.result_type(pixels, np.float32), order="C")
-            tile = np.float32((pixels - pixels[:, :1, :1]) / grey_level)
+            tile = ((pixels - pixels[:, :1, :1]) / grey_level).astype(np.float32, copy=False)
             change = _change(tile, widths, shape, noise) * np.float32(grey_level * strength)
             total = _inner(pixels, _MARGIN_PX) + change
             if image.dtype.kind in "iu":

@@ -55,7 +55,7 @@ def ring_spectra(grey: np.ndarray, grey_level: float, stride_px: float = 0) -> n
         patches /= grey_level
         spectra = np.square(transform @ patches @ transform.T)
         power.append(spectra.reshape(len(lefts), -1) @ ring_means)
-    log_power = np.log(np.moveaxis(power, -1, 0) + 0.05)
+    log_power = np.log(np.moveaxis(np.array(power), -1, 0) + 0.05)
     return np.concatenate([log_power[-1:] / 2, -2 * np.diff(log_power, axis=0) - 0.6])
 
 

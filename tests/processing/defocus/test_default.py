@@ -166,7 +166,8 @@ def test_a_floor_is_in_focus_only_near_the_plane_of_focus():
     assert max(share[:90].max(), share[240:].max()) < 0.05
 
 
-def test_a_slightly_blurred_background_is_not_in_focus():
+@pytest.mark.parametrize("sigma", [0.65, 0.85])
+def test_a_slightly_blurred_background_is_not_in_focus(sigma):
     subject = portrait()[1]
-    scene = np.where(subject[..., None], leaves(1), gaussian(leaves(2), 0.85))
+    scene = np.where(subject[..., None], leaves(1), gaussian(leaves(2), sigma))
     assert (defocus_map(photograph(scene)).in_focus == subject).mean() > 0.9

@@ -19,9 +19,6 @@ def fit_within(image: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
-shrink = fit_within
-
-
 def sample(values: np.ndarray, side: int = REPORT_SIDE) -> np.ndarray:
     """A map of the size that `fit_within` gives, with no values blended."""
     return stretch(values, _fitted_size(values, side)[::-1])

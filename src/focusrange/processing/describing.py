@@ -15,6 +15,7 @@ from focusrange.processing.standing import Patch, Support, standing_on
 MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
 SHARED_ERROR = 0.88  # the part of a pixel's standard error that no averaging is trusted to remove
 UNSEEN = 0.02  # a segment with less than this share measured is backdrop
+VOUCHED = 0.2  # and one with less than this has no ±
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
     error = SHARED_ERROR * float(np.median(patch.errors[counted]))
     if share < MEASURED:  # the part that was not seen may lie anywhere about the part that was
         error = (
-            math.hypot(error, float(patch.classes[patch.own].std())) if share > UNSEEN else math.nan
+            math.hypot(error, float(patch.classes[patch.own].std()))
+            if share > VOUCHED
+            else math.nan
         )
     size = float(geometry.pixel_size(depth))
     return Segment(

@@ -108,7 +108,7 @@ def standing_on(supports: list[Support], patch: Patch, resolution_px: float) -> 
         math.sqrt(max(1 - facing**2, 0)),
         float(geometry.pixel_size(np.median(points[seen][:, 2]))),
     )
-    along, outline = patch.depth_error(), pixel * math.hypot(OUTLINE_PX, resolution_px / 20)
+    along, outline = patch.depth_error(), pixel * math.hypot(OUTLINE_PX, resolution_px / 50)
     error = math.hypot(along * facing, outline * aslant, support.error)
     # The highest samples are high by their noise too, which doubles the variance.
     fields = {

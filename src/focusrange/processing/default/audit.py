@@ -65,7 +65,12 @@ def audit(
     )
     belief, close = (enlarge(part, BLOCK, layer.shape, smooth=True) for part in (belief, close))
     belief *= F(0.25) + F(0.75) * _seen(tile, layer)
-    return Audit(prominence, belief, _standard_error(relief, close, gap, model), spurious)
+    return Audit(
+        prominence,
+        belief,
+        _standard_error(relief, close, gap, tile.focus[[0, -1]], model),
+        spurious,
+    )
 
 
 def _seen(tile: Tile, layer: np.ndarray) -> np.ndarray:
@@ -128,18 +133,20 @@ def _shared_detail(
 
 
 def _standard_error(
-    relief: Relief, prominence: np.ndarray, gap: float, model: Parameters
+    relief: Relief, prominence: np.ndarray, gap: float, ends: np.ndarray, model: Parameters
 ) -> np.ndarray:
-    """The sum of five variances: relief that the window hides, the noise in it, the wrong side of
+    """The sum of the variances from: relief that the window hides, the noise in it, the wrong side of
     a step, an edge's spill, and what is left of the model's error between two frames."""
     depth, most = relief.depth, F(3)
     step = np.minimum(cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(1)), most)
     # A faint place before a drop may be the surface behind, which the outline has spilt over.
     drop = np.minimum(cv2.dilate(depth, square(7)) - depth, most)
     faint = 1 / (1 + (np.maximum(prominence, 0) * F(0.2 / model.least_prominence)) ** 2)
-    variance = F(model.hidden_share) * relief.roughness + F(NOISE_SHARE) / (
-        relief.precision + F(1e-4)
-    )
+    variance = 1 / (1 / (F(model.hidden_share) * relief.roughness) + relief.precision)
+    variance += F(NOISE_SHARE) / (relief.precision + F(1e-4))
+    # At an end of the sweep the depth rests on the rate of diffusion, which varies with texture.
+    inward = np.maximum(np.minimum(depth - ends[0], ends[1] - depth), 0)
+    variance += F((0.03 + 0.035 * gap) ** 2) / (1 + (inward / F(0.3 + gap / 2)) ** 4)
     variance += F(model.step_risk) * (
         step * step + F(0.06) * faint * drop * drop + F(0.3) * relief.texture.spill
     )

@@ -63,6 +63,7 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
         short, long = (_rate(moments, layers.focus, each, usual) for each in reaches)
+        short = max(short, 0.8 * usual)  # too low a rate would push surfaces out of the sweep
         return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
     contrast = (
@@ -80,7 +81,7 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
 
 
 def _rate(moments: CellMoments, focus: np.ndarray, reach: float, usual: float) -> float:
-    """Surfaces at an end of the sweep have pairs on one side only, and may just correct the usual."""
+    """Surfaces at an end of the sweep have pairs on one side only, and can but nudge the usual."""
     if rate := moments.rate(focus, reach, within=True):
         return float(np.clip(rate, usual / 4, 2 * usual))
     rate = moments.rate(focus, reach) or usual

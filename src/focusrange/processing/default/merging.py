@@ -25,6 +25,7 @@ NECK = 3  # samples: a gap of twice this in an outline does not join two things
 HEIGHT_SHARE = 0.01  # of the range of depths: no real floor is flatter than this
 ROUGH_CREASE = 4  # times the usual hollow
 FEWEST_SAMPLES = 250  # of a segment, however small the picture
+SLOPE_ERROR_PX = 0.15  # a greater error than this comes of a step, and must not hide it
 BACKDROP = 0
 
 
@@ -67,7 +68,7 @@ def merge(
         )
         segments[on] = 1 + away[:, on].argmin(0)
         standing *= np.minimum(away.min(0) / (F(model.clear_height) * tolerance), 1) ** 3
-    parting = _parting(depth, np.minimum(samples.error, F(usual)), model)
+    parting = _parting(depth, np.minimum(samples.error, F(max(usual, SLOPE_ERROR_PX))), model)
     free = (segments < 0) & (parting < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4

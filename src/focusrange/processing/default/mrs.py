@@ -69,7 +69,11 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     # Flat places beside an outline may be the backdrop's, and must not teach an object its looks.
     typical = ~rim & ((samples.confidence > 0.2) | (segments == BACKDROP) | (BACKDROP not in boxes))
     scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
-    weight = F(model.depth_weight) * (F(0.1) + samples.confidence)
+    # Beside an outline the depth may be spill, but not where every pixel has a vote of its own.
+    dense = np.maximum(cv2.erode(blurred(samples.prominence, 1.5), square(4)), 0) / F(
+        model.dense_prominence
+    )
+    weight = F(model.depth_weight) * (F(0.1) + samples.confidence) * (1 + dense * dense)
     unit = MOST_COST / model.outline_cost
     costs, states = [], []
 
@@ -169,7 +173,7 @@ def _filling(
     The better a quadric fits what was measured of a segment, the more it says of the rest.
     """
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
-    insists = blurred(samples.prominence, 1.5) * F(0.5 / (3 * model.least_prominence))
+    insists = blurred(samples.prominence, 1) * F(0.5 / (3 * model.least_prominence))
     for label, box in bounding_boxes(segments).items():
         if label == BACKDROP:
             continue
@@ -191,7 +195,7 @@ def _filling(
         came = merged.segments[box] != label
         stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
         variance = np.where(stray, F(1), 4 * error * error)
-        seen = np.where(came, np.minimum(insists[box], samples.belief[box]), samples.belief[box])
+        seen = np.where(came, insists[box], np.maximum(insists[box], samples.belief[box]))
         unseen = np.clip(F(1.5) - 3 * seen, 0, 1)
         np.copyto(surface[box], fitted, where=own)
         np.copyto(share[box], unseen * variance / (variance + F(misfit**2)), where=own)

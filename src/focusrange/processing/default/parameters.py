@@ -109,7 +109,7 @@ class Parameters(NamedTuple):
     """The chance that a pixel at a step lies on its wrong side."""
     edge_error: float = 0.058
     """px: the bias of depth from lone edges, which a lens's aberrations move."""
-    gap_error: float = 0.008
+    gap_error: float = 0.01
     """px for each px² of the gap between frames: the bias of depth between two of them."""
 
     # Merging.
@@ -127,6 +127,8 @@ class Parameters(NamedTuple):
     # 3-D MRS. Its unit is a sample's log likelihood.
     depth_weight: float = 0.3
     """What a measured sample pays, at most, for lying off its segment's surface."""
+    dense_prominence: float = 0.06
+    """Of a vote: where all pixels around have this much, the depth counts double."""
     colour_weight: float = 0.6
     """The weight of its looks."""
     outline_cost: float = 12.0

@@ -46,7 +46,7 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
     texture = Texture.of(offsets.detail, model)
     steepness = _steepness(depth, classes, texture, gap, model)
     roughness = F(model.first_roughness) * (1 + 3 * texture.even)
-    slopes = [np.zeros_like(depth)] * 2
+    slopes: Links = [np.zeros_like(depth)] * 2
     # At first the depth is only as good as its class. Along a lone edge even so low a rise is real.
     tolerance = model.class_tolerance * gap
     allowed = [F(tolerance) * (1 - edge * texture.lone) for edge in classes.edges]

@@ -87,7 +87,10 @@ def find_supports(
             fits.append((surface, behind))
         surface, behind = max(fits, key=lambda fit: float(merit(fit[1])))
         on = free & (abs(behind) < near)
-        if on.sum() < fewest or (behind > 2 * near).sum() > on.sum() / 3 or on_rim[on].mean() < RIM:
+        # A plane through rough ground meets samples at every distance from it alike.
+        flat = np.mean(abs(behind[on]) < near[on] / 2) > 0.62 if on.any() else False
+        hindmost = (behind > 2 * near).sum() < on.sum() / 3
+        if not (on.sum() >= fewest and flat and hindmost and on_rim[on].mean() >= RIM):
             break
         supports.append(surface)
         free &= abs(behind) > 2 * near

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import focusrange
+from tests.processing.default.reliefs import COLUMNS, ROWS, grain, scanned, sweep
 from tests.processing.scenes import INSIDE, disc, shoot
 from tests.rig.capture.rigs import wall
 
@@ -64,3 +65,20 @@ def test_no_focus_signal_gives_no_confident_depth(kind, method):
     result = focusrange.process(frames, method=method)
     assert result.measured.mean() < 0.01 and np.isfinite(result.range_class).all()
     assert "no depth was measured" in result.warnings[-1]
+
+
+def test_a_regular_pattern_outside_the_sweep_is_unmeasured_and_named():
+    pads = np.hypot(COLUMNS % 12 - 6, ROWS % 12 - 6) < 3.6
+    lamp = np.float32(0.4) + COLUMNS / 400
+    result = scanned(sweep(-5, blur_px=1.5, light=lamp * (0.05 + 0.6 * pads.astype(np.float32))))
+    assert result.measured.mean() < 0.05
+    assert any("regular pattern" in warning for warning in result.warnings)
+
+
+def test_a_reflection_with_a_focus_of_its_own_is_unmeasured():
+    surface, reflection = sweep(2, light=grain(1)), sweep(9, light=grain(2))
+    mixed = [
+        np.hypot(a, b, dtype="f4") * np.float32(0.7)
+        for a, b in zip(surface, reflection, strict=True)
+    ]
+    assert scanned([frame.astype(np.uint8) for frame in mixed]).measured.mean() < 0.1

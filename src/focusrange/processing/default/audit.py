@@ -135,7 +135,7 @@ def _shared_detail(
 def _standard_error(
     relief: Relief, prominence: np.ndarray, gap: float, ends: np.ndarray, model: Parameters
 ) -> np.ndarray:
-    """The sum of the variances from: relief that the window hides, the noise in it, the wrong side of
+    """From relief that the window hides, the noise in it, the ends of the sweep, the wrong side of
     a step, an edge's spill, and what is left of the model's error between two frames."""
     depth, most = relief.depth, F(3)
     step = np.minimum(cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(1)), most)

@@ -63,7 +63,7 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
         short, long = (_rate(moments, layers.focus, each, usual) for each in reaches)
-        short = max(short, 0.8 * usual)  # too low a rate would push surfaces out of the sweep
+        short = max(short, long, 0.8 * usual)  # too low a rate pushes surfaces out of the sweep
         return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
     contrast = (

@@ -68,7 +68,9 @@ def merge(
         )
         segments[on] = 1 + away[:, on].argmin(0)
         standing *= np.minimum(away.min(0) / (F(model.clear_height) * tolerance), 1) ** 3
-    parting = _parting(depth, np.minimum(samples.error, F(max(usual, SLOPE_ERROR_PX))), model)
+    dense = samples.backing > 1.5 * model.dense_prominence
+    most = np.where(dense, F(max(usual, SLOPE_ERROR_PX)), F(usual))
+    parting = _parting(depth, np.minimum(samples.error, most), model)
     free = (segments < 0) & (parting < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4

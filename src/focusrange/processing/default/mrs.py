@@ -70,9 +70,7 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     typical = ~rim & ((samples.confidence > 0.2) | (segments == BACKDROP) | (BACKDROP not in boxes))
     scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
     # Beside an outline the depth may be spill, but not where every pixel has a vote of its own.
-    dense = np.maximum(cv2.erode(blurred(samples.prominence, 1.5), square(4)), 0) / F(
-        model.dense_prominence
-    )
+    dense = samples.backing / F(model.dense_prominence)
     weight = F(model.depth_weight) * (F(0.1) + samples.confidence) * (1 + dense * dense)
     unit = MOST_COST / model.outline_cost
     costs, states = [], []

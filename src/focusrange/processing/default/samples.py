@@ -5,11 +5,14 @@ Objects have a size in the picture, not in pixels. Their outlines return to pixe
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from focusrange.processing.default.estimate import Estimate
 from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.result import MEASURED
 
 MOST_SAMPLES = 450_000
@@ -43,6 +46,11 @@ class Samples:
     @property
     def measured(self) -> np.ndarray:
         return self.confidence >= MEASURED
+
+    @cached_property
+    def backing(self) -> np.ndarray:
+        """The least prominence around each sample: high only where every pixel has detail."""
+        return np.maximum(cv2.erode(blurred(self.prominence, 1.5), square(4)), 0)
 
     def likest(self, found: Estimate, segments: np.ndarray) -> np.ndarray:
         """For each pixel, the flat index of the one of the four samples around it that it is most

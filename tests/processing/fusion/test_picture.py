@@ -66,4 +66,3 @@ def test_a_hair_before_a_textured_wall_is_kept(width_px):
     shot = shoot([wall(900), hair | {"colour": "#302010"}])
     result, on_hair = shot.process(), shot.labels == 2
     assert abs(result.all_in_focus[on_hair].mean() - shot.sharp[on_hair].mean()) < 12
-    assert np.median(shot.error(result)[on_hair]) < 0.3

@@ -17,6 +17,7 @@ from tests.processing.planes import (
     FRAMES,
     ROWS,
     SHAPE,
+    Plane,
     exposed,
     intake,
     plane,
@@ -136,3 +137,10 @@ def test_a_given_direction_holds_but_is_doubted():
     taken = intake(exposed(sweep()[::-1]), STEPS)
     assert (taken.geometry.runs_near_to_far, taken.direction_origin) == (True, "given")
     assert "show a sweep from far to near" in taken.warnings[0]
+
+
+def test_most_frames_are_never_left_out():
+    pads = np.hypot(COLUMNS % 12 - 6, ROWS % 12 - 6) < 3.6
+    planes = [Plane(-5, (0.05 + 0.6 * pads).astype(np.float32), np.ones(SHAPE))]
+    taken = intake(exposed([render(planes, k, blur_px=1.5) for k in range(12)]), align=False)
+    assert len(taken.chain.links) >= 9

@@ -21,7 +21,7 @@ from focusrange.processing.imaging.threads import aside, threaded
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.
-SOFTNESS = 4.5, 0.2, 0.2  # times the noise
+SOFTNESS = 3.8, 0.2, 0.2  # times the noise
 HANDICAP = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
 TOLERANCE_PX = 1.3  # the blur at which it loses half of that, for each pixel of a band's width
 HIGHEST_SCORE = 1000  # its sixteenth power must fit in float32

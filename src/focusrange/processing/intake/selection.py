@@ -68,7 +68,9 @@ def find_strays(
             same.append(index)
 
     main = max(subjects, key=len)
-    if len(main) < FEWEST_FRAMES:
+    breaks = sum(unshared(a, b) >= limit for a, b in pairwise(used))
+    # Blur can make a regular pattern unlike itself again and again. Strays are the exception.
+    if len(main) < FEWEST_FRAMES or breaks > max(2, len(used) // 3):
         return []
     for other in subjects:
         enclosed = main[0] < other[0] and other[-1] < main[-1]
@@ -80,7 +82,7 @@ def find_strays(
                 f"than {names[used[used.index(start) - 1]]}. Put each sweep in a folder of its "
                 "own, or leave out the frames of one."
             )
-    return [index for index in used if index not in main]
+    return [index for index in used if index not in main] if 3 * len(main) >= 2 * len(used) else []
 
 
 def listed(names: Sequence[str], indices: Sequence[int]) -> str:

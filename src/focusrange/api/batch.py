@@ -6,7 +6,7 @@ from typing import Literal, Unpack
 
 from focusrange.api.job import Job, ProcessOptions
 from focusrange.api.outcome import Outcome, run_one
-from focusrange.api.tasks import PathLike, Task, batch_tasks, counted, unique_names  # noqa: F401
+from focusrange.api.tasks import PathLike, Task, batch_tasks, counted
 from focusrange.errors import InputError
 from focusrange.io.stacks import stacks_in
 from focusrange.progress import Progress, silent

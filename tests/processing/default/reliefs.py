@@ -42,7 +42,7 @@ def sweep(depth, frames=12, blur_px=1.0, light=None):
         lower, upper = (
             np.take_along_axis(ladder, place.astype(int)[None] + n, 0)[0] for n in (0, 1)
         )
-        return exposed(lower + place % 1 * (upper - lower), k)
+        return exposed(lower + place % 1 * (upper - lower), 100 + k)
 
     return [frame(k) for k in range(frames)]
 

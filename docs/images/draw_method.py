@@ -17,10 +17,10 @@ stages = {stage.name: stretch(stage.image, frames[0].shape) for stage in result.
 
 panels = {
     "One frame": frames[result.reference_frame],
-    "Range quantisation": colour_map(stages["Range quantisation"], 0, 15),
     "Range classes": colour_map(stages["Range classes"], 0, 15),
     "Merged segments": label_colours(stages["Merged segments"]),
     "Depth after 3-D MRS": colour_map(result.range_class, 0, 15),
+    "Objects": label_colours(result.segments),
     "Confidence": colour_map(result.confidence, 0, 1, cv2.COLORMAP_VIRIDIS),
     "All in focus": result.all_in_focus,
     "Depth by the 1998 method": colour_map(paper.range_class, 0, 15),

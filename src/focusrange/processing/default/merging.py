@@ -68,9 +68,14 @@ def merge(
         )
         segments[on] = 1 + away[:, on].argmin(0)
         standing *= np.minimum(away.min(0) / (F(model.clear_height) * tolerance), 1) ** 3
+    # On a textured slope the depth is noisier than usual, and ripples must not pass for creases.
     dense = samples.backing > 1.5 * model.dense_prominence
-    most = np.where(dense, F(max(usual, SLOPE_ERROR_PX)), F(usual))
-    parting = _parting(depth, np.minimum(samples.error, most), model)
+    noise = np.where(
+        dense,
+        2 * np.minimum(samples.error, F(max(usual, SLOPE_ERROR_PX))),
+        np.minimum(samples.error, F(usual)),
+    )
+    parting = _parting(depth, noise, model)
     free = (segments < 0) & (parting < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4

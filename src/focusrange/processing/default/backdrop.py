@@ -5,41 +5,55 @@ import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.samples import Samples
-from focusrange.processing.imaging.grids import nearest_inside, square
+from focusrange.processing.default.supports import fit_quadric, quadric_terms
+from focusrange.processing.imaging.grids import blurred, square
 
 FLAT = 0.25  # of the noise's power: about three times what it leaves in this measure of detail
 FAINT = 0.002  # or of the subject's detail
 LEAST_AREA, LEAST_BORDER = 0.1, 0.2  # shares of the picture and of its border
-ALIKE = 0.04  # of the range from black to white
+ALIKE = 7  # times the median departure of its own colour from a smooth one
 SPILL = 6  # samples, around whatever stands before it
 
 
-def find_backdrop(samples: Samples, model: Parameters) -> np.ndarray:
-    """What is flat at its best focus, reaches the border, and as a whole shows no focus at all."""
+def find_backdrop(samples: Samples, model: Parameters) -> tuple[np.ndarray, np.ndarray]:
+    """What is flat at its best focus, reaches the border, and as a whole shows no focus at all.
+    Also whatever has its colour. Both are masks."""
     detail = samples.looks[0]
     limit = max(FLAT, FAINT * float(np.quantile(detail[::4, ::4], 0.98)))
     flat = cv2.medianBlur((detail < limit).view(np.uint8), 5)
     count, regions = cv2.connectedComponents(flat, connectivity=4)
     inner = cv2.erode(flat, square(SPILL)).view(bool)
     area, within = (
-        np.bincount(regions.ravel(), minlength=count),
-        np.bincount(regions[inner], minlength=count),
+        np.bincount(part, minlength=count) for part in (regions.ravel(), regions[inner])
     )
-    prominence = np.bincount(regions[inner], samples.prominence[inner], count) / np.maximum(
-        within, 1
-    )
-    rim = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    border = np.bincount(rim, minlength=count)
+    prominence = np.bincount(regions[inner], samples.prominence[inner], count) / within.clip(1)
     # The gaps in a faint pattern are flat too, but narrow.
-    blank = (border > 0) & (within > area / 2) & (prominence < model.least_prominence / 3)
+    blank = (np.bincount(_rim(regions), minlength=count) > 0) & (within > area / 2)
+    blank &= prominence < model.least_prominence / 3
     blank[0] = False
-    seeds = blank.take(regions)
     if area[blank].sum() < LEAST_AREA * detail.size / 2:
-        return np.zeros_like(seeds)
+        return np.zeros_like(inner), np.zeros_like(inner)
     # Between legs and bristles it shows again, in gaps too narrow to judge but by their colour.
-    source = nearest_inside(seeds & inner)[0]
-    colours = samples.looks[1:]
-    unlike = np.abs(colours - colours.reshape(len(colours), -1)[:, source]).max(0)
-    backdrop = seeds | (flat.view(bool) & (unlike < 2 + ALIKE * np.ptp(colours[0, ::4, ::4])))
-    on_rim = np.concatenate([backdrop[0], backdrop[-1], backdrop[:, 0], backdrop[:, -1]])
-    return backdrop & (backdrop.mean() > LEAST_AREA and on_rim.mean() > LEAST_BORDER)
+    alike = _coloured_like(samples.looks[1:], np.flatnonzero(blank.take(regions) & inner))
+    backdrop = flat.view(bool) & alike
+    wide = backdrop.mean() > LEAST_AREA and _rim(backdrop).mean() > LEAST_BORDER
+    return backdrop & wide, alike & wide
+
+
+def _rim(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _coloured_like(colours: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Where the colour is that of some pixels, which may change smoothly across the picture."""
+    shape, pixels = colours.shape[1:], pixels[:: 1 + len(pixels) // 3000]
+    terms, alike = quadric_terms(shape, pixels), np.ones(shape, bool)
+    for plane in colours:
+        values, weight = plane.take(pixels), np.ones(len(pixels))
+        for _ in range(4):
+            shade = fit_quadric(terms, values, weight)
+            misses = np.abs(values - terms @ shade.weights)
+            spread = float(np.median(misses)) + 1e-3
+            weight = 1 / (1 + (misses / (3 * spread)) ** 2) ** 2
+        alike &= np.abs(blurred(plane, 0.7) - shade.over(shape)) < 1 + ALIKE * spread
+    return alike

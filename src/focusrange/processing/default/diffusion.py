@@ -29,6 +29,7 @@ from focusrange.processing.intake.layers import Layers
 
 F = np.float32
 USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface tells
+FAVOURED_NOISE = 5.0
 NEGLIGIBLE = 0.06
 USUAL_CONTRAST = 70  # from black to white, in units of noise
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
@@ -63,7 +64,9 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
         short, long = (_rate(moments, layers.focus, each, usual) for each in reaches)
-        short = max(short, long, 0.8 * usual)  # too low a rate pushes surfaces out of the sweep
+        short = max(
+            (short + long) / 2, long, 0.8 * usual
+        )  # too low a rate pushes surfaces out of the sweep
         return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
     contrast = (
@@ -216,6 +219,9 @@ def _regress(
         terms[4],
     )
     first, last = terms[5], terms[6]
+    # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward. Faint pixels
+    # are weighed by that same Laplacian, so those that count have more than their share of it.
+    favoured = F(FAVOURED_NOISE) * detail_noise
     pair, narrow, rate = np.empty((3, RUN), F), np.empty(RUN, F), np.empty(RUN, F)
     laplacian, change, seen = pair[0], pair[1], pair[2]
     moment, signal, slopes = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
@@ -248,7 +254,7 @@ def _regress(
                     near = max(F(1) - within * within * min(narrowness, narrow[x]), F(0))
                     weight, gain = near * near * near * share * seen[x], slope * laplacian[x]
                     residual = change[x] - away * gain
-                    moment[x] += weight * residual * gain
+                    moment[x] += weight * (residual * gain + away * slope * slope * favoured)
                     signal[x] += weight * gain * gain
                     slopes[x] += weight * slope * slope
                     misfit[x] += weight * residual * residual

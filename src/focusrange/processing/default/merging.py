@@ -41,6 +41,8 @@ class Merged:
     """float32: 1 or more at a step or a concave crease."""
     standing: np.ndarray
     """float32, from 0 to 1: how clearly a sample was seen to stand off every support."""
+    like_backdrop: np.ndarray
+    """bool: what has the backdrop's colour."""
 
     @property
     def first_object(self) -> int:
@@ -52,7 +54,7 @@ def merge(
 ) -> Merged:
     samples = Samples.of(found)
     depth, every = samples.depth, np.s_[:: samples.stride, :: samples.stride]
-    backdrop = find_backdrop(samples, model) if backdrop is None else backdrop[every]
+    backdrop, alike = find_backdrop(samples, model) if backdrop is None else [backdrop[every]] * 2
     measured = samples.measured & ~backdrop
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
     least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))
@@ -60,6 +62,12 @@ def merge(
     supports = find_supports(depth, tolerance, measured, model)
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
+    for label, support in enumerate(supports, 1):
+        if backdrop.any() and _is_wall(
+            support.over(depth.shape)[measured] - depth[measured], support, tolerance[measured]
+        ):
+            segments[backdrop] = label  # nothing shows behind a wall: this is a blank part of it
+            alike = np.zeros_like(alike)
     standing = samples.belief.copy()
     if supports:
         away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
@@ -91,6 +99,15 @@ def merge(
         tolerance,
         parting,
         standing,
+        alike,
+    )
+
+
+def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bool:
+    """Whether things stand before a support by more than it slopes across the whole picture."""
+    before = heights[heights > 3 * tolerance]
+    return len(before) > 0.02 * len(heights) and 2 * np.abs(support.weights[1:3]).sum() < np.median(
+        before
     )
 
 

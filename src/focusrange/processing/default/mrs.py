@@ -11,6 +11,7 @@ state of a sample.
 import cv2
 import numpy as np
 
+from focusrange.processing.default.backdrop import FLAT
 from focusrange.processing.default.estimate import Estimate
 from focusrange.processing.default.merging import BACKDROP, Merged, join
 from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
@@ -25,6 +26,7 @@ from focusrange.processing.result import SegmentKind
 F = np.float32
 BINS = 32
 REACH = 24  # samples, by which an object may grow
+HALO = 6  # samples
 SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
 OBJECT_SLOPE = 0.02  # pixels of blur a sample, by which its surface may stray as it grows
 
@@ -77,7 +79,10 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
 
     def price(label: int, box: tuple[slice, ...], misfit: np.ndarray) -> np.ndarray:
         own = segments[box] == label
-        cost = misfit + F(model.colour_weight) * _surprise(bins[:, *box], own & typical[box], own)
+        # An object's rim may be the halo of its outline, on whatever lies behind.
+        core = cv2.erode(own.view(np.uint8), square(HALO)).view(bool) if label >= first else own
+        shown = (core if core.sum() > own.sum() / 4 else own) & typical[box]
+        cost = misfit + F(model.colour_weight) * _surprise(bins[:, *box], shown, own)
         return np.minimum(cost * F(unit), MOST_COST).astype(Cost)
 
     def misfit(
@@ -89,7 +94,9 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     whole = np.s_[0 : shape[0], 0 : shape[1]]
     for label in sorted(label for label in boxes if label < first):
         if label == BACKDROP:
-            cost = 3 * np.clip(blurred(samples.prominence, 1), 0, 0.2)
+            cost = (
+                3 * np.clip(blurred(samples.prominence, 1), 0, 0.2) + F(2) * ~merged.like_backdrop
+            )
         else:
             cost = misfit(whole, merged.supports[label - 1].over(shape))
         costs.append(price(label, whole, cost))
@@ -172,6 +179,7 @@ def _filling(
     """
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
     insists = blurred(samples.prominence, 1) * F(0.5 / (3 * model.least_prominence))
+    insists *= np.clip(samples.looks[0] / F(2 * FLAT) - F(0.5), 0, 1)  # a halo has no detail
     for label, box in bounding_boxes(segments).items():
         if label == BACKDROP:
             continue
@@ -180,7 +188,7 @@ def _filling(
         pixels = np.flatnonzero(own)
         pixels = pixels[:: 1 + 2 * (len(pixels) // 6000)]
         terms, z = quadric_terms(own.shape, pixels), depth.take(pixels)
-        base = (confidence.take(pixels) + 0.01) / (error.take(pixels) ** 2 + 0.01)
+        base = (confidence.take(pixels) ** 3 + 1e-4) / (error.take(pixels) ** 2 + 0.01)
         weight = base
         for _ in range(4):
             quadric = fit_quadric(terms, z, weight)
@@ -192,9 +200,12 @@ def _filling(
         # insists. Any other keeps its depth as far as it was seen.
         came = merged.segments[box] != label
         stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
-        variance = np.where(stray, F(1), 4 * error * error)
         seen = np.where(came, insists[box], np.maximum(insists[box], samples.belief[box]))
         unseen = np.clip(F(1.5) - 3 * seen, 0, 1)
         np.copyto(surface[box], fitted, where=own)
-        np.copyto(share[box], unseen * variance / (variance + F(misfit**2)), where=own)
+        np.copyto(
+            share[box],
+            unseen * np.where(stray, 1, error**2 / (error**2 + F(misfit**2 / 4))),
+            where=own,
+        )
     return surface, share

@@ -14,6 +14,7 @@ from focusrange.processing.default.parameters import Parameters
 
 SAMPLES, CANDIDATES, MOST_SUPPORTS = 3000, 150, 3
 STIFFNESS = 0.003  # the weight of a quadric's squared curvature against its mean squared misfit
+NARROWEST = 0.05  # of the picture's half size: a support's spread across its length
 RIM = 0.08  # of the picture's half size: this near to the border, a sample counts as on it
 
 
@@ -92,6 +93,8 @@ def find_supports(
         hindmost = (behind > 2 * near).sum() < on.sum() / 3
         if not (on.sum() >= fewest and flat and hindmost and on_rim[on].mean() >= RIM):
             break
+        if np.linalg.eigvalsh(np.cov(terms[on, 1:3].T))[0] < NARROWEST**2:
+            break  # a pin lies in a plane too
         supports.append(surface)
         free &= abs(behind) > 2 * near
     return supports

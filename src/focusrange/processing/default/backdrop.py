@@ -15,9 +15,8 @@ ALIKE = 7  # times the median departure of its own colour from a smooth one
 SPILL = 6  # samples, around whatever stands before it
 
 
-def find_backdrop(samples: Samples, model: Parameters) -> tuple[np.ndarray, np.ndarray]:
-    """What is flat at its best focus, reaches the border, and as a whole shows no focus at all.
-    Also whatever has its colour. Both are masks."""
+def find_backdrop(samples: Samples, model: Parameters) -> np.ndarray:
+    """What is flat at its best focus, reaches the border, and as a whole shows no focus at all."""
     detail = samples.looks[0]
     limit = max(FLAT, FAINT * float(np.quantile(detail[::4, ::4], 0.98)))
     flat = cv2.medianBlur((detail < limit).view(np.uint8), 5)
@@ -32,12 +31,15 @@ def find_backdrop(samples: Samples, model: Parameters) -> tuple[np.ndarray, np.n
     blank &= prominence < model.least_prominence / 3
     blank[0] = False
     if area[blank].sum() < LEAST_AREA * detail.size / 2:
-        return np.zeros_like(inner), np.zeros_like(inner)
+        return np.zeros_like(inner)
     # Between legs and bristles it shows again, in gaps too narrow to judge but by their colour.
     alike = _coloured_like(samples.looks[1:], np.flatnonzero(blank.take(regions) & inner))
-    backdrop = flat.view(bool) & alike
+    gaps = cv2.morphologyEx(alike.view(np.uint8), cv2.MORPH_OPEN, square(1))
+    count, pieces = cv2.connectedComponents(gaps, connectivity=4)
+    holds_flat = np.bincount(pieces[flat.view(bool)], minlength=count) > 0
+    backdrop = holds_flat.take(pieces) & (pieces > 0)
     wide = backdrop.mean() > LEAST_AREA and _rim(backdrop).mean() > LEAST_BORDER
-    return backdrop & wide, alike & wide
+    return backdrop & wide
 
 
 def _rim(image: np.ndarray) -> np.ndarray:

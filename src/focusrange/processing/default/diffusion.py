@@ -29,7 +29,7 @@ from focusrange.processing.intake.layers import Layers
 
 F = np.float32
 USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface tells
-FAVOURED_NOISE = 5.0
+FAVOURED_NOISE = 4.0
 NEGLIGIBLE = 0.06
 USUAL_CONTRAST = 70  # from black to white, in units of noise
 LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise

@@ -26,6 +26,7 @@ HEIGHT_SHARE = 0.01  # of the range of depths: no real floor is flatter than thi
 ROUGH_CREASE = 4  # times the usual hollow
 FEWEST_SAMPLES = 250  # of a segment, however small the picture
 SLOPE_ERROR_PX = 0.15  # a greater error than this comes of a step, and must not hide it
+LEAST_WALL = 0.15  # of the picture
 BACKDROP = 0
 
 
@@ -41,8 +42,6 @@ class Merged:
     """float32: 1 or more at a step or a concave crease."""
     standing: np.ndarray
     """float32, from 0 to 1: how clearly a sample was seen to stand off every support."""
-    like_backdrop: np.ndarray
-    """bool: what has the backdrop's colour."""
 
     @property
     def first_object(self) -> int:
@@ -54,7 +53,7 @@ def merge(
 ) -> Merged:
     samples = Samples.of(found)
     depth, every = samples.depth, np.s_[:: samples.stride, :: samples.stride]
-    backdrop, alike = find_backdrop(samples, model) if backdrop is None else [backdrop[every]] * 2
+    backdrop = find_backdrop(samples, model) if backdrop is None else backdrop[every]
     measured = samples.measured & ~backdrop
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
     least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))
@@ -63,11 +62,9 @@ def merge(
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
     for label, support in enumerate(supports, 1):
-        if backdrop.any() and _is_wall(
-            support.over(depth.shape)[measured] - depth[measured], support, tolerance[measured]
-        ):
+        heights = np.where(measured, support.over(depth.shape) - depth, np.nan)
+        if backdrop.any() and _is_wall(heights, support, tolerance):
             segments[backdrop] = label  # nothing shows behind a wall: this is a blank part of it
-            alike = np.zeros_like(alike)
     standing = samples.belief.copy()
     if supports:
         away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
@@ -99,16 +96,15 @@ def merge(
         tolerance,
         parting,
         standing,
-        alike,
     )
 
 
 def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bool:
     """Whether things stand before a support by more than it slopes across the whole picture."""
-    before = heights[heights > 3 * tolerance]
-    return len(before) > 0.02 * len(heights) and 2 * np.abs(support.weights[1:3]).sum() < np.median(
-        before
-    )
+    before, seen = heights[heights > 3 * tolerance], np.mean(np.abs(heights) < tolerance)
+    if seen < LEAST_WALL or len(before) < 0.01 * heights.size:
+        return False
+    return bool(2 * np.abs(support.weights[1:3]).sum() < np.median(before))
 
 
 def _parting(depth: np.ndarray, error: np.ndarray, model: Parameters) -> np.ndarray:

@@ -27,6 +27,7 @@ F = np.float32
 BINS = 32
 REACH = 24  # samples, by which an object may grow
 HALO = 6  # samples
+STRAY_VARIANCE = 0.3  # px², of a depth that does not fit its object
 SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
 OBJECT_SLOPE = 0.02  # pixels of blur a sample, by which its surface may stray as it grows
 
@@ -36,7 +37,9 @@ def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFA
     samples, first = merged.samples, merged.first_object
     segments = join(_redrawn(merged, model), merged.parting, merged.standing, first, model)
     surface, share = _filling(samples, segments, merged, model)
-    surface[segments == BACKDROP], share[segments == BACKDROP] = far, 1
+    # Backdrop with detail lies beside an outline, and may yet be part of it: it keeps its depth.
+    blank = (segments == BACKDROP) & (samples.looks[0] < 4 * FLAT)
+    surface[blank], share[blank] = far, 1
 
     source = samples.likest(found, segments)
     doubted = np.flatnonzero((share > 0.02).take(source))
@@ -68,8 +71,6 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         return segments
     bins = _binned(samples.looks)
     rim = cv2.morphologyEx(segments.astype(F), cv2.MORPH_GRADIENT, square(1)) > 0
-    # Flat places beside an outline may be the backdrop's, and must not teach an object its looks.
-    typical = ~rim & ((samples.confidence > 0.2) | (segments == BACKDROP) | (BACKDROP not in boxes))
     scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
     # Beside an outline the depth may be spill, but not where every pixel has a vote of its own.
     dense = samples.backing / F(model.dense_prominence)
@@ -81,7 +82,7 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         own = segments[box] == label
         # An object's rim may be the halo of its outline, on whatever lies behind.
         core = cv2.erode(own.view(np.uint8), square(HALO)).view(bool) if label >= first else own
-        shown = (core if core.sum() > own.sum() / 4 else own) & typical[box]
+        shown = (core if core.sum() > own.sum() / 4 else own) & ~rim[box]
         cost = misfit + F(model.colour_weight) * _surprise(bins[:, *box], shown, own)
         return np.minimum(cost * F(unit), MOST_COST).astype(Cost)
 
@@ -92,16 +93,13 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         return weight[box] * away / (away + 4)
 
     whole = np.s_[0 : shape[0], 0 : shape[1]]
-    for label in sorted(label for label in boxes if label < first):
-        if label == BACKDROP:
-            cost = (
-                3 * np.clip(blurred(samples.prominence, 1), 0, 0.2) + F(2) * ~merged.like_backdrop
-            )
-        else:
-            cost = misfit(whole, merged.supports[label - 1].over(shape))
+    for label in sorted(label for label in boxes if BACKDROP < label < first):
+        cost = misfit(whole, merged.supports[label - 1].over(shape))
+        near = cv2.dilate((segments == label).view(np.uint8), square(REACH)).view(bool)
+        cost += samples.confidence * ~near  # colour alone carries no measured place so far
         costs.append(price(label, whole, cost))
         states.append(np.full(shape, label, np.int32))
-    shared, keep = len(costs), np.zeros(shape, bool)
+    shared, keep = len(costs), segments == BACKDROP  # its colour has placed its outline already
     for label in sorted(label for label in boxes if label >= first):
         box = tuple(slice(max(side.start - REACH, 0), side.stop + REACH) for side in boxes[label])
         own = segments[box] == label
@@ -196,16 +194,21 @@ def _filling(
             misfit = float(np.quantile(misses, 0.8, weights=base, method="inverted_cdf")) + 0.02
             weight = base / (1 + (misses / misfit) ** 2) ** 2
         fitted = quadric.over(own.shape)
+        if label < merged.first_object:
+            fitted = merged.supports[label - 1].over(segments.shape, box)
         # A sample that came from another segment brings that one's depth, unless its own vote
         # insists. Any other keeps its depth as far as it was seen.
         came = merged.segments[box] != label
         stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
-        seen = np.where(came, insists[box], np.maximum(insists[box], samples.belief[box]))
-        unseen = np.clip(F(1.5) - 3 * seen, 0, 1)
+        on_support = label < merged.first_object
+        seen = np.where(
+            stray if on_support else came,
+            insists[box],
+            np.maximum(insists[box], samples.belief[box]),
+        )
+        variance = np.where(stray, F(np.inf if on_support else STRAY_VARIANCE), 4 * error * error)
         np.copyto(surface[box], fitted, where=own)
         np.copyto(
-            share[box],
-            unseen * np.where(stray, 1, error**2 / (error**2 + F(misfit**2 / 4))),
-            where=own,
+            share[box], np.clip(F(1.5) - 3 * seen, 0, 1) / (1 + F(misfit**2) / variance), where=own
         )
     return surface, share

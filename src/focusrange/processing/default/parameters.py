@@ -117,7 +117,7 @@ class Parameters(NamedTuple):
     """px: how far from a support a sample may lie and be on it, besides its own error."""
     clear_height: float = 2.5
     """Times that, from which a sample clearly stands off it."""
-    least_support: float = 0.05
+    least_support: float = 0.04
     """Of the picture."""
     least_object: float = 0.002
     """Of the picture: the price of a segment, in samples that clearly stand off the supports."""

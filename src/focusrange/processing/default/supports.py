@@ -61,7 +61,7 @@ def find_supports(
     pixels = pixels[:: -(-len(pixels) // SAMPLES) | 1]
     terms, z, near = quadric_terms(depth.shape, pixels), depth.take(pixels), tolerance.take(pixels)
     on_rim = abs(terms[:, 1:3]).max(1) > 1 - 2 * RIM
-    fewest = max(model.least_support * len(z) / np.sqrt(measured.mean()), 12)
+    fewest = max(model.least_support * len(z) / measured.mean(), 12)
     free = np.ones(len(z), bool)
     supports: list[Quadric] = []
 

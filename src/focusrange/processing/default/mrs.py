@@ -21,7 +21,7 @@ from focusrange.processing.default.supports import fit_quadric, quadric_terms
 from focusrange.processing.imaging.grids import blurred, enlarge, nearest_inside, rises, square
 from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
-from focusrange.processing.result import SegmentKind
+from focusrange.processing.result import MEASURED, SegmentKind
 
 F = np.float32
 BINS = 32
@@ -95,8 +95,6 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     whole = np.s_[0 : shape[0], 0 : shape[1]]
     for label in sorted(label for label in boxes if BACKDROP < label < first):
         cost = misfit(whole, merged.supports[label - 1].over(shape))
-        near = cv2.dilate((segments == label).view(np.uint8), square(REACH)).view(bool)
-        cost += samples.confidence * ~near  # colour alone carries no measured place so far
         costs.append(price(label, whole, cost))
         states.append(np.full(shape, label, np.int32))
     shared, keep = len(costs), segments == BACKDROP  # its colour has placed its outline already
@@ -131,7 +129,17 @@ def _redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         np.stack(costs, 1), np.full(len(costs) - 1, MOST_COST, Cost), down, across, model.damping
     )
     chosen = np.take_along_axis(np.array(states), cv2.medianBlur(slots, 3)[None], 0)[0]
+    for label in range(BACKDROP + 1, first):
+        keep |= _measured_islands(chosen == label, segments == label, samples.confidence)
     return np.where(keep | (chosen < 0), segments, chosen)
+
+
+def _measured_islands(now: np.ndarray, before: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Colour alone may widen a support, but not open a window on it in something measured."""
+    count, pieces = cv2.connectedComponents(now.view(np.uint8), connectivity=4)
+    new = np.bincount(pieces[before], minlength=count) == 0
+    sure = np.bincount(pieces[now], confidence[now] - MEASURED, count) > 0
+    return (new & sure).take(pieces)
 
 
 def _binned(looks: np.ndarray) -> np.ndarray:

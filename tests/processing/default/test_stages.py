@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import focusrange
+from focusrange.processing.default.bands import measure_bands
 from focusrange.processing.default.classification import classify, votes
-from focusrange.processing.default.diffusion import measure_bands
 from focusrange.processing.default.messages import cheapest_classes
 from focusrange.processing.default.offsets import measure_offsets
 from focusrange.processing.default.parameters import DEFAULT

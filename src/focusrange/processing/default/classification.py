@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.default.diffusion import Band, focus_curves
+from focusrange.processing.default.bands import Band
+from focusrange.processing.default.diffusion import focus_curves
 from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Tile

@@ -14,90 +14,17 @@ Analysis and Machine Intelligence 30(3), 2008. Pentland, "A new sense for depth 
 journal, 9(4), 1987, first related the change of blur to the Laplacian.
 """
 
-from dataclasses import dataclass
-from functools import cache
-
-import cv2
 import numpy as np
 
-from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.bands import Band
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.intake.blur import FEWEST_GAPS, CellMoments, fine_gap
-from focusrange.processing.intake.layers import Layers
+from focusrange.processing.intake.blur import FEWEST_GAPS
 
 F = np.float32
-USUAL_RATES = 0.25, 0.245  # of the two bands, where no surface tells
-FAVOURED_NOISE = 4.0
-NEGLIGIBLE = 0.06
-USUAL_CONTRAST = 70  # from black to white, in units of noise
-LAYER_BLUR_PX = 0.55  # what resampling has already done to a layer's noise
-END_REACH = 0.18  # of the reach, at an end of the sweep
-SIGMAS_PX = 0.55, 2.5  # the coarse band's least and most
+FAVOURED_NOISE = 4.0  # times the mean: see _regress
+NEGLIGIBLE = 0.06  # as a band's share in a pixel's depth
 RUN = 64  # pixels along a row, which mostly need the same few pairs
-
-
-@dataclass(frozen=True)
-class Band:
-    """One scale of detail."""
-
-    contrast: float
-    """The stack's, against the usual."""
-    sigma: float
-    """Of the Gaussian that smooths the layers, in pixels."""
-    reaches: tuple[float, float]
-    """Pairs count out to this much blur from the focus: at an end of the sweep, and within it."""
-    rates: tuple[float, float]
-    """For each of those. A real lens's blur is no Gaussian, so the rate falls with the reach."""
-    detail_noise: float
-    """The variance that noise leaves in a pair's mean Laplacian."""
-    change_noise: float
-    """And in its difference."""
-
-
-def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
-    """The fine band and the coarse one. Aberrations slow the diffusion of fine detail most, so
-    each band's rate is measured."""
-    strips = [layers.sample(k) for k in range(len(layers))]
-
-    def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
-        moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
-        short, long = (_rate(moments, layers.focus, each, usual) for each in reaches)
-        short = max(
-            (short + long) / 2, long, 0.8 * usual
-        )  # too low a rate pushes surfaces out of the sweep
-        return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
-
-    contrast = (
-        float(np.ptp(np.quantile(np.array(strips)[:, ::3, ::3], [0.002, 0.998]))) + 1
-    ) / USUAL_CONTRAST
-    # Across a wide gap the equation holds only for coarser detail.
-    wider = model.gap_sigma * max(fine_gap(layers.focus) - 1.5, 0)
-    fine, moments = band(wider, model.reach, USUAL_RATES[0])
-    # Smoothing finds faint things in noise, but spreads strong edges. So the coarse band is the
-    # finer, the more contrast there is, and the more detail even the faintest places have.
-    faintest = float(np.quantile(moments.detail.max(0), 0.05)) / fine.detail_noise
-    smoothing = model.coarse_sigma * contrast**-model.contrast_power / (1 + faintest / 2) ** 0.5
-    sigma = float(np.hypot(np.clip(smoothing, *SIGMAS_PX), 2 * wider))
-    return [fine, band(sigma, model.coarse_reach, USUAL_RATES[1])[0]]
-
-
-def _rate(moments: CellMoments, focus: np.ndarray, reach: float, usual: float) -> float:
-    """Surfaces at an end of the sweep have pairs on one side only, and can but nudge the usual."""
-    if rate := moments.rate(focus, reach, within=True):
-        return float(np.clip(rate, usual / 4, 2 * usual))
-    rate = moments.rate(focus, reach) or usual
-    return rate if 0.8 < rate / usual < 1.4 else usual
-
-
-@cache
-def _noise_response(sigma: float) -> tuple[float, float]:
-    impulse = np.zeros((25, 25), F)
-    impulse[12, 12] = 1
-    layer = blurred(impulse, LAYER_BLUR_PX)
-    band = blurred(layer, sigma) / np.linalg.norm(cv2.Laplacian(layer, -1))
-    return float((cv2.Laplacian(band, -1) ** 2).sum() / 2), float(2 * (band**2).sum())
 
 
 @kernel

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.audit import audit
+from focusrange.processing.default.bands import measure_bands
 from focusrange.processing.default.classification import Classes, classify, votes
-from focusrange.processing.default.diffusion import measure_bands
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.relief import interpolate
 from focusrange.processing.default.tiles import Tile, by_tiles, cut_tile
@@ -64,16 +64,14 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         )
         belief *= swept
         depth = relief.depth.clip(nearest - 2 * margin, farthest + 2 * margin)
-        beyond = (depth > farthest + margin).view(np.int8) - (depth < nearest - margin).view(
-            np.int8
-        )
+        beyond = (depth > farthest + margin).astype(np.int8) - (depth < nearest - margin)
         beyond = np.where(spurious, np.int8(SPURIOUS), beyond * (belief > 0.5))
         # A result holds no depth past the sweep's ends, so what was cut off is an error too.
         error = cv2.magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
         confidence = belief / (1 + (error / tolerable) ** 4) / (1 + 3 * np.abs(beyond))
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
-        looks = _looks(pooled, classes, depth)
+        looks = _looks(pooled, classes)
         return [
             classes.focus.take(classes.layer).astype("f2"),
             depth,
@@ -94,7 +92,7 @@ def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
     return F(model.most_error * max(layers.step, FINEST_STEP_PX))
 
 
-def _looks(tile: Tile, classes: Classes, depth: np.ndarray) -> np.ndarray:
+def _looks(tile: Tile, classes: Classes) -> np.ndarray:
     layer = classes.layer
     grey = pick(tile.bands[0], np.pad(layer, 1, "edge"))[1:-1, 1:-1].copy()
     chroma = np.zeros_like(tile.full_chroma(0))

@@ -86,7 +86,7 @@ def merge(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4
     )
     segments = _grown(
-        np.where(cores > 0, cores + len(supports), segments), depth, parting, count + len(supports)
+        np.where(cores > 0, cores + len(supports), segments), depth, count + len(supports)
     )
     first = 1 + len(supports)
     return Merged(
@@ -127,7 +127,7 @@ def _parting(depth: np.ndarray, error: np.ndarray, model: Parameters) -> np.ndar
     return hollow / (F(model.crease) + error / 2 + F(ROUGH_CREASE) * max(usual, F(0)))
 
 
-def _grown(segments: np.ndarray, depth: np.ndarray, parting: np.ndarray, count: int) -> np.ndarray:
+def _grown(segments: np.ndarray, depth: np.ndarray, count: int) -> np.ndarray:
     """Each sample without a label takes the nearest one if their depths meet. What is left is too
     thin for a core, and makes segments of its own."""
     if (segments < 0).all():

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.default.diffusion import Band, regression_sums
+from focusrange.processing.default.bands import Band
+from focusrange.processing.default.diffusion import regression_sums
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import kernel

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from focusrange.processing.default.bands import Band
 from focusrange.processing.default.classification import Classes
-from focusrange.processing.default.diffusion import Band
 from focusrange.processing.default.offsets import measure_offsets
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.small_relief import with_pits, without_ledges

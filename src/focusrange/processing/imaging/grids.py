@@ -66,19 +66,6 @@ def square(radius: int) -> np.ndarray:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
 
 
-def rescaled(warp: np.ndarray, factor: float) -> np.ndarray:
-    """The same 3 × 3 warp on a grid with `factor` times the pixels along each side."""
-    offset = (factor - 1) / 2
-    to_grid = np.array([[factor, 0, offset], [0, factor, offset], [0, 0, 1]])
-    return to_grid @ warp @ np.linalg.inv(to_grid)
-
-
-def moved(image: np.ndarray, warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The image sampled where a warp takes each pixel of a grid of the given shape."""
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, warp[:2], shape[1::-1], None, flags, cv2.BORDER_REPLICATE)
-
-
 def blurred(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
     side = 2 * round(2.5 * sigma) + 1
     return cv2.GaussianBlur(image, (side, side), sigma, out) if side > 1 else image

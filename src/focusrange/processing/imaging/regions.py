@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import nearest_inside
-
 
 def linked_regions(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Label from 0 the regions held together by links to the next row and the next column."""
@@ -21,26 +19,6 @@ def equal_regions(labels: np.ndarray) -> np.ndarray:
 def borders(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices of the two ends of every link between unlike labels."""
     return _link_ends(labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1])
-
-
-def across_steps(
-    depth: np.ndarray, segments: np.ndarray, between: float, within: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each site, the flat index of a site across the nearest step, and that step's distance.
-
-    A step is a rise of more than `between` from one segment to another, or `within` in one.
-    """
-
-    def steps(a: tuple[slice, ...], b: tuple[slice, ...]) -> np.ndarray:
-        rise = cv2.absdiff(depth[a], depth[b])
-        return (rise > within) | ((rise > between) & (segments[a] != segments[b]))
-
-    here, there = _link_ends(steps(np.s_[1:, :], np.s_[:-1, :]), steps(np.s_[:, 1:], np.s_[:, :-1]))
-    across = np.full(depth.shape, -1, np.int32)
-    across.put(here, there)
-    across.put(there, here)
-    nearest, distance = nearest_inside(across >= 0)
-    return across.take(nearest), distance
 
 
 def _link_ends(down: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

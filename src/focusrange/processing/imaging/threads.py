@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from itertools import pairwise
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -42,12 +41,3 @@ def threaded(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[V
             yield pending.popleft().result()
     finally:
         wait(pending)
-
-
-def in_bands(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
-    """Call `kernel(top, bottom, *arguments)` on bands that together cover `rows`."""
-    edges = [rows * band // CORES for band in range(CORES + 1)]
-    others = [aside(kernel, *band, *arguments) for band in pairwise(edges[1:])]
-    kernel(*edges[:2], *arguments)
-    for other in others:
-        other.result()

@@ -23,8 +23,11 @@ SLIPPED = SCENE | {"positions": [0.2, 10.2]}
 
 
 def read_mm(scan, calibration):
+    """The wall's depth with its ±, and the warnings. A wrong zero would be over 50 mm off."""
     result = process(scan, calibration=calibration)
-    return pytest.approx(result.objects[0].depth, rel=0.005), " ".join(result.warnings)
+    found = result.objects[0]
+    assert found.plus_minus < 15
+    return pytest.approx(found.depth, abs=found.plus_minus), " ".join(result.warnings)
 
 
 @pytest.mark.parametrize("released", [False, True])

@@ -24,7 +24,8 @@ def install(extras: str) -> None:
     if stamp.exists():
         return
     print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
-    venv.create(VENV, with_pip=True)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.run([*pip, "--editable", f".{extras}"], cwd=ROOT).returncode:
         sys.exit("The installation failed: see pip's message above.")

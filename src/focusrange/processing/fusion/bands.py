@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.intake.reduction import BLUE, GREEN, RED
 
 LUMA = RED, GREEN, BLUE
@@ -24,19 +25,53 @@ def expanded(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def split(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A plane's finest band, and the rest on the next coarser grid."""
-    rest = cv2.pyrDown(plane)
-    band = expanded(rest, plane.shape)
-    return cv2.subtract(plane, band, band), rest
+    bands, rests = split_each([plane])
+    return bands[0], rests[0]
 
 
-def energy(band: np.ndarray) -> np.ndarray:
-    """The mean square around each place, on the next coarser grid."""
-    return cv2.GaussianBlur(cv2.pyrDown(cv2.multiply(band, band)), (3, 3), 0.5)
+def split_each(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
+    """`split` for each channel, as two (channels, rows, columns) arrays."""
+    rows, columns = planes[0].shape
+    bands = np.empty((len(planes), rows, columns), np.float32)
+    rests = np.empty((len(planes), (rows + 1) // 2, (columns + 1) // 2), np.float32)
+    for channel, plane in enumerate(planes):
+        _less_expanded(
+            np.ascontiguousarray(plane), cv2.pyrDown(plane, rests[channel]), bands[channel]
+        )
+    return bands, rests
 
 
-def above_noise(energies: np.ndarray, variance: float) -> np.ndarray:
-    """The share of each energy that is not noise: Wiener's gain."""
-    return 1 - np.float32(variance) / np.maximum(energies, np.float32(variance))
+def less_expanded(plane: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    out = np.empty(plane.shape, np.float32)
+    _less_expanded(plane, coarse, out)
+    return out
+
+
+@kernel
+def _less_expanded(plane: np.ndarray, coarse: np.ndarray, out: np.ndarray) -> None:
+    """`plane - expanded(coarse)`, in one pass."""
+    rows, columns = coarse.shape
+    line = np.empty(columns + 2, np.float32)
+    for row in range(len(out)):
+        at, odd = row // 2, row % 2
+        above, below = min(abs(at - 1), rows - 1), min(at + 1, rows - 1)
+        a, b, c = (
+            np.float32((1 - odd) / 64),
+            np.float32((6 - 2 * odd) / 64),
+            np.float32((1 + 3 * odd) / 64),
+        )
+        for n in range(columns):
+            line[n + 1] = a * coarse[above, n] + b * coarse[at, n] + c * coarse[below, n]
+        line[0], line[columns + 1] = line[min(2, columns)], line[columns]
+        for n in range(out.shape[1] // 2):
+            out[row, 2 * n] = plane[row, 2 * n] - (
+                line[n] + np.float32(6) * line[n + 1] + line[n + 2]
+            )
+            out[row, 2 * n + 1] = plane[row, 2 * n + 1] - np.float32(4) * (
+                line[n + 1] + line[n + 2]
+            )
+        if out.shape[1] % 2:
+            out[row, -1] = plane[row, -1] - (line[-3] + np.float32(6) * line[-2] + line[-1])
 
 
 def grey(planes: Planes, shares: tuple[float, ...]) -> np.ndarray:

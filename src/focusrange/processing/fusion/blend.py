@@ -12,11 +12,18 @@ from functools import partial
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import STRIP_PIXELS, energy, expanded, grey, halved, split
+from focusrange.processing.fusion.bands import (
+    STRIP_PIXELS,
+    expanded,
+    halved,
+    split_each,
+    strips,
+)
+from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.placing import Box
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import square
+from focusrange.processing.imaging.grids import enlarge, square
 from focusrange.processing.imaging.threads import aside, threaded
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
@@ -78,14 +85,12 @@ class Blend:
     def finish(self) -> np.ndarray:
         """float32 (channels, rows, columns). No frame can be added after this."""
         self._wait()
-        rest = self._rest / self._weights[-1]
-        for sums, weights in zip(self._sums[::-1], self._weights[::-1], strict=True):
-            weights = cv2.resize(weights, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-            for plane, coarse in zip(sums, rest, strict=True):
-                plane /= weights[: plane.shape[0], : plane.shape[1]]
-                plane += expanded(coarse, plane.shape)
+        rest, self._spans = self._rest / self._weights[-1], []
+        while self._sums:
+            sums = self._sums.pop()
+            collapse = partial(_collapse, sums, self._weights.pop(), rest)
+            list(threaded(collapse, strips(sums.shape[1], sums.shape[2], MARGIN)))
             rest = sums
-        self._sums, self._weights, self._spans = [], [], []
         return rest
 
     def _wait(self) -> None:
@@ -123,25 +128,36 @@ class Blend:
                 slice(max(part.start - MARGIN, 0), min(part.stop + MARGIN, side))
                 for part, side in zip(own, sums.shape[1:], strict=True)
             )
-            inner = tuple(
-                slice(a.start - b.start, a.stop - b.start) for a, b in zip(own, outer, strict=True)
+            bands, rests = split_each(place((outer[0], outer[1])))
+            energies = mixed_energy(bands, self._shares)
+            part = (
+                outer[0].start,
+                outer[1].start,
+                own[0].start,
+                own[0].stop,
+                own[1].start,
+                own[1].stop,
             )
-            half, here = tuple(map(halved, inner)), tuple(map(halved, own))
-            bands, rests = zip(*map(split, place((outer[0], outer[1]))), strict=True)
-            weights = np.ascontiguousarray(energy(grey(bands, self._shares))[half])
-            spans = (np.ascontiguousarray(span[here]) for span in (nearest, farthest))
-            _weigh(weights, *spans, rules, box - (here[1].start, here[0].start) * 2)
-            total[here] += weights
-            large = cv2.resize(weights, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-            large = large[: own[0].stop - own[0].start, : own[1].stop - own[1].start]
-            for channel, band in enumerate(bands):
-                cv2.accumulateProduct(band[inner], large, sums[channel][own])
-                rest[channel][here] = rests[channel][half]
+            _add(bands, rests, energies, part, nearest, farthest, rules, box, sums, total, rest)
             if level == len(self._sums) - 1:
+                here = tuple(map(halved, own))
+                weights = energies[(own[0].start - outer[0].start) // 2 :][: len(total[here])]
                 self._rest[:, *here] += weights * rest[:, *here]
 
         list((map if level else threaded)(add_box, boxes))
         return rest
+
+
+def _collapse(
+    sums: np.ndarray, weights: np.ndarray, rest: np.ndarray, strip: tuple[slice, slice]
+) -> None:
+    """Turn a strip of a level's sums into the picture on its grid, in place."""
+    rows, own = strip
+    planes = sums[:, rows]
+    large = enlarge(weights[halved(rows)], 2, planes.shape[1:])[own]
+    for plane, coarse in zip(planes, rest, strict=True):
+        plane[own] /= large
+        plane[own] += expanded(coarse[halved(rows)], plane.shape)[own]
 
 
 def _box_of(planes: np.ndarray, box: Box) -> np.ndarray:
@@ -149,25 +165,49 @@ def _box_of(planes: np.ndarray, box: Box) -> np.ndarray:
 
 
 @kernel
-def _weigh(
+def _add(
+    bands: np.ndarray,
+    rests: np.ndarray,
     energies: np.ndarray,
+    part: tuple[int, int, int, int, int, int],
     nearest: np.ndarray,
     farthest: np.ndarray,
     rules: np.ndarray,
     box: np.ndarray,
+    sums: np.ndarray,
+    total: np.ndarray,
+    rest: np.ndarray,
 ) -> None:
-    """Turn energies into weights, in place. Outside the box, whose ends are exclusive, they are
-    zero. Their scale keeps the sixteenth power within float32."""
-    one = np.float32(1)
+    """Turn energies into weights, in place, and add to `sums` and `total`. Copy `rests` to `rest`.
+
+    `part` is the row and column at which the bands start, and the rows and columns to add. Weights
+    are zero outside `box`, which is on the coarser grid and whose ends are exclusive. Their scale
+    keeps the sixteenth power within float32.
+    """
+    row0, column0, top, bottom, left, right = part
+    one, count = np.float32(1), (right - left + 1) // 2
     focus, tolerance, softness, handicap = rules[0], rules[1], rules[2], rules[3]
-    for row in range(len(energies)):
-        values, near, far = energies[row], nearest[row], farthest[row]
-        for n in range(len(values)):
-            blur = min(abs(near[n] - focus), abs(far[n] - focus)) / tolerance
-            score = min(one + np.sqrt(abs(values[n])) / softness, np.float32(HIGHEST_SCORE))
+    wide, there, here = np.empty(2 * count, np.float32), left // 2, (left - column0) // 2
+    for row in range(top // 2, (bottom + 1) // 2):
+        own = row - row0 // 2
+        first, stop = box[0] - there, box[2] - there if box[1] <= row < box[3] else -count
+        for n in range(count):
+            x, at = np.uint64(there + n), np.uint64(here + n)
+            blur = min(abs(nearest[row, x] - focus), abs(farthest[row, x] - focus)) / tolerance
+            score = min(one + np.sqrt(abs(energies[own, at])) / softness, np.float32(HIGHEST_SCORE))
             score *= np.float32(0.03) * (one - handicap * blur * blur / (one + blur * blur))
             score *= score
             score *= score
             score *= score
-            inside = (box[0] <= n) & (n < box[2]) & (box[1] <= row) & (row < box[3])
-            values[n] = score * score if inside else np.float32(0)
+            energies[own, at] = score * score if (first <= n) & (n < stop) else np.float32(0)
+        for n in range(count):
+            weight = energies[own, np.uint64(here + n)]
+            total[row, np.uint64(there + n)] += weight
+            wide[2 * n], wide[2 * n + 1] = weight, weight
+        for channel in range(len(sums)):
+            for n in range(count):
+                rest[channel, row, np.uint64(there + n)] = rests[channel, own, np.uint64(here + n)]
+            for y in range(2 * row, min(2 * row + 2, bottom)):
+                for n in range(right - left):
+                    band = bands[channel, y - row0, np.uint64(left - column0 + n)]
+                    sums[channel, y, np.uint64(left + n)] += wide[n] * band

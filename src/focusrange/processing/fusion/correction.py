@@ -14,19 +14,20 @@ import numpy as np
 from focusrange.processing.fusion.bands import (
     LUMA,
     Planes,
-    above_noise,
-    energy,
     expanded,
     grey,
     halved,
+    less_expanded,
     split,
+    split_each,
     strips,
 )
 from focusrange.processing.fusion.cut import Cut
+from focusrange.processing.fusion.energy import above_noise, energy, mixed_energy
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.outlines import Outlines
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import aside, threaded
 
 DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the cut to no trust
 SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
@@ -34,6 +35,7 @@ HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby ma
 QUIET = 5.0  # times the noise's variance, under which a difference is left out
 SHARPENING = 0.38  # of the finest band, for a pixel² of blur
 CHROMA_NOISE = 6.0  # the variance in red and blue less grey, together, over that in grey
+RED_LESS_GREY, _, BLUE_LESS_GREY = np.eye(3) - LUMA
 MARGIN = 16  # rows around a strip
 
 
@@ -55,40 +57,48 @@ def corrected(
         usable = (cut.blur[rows] >= 0).astype(np.float32)
         if outlines:
             usable *= 1 - outlines.veiled(rows)
-        return (cut.planes[:, rows] - blend[:, rows]) * usable
+        planes = cut.planes[:, rows] - blend[:, rows]
+        planes *= usable
+        return planes
 
-    def judge_strip(strip: tuple[slice, slice]) -> list[np.ndarray]:
+    def judge_strip(strip: tuple[slice, slice]) -> None:
         rows, own = strip
-        bands, changes = zip(*map(split, difference(rows)), strict=True)
+        bands, changes = split_each(difference(rows))
         band, rest = split(grey(blend[:, rows], shares))
         amplitudes = _amplitudes(band, grey(bands, shares))
         cuts = (cut.planes[int(np.argmax(shares)), rows], cut.widened[rows])
-        raw = [cv2.sqrt(energy(split(one)[0])) if outlines else rest for one in cuts]
-        found = (
-            rest,
-            _doubt(amplitudes[0], amplitudes[1], 0, noise),
-            *raw,
-            *amplitudes[1:],
-            *changes,
+        raw = [cv2.sqrt(energy(split(one)[0])) for one in cuts] if outlines else []
+        doubt, change = _doubt(amplitudes[0], amplitudes[1], 0, noise), amplitudes[2]
+        trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
+        signs = [raw[0], *amplitudes[1:], raw[1]] if raw else []
+        found = zip(
+            (*halves, *changed, *evidence), (rest, doubt, trust, *changes, *signs), strict=True
         )
-        return [one[halved(own)] for one in found]
+        for whole, part in found:
+            part = part[halved(own)]
+            whole[(rows.start + own.start) // 2 :][: len(part)] = part
 
-    rest, doubt, own, edges, best, change, *changes = map(
-        np.concatenate, zip(*threaded(judge_strip, parts), strict=True)
+    size = (blend.shape[1] + 1) // 2, (blend.shape[2] + 1) // 2
+    halves, changed, evidence = (
+        [np.empty(size, np.float32) for _ in range(count)]
+        for count in (3, len(blend), 4 if outlines else 0)
     )
-    trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
-    coarse = _coarse_correction(changes, rest, doubt, shares, noise)
-    if outlines:
-        outlines.verify(own, best, change, edges, noise.bands[0])
+    list(threaded(judge_strip, parts))
+    verifying = outlines and aside(outlines.verify, *evidence, noise.bands[0])
+    evidence.clear()
+    trust = halves.pop()
+    coarse = _coarse_correction(changed, halves.pop(0), halves.pop(), shares, noise)
+    if outlines and verifying:
         outlines.find_near_light(cut.planes[: len(shares)], gamma)
+        verifying.result()
 
     def finish_strip(strip: tuple[slice, slice]) -> np.ndarray:
         rows, own = strip
         planes, half = difference(rows), halved(rows)
         kept, forced = expanded(trust[half], planes.shape), outlines and outlines.showing(rows)
-        for plane, blended, change, more in zip(planes, blend, changes, coarse, strict=True):
+        for plane, blended, change, more in zip(planes, blend, changed, coarse, strict=True):
             added = expanded(more[half], plane.shape)
-            cv2.accumulateProduct(plane - expanded(change[half], plane.shape), kept, added)
+            cv2.accumulateProduct(less_expanded(plane, change[half]), kept, added)
             if forced is not None:
                 cv2.accumulateProduct(plane - added, forced, added)
             cv2.add(blended[rows], added, plane)
@@ -141,12 +151,12 @@ def _sharpen(
 ) -> None:
     """Undo, in place, the little blur of a surface between two focal planes. `blur` is its radius
     in the nearer of them, in pixels. What is no more than noise of this variance is damped."""
-    bands = [split(plane)[0] for plane in picture[: len(shares)]]
+    bands = split_each(picture[: len(shares)])[0]
     luma = grey(bands, shares)
     gain = 1 + SHARPENING * np.minimum(blur * blur, 1)
     real = gain * expanded(above_noise(energy(luma), variance), blur.shape)
     if shares == LUMA:  # colour has less fine detail than brightness, and more noise
-        chroma = energy(bands[0] - luma) + energy(bands[2] - luma)
+        chroma = mixed_energy(bands, RED_LESS_GREY) + mixed_energy(bands, BLUE_LESS_GREY)
         gain *= expanded(above_noise(chroma, CHROMA_NOISE * variance), blur.shape)
         luma *= real - gain
         picture[:3] += luma

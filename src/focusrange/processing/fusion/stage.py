@@ -1,7 +1,6 @@
 """The all-in-focus picture, in one pass over the frames."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -15,12 +14,11 @@ from focusrange.processing.fusion.noise import measure_noise
 from focusrange.processing.fusion.outlines import find_outlines, without_backdrop
 from focusrange.processing.fusion.placing import (
     Box,
+    Placing,
     as_picture,
     channels_of,
     dimmed_white,
     lit_channels,
-    placed,
-    placed_halved,
 )
 from focusrange.processing.fusion.tiling import Tiling
 from focusrange.processing.imaging.threads import aside, threaded
@@ -62,7 +60,7 @@ def fuse(
     top = max(0, (shape[0] - NOISE_PIXELS // shape[1]) // 2)
     middle = slice(top, max(shape[0] - top, top + 1))
     greys = [
-        grey(placed(channels_of(sample), meshes[index], (middle, slice(None)), lit), shares)
+        grey(Placing(channels_of(sample), meshes[index], lit).planes(np.s_[middle, :]), shares)
         for index, sample in zip(ends, samples, strict=True)
     ]
     span = max(float(np.ptp(sample[::3, ::3].astype(np.float32))) for sample in samples)
@@ -80,14 +78,14 @@ def fuse(
 
     tiling = Tiling(depth, focus_px, chain)
 
-    def read(index: int) -> tuple[int, Sequence[np.ndarray], list[Box], np.ndarray | None]:
-        frame = channels_of((stack.read_all or frames.take)(index))
-        frame = hot.mended(frame) if hot else frame
+    def read(index: int) -> tuple[int, Placing, list[Box], np.ndarray | None]:
+        planes = channels_of((stack.read_all or frames.take)(index))
+        frame = Placing(hot.mended(planes) if hot else planes, meshes[index], lit)
         boxes, whole = tiling.boxes(index)
-        return index, frame, boxes, None if whole else placed_halved(frame, meshes[index], lit)
+        return index, frame, boxes, None if whole else frame.halved().planes()
 
-    def place(index: int, frame: Sequence[np.ndarray], seen: np.ndarray, box: Box) -> np.ndarray:
-        planes = placed(frame, meshes[index], box, lit)
+    def place(index: int, frame: Placing, seen: np.ndarray, box: Box) -> np.ndarray:
+        planes = frame.planes(box)
         cut.add(index, planes, box, seen)
         return planes
 
@@ -105,5 +103,8 @@ def _depth_px(range_class: np.ndarray, focus_px: dict[int, float]) -> np.ndarray
     indices = sorted(focus_px)
     classes = np.arange(0, indices[-1] + FINEST_CLASS, FINEST_CLASS)
     table = np.interp(classes, indices, [focus_px[index] for index in indices]).astype(np.float32)
-    places = (range_class / np.float32(FINEST_CLASS) + np.float32(0.5)).astype(np.int32)
-    return without_backdrop(table.take(places, mode="clip"), float(table.max()))
+    depth = np.empty_like(range_class)
+    for top in range(0, len(depth), 64):  # `take` widens its indices to 64 bits
+        places = range_class[top : top + 64] / np.float32(FINEST_CLASS) + np.float32(0.5)
+        table.take(places.astype(np.int32), out=depth[top : top + 64], mode="clip")
+    return without_backdrop(depth, float(table.max()))

@@ -87,9 +87,6 @@ def sample_spline(
                         + v * v * (image[c, at] - middle)
                     )
                 j += run
-        beyond = int(min(max(-knots[0, 0], knots[-1, 0] - columns, 0) + 3, columns))
-        for n in range(beyond):
-            line[columns - 1 - n], line[2 * columns + n] = line[columns], line[2 * columns - 1]
 
         j = 0
         for m in range(len(knots) - 1):
@@ -105,6 +102,10 @@ def sample_spline(
                 run = 1 + int(min((1 - u0 if slope > 1 else u0) * reach, stop - j - 1))
                 count = min((run + VECTOR - 1) & -VECTOR, out.shape[1] - j)
                 first = min(max(columns + i - 1, 0), len(line) - count - 2)
+                for n in range(first, min(first + count + 2, columns)):
+                    line[n] = line[columns]
+                for n in range(max(first, 2 * columns), first + count + 2):
+                    line[n] = line[2 * columns - 1]
                 for n in range(count):
                     steps, at = np.float32(np.int32(n)), np.uint64(first + n)
                     u, middle = u0 + du * steps, line[at + np.uint64(1)]

@@ -42,7 +42,7 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
 def test_the_cut_takes_each_pixel_from_the_frame_focused_nearest():
     depth = np.add.outer(np.arange(45), np.arange(100)).astype(np.float32) / 31
     depth[20, 70] = 0.1
-    cut = Cut(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, None, 0)
+    cut = Cut(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, False, 0)
     for index in range(3):
         for box in np.s_[0:45, 0:41], np.s_[0:45, 41:100]:
             planes = np.full((1, *depth[box].shape), index, np.float32)

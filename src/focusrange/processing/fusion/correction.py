@@ -86,6 +86,7 @@ def corrected(
     list(threaded(judge_strip, parts))
     verifying = outlines and aside(outlines.verify, *evidence, noise.bands[0])
     evidence.clear()
+    del cut.widened
     trust = halves.pop()
     coarse = _coarse_correction(changed, halves.pop(0), halves.pop(), shares, noise)
     if outlines and verifying:

@@ -2,10 +2,13 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
+from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.fusion.placing import Box
 from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.grids import square
 
 FAR = 1e30
 TALL, WIDE = 8, 32  # a block of pixels, which is passed over if its depths rule a frame out
@@ -19,10 +22,12 @@ class Cut:
         depth: np.ndarray,
         channels: int,
         focus: dict[int, float],
-        widened: np.ndarray | None,
+        has_outlines: bool,
         green: int,
     ) -> None:
-        """One channel, `green`, is cut a second time along the depth map `widened`, if given."""
+        """With outlines, the channel `green` is cut a second time, as `widened`, with each near
+        surface reaching past its outline."""
+        widened = cv2.erode(depth, square(BEYOND_PX)) if has_outlines else None
         self.planes = np.zeros((channels, *depth.shape), np.float32)
         self.blur = np.full(depth.shape, -1, np.float32)
         """The radius of each pixel's blur in its frame, or -1 where that frame did not see it."""
@@ -55,6 +60,10 @@ class Cut:
                 self.blur,
                 False,
             )
+
+    def finish(self) -> None:
+        """Free what only `add` needs."""
+        self._widened, self._ranges = None, []
 
 
 def _ranges(depth: np.ndarray) -> np.ndarray:

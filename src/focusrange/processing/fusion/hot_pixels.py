@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.threads import threaded
 
 STANDS_OUT = 0.08  # above all its neighbours, as a share of the frame's range
 AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -14,7 +15,7 @@ AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 class HotPixels:
     def __init__(self, first: np.ndarray, last: np.ndarray) -> None:
         """Of two frames far apart in focus, in which no point of the scene stays put and sharp."""
-        hot = np.flatnonzero(_spikes(first) & _spikes(last))
+        hot = np.flatnonzero(np.logical_and(*threaded(_spikes, (first, last))))
         height, width = first.shape[:2]
         self._rows, self._columns = np.divmod(hot, width)
         down, right = np.argwhere(AROUND).T[..., None] - 1
@@ -24,8 +25,9 @@ class HotPixels:
         )
 
     def mended(self, planes: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """Of what `channels_of` gives. Several planes are copies already, and change in place."""
         if len(self._rows):
-            planes = [plane.copy() for plane in planes]
+            planes = [planes[0].copy()] if len(planes) == 1 else planes
             for plane in planes:
                 plane[self._rows, self._columns] = np.median(plane[self._around], 0)
         return planes

@@ -59,8 +59,6 @@ class Outlines:
     def __init__(
         self, depth: np.ndarray, coarse: np.ndarray, every: int, rise: np.ndarray, steps: np.ndarray
     ) -> None:
-        self.widened = cv2.erode(depth, square(BEYOND_PX))
-        """The depth with each near surface reaching past its outline."""
         self._depth, self._every = depth, every
         self._source, distance = nearest_inside(steps)
         distance *= every
@@ -134,7 +132,7 @@ class Outlines:
         self, own: np.ndarray, best: np.ndarray, change: np.ndarray, edges: np.ndarray, noise: float
     ) -> None:
         """From the finest band's amplitudes: in the cut, in the blend, in their difference, and in
-        the cut along `widened`.
+        the widened cut.
 
         A true outline is sharp in the near surface's frame. A mistaken one is not, nor is one of a
         sweep that runs the other way. And what shows through is fainter than it is in the open.

@@ -79,8 +79,9 @@ def _hats(shares: np.ndarray, count: int) -> np.ndarray:
 
 
 def _reached(places: np.ndarray, side: int) -> tuple[int, int]:
-    start = min(max(int(places.min()) - REACH_PX, 0), side - 1)
-    return start, min(max(int(places.max()) + REACH_PX, start + 1), side)
+    least, most, _, _ = cv2.minMaxLoc(places)
+    start = min(max(int(least) - REACH_PX, 0), side - 1)
+    return start, min(max(int(most) + REACH_PX, start + 1), side)
 
 
 @kernel

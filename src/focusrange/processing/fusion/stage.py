@@ -11,7 +11,7 @@ from focusrange.processing.fusion.correction import corrected
 from focusrange.processing.fusion.cut import Cut
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.noise import measure_noise
-from focusrange.processing.fusion.outlines import find_outlines, without_backdrop
+from focusrange.processing.fusion.outlines import Outlines, find_outlines, without_backdrop
 from focusrange.processing.fusion.placing import (
     Box,
     Placing,
@@ -46,7 +46,7 @@ def fuse(
     used, as a radius of blur in frame pixels that rises away from the camera.
     """
     stack, shape, indices = frames.stack, range_class.shape, sorted(focus_px)
-    guiding = aside(_depth_px, range_class, focus_px)
+    guiding = aside(_guides, range_class, focus_px, chain)
     ends = [*indices[:2], *indices[-2:]]
     samples = list(threaded(stack.read_all or frames.read, ends))
     dtype, dimensions, lit = samples[0].dtype, samples[0].ndim, lit_channels(stack, samples[0])
@@ -69,14 +69,10 @@ def fuse(
     white = dimmed_white(samples, [link.gain for link in chain.links.values()])
     samples.clear()
 
-    depth = guiding.result()
-    outlines = None if chain.sectioned else find_outlines(depth)
-    blend = Blend(depth, channels, shares, noise)
-    cut = Cut(
-        depth, channels, focus_px, outlines.widened if outlines else None, int(np.argmax(shares))
-    )
-
-    tiling = Tiling(depth, focus_px, chain)
+    depth, outlines, tiling = guiding.result()
+    blending = aside(Blend, depth, channels, shares, noise)
+    cut = Cut(depth, channels, focus_px, outlines is not None, int(np.argmax(shares)))
+    blend = blending.result()
 
     def read(index: int) -> tuple[int, Placing, list[Box], np.ndarray | None]:
         planes = channels_of((stack.read_all or frames.take)(index))
@@ -93,9 +89,19 @@ def fuse(
         seen = valid_box(chain.links[index], shape)
         blend.add(partial(place, index, frame, seen), boxes, rest, focus_px[index], seen)
         progress("Fusing", done, len(indices))
+    cut.finish()
     gamma = 2 if dtype == np.uint8 else 1
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
     return np.concatenate(corrected(blend.finish(), cut, outlines, shares, noise, gamma, finish))
+
+
+def _guides(
+    range_class: np.ndarray, focus_px: dict[int, float], chain: Chain
+) -> tuple[np.ndarray, Outlines | None, Tiling]:
+    """The depth in pixels of blur, and what follows from it alone."""
+    depth = _depth_px(range_class, focus_px)
+    outlines = None if chain.sectioned else find_outlines(depth)
+    return depth, outlines, Tiling(depth, focus_px, chain)
 
 
 def _depth_px(range_class: np.ndarray, focus_px: dict[int, float]) -> np.ndarray:

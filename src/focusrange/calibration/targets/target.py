@@ -8,7 +8,6 @@ from focusrange.calibration.fitting.breathing import growth_across, travel_aroun
 from focusrange.calibration.point import Point, Sweep, frame_positions
 from focusrange.calibration.targets.checkerboard import square_px
 from focusrange.errors import InputError
-from focusrange.processing.describing import SHARED_ERROR
 from focusrange.processing.geometry import Geometry, field_terms
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -22,9 +21,8 @@ RADII = (0.16, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0)
 """The target is followed outwards from the centre. The corners lie at radius 1."""
 END_MARGIN = 0.15
 """In steps. A peak nearer than this to an end of the sweep may really lie beyond it."""
-END_ERROR = 0.04
-"""In steps. Between the last two frames of a sweep, depth rests on how fast blur grows, and that
-seems a little different on each texture."""
+SHARED_ERROR = 0.5
+"""Of a pixel's standard error. The rest averages away, or is a bias that all targets share."""
 ROUGHEST = 0.02
 """The cells' scatter on a flat target, as a share of the sweep."""
 
@@ -69,14 +67,12 @@ def measure_target(
     known = terms[on_target, : len(surface)]
     # Neighbouring cells err together, so that about four count as one.
     error = 2 * scatter * np.sqrt(np.linalg.pinv(known.T @ known)[0, 0])
-    at_an_end = min(peak, len(stack) - 1 - peak) < 0.75
-    in_steps = math.hypot(_common_error(result), END_ERROR * at_an_end)
     rim = on_target[terms[:, 3] > RADII[-3] ** 2]
     across, down, outward = np.pad(surface, (0, 4 - len(surface)))[1:].tolist()
     return Point(
         distance_mm=distance_mm,
         position=float(surface[0]),
-        error=math.hypot(error, in_steps * sweep.step),
+        error=math.hypot(error, _common_error(result) * sweep.step),
         sweep=sweep,
         coverage=float(on_target.mean()),
         field=(across, down, outward) if rim.mean() > 0.6 else None,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from focusrange.processing.default.bands import Band
 from focusrange.processing.default.classification import at_class, cost_unit
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.relief import Relief
@@ -37,10 +38,10 @@ class Audit(NamedTuple):
 
 
 def audit(
-    tile: Tile, cost: np.ndarray, relief: Relief, gap: float, sigma: float, model: Parameters
+    tile: Tile, cost: np.ndarray, relief: Relief, gap: float, band: Band, model: Parameters
 ) -> Audit:
     """`cost` holds the votes for the tile's layers, and `gap` is the blur between two frames.
-    The wider the coarse band's `sigma`, the less of its noise a window averages away."""
+    `band` is the coarse one: the wider its σ, the less of its noise a window averages away."""
     layer, before, after = _classes_around(tile.focus, relief.depth)
     vote = F(1 / (cost_unit(model) * model.coarse_vote))
     prominence = (
@@ -49,14 +50,16 @@ def audit(
     blocks = shrink(prominence, BLOCK)
     # The wider a window, the less noise it keeps. Strong places are capped, so that they do not
     # vouch for a blank beside them.
-    least, close = F(model.least_prominence * max(sigma / 1.2, 1)), blurred(blocks, 0.7)
+    least, close = F(model.least_prominence * max(band.sigma / 1.2, 1)), blurred(blocks, 0.7)
     capped = np.minimum(close, 4 * least)
     signal = (
         np.maximum.reduce([close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close])
         / least
     )
     belief = 1 - 1 / (1 + signal**4)
-    reversal = _reversal(tile, layer) / F(model.most_reversal)
+    reversal = _reversal(tile, layer, 6 * band.detail_noise) / F(model.most_reversal)
+    # Where much of a pattern is spurious so is its rim, at which it seems less regular.
+    reversal = np.maximum(reversal, cv2.dilate(blurred(np.minimum(reversal, 2), 4), square(6)))
     spurious = enlarge(((reversal > 1) & (belief > 0.5)).view(np.uint8), BLOCK, layer.shape).view(
         bool
     )
@@ -101,7 +104,7 @@ def _second_peak(cost: np.ndarray, vote: float, noise: np.floating) -> np.ndarra
     return np.maximum(second - noise, 0) / (np.ptp(curves, axis=0) + noise)
 
 
-def _reversal(tile: Tile, layer: np.ndarray) -> np.ndarray:
+def _reversal(tile: Tile, layer: np.ndarray, floor: float) -> np.ndarray:
     """For each block, the share of its detail that some layer shows with the opposite sign.
 
     Past its first blur a regular pattern comes back in reverse, again and again, and each return
@@ -111,7 +114,7 @@ def _reversal(tile: Tile, layer: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(images) + 1, *(-(-side // BLOCK) for side in layer.shape)), F)
     _shared_detail(images, tile.usable, layer, sums)
     sums = np.stack([cv2.blur(plane, (7, 7)) for plane in sums])
-    return np.maximum(-sums[:-1].min(0), 0) / (sums[-1] + F(1))
+    return np.maximum(-sums[:-1].min(0), 0) / (sums[-1] + F(floor))
 
 
 @kernel

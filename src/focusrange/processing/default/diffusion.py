@@ -22,7 +22,7 @@ from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.intake.blur import FEWEST_GAPS
 
 F = np.float32
-FAVOURED_NOISE = 4.0  # times the mean: see _regress
+FAVOURED_NOISE, FINE_GAP_PX = 7.0, 0.8  # fitted to faint walls near the end of a fine sweep
 NEGLIGIBLE = 0.06  # as a band's share in a pixel's depth
 RUN = 64  # pixels along a row, which mostly need the same few pairs
 
@@ -120,7 +120,9 @@ def regression_sums(
     shares = np.minimum(np.maximum(1.5 * beside, band.reaches[0]) / np.maximum(gaps, 1e-6), 1) ** 4
     least = np.minimum(FEWEST_GAPS * gaps, gaps / 2 + beside)
     pairs = np.stack([tile.focus[:-1] + gaps / 2, least, gaps, shares], 1)
-    terms = np.array([*band.reaches, *band.rates, band.detail_noise, *tile.focus[[0, -1]]], F)
+    favoured = FAVOURED_NOISE / (1 + (np.median(gaps) / FINE_GAP_PX) ** 4)
+    ends = tile.focus[[0, -1]]
+    terms = np.array([*band.reaches, *band.rates, band.detail_noise, *ends, favoured], F)
     sums = np.empty((4, *tile.shape), F)
     _regress(images, tile.usable, pairs.astype(F), terms, depth, share, sums)
     return sums
@@ -146,13 +148,10 @@ def _regress(
         terms[4],
     )
     first, last = terms[5], terms[6]
-    # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward. Faint pixels
-    # are weighed by that same Laplacian, so those that count have more than their share of it.
-    favoured = F(FAVOURED_NOISE) * detail_noise
     pair, narrow, rate = np.empty((3, RUN), F), np.empty(RUN, F), np.empty(RUN, F)
     laplacian, change, seen = pair[0], pair[1], pair[2]
     moment, signal, slopes = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
-    misfit, total = np.empty(RUN, F), np.empty(RUN, F)
+    misfit, total, lever = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
     for row in range(len(depth)):
         for left in range(0, depth.shape[1], RUN):
             z = depth[row, left : left + RUN]
@@ -164,7 +163,7 @@ def _regress(
             for x in range(len(z)):
                 wanted += needed[row, left + x] > NEGLIGIBLE
             for x in range(RUN):
-                moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = 0
+                moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = lever[x] = 0
             for x in range(len(z)):
                 inside = min(max(min(z[x] - first, last - z[x]) / long, F(0)), F(1))
                 narrow[x] = F(1) / (short + inside * (long - short)) ** 2
@@ -181,7 +180,8 @@ def _regress(
                     near = max(F(1) - within * within * min(narrowness, narrow[x]), F(0))
                     weight, gain = near * near * near * share * seen[x], slope * laplacian[x]
                     residual = change[x] - away * gain
-                    moment[x] += weight * (residual * gain + away * slope * slope * favoured)
+                    moment[x] += weight * residual * gain
+                    lever[x] += weight * slope * slope * away
                     signal[x] += weight * gain * gain
                     slopes[x] += weight * slope * slope
                     misfit[x] += weight * residual * residual
@@ -189,7 +189,11 @@ def _regress(
             weighted, second = sums[0, row, left:], sums[1, row, left:]
             third, fourth = sums[2, row, left:], sums[3, row, left:]
             for x in range(len(z)):
-                real = signal[x] - slopes[x] * detail_noise
+                # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward.
+                # Faint pixels are weighed by that Laplacian, which favours those with more noise.
+                noise = slopes[x] * detail_noise
+                real, faint = signal[x] - noise, noise / (signal[x] + noise + F(1e-12))
+                moment[x] += lever[x] * detail_noise * (F(1) + terms[7] * faint)
                 weighted[x], second[x] = moment[x] + real * z[x], real
             for x in range(len(z)):
                 third[x], fourth[x] = slopes[x] * detail_noise, misfit[x] / (total[x] + F(1e-6))

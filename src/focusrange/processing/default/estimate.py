@@ -60,7 +60,7 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         classes = classify(pooled, cost, bands[0].contrast, model)
         relief = interpolate(tile, bands, classes, model)
         prominence, belief, error, spurious = audit(
-            pooled, cost, relief, layers.step, bands[1].sigma, model
+            pooled, cost, relief, layers.step, bands[1], model
         )
         belief *= swept
         depth = relief.depth.clip(nearest - 2 * margin, farthest + 2 * margin)

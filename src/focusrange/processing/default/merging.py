@@ -65,7 +65,7 @@ def merge(
         heights = np.where(measured, support.over(depth.shape) - depth, np.nan)
         if backdrop.any() and _is_wall(heights, support, tolerance):
             segments[backdrop] = label  # nothing shows behind a wall: this is a blank part of it
-    standing = samples.belief.copy()
+    standing = np.minimum(samples.belief, 3 * samples.confidence)
     if supports:
         away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
         on = ~backdrop & (

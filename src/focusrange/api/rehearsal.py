@@ -6,13 +6,13 @@ from functools import cache
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.threads import aside
+from focusrange.processing.imaging.threads import submit
 
 
 @cache
 def rehearse() -> None:
     """Return at once. A fault is left for the real run to report."""
-    aside(_process_a_tiny_stack)
+    submit(_process_a_tiny_stack)
 
 
 def _process_a_tiny_stack() -> None:

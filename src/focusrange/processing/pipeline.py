@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.threads import aside
+from focusrange.processing.imaging.threads import submit
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -68,7 +68,7 @@ def reconstruct(
         del classes, merged
     with clock.stage("Fusing"):
         range_class = range_classes(layers, surfaces)
-        describing = aside(describe_scene, layers, surfaces, range_class, assessment)
+        describing = submit(describe_scene, layers, surfaces, range_class, assessment)
         focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
         picture = (
             fuse(frames, chain, range_class, focus_px, progress)

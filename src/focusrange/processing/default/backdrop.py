@@ -11,7 +11,9 @@ from focusrange.processing.imaging.grids import blurred, square
 FLAT = 0.25  # of the noise's power: about three times what it leaves in this measure of detail
 FAINT = 0.002  # or of the subject's detail
 LEAST_AREA, LEAST_BORDER = 0.1, 0.2  # shares of the picture and of its border
-ALIKE = 7  # times the median departure of its own colour from a smooth one
+LEAST_UNLIKE = 0.015  # of the range from black to white
+MOST_SPREAD = 0.3  # of the noise: what departs further from a smooth colour is a pattern
+ALIKE = 5  # times the median departure of its own colour from a smooth one
 SPILL = 6  # samples, around whatever stands before it
 
 
@@ -50,12 +52,13 @@ def _coloured_like(colours: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Where the colour is that of some pixels, which may change smoothly across the picture."""
     shape, pixels = colours.shape[1:], pixels[:: 1 + len(pixels) // 3000]
     terms, alike = quadric_terms(shape, pixels), np.ones(shape, bool)
-    for plane in colours:
+    least = LEAST_UNLIKE * float(np.ptp(colours[0, ::4, ::4]))
+    for plane in (blurred(plane, 0.7) for plane in colours):
         values, weight = plane.take(pixels), np.ones(len(pixels))
         for _ in range(4):
             shade = fit_quadric(terms, values, weight)
             misses = np.abs(values - terms @ shade.weights)
             spread = float(np.median(misses)) + 1e-3
             weight = 1 / (1 + (misses / (3 * spread)) ** 2) ** 2
-        alike &= np.abs(blurred(plane, 0.7) - shade.over(shape)) < 1 + ALIKE * spread
+        alike &= np.abs(plane - shade.over(shape)) < least + ALIKE * min(spread, MOST_SPREAD)
     return alike

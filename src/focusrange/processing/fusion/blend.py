@@ -24,7 +24,7 @@ from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.placing import Box
 from focusrange.processing.imaging.compiled import kernel
 from focusrange.processing.imaging.grids import enlarge, square
-from focusrange.processing.imaging.threads import aside, threaded
+from focusrange.processing.imaging.threads import submit, threaded
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.
@@ -80,7 +80,7 @@ class Blend:
                 rest = self._add_level(level, partial(_box_of, rest), boxes, None, focus, seen)
 
         self._wait()
-        self._pending = aside(add_coarse, rest)
+        self._pending = submit(add_coarse, rest)
 
     def finish(self) -> np.ndarray:
         """float32 (channels, rows, columns). No frame can be added after this."""

@@ -27,7 +27,7 @@ from focusrange.processing.fusion.energy import above_noise, energy, mixed_energ
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.outlines import Outlines
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.threads import aside, threaded
+from focusrange.processing.imaging.threads import submit, threaded
 
 DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the cut to no trust
 SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
@@ -84,7 +84,7 @@ def corrected(
         for count in (3, len(blend), 4 if outlines else 0)
     )
     list(threaded(judge_strip, parts))
-    verifying = outlines and aside(outlines.verify, *evidence, noise.bands[0])
+    verifying = outlines and submit(outlines.verify, *evidence, noise.bands[0])
     evidence.clear()
     del cut.widened
     trust = halves.pop()

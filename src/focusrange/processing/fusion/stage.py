@@ -21,7 +21,7 @@ from focusrange.processing.fusion.placing import (
     lit_channels,
 )
 from focusrange.processing.fusion.tiling import Tiling
-from focusrange.processing.imaging.threads import aside, threaded
+from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.reduction import plain
@@ -46,7 +46,7 @@ def fuse(
     used, as a radius of blur in frame pixels that rises away from the camera.
     """
     stack, shape, indices = frames.stack, range_class.shape, sorted(focus_px)
-    guiding = aside(_guides, range_class, focus_px, chain)
+    guiding = submit(_guides, range_class, focus_px, chain)
     ends = [*indices[:2], *indices[-2:]]
     samples = list(threaded(stack.read_all or frames.read, ends))
     dtype, dimensions, lit = samples[0].dtype, samples[0].ndim, lit_channels(stack, samples[0])
@@ -70,7 +70,7 @@ def fuse(
     samples.clear()
 
     depth, outlines, tiling = guiding.result()
-    blending = aside(Blend, depth, channels, shares, noise)
+    blending = submit(Blend, depth, channels, shares, noise)
     cut = Cut(depth, channels, focus_px, outlines is not None, int(np.argmax(shares)))
     blend = blending.result()
 

@@ -24,7 +24,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=4096)
 
 
-def aside(work: Callable[..., Value], *arguments: Any) -> Future[Value]:
+def submit(work: Callable[..., Value], *arguments: Any) -> Future[Value]:
     """Start work on another thread, and go on."""
     return _pool(os.getpid()).submit(work, *arguments)
 
@@ -34,7 +34,7 @@ def threaded(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[V
     pending: deque[Future[Value]] = deque()
     try:
         for item in items:
-            pending.append(aside(work, item))
+            pending.append(submit(work, item))
             if len(pending) > CORES:
                 yield pending.popleft().result()
         while pending:

@@ -26,7 +26,7 @@ HEIGHT_SHARE = 0.01  # of the range of depths: no real floor is flatter than thi
 ROUGH_CREASE = 4  # times the usual hollow
 FEWEST_SAMPLES = 250  # of a segment, however small the picture
 SLOPE_ERROR_PX = 0.15  # a greater error than this comes of a step, and must not hide it
-LEAST_WALL = 0.15  # of the picture
+LEAST_WALL = 0.08  # of the picture
 BACKDROP = 0
 
 

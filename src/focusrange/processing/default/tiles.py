@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, product
+from threading import Semaphore
 
 import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred, enlarge, square
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
-MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 8_000_000, 640, 160
+MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 6_500_000, 640, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
 
 
@@ -67,7 +68,7 @@ class Tile:
 def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
     """The box starts on an even row and column, as the chroma's pixels do."""
     rows, columns = (side.stop - side.start for side in box)
-    fine, coarse = np.empty((2, len(layers), rows + 2, columns + 2), np.float32)
+    fine, coarse = (np.empty((len(layers), rows + 2, columns + 2), np.float32) for _ in range(2))
     usable = np.zeros((len(layers), rows, columns), np.uint8)
     corner = [box[1].start, box[0].start] * 2
     for k, (left, top, right, bottom) in enumerate(layers.valid_boxes - corner):
@@ -99,6 +100,8 @@ def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[n
         for count in [math.ceil(length / side)]
     ]
 
+    cores = Semaphore(CORES)
+
     def solve_within(ends: tuple[tuple[int, int], ...]) -> list[np.ndarray]:
         rows, columns = (
             slice(max(start - MARGIN, 0), min(stop + MARGIN, length))
@@ -110,7 +113,8 @@ def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[n
             top - rows.start : bottom - rows.start,
             left - columns.start : right - columns.start,
         ]
-        return [part[inner] for part in solve((rows, columns))]
+        with cores:  # a tile that waits for a core must not hold its memory meanwhile
+            return [part[inner] for part in solve((rows, columns))]
 
     maps: list[np.ndarray] = []
     waiting, volume = spans[0], layers.volume

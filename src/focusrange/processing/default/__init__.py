@@ -9,6 +9,7 @@ import numpy as np
 from focusrange.processing.default.estimate import SPURIOUS, Estimate, estimate, tolerable_error
 from focusrange.processing.default.merging import BACKDROP, Merged, merge
 from focusrange.processing.default.mrs import refine
+from focusrange.processing.imaging.grids import magnitude
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Assessment, Method, Surfaces
 from focusrange.processing.result import MEASURED
@@ -17,7 +18,7 @@ from focusrange.processing.result import MEASURED
 def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
     """The evidence's own verdict, but for where `surfaces` departs from the evidence."""
     moved = cv2.absdiff(surfaces.depth, found.depth)
-    error, beyond = cv2.magnitude(found.error, moved), found.beyond[::3, ::3]
+    error, beyond = magnitude(found.error, moved), found.beyond[::3, ::3]
     confidence = found.confidence / (1 + np.minimum(moved / tolerable_error(layers), 10) ** 4)
     if surfaces.kinds.get(BACKDROP):
         blank = surfaces.segments == BACKDROP

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from focusrange.processing.default.audit import audit
@@ -12,7 +11,7 @@ from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.relief import interpolate
 from focusrange.processing.default.tiles import Tile, by_tiles, cut_tile
 from focusrange.processing.imaging.filters import laplacian_energy
-from focusrange.processing.imaging.grids import blurred, pick
+from focusrange.processing.imaging.grids import blurred, magnitude, pick
 from focusrange.processing.intake.layers import Box, Layers
 
 F = np.float32
@@ -67,7 +66,7 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         beyond = (depth > farthest + margin).astype(np.int8) - (depth < nearest - margin)
         beyond = np.where(spurious, np.int8(SPURIOUS), beyond * (belief > 0.5))
         # A result holds no depth past the sweep's ends, so what was cut off is an error too.
-        error = cv2.magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
+        error = magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
         confidence = belief / (1 + (error / tolerable) ** 4) / (1 + 3 * np.abs(beyond))
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))

@@ -9,7 +9,6 @@ the data.
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from focusrange.processing.default.bands import Band
@@ -21,7 +20,7 @@ from focusrange.processing.default.smoothing import Links, smoothed
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.default.weighing import Texture, weighed
 from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred, enlarge, rises, shrink
+from focusrange.processing.imaging.grids import blurred, enlarge, magnitude, rises, shrink
 
 F = np.float32
 ROUNDS = 3
@@ -107,7 +106,7 @@ def _slopes_and_roughness(
 
     def departures(slopes: Links) -> tuple[np.ndarray, np.ndarray]:
         """The squared departure from the slopes, and a weight that leaves the steps out."""
-        departure = cv2.magnitude(steps[0] - slopes[0], steps[1] - slopes[1]) ** 2
+        departure = magnitude(steps[0] - slopes[0], steps[1] - slopes[1]) ** 2
         return departure, 1 / (1 + departure * F(model.steepest_bend**-2)) ** 2 + F(1e-9)
 
     steps = rises(depth)

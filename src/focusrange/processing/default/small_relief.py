@@ -5,7 +5,7 @@ import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.weighing import Texture
-from focusrange.processing.imaging.grids import blurred, enlarge, shrink
+from focusrange.processing.imaging.grids import blurred, enlarge, magnitude, shrink
 
 F = np.float32
 FOOTPRINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
@@ -38,7 +38,7 @@ def without_ledges(depth: np.ndarray, model: Parameters) -> np.ndarray:
     height, around = foot - top, cv2.dilate(foot, FOOTPRINT) - cv2.erode(top, FOOTPRINT)
     cliff = height > np.maximum(F(CLIFF_SHARE) * around, F(model.least_cliff))
     # The floor of a small pit may lie between a top and a foot too, but is level.
-    slope = cv2.magnitude(*(cv2.Sobel(soft, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
+    slope = magnitude(*(cv2.Sobel(soft, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
     between = np.abs(2 * depth - top - foot) < F(1 - 2 * LEDGE_MARGIN) * height
     ledge = cliff & between & (slope > F(LEDGE_SLOPE) * height)
     return np.where(ledge, np.where(2 * soft < top + foot, top, foot), depth)

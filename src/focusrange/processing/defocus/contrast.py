@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.grids import magnitude
 from focusrange.processing.imaging.pictures import to_display
 
 WINDOW_PX = 11
@@ -43,7 +44,7 @@ def local_contrast(image: np.ndarray) -> LocalContrast:
         cv2.filter2D(grey, cv2.CV_32F, kernel, borderType=cv2.BORDER_REPLICATE)
         for kernel in (forward, forward.T)
     )
-    steepest = cv2.dilate(cv2.magnitude(across, down), window[1:, 1:])
+    steepest = cv2.dilate(magnitude(across, down), window[1:, 1:])
     steepest = cv2.max(steepest, cv2.dilate(abs(across), window[:, 1:]))  # the last row
     steepest = cv2.max(steepest, cv2.dilate(abs(down), window[1:]))  # and the last column
     value = np.full(grey.shape, np.nan, np.float32)

@@ -17,6 +17,7 @@ from focusrange.processing.defocus.bands import (
 )
 from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, SHAPES, candidates, misfit
 from focusrange.processing.imaging import pictures
+from focusrange.processing.imaging.grids import magnitude
 
 BEST_SHARE = 0.1
 """Sharpness is read in at most this share of the frame: the cells with the most fine detail."""
@@ -94,7 +95,7 @@ def _steepest_noise(plane: np.ndarray) -> float:
 
 
 def _steepness(plane: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(cv2.Sobel(plane, -1, 1, 0), cv2.Sobel(plane, -1, 0, 1))
+    return magnitude(cv2.Sobel(plane, -1, 1, 0), cv2.Sobel(plane, -1, 0, 1))
 
 
 def blurred_by_shake(frame: np.ndarray) -> bool:

@@ -77,3 +77,8 @@ def rises(image: np.ndarray) -> list[np.ndarray]:
     np.subtract(image[1:], image[:-1], down[:-1])
     np.subtract(image[:, 1:], image[:, :-1], across[:, :-1])
     return [down, across]
+
+
+def magnitude(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """np.hypot is slower, and the last bit of OpenCV's own differs from run to run."""
+    return np.sqrt(first * first + second * second)

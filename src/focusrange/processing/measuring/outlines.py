@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.processing.imaging.grids import magnitude
 from focusrange.processing.measuring.error import Error
 from focusrange.processing.measuring.gaps import bridged
 from focusrange.processing.measuring.patch import MOST_MISSING, Patch
@@ -117,4 +118,4 @@ def _largest(mask: np.ndarray) -> np.ndarray:
 def gradient_size(values: np.ndarray) -> np.ndarray:
     """Its size, for a step of one sample."""
     across, down = (cv2.Sobel(values, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-    return cv2.magnitude(across, down)
+    return magnitude(across, down)

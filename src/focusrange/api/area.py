@@ -9,9 +9,10 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
-from focusrange.api.capture import calibration_for, capture
-from focusrange.api.connection import RigSource, connected, settings_of
-from focusrange.api.scan_processing import OnPreview, Processing, checked_recipe
+from focusrange.api.capture import capture
+from focusrange.api.connection import RigSource, settings_of
+from focusrange.api.scan_processing import OnPreview, Processing
+from focusrange.api.scan_setup import ScanSetup
 from focusrange.errors import InputError, PositionLost
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
@@ -19,7 +20,6 @@ from focusrange.rig.area import Area, is_area, open_area
 from focusrange.rig.capture import tiling
 from focusrange.rig.capture.area_resume import noting_a_stop, prepare_to_resume_area
 from focusrange.rig.capture.sweep import Shot, plan_sweep
-from focusrange.rig.plan import require_average
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
 from focusrange.rig.stages.stage import Stage
@@ -67,22 +67,18 @@ def capture_area(
     The other arguments are those of `capture`, and hold for every tile.
     """
     folder, cancel = Path(folder), cancel or Event()
-    require_average(average)
-    recipe, process = checked_recipe(recipe), process or recipe is not None
+    process = process or recipe is not None
     with ExitStack() as held:
         held.enter_context(claimed(folder))
         area = open_area(folder) if resume and (is_area(folder) or not folder.is_dir()) else None
         objective = objective or (area.manifest.objective if area else None)
-        settings = settings_of(rig).using(objective, preset)
-        named, calibration = calibration_for(settings, calibration)
+        setup = ScanSetup.checked(settings_of(rig), objective, preset, average, calibration, recipe)
+        calibration = setup.calibration
         if area is None:
             require_vacant(folder)
-            settings.even_sweep(start, stop, frames)
+            setup.settings.even_sweep(start, stop, frames)
 
-        opened = held.enter_context(connected(rig))
-        opened.use(objective, preset)
-        if calibration:
-            calibration.check_rig(opened)
+        opened = held.enter_context(setup.connected(rig))
         stage = opened.require_stage()
         origin = stage.position()
         if area:
@@ -103,7 +99,7 @@ def capture_area(
                 return area
             area.save()
 
-        options = {"calibration": named, "direction": direction}
+        options = {"calibration": setup.named_calibration, "direction": direction}
         watchers: dict[str, Any] = {"on_frame": on_frame, "on_preview": on_preview}
         take = partial(capture, opened, calibration=calibration, cancel=cancel, **watchers)
         with _processing_aside(options if process else None, cancel) as process_aside:
@@ -113,7 +109,7 @@ def capture_area(
         if process and area.finished and not cancel.is_set():
             from focusrange.api.stitch import stitch
 
-            stitching = Processing(options | {"recipe": recipe}, progress, [cancel])
+            stitching = Processing(options | {"recipe": setup.recipe}, progress, [cancel])
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area
 

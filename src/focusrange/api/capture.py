@@ -8,15 +8,10 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from focusrange.api.connection import RigSource, connected, settings_of
+from focusrange.api.connection import RigSource, settings_of
 from focusrange.api.rehearsal import rehearse
-from focusrange.api.scan_processing import (
-    LivePass,
-    OnPreview,
-    Processing,
-    checked_recipe,
-    true_scale,
-)
+from focusrange.api.scan_processing import LivePass, OnPreview, Processing, true_scale
+from focusrange.api.scan_setup import ScanSetup
 from focusrange.errors import InputError
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
@@ -25,7 +20,7 @@ from focusrange.rig.capture.mover import returning
 from focusrange.rig.capture.recording import Recorder, begin_scan
 from focusrange.rig.capture.resume import prepare_to_resume
 from focusrange.rig.capture.sweep import Shot, plan_sweep
-from focusrange.rig.plan import frames_to_cover, require_average
+from focusrange.rig.plan import frames_to_cover
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
 from focusrange.rig.settings import RigSettings
@@ -91,15 +86,14 @@ def capture(
     Every frame so far is kept after an error too, which then has a note that says how many.
     """
     folder, cancel = Path(folder), cancel or Event()
-    require_average(average)
-    recipe, process = checked_recipe(recipe), process or recipe is not None
+    process = process or recipe is not None
     with ExitStack() as held:
         held.enter_context(claimed(folder))
         settings = settings_of(rig)
         scan = _scan_to_resume(folder, resume, None if settings.by_hand else frames)
         objective = objective or (scan.lens.objective if scan else None)
-        settings = settings.using(objective, preset)
-        named, calibration = calibration_for(settings, calibration)
+        setup = ScanSetup.checked(settings, objective, preset, average, calibration, recipe)
+        settings, calibration = setup.settings, setup.calibration
         if (near_mm, far_mm) != (None, None):
             _check_distances(near_mm, far_mm, bool(calibration), (start, stop) != (None, None))
         if calibration and near_mm and far_mm:
@@ -109,10 +103,7 @@ def capture(
         if scan is None and not settings.by_hand:
             settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 
-        opened = held.enter_context(connected(rig))
-        opened.use(objective, preset)
-        if calibration:
-            calibration.check_rig(opened)
+        opened = held.enter_context(setup.connected(rig))
         origin = opened.position()
         scan = scan or begin_scan(
             opened,
@@ -144,27 +135,15 @@ def capture(
             recorder.finish()
             first_pass = live.first_pass if live else None
         if process:
-            options = {"calibration": named, "direction": direction, "recipe": recipe}
+            options = {
+                "calibration": setup.named_calibration,
+                "direction": direction,
+                "recipe": setup.recipe,
+            }
             if true_distances and not calibration:
                 options |= true_scale(opened, scan)
             scan.result = Processing(options, progress, [cancel]).run(scan, first_pass)
     return scan
-
-
-def calibration_for(
-    settings: RigSettings, given: "Calibration | str | os.PathLike[str] | None"
-) -> "tuple[Calibration | str | os.PathLike[str] | None, Calibration | None]":
-    """The one that is given, or else that of the objective in place: as named, and as loaded.
-
-    Processing gets it as named, so that the result can say which file it was.
-    """
-    settings.require_objective()
-    source = given or (settings.objective.calibration if settings.objective else None)
-    if source is None:
-        return None, None
-    from focusrange.calibration.store import finished_calibration
-
-    return source, finished_calibration(source)
 
 
 def _scan_to_resume(folder: Path, resume: bool, frames: int | None) -> Scan | None:

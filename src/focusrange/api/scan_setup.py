@@ -1,0 +1,60 @@
+"""What a sweep and an area both check before anything moves."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from focusrange.api.connection import RigSource, connected
+from focusrange.api.scan_processing import checked_recipe
+from focusrange.rig.plan import require_average
+from focusrange.rig.rig import Rig
+from focusrange.rig.settings import RigSettings
+
+if TYPE_CHECKING:
+    from focusrange.calibration.model import Calibration
+    from focusrange.processing.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class ScanSetup:
+    settings: RigSettings
+    """With the objective and the preset applied."""
+    objective: str | None
+    preset: str | None
+    calibration: "Calibration | None"
+    named_calibration: "Calibration | str | os.PathLike[str] | None"
+    """As it was named. Processing gets this one, so that the result can say which file it was."""
+    recipe: "Recipe | None"
+
+    @classmethod
+    def checked(
+        cls,
+        settings: RigSettings,
+        objective: str | None,
+        preset: str | None,
+        average: int | None,
+        calibration: "Calibration | str | os.PathLike[str] | None",
+        recipe: "Recipe | str | os.PathLike[str] | None",
+    ) -> "ScanSetup":
+        """It needs no device. With no calibration given, the objective's own is taken."""
+        require_average(average)
+        recipe = checked_recipe(recipe)
+        settings = settings.using(objective, preset)
+        settings.require_objective()
+        named = calibration or (settings.objective.calibration if settings.objective else None)
+        if named is None:
+            return cls(settings, objective, preset, None, None, recipe)
+        from focusrange.calibration.store import finished_calibration
+
+        return cls(settings, objective, preset, finished_calibration(named), named, recipe)
+
+    @contextmanager
+    def connected(self, rig: Rig | RigSource) -> Iterator[Rig]:
+        """The rig with its objective and preset in use, if it is the one that was calibrated."""
+        with connected(rig) as opened:
+            opened.use(self.objective, self.preset)
+            if self.calibration:
+                self.calibration.check_rig(opened)
+            yield opened

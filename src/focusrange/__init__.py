@@ -88,13 +88,13 @@ if TYPE_CHECKING:
         Section as Section,
     )
     from focusrange.processing.intake.first_pass import FirstPass as FirstPass
-    from focusrange.processing.measuring import (
+    from focusrange.processing.measuring.plane import Plane as Plane
+    from focusrange.processing.measuring.points import (
         Distance as Distance,
-        Plane as Plane,
         Point as Point,
         Profile as Profile,
-        Step as Step,
     )
+    from focusrange.processing.measuring.steps import Step as Step
     from focusrange.processing.recipe import Recipe as Recipe
     from focusrange.processing.result import (
         PlacedTile as PlacedTile,
@@ -154,7 +154,9 @@ else:
         "processing.geometry": ["Geometry"],
         "processing.inspection": ["Defect", "Inspection", "Reading", "Section"],
         "processing.intake.first_pass": ["FirstPass"],
-        "processing.measuring": ["Distance", "Plane", "Point", "Profile", "Step"],
+        "processing.measuring.plane": ["Plane"],
+        "processing.measuring.points": ["Distance", "Point", "Profile"],
+        "processing.measuring.steps": ["Step"],
         "processing.recipe": ["Recipe"],
         "processing.result": ["PlacedTile", "Result", "Segment"],
         "processing.settings": ["Settings"],

@@ -28,20 +28,12 @@ from focusrange.io.results.record import read_record
 from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection import Inspection
-from focusrange.processing.measuring import (
-    Box,
-    Distance,
-    Pixel,
-    Plane,
-    Point,
-    Profile,
-    Step,
-    comparing,
-    points,
-    steps,
-)
+from focusrange.processing.measuring import comparing, points, steps
 from focusrange.processing.measuring import plane as planes
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.measuring.plane import Plane
+from focusrange.processing.measuring.points import Distance, Pixel, Point, Profile
+from focusrange.processing.measuring.steps import Step
+from focusrange.processing.recipe import Box, Recipe
 from focusrange.processing.result import Result
 from focusrange.progress import Progress, silent
 

@@ -110,7 +110,7 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
             terms = field_terms(self.shape, row, column)
             axis = axis + sum(weight * term for weight, term in zip(self.field, terms, strict=True))
         distance = 1 / np.maximum(axis, 1 / FARTHEST_MM) if self.perspective else axis
-        return distance + self.offset_mm
+        return distance + self.offset_mm if self.offset_mm else distance
 
     def pixel_size(self, depth: ArrayLike) -> np.ndarray:
         """The width that one pixel covers at a depth, in the lateral unit."""
@@ -121,12 +121,18 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         return np.ones_like(depth, np.float64)
 
     def xyz(self, range_class: ArrayLike, row: ArrayLike, column: ArrayLike) -> np.ndarray:
-        """Points with X (right), Y (up) and Z on the last axis (Yim and Bovik, 20-24)."""
+        """Points with X, Y and Z on the last axis."""
+        return np.stack(np.broadcast_arrays(*self.coordinates(range_class, row, column)), -1)
+
+    def coordinates(
+        self, range_class: ArrayLike, row: ArrayLike, column: ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X (right), Y (up) and Z, which broadcast (Yim and Bovik, 20-24)."""
         z = self.depth(range_class, row, column)
-        size = self.pixel_size(z)
+        size = self.pixel_size(z if self.perspective else 0.0)
         x = (np.asarray(column) - (self.shape[1] - 1) / 2) * size
         y = ((self.shape[0] - 1) / 2 - np.asarray(row)) * size
-        return np.stack(np.broadcast_arrays(x, y, z), -1)
+        return x, y, z
 
     def uncertainty(self, range_class: float, class_error: float) -> float:
         """The standard uncertainty of Z, from that of the range class and that of the table."""

@@ -198,5 +198,9 @@ class Result:
 
     def is_shown(self, labels: np.ndarray) -> np.ndarray:
         """For each of some labels, whether its segment is not hidden."""
-        hidden = [segment.label for segment in self.objects if segment.hidden]
+        hidden = self._hidden_labels
         return np.isin(labels, hidden, invert=True) if hidden else np.ones(labels.shape, bool)
+
+    @cached_property
+    def _hidden_labels(self) -> list[int]:
+        return [segment.label for segment in self.objects if segment.hidden]

@@ -13,7 +13,7 @@ from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.gui.widgets.table import TextTable
 from focusrange.io.reports.numbers import quantity, span_notation
 from focusrange.processing.inspection import Defect, Reading, Section
-from focusrange.processing.measuring import Point
+from focusrange.processing.measuring.points import Point
 
 MOST_DOTS = 60
 

@@ -14,7 +14,7 @@ from focusrange.io.results.record import RECORD
 from focusrange.io.stacks import stacks_in
 from focusrange.io.stacks.image import IMAGE_SUFFIXES, read_header
 from focusrange.io.stacks.opening import MICROSCOPE_SUFFIXES
-from focusrange.processing.measuring import Plane
+from focusrange.processing.measuring.plane import Plane
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack

@@ -17,7 +17,7 @@ from focusrange.io.reports.numbers import span_notation
 from focusrange.io.reports.object_table import object_columns
 from focusrange.processing.edits import Hide, Rename
 from focusrange.processing.imaging.pictures import label_colours
-from focusrange.processing.measuring import Plane
+from focusrange.processing.measuring.plane import Plane
 from focusrange.processing.result import Result, Segment
 
 WORDS = ("Object", "Kind", "Note")

@@ -3,7 +3,7 @@
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.widgets.parts import Elided, Section, set_role
 from focusrange.io.reports.numbers import Notation, quantity, rounded
-from focusrange.processing.measuring import Pixel, Point
+from focusrange.processing.measuring.points import Pixel, Point
 
 CLASS_SHOWN = 0.1
 """Without a ±, depths are written finely enough to show this share of a frame step."""

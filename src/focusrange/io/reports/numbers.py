@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from focusrange.processing.geometry import FARTHEST_MM
-from focusrange.processing.inspection import Reading
+
+if TYPE_CHECKING:
+    from focusrange.processing.inspection import Reading
 
 SMALLER_UNITS = {"mm": ("µm", 1e3), "mm²": ("µm²", 1e6), "mm³": ("µm³", 1e9)}
 MOST_DECIMALS = 3  # in mm. A number that needs more is shown in µm
@@ -36,7 +39,7 @@ class Notation:
         return replace(self, decimals=-math.floor(math.log10(least * self.factor / 3.55)))
 
     @classmethod
-    def of_reading(cls, reading: Reading) -> "Notation":
+    def of_reading(cls, reading: "Reading") -> "Notation":
         if reading.mark.kind == "defects":
             return cls("", 1, 0)
         if math.isnan(reading.value) and reading.mark.limits:
@@ -74,7 +77,7 @@ def quantity(value: float, plus_minus: float, unit: str) -> str:
     return "" if math.isnan(value) else notation.with_unit(notation.interval(value, plus_minus))
 
 
-def reading_text(reading: Reading) -> str:
+def reading_text(reading: "Reading") -> str:
     if math.isnan(reading.value):
         return "not measured"
     if reading.mark.kind == "defects" and not reading.plus_minus:
@@ -83,7 +86,7 @@ def reading_text(reading: Reading) -> str:
     return notation.with_unit(notation.interval(reading.value, reading.plus_minus))
 
 
-def limits_text(reading: Reading, notation: Notation | None = None) -> str:
+def limits_text(reading: "Reading", notation: Notation | None = None) -> str:
     """In the unit that `reading_text` shows."""
     low, high = reading.mark.limits or (-math.inf, math.inf)
     notation = notation or Notation.of_reading(reading)

@@ -16,12 +16,12 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 def write_page(path: Path, template: Path, /, **values: Any) -> None:
     """Render a Jinja template, which may start with `{% extends "base.html" %}`."""
-    page = _compiled(template).render(version=__version__, **values)
+    page = compiled(template).render(version=__version__, **values)
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
 @cache
-def _compiled(template: Path) -> jinja2.Template:
+def compiled(template: Path) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,

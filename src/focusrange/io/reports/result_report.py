@@ -2,18 +2,21 @@
 
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from focusrange.io.reports.charts import Chart, profile_chart
 from focusrange.io.reports.figures import part_figures, stage_figure
 from focusrange.io.reports.numbers import limits_text, quantity, reading_text, span_notation
 from focusrange.io.reports.object_table import object_columns
 from focusrange.io.reports.overlay import overlay_of, typical_depth
-from focusrange.io.reports.page import TEMPLATES, write_page
+from focusrange.io.reports.page import TEMPLATES, compiled, write_page
 from focusrange.processing.imaging.pictures import sample
-from focusrange.processing.inspection import Inspection, Reading
 from focusrange.processing.result import MEASURED, Result
+
+if TYPE_CHECKING:
+    from focusrange.io.reports.charts import Chart
+    from focusrange.processing.inspection import Inspection, Reading
 
 MOST_ROWS = 100
 MOST_DEFECTS = 30
@@ -47,6 +50,13 @@ def write_report(path: Path, result: Result) -> None:
     )
 
 
+def load_templates() -> None:
+    """Ahead of `write_report`, which otherwise loads them itself."""
+    environment = compiled(TEMPLATES / "report.html").environment
+    for name in ("base.html", "parts.html", "inspection.css"):
+        environment.get_template(name)
+
+
 def summary(result: Result) -> str:
     rows, columns = result.geometry.shape
     segments = f"{len(result.objects)} segment{'' if len(result.objects) == 1 else 's'}"
@@ -58,7 +68,7 @@ def summary(result: Result) -> str:
     )
 
 
-def tally(inspection: Inspection) -> str:
+def tally(inspection: "Inspection") -> str:
     """Such as `4 pass, 1 fail`."""
     verdicts = [reading.verdict for reading in inspection.readings]
     counts = [(verdicts.count(verdict), verdict) for verdict in ("pass", "fail", "unsure")]
@@ -69,7 +79,7 @@ def _title(result: Result) -> str:
     return result.notes.get("sample") or "/".join(Path(result.source).parts[-2:]) or "Result"
 
 
-def _remarks(inspection: Inspection | None) -> list[str]:
+def _remarks(inspection: "Inspection | None") -> list[str]:
     return [*filter(None, (inspection.refusal, *inspection.notes))] if inspection else []
 
 
@@ -112,7 +122,7 @@ def _length(value: float, unit: str) -> str:
     return notation.with_unit(notation.exact(float(f"{value:.4g}")))
 
 
-def _cells(reading: Reading) -> dict[str, str]:
+def _cells(reading: "Reading") -> dict[str, str]:
     missing = "" if math.isnan(reading.missing) else f"{reading.missing:.0%}"
     return {
         "value": reading_text(reading),
@@ -121,10 +131,14 @@ def _cells(reading: Reading) -> dict[str, str]:
     }
 
 
-def _profiles(result: Result) -> list[Chart]:
+def _profiles(result: Result) -> "list[Chart]":
+    if not result.inspection:
+        return []
+    from focusrange.io.reports.charts import profile_chart
+
     return [
         profile_chart(f"{number}. {one.name}: {reading_text(one)}", one.section, result.geometry)
-        for number, one in enumerate(result.inspection.readings if result.inspection else (), 1)
+        for number, one in enumerate(result.inspection.readings, 1)
         if one.section and np.isfinite(one.section.height).any()
     ]
 

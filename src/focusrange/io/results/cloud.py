@@ -1,6 +1,5 @@
 """Measured points as a binary PLY file. As in the mesh, Z points at the camera."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,74 +17,69 @@ PLY_TYPES = {"<f4": "float", "|u1": "uchar", "<u2": "ushort", "<u4": "uint"}
 def write_cloud(path: Path, result: Result) -> None:
     height, width = result.geometry.shape
     measured = height * width * float(np.mean(sample(result.confidence, 200) >= MEASURED))
-    kept = min(1.0, (MOST_POINTS / max(measured, 1)) ** 0.5)
-    rows, columns = (even_indices(side, max(1, int(side * kept))) for side in (height, width))
-
-    def crossings() -> Iterator[np.ndarray]:
-        for band in np.array_split(
-            rows, min(len(rows), 1 + rows.size * columns.size // BAND_POINTS)
-        ):
-            pixels = (band[:, None] * width + columns).ravel()
-            yield pixels[result.is_shown(result.segments.take(pixels))]
-
-    write_points(path, result, crossings())
-
-
-def write_points(
-    path: Path,
-    result: Result,
-    bands: Iterable[np.ndarray],
-    levels: tuple[float, float] | None = None,
-) -> None:
-    """Write the pixels that were measured, short of infinity. Each band holds flat indices.
-
-    `levels` are the picture's black and white.
-    """
-    layout = np.dtype(
-        [
-            *((name, "<f4") for name in "xyz"),
-            *((name, "u1") for name in ("red", "green", "blue")),
-            ("segment", "<u2" if result.segments.itemsize <= 2 else "<u4"),
-        ]
-    )
-    levels, count = levels or display_range(result.all_in_focus), 0
+    share = min(1.0, (MOST_POINTS / max(measured, 1)) ** 0.5)
+    rows, columns = (even_indices(side, max(1, int(side * share))) for side in (height, width))
+    cloud, count, step = Cloud(result), 0, max(1, BAND_POINTS // len(columns))
     with path.open("wb") as file:
-        file.write(_header(result, layout, 0))
-        for pixels in bands:
-            points = _points(result, pixels, layout, levels)
-            file.write(points.data)
-            count += len(points)
+        file.write(cloud.header(0))
+        for first in range(0, len(rows), step):
+            points, kept = cloud.grid(rows[first : first + step], columns if share < 1 else None)
+            count += file.write(points[kept].data) // points.itemsize
         file.seek(0)
-        file.write(_header(result, layout, count))
+        file.write(cloud.header(count))
 
 
-def _points(
-    result: Result, pixels: np.ndarray, layout: np.dtype, levels: tuple[float, float]
-) -> np.ndarray:
-    pixels = pixels[result.confidence.take(pixels) >= MEASURED]
-    points = np.empty(len(pixels), layout)
-    if not len(pixels):
-        return points
-    width, picture = result.geometry.shape[1], result.all_in_focus
-    row = pixels // width
-    x, y, depth = result.geometry.xyz(result.range_class.take(pixels), row, pixels - row * width).T
-    colours = to_display(picture.reshape(-1, *picture.shape[2:]).take(pixels, 0)[None], levels)[0]
-    values = (x, y, -depth, *colours.T, result.segments.take(pixels))
-    for name, value in zip(layout.names or (), values, strict=True):
-        points[name] = value
-    return points if depth.max() < FARTHEST_MM / 2 else points[depth < FARTHEST_MM / 2]
+class Cloud:
+    """A result's pixels as the records of a PLY file."""
 
+    def __init__(self, result: Result) -> None:
+        self.result, self.levels = result, display_range(result.all_in_focus)
+        self.layout = np.dtype(
+            [
+                *((name, "<f4") for name in "xyz"),
+                *((name, "u1") for name in ("red", "green", "blue")),
+                ("segment", "<u2" if result.segments.itemsize <= 2 else "<u4"),
+            ]
+        )
 
-def _header(result: Result, layout: np.dtype, count: int) -> bytes:
-    """Its length does not depend on the count, which is known only at the end."""
-    geometry, padding = result.geometry, " " * (COUNT_DIGITS - len(str(count)))
-    lines = [
-        "ply",
-        "format binary_little_endian 1.0",
-        f"comment x (right) and y (up) in {geometry.lateral_unit}",
-        f"comment z (toward the camera: minus the depth) in {geometry.depth_unit}{padding}",
-        f"element vertex {count}",
-        *(f"property {PLY_TYPES[layout[name].str]} {name}" for name in layout.names or ()),
-        "end_header",
-    ]
-    return "".join(f"{line}\n" for line in lines).encode()
+    def grid(
+        self, rows: np.ndarray, columns: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The records where rows and columns cross, by default all columns, and which to keep.
+
+        Those are the ones that were measured, short of infinity, and are not hidden. The records
+        are plain bytes, which NumPy copies several times faster than fields.
+        """
+        result = self.result
+
+        def crossings(image: np.ndarray) -> np.ndarray:
+            return image[rows] if columns is None else image[rows].take(columns, 1)
+
+        across = np.arange(result.geometry.shape[1]) if columns is None else columns
+        x, y, depth = result.geometry.coordinates(
+            crossings(result.range_class), rows[:, None], across
+        )
+        colours = to_display(crossings(result.all_in_focus), self.levels).transpose(2, 0, 1)
+        labels = crossings(result.segments)
+        points = np.empty(labels.shape, self.layout)
+        for name, value in zip(
+            self.layout.names or (), (x, y, -depth, *colours, labels), strict=True
+        ):
+            points[name] = value
+        kept = (crossings(result.confidence) >= MEASURED) & (depth < FARTHEST_MM / 2)
+        return points.view(f"V{points.itemsize}").ravel(), (kept & result.is_shown(labels)).ravel()
+
+    def header(self, count: int) -> bytes:
+        """Its length does not depend on the count, which is known only at the end."""
+        geometry, layout = self.result.geometry, self.layout
+        padding = " " * (COUNT_DIGITS - len(str(count)))
+        lines = [
+            "ply",
+            "format binary_little_endian 1.0",
+            f"comment x (right) and y (up) in {geometry.lateral_unit}",
+            f"comment z (toward the camera: minus the depth) in {geometry.depth_unit}{padding}",
+            f"element vertex {count}",
+            *(f"property {PLY_TYPES[layout[name].str]} {name}" for name in layout.names or ()),
+            "end_header",
+        ]
+        return "".join(f"{line}\n" for line in lines).encode()

@@ -7,36 +7,71 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from imagecodecs import deflate_adler32
 
-from focusrange.io.results.cloud import write_points
-from focusrange.processing.imaging.pictures import display_range
+from focusrange.io.png import png_file
+from focusrange.io.results.cloud import BAND_POINTS, Cloud
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.labels import Box, bounding_boxes
 from focusrange.processing.result import Result
 
 BAND_ROWS = 16
 ADLER_MODULUS = 65521
+HELD_POINTS = 1_000_000  # before they are added to their files
 
 
 def write(path: Path, result: Result) -> None:
-    """Each cloud holds every measured pixel of its segment. The work stays within its box."""
+    """Each cloud holds every measured pixel of its segment."""
     path.mkdir()
-    boxes, levels = bounding_boxes(result.segments), display_range(result.all_in_focus)
-    width = result.geometry.shape[1]
+    boxes = bounding_boxes(result.segments)
+    names = {one.label: path / f"segment_{one.label:03}" for one in result.shown}
+    names = {label: name for label, name in names.items() if label in boxes}
 
-    def pixels_of(label: int) -> Iterator[np.ndarray]:
-        rows, columns = boxes[label]
-        step = max(1, 50_000 // (columns.stop - columns.start))
-        for top in range(rows.start, rows.stop, step):
-            row, column = np.nonzero(result.segments[top : top + step, columns] == label)
-            yield (row + top) * width + (column + columns.start)
+    def write_mask(label: int) -> None:
+        mask = _mask(result.segments, label, boxes[label])
+        names[label].with_suffix(".png").write_bytes(mask)
 
-    def write_one(label: int) -> None:
-        name = path / f"segment_{label:03}"
-        name.with_suffix(".png").write_bytes(_mask(result.segments, label, boxes[label]))
-        write_points(name.with_suffix(".ply"), result, pixels_of(label), levels)
+    list(threaded(write_mask, names))
+    _write_clouds({label: name.with_suffix(".ply") for label, name in names.items()}, result)
 
-    list(threaded(write_one, [one.label for one in result.shown if one.label in boxes]))
+
+def _write_clouds(files: dict[int, Path], result: Result) -> None:
+    """One pass over the picture serves all segments, however their boxes overlap."""
+    cloud, counts = Cloud(result), dict.fromkeys(files, 0)
+    for file in files.values():
+        file.write_bytes(cloud.header(0))
+    for held in _points_by_segment(cloud, result.geometry.shape):
+        for label in held.keys() & files.keys():
+            with files[label].open("ab") as opened:
+                opened.writelines(points.data for points in held[label])
+            counts[label] += sum(map(len, held[label]))
+    for label, file in files.items():
+        with file.open("r+b") as opened:
+            opened.write(cloud.header(counts[label]))
+
+
+def _points_by_segment(
+    cloud: Cloud, shape: tuple[int, int]
+) -> Iterator[dict[int, list[np.ndarray]]]:
+    step = max(1, BAND_POINTS // shape[1])
+
+    def sorted_points(top: int) -> dict[int, list[np.ndarray]]:
+        found: dict[int, list[np.ndarray]] = {}
+        for first in range(top, min(top + rows_held, shape[0]), step):
+            points, kept = cloud.grid(np.arange(first, min(first + step, shape[0])))
+            pixels = np.flatnonzero(kept)
+            labels = cloud.result.segments[first : first + step].take(pixels)
+            order = labels.argsort(kind="stable")
+            points, labels = points.take(pixels.take(order)), labels.take(order)
+            starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
+            for label, run in zip(
+                labels[starts].tolist(), np.split(points, starts)[1:], strict=True
+            ):
+                found.setdefault(label, []).append(run)
+        return found
+
+    rows_held = step * (HELD_POINTS // BAND_POINTS)
+    return threaded(sorted_points, range(0, shape[0], rows_held))
 
 
 def _mask(segments: np.ndarray, label: int, box: Box) -> bytes:
@@ -54,17 +89,13 @@ def _mask(segments: np.ndarray, label: int, box: Box) -> bytes:
             inside = segments[top : top + BAND_ROWS, columns] == label
             band[:, 1:][:, columns] = inside.view(np.uint8) * np.uint8(255)
             blocks.append(_deflated(band.data))
-            checksum = zlib.adler32(band.data, checksum)
+            checksum = deflate_adler32(band.tobytes(), checksum)
         else:  # over zeros, Adler's first sum stands still and the second grows by it
             blocks.append(_deflated_zeros(shape[0] * shape[1]))
             second, first = divmod(checksum, 2**16)
             checksum = (second + shape[0] * shape[1] * first) % ADLER_MODULUS * 2**16 + first
     pixels = b"".join([*blocks, b"\x03\x00", struct.pack(">I", checksum)])  # an empty last block
-    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in (b"IHDR" + header, b"IDAT" + pixels, b"IEND")
-    )
+    return b"".join(png_file((height, width), 1, 8, pixels))
 
 
 def _deflated(content: memoryview | bytes) -> bytes:

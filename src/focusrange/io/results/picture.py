@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from focusrange.errors import InputError
@@ -78,25 +77,21 @@ def _write_jpeg(path: Path, result: Result) -> None:
 
 
 def _write_png(path: Path, result: Result) -> None:
-    """Pillow writes no colour of 16 bits."""
+    from focusrange.io.png import encode_png
+
     picture = result.all_in_focus
     grey_or_colour = picture.ndim == 2 or (picture.shape[2] in (3, 4) and not result.channel_names)
     if not (grey_or_colour and picture.dtype in (np.uint8, np.uint16)):
         picture = _eight_bits(result)
-    if picture.ndim == 3:
-        order = cv2.COLOR_RGB2BGR if picture.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
-        picture = cv2.cvtColor(picture, order)
-    metadata = {
-        cv2.IMAGE_METADATA_ICCP: result.icc_profile,
-        cv2.IMAGE_METADATA_EXIF: result.exif and result.exif.removeprefix(b"Exif\0\0"),
-    }
-    blocks = {kind: np.frombuffer(block, np.uint8) for kind, block in metadata.items() if block}
-    path.write_bytes(cv2.imencodeWithMetadata(".png", picture, [*blocks], [*blocks.values()])[1])
+    with path.open("wb") as file:
+        file.writelines(encode_png(picture, result.icc_profile, result.exif))
 
 
 def _eight_bits(result: Result) -> np.ndarray:
     """A photograph keeps its exposure. Other deep pixels are stretched over the range they use."""
     picture = result.all_in_focus
+    if picture.dtype == np.uint8 and picture.shape[2:] in ((), (3,)):
+        return picture
     is_photograph = picture.dtype == np.uint16 and (result.icc_profile or result.exif)
     levels = (0, 65535) if is_photograph else display_range(picture)
     shown = np.empty((*picture.shape[:2], 3), np.uint8)

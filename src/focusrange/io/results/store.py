@@ -60,6 +60,15 @@ def write_result(
         keep_marks(folder, result.inspection.recipe)
 
 
+def load_writers() -> None:
+    """Load all that `write_result` needs, for a caller that has an idle core before it does."""
+    from imagecodecs import deflate_crc32  # noqa: F401
+
+    from focusrange.io.reports.result_report import load_templates
+
+    load_templates()
+
+
 def amend_result(result: Result, folder: Path, progress: Progress = silent) -> None:
     """Store a result's edits in the folder that holds it. Files that they do not touch stay."""
     with claimed(folder):

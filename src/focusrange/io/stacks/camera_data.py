@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from PIL.Image import Exif
 
 _DAMAGE = (SyntaxError, OSError, ValueError, TypeError, AttributeError, struct.error)
+ORIENTATION = 0x0112
 _EXIF_DIRECTORY, _TAKEN, _TAKEN_FRACTION = 0x8769, 0x9003, 0x9291
 _KEPT = (271, 272, 306, 315, 33432)  # make, model, date, artist and copyright
 # The maker's note, which may repeat the GPS position; a pointer; and what describes stored pixels.

@@ -58,7 +58,12 @@ def _reader(path: Path) -> ModuleType:
         from focusrange.io.stacks import raw
 
         return raw
-    if _first_bytes(path, 12)[4:] in _HEIC_BRANDS:
+    start = _first_bytes(path, 12)
+    if start.startswith(b"\x89PNG\r\n"):
+        from focusrange.io.stacks import png
+
+        return png
+    if start[4:] in _HEIC_BRANDS:
         from focusrange.io.stacks import heic
 
         return heic

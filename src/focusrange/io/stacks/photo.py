@@ -1,28 +1,25 @@
-"""JPEG, PNG and their kin. Pillow reads the header, and the fastest strict decoder the pixels."""
+"""JPEG, BMP and their kin. Pillow reads the header, and the fastest strict decoder the pixels."""
 
 import re
 from pathlib import Path
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin
+from PIL import Image, ImageFile, JpegImagePlugin
 
-from focusrange.io.stacks.camera_data import read_exif
+from focusrange.io.stacks.camera_data import ORIENTATION, read_exif
 from focusrange.io.stacks.header import Header, damaged
-from focusrange.io.stacks.png import decode_png
 
 
 def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         image = _identified(file, path)
-        # getexif() would decode a whole PNG.
         exif = read_exif(image.info["exif"]) if "exif" in image.info else None
         return Header(
             image.size[::-1],
             _channels(image),
-            _pixel_type(image),
-            exif.get(ExifTags.Base.Orientation, 1) if exif else 1,
+            "uint16" if "16" in image.mode or image.mode == "I" else "uint8",
+            exif.get(ORIENTATION, 1) if exif else 1,
             exif=exif,
             icc_profile=image.info.get("icc_profile"),
         )
@@ -37,8 +34,6 @@ def _identified(file: BinaryIO, path: Path) -> ImageFile.ImageFile:
     file.seek(0)
     if start.startswith(b"\xff\xd8"):
         return JpegImagePlugin.JpegImageFile(file)
-    if imagecodecs.png_check(start):
-        return PngImagePlugin.PngImageFile(file)
     Image.init()
     for name in ("BMP", "PPM", "JPEG2000", "WEBP", "GIF"):
         open_header, accepts = Image.OPEN[name]
@@ -49,8 +44,6 @@ def _identified(file: BinaryIO, path: Path) -> ImageFile.ImageFile:
 
 def decode(path: Path) -> np.ndarray:
     data = path.read_bytes()
-    if imagecodecs.png_check(data):
-        return decode_png(data)
     if data.startswith(b"\xff\xd8"):
         import simplejpeg
 
@@ -84,9 +77,3 @@ def _channels(image: ImageFile.ImageFile) -> int:
         colours = colours.reshape(-1, len(image.palette.rawmode or "RGB"))[:, :3]
         return 1 if (colours == colours[:, :1]).all() else 3
     return 4 if image.mode == "RGBA" else 1 if len(image.getbands()) < 3 else 3
-
-
-def _pixel_type(image: ImageFile.ImageFile) -> str:
-    # Pillow calls 16-bit colour "RGB" too: only the stored mode, such as "RGB;16B", tells.
-    stored = image.tile[0].args if image.format == "PNG" else image.mode
-    return "uint16" if "16" in str(stored) or stored == "I" else "uint8"

@@ -12,10 +12,3 @@ result's geometry. A height grows toward the camera, and a depth away from it.
     comparing          one result less another
     capability         the statistics of a batch
 """
-
-from focusrange.processing.measuring.plane import Plane
-from focusrange.processing.measuring.points import Distance, Pixel, Point, Profile
-from focusrange.processing.measuring.steps import Step
-from focusrange.processing.recipe import Box
-
-__all__ = ["Box", "Distance", "Pixel", "Plane", "Point", "Profile", "Step"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from focusrange.gui.explore.editing.edits import revised
 from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
-from focusrange.processing.measuring import Pixel
+from focusrange.processing.measuring.points import Pixel
 from focusrange.processing.recipe import Recipe, box_axes, corners
 
 REACH_PX = 7

@@ -11,7 +11,7 @@ from focusrange.errors import InputError
 from focusrange.gui.explore.editing.grips import Grip, grip_at, mark_at
 from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.processing.edits import Join, Split, Stroke
-from focusrange.processing.measuring import Pixel
+from focusrange.processing.measuring.points import Pixel
 from focusrange.processing.recipe import KINDS, corners
 
 

@@ -12,7 +12,7 @@ from focusrange.gui.widgets.parts import short_unit
 from focusrange.io.reports.numbers import span_notation
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring import Plane
+from focusrange.processing.measuring.plane import Plane
 from focusrange.processing.result import MEASURED, Result
 
 OUTLIERS = 0.002

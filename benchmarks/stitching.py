@@ -33,6 +33,7 @@ from focusrange.rig.settings import RigSettings
 VIEW = (240, 320)
 PIXEL_MM = 0.004
 LARGE = (1944, 2592)
+SQUARE = 256
 
 
 def flat_rig(grain: int) -> RigSettings:
@@ -100,12 +101,23 @@ def seam_steps(result: Result) -> tuple[float, float]:
     return max(steps), np.abs(middles).max()
 
 
-def large_tile(corner: np.ndarray, grain: np.ndarray) -> Result:
-    """Drawn, not processed: pads on a plate, whose grain is two layers that repeat out of step."""
+def grain_at(corner: np.ndarray) -> np.ndarray:
+    """A tile's view of a grain without end. Each square of it has its own seed."""
+    first, last = corner // SQUARE, (corner + LARGE) // SQUARE
+
+    def square(*place: int) -> np.ndarray:
+        noise = np.random.default_rng(place).integers(0, 256, (SQUARE, SQUARE), np.uint8)
+        return cv2.GaussianBlur(noise, (0, 0), 0.8)
+
+    rows, columns = map(range, first, last + 1)
+    top, left = corner % SQUARE
+    squares = np.block([[square(row, column) for column in columns] for row in rows])
+    return squares[top : top + LARGE[0], left : left + LARGE[1]]
+
+
+def large_tile(corner: np.ndarray) -> Result:
+    """Drawn, not processed: pads on a plate."""
     row, column = (start + np.arange(side) for start, side in zip(corner, LARGE, strict=True))
-    picture = sum(
-        grain.take(row % n, 0).take(column % m, 1) for n, m in ((4001, 4003), (3301, 3203))
-    )
     on_pad = (row[:, None] % 1500 < 600) & (column % 1700 < 700)
     pad = (row[:, None] // 1500 - row[0] // 1500) * 3 + column // 1700 - column[0] // 1700
     result = Result(
@@ -113,7 +125,7 @@ def large_tile(corner: np.ndarray, grain: np.ndarray) -> Result:
         confidence=np.full(LARGE, 0.9, np.float32),
         uncertainty=np.full(LARGE, 0.03, np.float32),
         segments=np.where(on_pad, 2 + pad, 1).astype(np.uint16),
-        all_in_focus=picture,
+        all_in_focus=grain_at(corner) // 2 + np.uint8(40) * on_pad,
         objects=[],
         geometry=Geometry(shape=LARGE, classes=(0.0, 15.0), axis=(0.0, 0.15), pixel_size_um=1.0),
         settings=Settings(),
@@ -132,16 +144,14 @@ def large_tile(corner: np.ndarray, grain: np.ndarray) -> Result:
 
 def at_scale(folder: Path, side: int, with_stage: bool) -> None:
     rng = np.random.default_rng(0)
-    grain = cv2.GaussianBlur(rng.integers(0, 128, (4003, 4003), np.uint8), (0, 0), 0.8)
     even = np.indices((side, side)).reshape(2, -1).T * np.multiply(LARGE, 0.9)
     corners = (even + rng.uniform(0, 10, even.shape)).astype(int)
     read, tiles = lru_cache(OPEN_TILES)(partial(read_result, mapped=True)), []
     for number, (corner, stage) in enumerate(zip(corners, even / 1000, strict=True)):
         if not (folder / f"{side}-{number}").exists():
-            focusrange.save_result(large_tile(corner, grain), folder / f"{side}-{number}")
+            focusrange.save_result(large_tile(corner), folder / f"{side}-{number}")
         stage_mm = (stage[1], -stage[0]) if with_stage else None
         tiles.append(Tile(str(number), partial(read, folder / f"{side}-{number}"), stage_mm))
-    del grain
     peak, process = [0], psutil.Process()
 
     def watch() -> None:

@@ -71,8 +71,9 @@ def read_tiff(path: Path, mapped: bool = False) -> np.ndarray:
     with tifffile.TiffFile(path) as tiff:
         if len(tiff.pages) > 1:
             return np.dstack([page.asarray() for page in tiff.pages])
-        if mapped and tiff.pages.first.is_memmappable:
-            return np.asarray(tifffile.memmap(path, mode="c"))
+        if mapped and (page := tiff.pages.first).is_memmappable and page.dtype:
+            dtype = page.dtype.newbyteorder(tiff.byteorder)
+            return np.asarray(np.memmap(path, dtype, "c", page.dataoffsets[0], page.shape))
         return tiff.asarray()
 
 

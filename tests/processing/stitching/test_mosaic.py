@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from focusrange import InputError
+from focusrange.processing.stitching.matching import Matcher
 from focusrange.processing.stitching.mosaic import stitch_tiles
 from tests.processing.stitching.sample import (
     FRAMES,
@@ -168,3 +169,13 @@ def test_a_tile_that_fits_one_neighbour_and_contradicts_the_rest_is_left_out():
     results = [*map(Sample(grain(SIZE)).result, CORNERS), Sample(look_alike).result(CORNERS[4])]
     whole = stitch_tiles(tiles_of(results))
     assert len(whole.tiles) == 9 and whole.warnings[0].endswith(": t9.")
+
+
+def test_without_a_stage_only_a_few_partners_of_each_tile_are_searched(monkeypatch):
+    searched, search = [], Matcher.search
+    monkeypatch.setattr(Matcher, "search", lambda m, pair: searched.append(pair) or search(m, pair))
+    corners = grid(5, 5)
+    results = [*map(Sample(grain((570, 740))).result, corners)]
+    whole = stitch_tiles(tiles_of(results))
+    assert len(whole.tiles) == 25 and np.ptp(origin(whole, corners), axis=0).max() < 0.2
+    assert len(searched) <= 4 * 25  # of 300 pairs

@@ -40,14 +40,12 @@ class Maps:
             return self
         smooth = _shift(self.range_class, fraction)
         at_step = np.abs(smooth - self.range_class) > APART / 4
-        channels = np.atleast_3d(self.picture)
-        picture = np.dstack([_shift(channels[..., n], fraction) for n in range(channels.shape[2])])
         return Maps(
             np.where(at_step, self.range_class, smooth),
             self.confidence,
             self.uncertainty,
             self.segments,
-            picture.reshape(self.picture.shape),
+            _shift(self.picture, fraction).reshape(self.picture.shape),
         )
 
 
@@ -142,7 +140,8 @@ def _copy(source: Maps, target: Maps) -> None:
     for values, room in zip(vars(source).values(), vars(target).values(), strict=True):
         if values.dtype.kind == "f" and room.dtype.kind != "f":
             limits = np.iinfo(room.dtype)
-            values = np.rint(values).clip(limits.min, limits.max)
+            values = np.rint(values)
+            values.clip(limits.min, limits.max, out=values)
         room[...] = values
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.labels import Box
-from focusrange.processing.result import DirectionOrigin, Result
+from focusrange.processing.result import BAND_ROWS, DirectionOrigin, Result
 from focusrange.processing.stitching.tile import Tile
 
 SLACK = 0.1  # of a step: a tile's sweep may reach this far past the whole's without adding a plane
@@ -53,8 +53,12 @@ class DepthAxis:
         row, column = (
             np.arange(side)[span] for side, span in zip(geometry.shape, box, strict=True)
         )
-        depth = geometry.depth(self.tiles[index].read().range_class[box], row[:, None], column)
-        return ((depth - self.start) / self.step).astype(np.float32)
+        own = self.tiles[index].read().range_class[box]
+        classes = np.empty(own.shape, np.float32)
+        for band in (np.s_[top : top + BAND_ROWS] for top in range(0, len(own), BAND_ROWS)):
+            depth = geometry.depth(own[band], row[band, None], column)
+            classes[band] = (depth - self.start) / self.step
+        return classes
 
     def planes(self, index: int) -> np.ndarray:
         """The class of each of a tile's frames."""

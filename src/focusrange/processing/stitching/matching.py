@@ -24,9 +24,8 @@ CONTRADICTING = 0.25  # two textures that correlate less than this are not the s
 LEAST_OVERLAP_PX = 8
 LEAST_AREA_PX = 600  # in less, unrelated textures may correlate by chance
 MOST_SIDE_PX = 1200  # of the part of an overlap that is compared
-PATTERN = (
-    3.5  # times the strength of the frequencies around it, which a random grain seldom reaches
-)
+SCREENED_SIDE_PX = 300  # a wide overlap is compared only if this much of it is no contradiction
+PATTERN = 3.5  # times the strength of the frequencies around it, which grain seldom reaches
 RIVAL_MISFIT = 2.0
 """A match is in doubt if another shift's misfit, 1 - correlation, is within this factor."""
 
@@ -59,21 +58,31 @@ class Matcher:
         # Dust and the sensor's pattern match without any shift.
         self._weights[np.ix_(*(np.abs(shifts) <= 3 for shifts in self._shifts))] = 0
 
+    def promise(self, pair: Pair) -> float:
+        """The best shift's score on the reduced pictures, in standard deviations of all.
+
+        It takes a hundredth of the time of a `search`, and reads neither tile.
+        """
+        scores, spread = self._all_shifts(pair)
+        return float(scores.max()) / (spread or 1)
+
     def search(self, pair: Pair) -> Match | None:
         """The best match over all shifts, if there is one."""
-        product = cv2.mulSpectrums(*(self._spectra[index] for index in pair), 0, conjB=True)
-        scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT) * self._weights
-        least = LEAST_PEAK * float(cv2.meanStdDev(scores)[1][0, 0])
+        scores, spread = self._all_shifts(pair)
+        least = LEAST_PEAK * spread
         found: list[Match | None] = []
-        for _ in range(PROPOSALS):
+        for proposal in range(PROPOSALS):
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             if scores[row, column] <= least:
                 break
-            least = least if found else scores[row, column] / 2.5  # its rivals, however weak
+            least = least if proposal else scores[row, column] / 2.5  # its rivals, however weak
             around = np.arange(-3, 4)
             scores[np.ix_((row + around) % len(scores), (column + around) % scores.shape[1])] = 0
             shift = self._factor * np.array([self._shifts[0][row], self._shifts[1][column]])
-            found.append(self.compare(pair, shift, self._factor + 2))
+            radius_px = self._factor + 2
+            wide = np.min(self._shape - np.abs(shift)) > 2 * SCREENED_SIDE_PX
+            if not (wide and self.contradicts(pair, shift, radius_px, SCREENED_SIDE_PX)):
+                found.append(self.compare(pair, shift, radius_px))
         return _best([match for match in found if match])
 
     def compare(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
@@ -95,16 +104,27 @@ class Matcher:
             return Match(found, peak, area_px, certain=False)
         return Match(found + fraction, peak, area_px)
 
-    def contradicts(self, pair: Pair, shift: np.ndarray, radius_px: int) -> bool:
+    def contradicts(
+        self, pair: Pair, shift: np.ndarray, radius_px: int, side_px: int = MOST_SIDE_PX
+    ) -> bool:
         """Whether both tiles have texture where they would overlap, and it is not the same."""
         boxes = overlap(self._shape, shift)
         if boxes is None or any(
-            np.mean(self._tiles[index].read().confidence[box][::4, ::4] >= MEASURED) < 0.5
+            np.mean(
+                _middle(self._tiles[index].read().confidence[box], side_px)[::4, ::4] >= MEASURED
+            )
+            < 0.5
             for index, box in zip(pair, boxes, strict=True)
         ):
             return False
-        scores, area_px = self._scores(pair, shift, radius_px, np.asarray)
+        scores, area_px = self._scores(pair, shift, radius_px, np.asarray, side_px)
         return bool(area_px and scores.max() < CONTRADICTING)
+
+    def _all_shifts(self, pair: Pair) -> tuple[np.ndarray, float]:
+        """Phase correlation of the reduced pictures, and the standard deviation of its scores."""
+        product = cv2.mulSpectrums(*(self._spectra[index] for index in pair), 0, conjB=True)
+        scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT) * self._weights
+        return scores, float(cv2.meanStdDev(scores)[1][0, 0])
 
     def _scores(
         self,
@@ -112,13 +132,14 @@ class Matcher:
         shift: np.ndarray,
         radius_px: int,
         prepare: Callable[[np.ndarray], np.ndarray],
+        side_px: int = MOST_SIDE_PX,
     ) -> tuple[np.ndarray, int]:
         """The correlation at each whole shift around one, and the area compared: 0 if too small."""
         boxes = overlap(self._shape, shift)
         if boxes is None:
             return np.zeros(0), 0
         first, second = (
-            _detail(prepare(_grey(_middle(self._tiles[index].read().all_in_focus[box]))))
+            _detail(prepare(_grey(_middle(self._tiles[index].read().all_in_focus[box], side_px))))
             for index, box in zip(pair, boxes, strict=True)
         )
         rows, columns = (
@@ -170,9 +191,9 @@ def _peak_offset(scores: np.ndarray) -> np.ndarray | None:
     return np.clip(np.linalg.solve(curvature, slope), -1, 1) if weak > 0.02 * abs(strong) else None
 
 
-def _middle(picture: np.ndarray) -> np.ndarray:
-    top, left = (max(0, side - MOST_SIDE_PX) // 2 for side in picture.shape[:2])
-    return picture[top : top + MOST_SIDE_PX, left : left + MOST_SIDE_PX]
+def _middle(picture: np.ndarray, side_px: int) -> np.ndarray:
+    top, left = (max(0, side - side_px) // 2 for side in picture.shape[:2])
+    return picture[top : top + side_px, left : left + side_px]
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:
@@ -186,10 +207,10 @@ def _without_patterns(grey: np.ndarray) -> np.ndarray:
     rows, columns = grey.shape
     padding = [cv2.getOptimalDFTSize(side) - side for side in grey.shape]
     band = cv2.copyMakeBorder(grey - cv2.blur(grey, (11, 11)), 0, padding[0], 0, padding[1], 0)
-    spectrum = np.fft.rfft2(band)
+    spectrum = np.fft.rfft2(band, norm="ortho")  # unscaled, NumPy goes by way of float64
     log = np.log(np.abs(spectrum) + np.float32(1e-20))
     excess = np.maximum(log - cv2.blur(log, (15, 15)) - np.float32(np.log(PATTERN)), 0)
-    return np.fft.irfft2(spectrum * np.exp(-2 * excess), band.shape)[:rows, :columns]
+    return np.fft.irfft2(spectrum * np.exp(-2 * excess), band.shape, norm="ortho")[:rows, :columns]
 
 
 def _detail(grey: np.ndarray, smoothing_px: float = 1.0) -> np.ndarray:

@@ -125,7 +125,8 @@ class _Preparation:
         axis, levels, result = self._axis, self._levels, self._axis.tiles[index].read()
         classes = axis.classes(index, WHOLE) - self._curvature - np.float32(levels.offsets[index])
         gains = np.exp([-one.offsets[index] for one in self._light]).astype(np.float32)
-        picture = np.atleast_3d(result.all_in_focus) * (self._unshading * gains)
+        picture = self._unshading * np.tile(gains, (classes.shape[1], 1))  # long rows are faster
+        picture *= np.atleast_3d(result.all_in_focus)
         # Where frames are unevenly spaced, a tile's class is not one of the whole.
         steps = np.abs(np.gradient(axis.planes(index))).astype(np.float32)
         step = (
@@ -139,7 +140,7 @@ class _Preparation:
             result.confidence,
             np.sqrt((step * uncertainty) ** 2 + np.float32(levels.misfit**2)),
             self._labels[index].astype(np.uint32).take(result.segments),
-            picture.astype(np.float32, copy=False).reshape(result.all_in_focus.shape),
+            picture.reshape(result.all_in_focus.shape),
         ).shifted(self._fractions[index])
         maps.range_class.clip(0, self._last_class, out=maps.range_class)
         return maps

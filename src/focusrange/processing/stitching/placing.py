@@ -6,18 +6,19 @@ refutes false matches, and places the tiles that have none. A tile that most of 
 contradict is dropped. Least squares over all matches gives the corners.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, compress
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.stitching.matching import LEAST_OVERLAP_PX, Match, Matcher
+from focusrange.processing.stitching.matching import LEAST_OVERLAP_PX, LEAST_PEAK, Match, Matcher
 from focusrange.processing.stitching.tile import Pair, Tile, neighbours
 from focusrange.progress import Progress
 
-NEAREST_TILES = 4  # that are searched for a match, where a stage's positions say which they are
+NEAREST_TILES = 4  # that are searched for a match first: the nearest, or else the most promising
 STAGE_TOLERANCE = 0.04  # of a tile's longer side: how far a stage may be off between two tiles
 AGREEMENT_PX = 2.0
 
@@ -46,13 +47,19 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
                 matches[pair] = match
         tried.update(new)
 
+    @cache
+    def contradicts(pair: Pair, shift: tuple[float, float]) -> bool:
+        return matcher.contradicts(pair, np.array(shift), round(2 * AGREEMENT_PX) + 1)
+
     to_pixels, tolerance_px = None, max(3.0, STAGE_TOLERANCE * max(shape))
     if np.isfinite(stage).all() and np.ptp(stage, axis=0).any():
         search(_nearest_pairs(stage))
         to_pixels = _stage_map(stage, matches, tolerance_px)
     if to_pixels is None:
-        search(combinations(range(count), 2))
-        expected, radius_px = _largest_group(count, matches, matcher, shape), 2 * AGREEMENT_PX
+        expected, radius_px = np.full((count, 2), np.nan), 2 * AGREEMENT_PX
+        for likely in _likely_pairs(matcher, expected):
+            search(likely)
+            expected[:] = _largest_group(count, matches, contradicts, shape)
     else:
         expected, radius_px = stage @ to_pixels, tolerance_px
 
@@ -86,6 +93,29 @@ def _nearest_pairs(stage: np.ndarray) -> Iterable[Pair]:
         for other in order[: NEAREST_TILES + 1]:
             if other != first:
                 yield min(first, other), max(first, other)
+
+
+def _likely_pairs(matcher: Matcher, corners: np.ndarray) -> Iterator[list[Pair]]:
+    """Rounds of ever more pairs, for the tiles whose corners the caller has yet to fill in."""
+    count = len(corners)
+
+    def with_later_tiles(first: int) -> list[float]:
+        return [matcher.promise((first, other)) if other > first else 0 for other in range(count)]
+
+    promise = np.array([*threaded(with_later_tiles, range(count))])
+    promise += promise.T
+    partners = NEAREST_TILES
+    while lost := np.flatnonzero(np.isnan(corners[:, 0])).tolist():
+        yield [
+            (min(tile, other), max(tile, other))
+            for tile in lost
+            for other in np.argsort(-promise[tile], kind="stable")[:partners].tolist()
+            if promise[tile, other] > LEAST_PEAK
+        ]
+        newly_lost = np.isnan(np.delete(corners, lost, 0)).any()  # another group is now the largest
+        if partners >= count - 1 and not newly_lost:
+            return
+        partners *= 2
 
 
 def _stage_map(
@@ -122,7 +152,10 @@ def _stage_map(
 
 
 def _largest_group(
-    count: int, matches: dict[Pair, Match], matcher: Matcher, shape: tuple[int, int]
+    count: int,
+    matches: dict[Pair, Match],
+    contradicts: Callable[[Pair, tuple[float, float]], bool],
+    shape: tuple[int, int],
 ) -> np.ndarray:
     """The corners of the most tiles that matches join, and NaN for the others."""
     group, corners = np.arange(count), np.zeros((count, 2))
@@ -134,7 +167,7 @@ def _largest_group(
         shift, match = trial[pair[1]] - trial[pair[0]], matches.get(pair)
         if match and np.abs(match.shift - shift).max() <= 2 * AGREEMENT_PX:
             return 1
-        return -matcher.contradicts(pair, shift, round(2 * AGREEMENT_PX) + 1)
+        return -contradicts(pair, tuple(np.rint(shift)))
 
     for first, second in sorted(matches, key=weight, reverse=True):
         if group[first] == group[second]:

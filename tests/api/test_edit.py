@@ -7,9 +7,9 @@ import pytest
 import trimesh
 from PIL import Image
 
-from focusrange import InputError, load_result, save_result
-from focusrange.api.edit import carry_edits, correct, update_result
-from focusrange.processing.edits import Hide, Join, Rename, Split
+from focusrange import InputError, Stack, load_result, save_result
+from focusrange.api.edit import carry_edits, correct, retouch, update_result
+from focusrange.processing.edits import Hide, Join, Rename, Split, Stroke
 from tests.io.samples import BOX, box_result
 
 
@@ -74,6 +74,27 @@ def test_one_at_a_time_is_as_all_at_once_and_a_shorter_list_undoes():
         assert repr(result.objects) == repr(at_once.objects)
         assert (result.segments == at_once.segments).all()
     assert result.original is None
+
+
+def test_a_label_that_was_joined_away_is_not_given_out_again():
+    cut = Split(((12, 2), (12, 37)))
+    steps, result = [cut, Join((1, 3)), cut], box_result()
+    for count in (1, 2, 3):
+        result = correct(result, steps[:count])
+    assert areas(result) == areas(correct(box_result(), steps)) == {1: 144, 2: 2048, 4: 48}
+
+
+def test_undoing_strokes_leaves_what_the_others_alone_would_paint():
+    rng, fresh = np.random.default_rng(0), box_result()
+    frames = rng.integers(0, 255, (len(fresh.frame_names), *fresh.all_in_focus.shape), np.uint8)
+    stack = Stack("noise", fresh.frame_names, fresh.geometry.shape, frames.__getitem__)
+    starts = rng.uniform(-8, 50, (12, 2))
+    strokes = [Stroke(n % 3, (start, start + 9), 5.0, 0.5) for n, start in enumerate(starts)]
+    result = retouch(fresh, strokes, stack)
+    for kept in [*(strokes[:count] for count in range(11, 3, -1)), strokes[:2] + strokes[7:]]:
+        result = retouch(result, kept, stack)
+        assert (result.all_in_focus == retouch(fresh, kept, stack).all_in_focus).all()
+    assert (result.all_in_focus != fresh.all_in_focus).any()
 
 
 def test_corrections_reach_every_file_and_are_undone_after_reopening(tmp_path):

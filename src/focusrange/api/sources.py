@@ -48,9 +48,11 @@ def files_of(stack: Path) -> dict[str, Path]:
         if folder != str(stack) and MANIFEST in names:
             folders.clear()
             continue
-        for path in (Path(folder, name) for name in names if not name.startswith(".")):
-            if (name := path.relative_to(stack).as_posix()) not in outputs and path.is_file():
-                files[name] = path
+        here = Path(folder)
+        prefix = "".join(f"{part}/" for part in here.relative_to(stack).parts)
+        for name in (name for name in names if not name.startswith(".")):
+            if prefix + name not in outputs and (path := here / name).is_file():
+                files[prefix + name] = path
         holds_frames = sum(path.suffix.lower() in IMAGE_SUFFIXES for path in files.values()) > 1
         stop = folder == str(stack) and holds_frames
         folders[:] = [] if stop else [name for name in folders if not name.startswith(".")]

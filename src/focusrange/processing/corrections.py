@@ -1,9 +1,10 @@
 """An operator's corrections to the segments: joining, splitting, naming and hiding.
 
-They are always replayed on the segments that processing found, so a shorter list undoes.
+A list that has only grown goes on from the result as it is. Any other is replayed on the segments
+that processing found, so a shorter one undoes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -26,10 +27,11 @@ REACH = 0.1
 class Relabelling:
     """A label map that takes one correction after another."""
 
-    def __init__(self, labels: np.ndarray) -> None:
+    def __init__(self, labels: np.ndarray, retired: Iterable[int] = ()) -> None:
+        """`retired` labels were joined to others, and are not given out again."""
         self.labels, self.boxes = labels.copy(), bounding_boxes(labels)
         self.changed: set[int] = set()
-        self._next_label = max(self.boxes) + 1
+        self._next_label = max([*self.boxes, *retired]) + 1
 
     def apply(self, correction: Correction) -> list[int]:
         """Returns the labels that it acted on. The first is the one that stays."""
@@ -67,7 +69,11 @@ class Relabelling:
         for line in (stroke, _lengthened(stroke)):
             for label in self._under(line):
                 if pieces := self._pieces(label, line):
-                    return [label, *(self._relabel(label, piece) for piece in pieces)]
+                    new = [self._relabel(label, piece) for piece in pieces]
+                    self.boxes[label] = _around(
+                        self.labels[self.boxes[label]] == label, self.boxes[label]
+                    )
+                    return [label, *new]
         raise InputError("That stroke parts no segment. Draw it right across one, or in a loop.")
 
     def _under(self, line: np.ndarray) -> list[int]:
@@ -107,24 +113,30 @@ class Relabelling:
         if label > np.iinfo(self.labels.dtype).max:
             self.labels = self.labels.astype(np.uint32)
         self.labels[self.boxes[parent]][piece] = label
-        self.boxes[label] = self.boxes[parent]
+        self.boxes[label] = _around(piece, self.boxes[parent])
         return label
+
+
+def _around(mask: np.ndarray, box: Box) -> Box:
+    """The box of a mask that fills another box."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    top, left = top + box[0].start, left + box[1].start
+    return np.s_[top : top + height, left : left + width]
 
 
 def corrected(result: Result, corrections: Sequence[Correction]) -> Result:
     """The result with these corrections in place of those that it had."""
     original = result.original or Original(result.segments, result.objects, result.all_in_focus)
     corrections = tuple(corrections)
-    reshaping = [one for one in corrections if isinstance(one, Join | Split)]
-    known = len(result.corrections)
-    if corrections[:known] == result.corrections and not any(
-        isinstance(one, Join | Split) for one in corrections[known:]
-    ):  # only names and hiding are new
-        segments, objects = result.segments, _annotated(result.objects, corrections[known:])
-    elif reshaping:
-        segments, objects = _replayed(result, original, corrections)
+    segments, objects, done = result.segments, result.objects, result.corrections
+    if corrections[: len(done)] != done:
+        segments, objects, done = original.segments, original.objects, ()
+    new = corrections[len(done) :]
+    if any(isinstance(one, Join | Split) for one in new):
+        joined = (label for one in done if isinstance(one, Join) for label in one.labels)
+        segments, objects = _reshaped(result, Relabelling(segments, joined), objects, new)
     else:
-        segments, objects = original.segments, _annotated(original.objects, corrections)
+        objects = _annotated(objects, new)
     return replace(
         result,
         segments=segments,
@@ -134,11 +146,13 @@ def corrected(result: Result, corrections: Sequence[Correction]) -> Result:
     )
 
 
-def _replayed(
-    result: Result, original: Original, corrections: Sequence[Correction]
+def _reshaped(
+    result: Result,
+    relabelling: Relabelling,
+    objects: list[Segment],
+    corrections: Sequence[Correction],
 ) -> tuple[np.ndarray, list[Segment]]:
-    relabelling = Relabelling(original.segments)
-    table = {segment.label: segment for segment in original.objects}
+    table = {segment.label: segment for segment in objects}
     for correction in corrections:
         if isinstance(correction, Rename | Hide):
             table = {one.label: one for one in _annotated([*table.values()], [correction])}
@@ -155,9 +169,12 @@ def _replayed(
             )
         else:
             for label in others:
-                area = np.count_nonzero(relabelling.labels[relabelling.boxes[label]] == label)
+                area = int(np.count_nonzero(relabelling.labels[relabelling.boxes[label]] == label))
                 table[label] = msgspec.structs.replace(
                     table[kept], label=label, name="", kind="object", area_px=area
+                )
+                table[kept] = msgspec.structs.replace(
+                    table[kept], area_px=table[kept].area_px - area
                 )
     changed = relabelling.changed
     # What stands on a changed support has a new height too.

@@ -1,18 +1,22 @@
 """The retouching brush: paint registered frames into the all-in-focus picture."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 
 import cv2
 import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.edits import Stroke
+from focusrange.processing.labels import Box
 from focusrange.processing.result import Original, Result
 from focusrange.processing.stack import Stack
 
 LARGEST_RADIUS_PX = 2000
+WHOLE: Box = np.s_[:, :]
 
 
 def retouched(result: Result, strokes: Sequence[Stroke], stack: Stack | None) -> Result:
@@ -21,14 +25,16 @@ def retouched(result: Result, strokes: Sequence[Stroke], stack: Stack | None) ->
     `stack` may be None where `strokes_to_paint` gives none.
     """
     original = result.original or Original(result.segments, result.objects, result.all_in_focus)
-    strokes, new = tuple(strokes), strokes_to_paint(result, strokes)
-    picture = original.all_in_focus if len(new) == len(strokes) else result.all_in_focus
-    if new:
-        assert stack
+    strokes = tuple(strokes)
+    picture = result.all_in_focus if strokes else original.all_in_focus
+    if strokes and strokes != result.strokes:
         picture, fused = picture.copy(), replace(result, all_in_focus=original.all_in_focus)
-        stack = _remembering(stack)
-        for stroke in new:
-            _paint(picture, stroke, fused, stack)
+        erased, again, new = _changes(result, strokes)
+        picture[erased] = original.all_in_focus[erased]
+        stack = stack and _remembering(stack)
+        for stroke, within in [*((one, erased) for one in again), *((one, WHOLE) for one in new)]:
+            assert stack
+            _paint(picture, stroke, fused, stack, within)
     return replace(
         result,
         all_in_focus=picture,
@@ -38,9 +44,38 @@ def retouched(result: Result, strokes: Sequence[Stroke], stack: Stack | None) ->
 
 
 def strokes_to_paint(result: Result, strokes: Sequence[Stroke]) -> Sequence[Stroke]:
-    """The further ones if the list only grew, and otherwise all."""
-    known = len(result.strokes)
-    return strokes[known:] if tuple(strokes[:known]) == result.strokes else strokes
+    """Those that need the frames."""
+    _, again, new = _changes(result, strokes)
+    return [*again, *new]
+
+
+def _changes(
+    result: Result, strokes: Sequence[Stroke]
+) -> tuple[Box, Sequence[Stroke], Sequence[Stroke]]:
+    """The box around the strokes that go, those that stay and reach into it, and the new ones."""
+    kept = sum(1 for _ in takewhile(bool, map(operator.eq, result.strokes, strokes)))
+    if not result.strokes[kept:]:
+        return np.s_[:0, :0], [], strokes[kept:]
+    starts, stops = zip(*(_reach(one, result) for one in result.strokes[kept:]), strict=True)
+    start, stop = np.min(starts, 0).clip(0), np.max(stops, 0).clip(0)
+
+    def meets(stroke: Stroke) -> bool:
+        first, last = _reach(stroke, result)
+        return bool((first < stop).all() and (start < last).all())
+
+    erased = np.s_[int(start[0]) : int(stop[0]), int(start[1]) : int(stop[1])]
+    return erased, [*filter(meets, strokes[:kept])], strokes[kept:]
+
+
+def _reach(stroke: Stroke, result: Result) -> tuple[np.ndarray, np.ndarray]:
+    """The first row and column under the brush, and those past the last.
+
+    They lie outside the picture by as much as the brush may, since a stroke may run out there.
+    """
+    points, margin = _checked_points(stroke, len(result.frame_names)), stroke.radius_px + 1
+    start = np.maximum(np.floor(points.min(0) - margin), -np.ceil(margin))
+    stop = np.minimum(points.max(0) + margin + 1, np.add(result.geometry.shape, margin))
+    return start.astype(int), stop.astype(int)
 
 
 def _remembering(stack: Stack) -> Stack:
@@ -49,14 +84,11 @@ def _remembering(stack: Stack) -> Stack:
     return replace(stack, read=lru_cache(2)(stack.read), read_all=read_all)
 
 
-def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack) -> None:
+def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack, within: Box) -> None:
     from focusrange.processing.fusion import registered_frame
 
     points = _checked_points(stroke, len(result.frame_names))
-    margin = stroke.radius_px + 1
-    # The box reaches past the picture as far as the brush does, since a stroke may run out there.
-    start = np.maximum(np.floor(points.min(0) - margin), -np.ceil(margin)).astype(int)
-    stop = np.minimum(points.max(0) + margin + 1, np.add(picture.shape[:2], margin)).astype(int)
+    start, stop = _reach(stroke, result)
     (top, left), (bottom, right) = np.maximum(start, 0), np.minimum(stop, picture.shape[:2])
     if top >= bottom or left >= right:
         return
@@ -70,7 +102,11 @@ def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack) ->
     box = np.s_[int(top) : int(bottom), int(left) : int(right)]
     frame = registered_frame(stack, result, stroke.frame, box)
     blend = cover * frame + (1 - cover) * picture[box]
-    picture[box] = blend if picture.dtype.kind == "f" else np.rint(blend)
+    inside = tuple(
+        slice(max(0, (span.start or 0) - first), span.stop and max(0, span.stop - first))
+        for span, first in zip(within, (top, left), strict=True)
+    )
+    picture[box][inside] = blend[inside] if picture.dtype.kind == "f" else np.rint(blend[inside])
 
 
 def _checked_points(stroke: Stroke, frames: int) -> np.ndarray:

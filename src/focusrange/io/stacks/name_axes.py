@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 from focusrange.io.stacks.limits import MIN_FRAMES
 from focusrange.io.stacks.numbering import words_of
 
+REMEMBERED_NAMES = 2**16  # since each stack of a folder takes all its names apart again
 _DYES = "dapi|hoechst|fitc|tritc|txred|texasred|[cgyr]fp|mcherry|brightfield|bf|dic|phase|trans"
 _WORD = "(?<![a-z])"
 # Micro-Manager 1.4 writes img_TIME_CHANNEL_Z, with no labels and any name for the channel.
@@ -92,6 +94,7 @@ def natural(text: str) -> list[tuple[str, int]]:
     return [(word, int(digits or -1)) for word, digits in re.findall(r"(\D*)(\d*)", text.lower())]
 
 
+@lru_cache(REMEMBERED_NAMES)
 def _split_channel(file: Path) -> Name:
     stem = file.stem.removesuffix(".ome")
     if match := _MICRO_MANAGER.fullmatch(stem):
@@ -104,6 +107,7 @@ def _split_channel(file: Path) -> Name:
     return Name(file, "_".join(match[0] for match in found), rest)
 
 
+@lru_cache(REMEMBERED_NAMES)
 def _time_and_position(file: Path) -> tuple[int, str] | None:
     """The position is whatever is left of the name. None for a name without a Z."""
     rest, has_z = _Z.subn("", _split_channel(file).plane)

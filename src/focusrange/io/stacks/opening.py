@@ -1,5 +1,6 @@
 """Which reader a path needs."""
 
+import os
 import weakref
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -88,20 +89,23 @@ def _parts_of_folder(folder: Path, opened: ExitStack) -> list[Part]:
     from focusrange.io.output_folder import written_files
 
     try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith((".", "~$"))]
     except PermissionError:
         raise InputError(f"No permission to read {folder}. Check its access rights.") from None
     for module, marks in _FOLDER_MARKS.items():
         if any((folder / mark).exists() for mark in marks):
             return _parts_in_format(module, folder, opened)
     with_results = written_files(folder)
-    files = [path for path in entries if not path.is_dir() and path.name not in with_results]
+    entries.sort(key=lambda entry: os.path.normcase(entry.name))
+    files = [folder / one.name for one in entries if not (one.is_dir() or one.name in with_results)]
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     wholes = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES + MICROSCOPE_SUFFIXES]
     if not images and len(wholes) == 1:
         return _find_parts(wholes[0], opened)
     if not images:
-        raise InputError(_why_no_frames(folder, [*wholes, *filter(Path.is_dir, entries)]))
+        inner = [folder / entry.name for entry in entries if entry.is_dir()]
+        raise InputError(_why_no_frames(folder, wholes + inner))
     if len(images) == 1 or all("_MMStack" in path.name or ".ome." in path.name for path in images):
         from focusrange.io.stacks.tiff import hyperstack
 

@@ -1,11 +1,12 @@
 """How the viewer keeps up: its start, its preview, its event loop, its Stop and its memory.
 
-python benchmarks/viewer.py [start] [preview] [stalls] [large] [stop] [memory]
+python benchmarks/viewer.py [start] [preview] [stalls] [large] [crowded] [stop] [memory]
 
 Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.py
 """
 
 import dataclasses
+import os
 import shutil
 import sys
 import tempfile
@@ -19,15 +20,16 @@ import numpy as np
 import psutil
 from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
 
-from focusrange import open_rig, save_result
+from focusrange import inspect, open_rig, save_result
 from focusrange.cli.tuning import tune_process
 from focusrange.gui.app.launch import start_application
 from focusrange.gui.app.menus import window_with_menus
 from focusrange.gui.explore.editing.tools import COMMON
 from focusrange.gui.live import station
 from focusrange.gui.widgets.memory import remember
+from focusrange.processing.describing import describe_segments
 from focusrange.processing.edits import Split, Stroke
-from focusrange.processing.imaging.pictures import stretch
+from focusrange.processing.imaging.pictures import stretch, to_display
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 
@@ -255,6 +257,57 @@ def large(scans):
     window.close()
 
 
+def crowded(scans):
+    """Ten times the usual of everything else: objects, marks, earlier scans, an image's pixels."""
+    window = window_on(rig="simulator-part")
+    window.live.scan.start()
+    settle(window)
+    page, result = window.explore.result, window.explore.result.document.result
+    rows, columns = np.indices(result.geometry.shape) // 16
+    segments = (1 + 40 * rows + columns).astype(np.uint16)
+    maps = segments, result.range_class, result.confidence, result.uncertainty
+    objects = describe_segments(*maps, result.geometry, result.resolution_px)
+    boxes = [[20 + 60 * (n % 10), 70 + 35 * (n // 10), 50, 30] for n in range(100)]
+    marks = [{"name": f"{n}", "kind": "flatness", "box": box} for n, box in enumerate(boxes)]
+    result = dataclasses.replace(result, segments=segments, objects=objects)
+    result = dataclasses.replace(result, inspection=inspect(result, {"measure": marks}))
+    save_result(result, scans / "crowded")
+    for number in range(1000):
+        shutil.copytree(scans / "crowded", scans / f"copy-{number}", copy_function=os.link)
+    picture = cv2.resize(
+        to_display(result.all_in_focus), (4096, 3072), interpolation=cv2.INTER_CUBIC
+    )
+    cv2.imwrite(image := scans.with_name("image.jpg"), picture)
+
+    def drag():
+        for shift in range(20):
+            mark = msgspec.structs.replace(
+                page.bench.marks.measure[0], box=(20 + shift, 70, 50, 30)
+            )
+            page.bench.put_mark(0, mark, final=shift == 19)
+            pause(0.03)
+
+    def browse():
+        window.tabs.setCurrentIndex(3)
+        settle(window)
+        for text in ("copy-1", "copy-12", ""):
+            window.browser.search.setText(text)
+            pause(0.05)
+        window.browser.list.selectAll()
+
+    title, opening = "1,200 objects and 100 marks", partial(window.open, scans / "crowded")
+    yield f"{title}: opening", longest_stall(window, opening), "100 ms"
+    actions = exploring(window) | {
+        "dragging a mark": drag,
+        "picking all rows": page.table.selectAll,
+    }
+    for name, action in actions.items():
+        yield f"{title}: {name}", longest_stall(window, action), "100 ms"
+    yield "Browsing 1,000 scans", longest_stall(window, browse), "100 ms"
+    yield "A single image of 12.6 MP", longest_stall(window, partial(window.open, image)), "100 ms"
+    window.close()
+
+
 def stop(scans):
     """The motor is slow, so that Stop comes in the middle of a move."""
     rig = scans.with_name("slow.toml")
@@ -295,7 +348,9 @@ def memory(scans):
 def main():
     application = start_application()
     application.setQuitOnLastWindowClosed(False)
-    benchmarks = {one.__name__: one for one in (start, preview, stalls, large, stop, memory)}
+    benchmarks = {
+        one.__name__: one for one in (start, preview, stalls, large, crowded, stop, memory)
+    }
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as folder:

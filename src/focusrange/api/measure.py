@@ -223,4 +223,5 @@ def _samples(results: list[Result | PathLike]) -> list[str]:
 
 
 def _loaded(result: Result | PathLike) -> Result:
-    return result if isinstance(result, Result) else read_result(Path(result))
+    """Mapped, since a measurement reads only the part under its mark."""
+    return result if isinstance(result, Result) else read_result(Path(result), mapped=True)

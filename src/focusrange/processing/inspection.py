@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -74,7 +75,14 @@ class Inspection:
         return next((verdict for verdict in worst_first if verdict in verdicts), "")
 
     def __getitem__(self, name: str) -> Reading:
-        return {reading.name: reading for reading in self.readings}[name]
+        return self._by_name[name]
+
+    def get(self, name: str) -> Reading | None:
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Reading]:
+        return {reading.name: reading for reading in self.readings}
 
 
 def judge(low: float, high: float, limits: tuple[float, float] | None) -> Verdict:

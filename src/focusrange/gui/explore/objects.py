@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from PyQt5.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
+from PyQt5.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt, pyqtSignal
 from PyQt5.QtGui import QColor, QPixmap
 from PyQt5.QtWidgets import QTableView
 
@@ -141,6 +141,8 @@ class ObjectTable(Table):
         self.corrected = self._objects.corrected
         """Emits a Hide or a Rename."""
         self.setModel(self._objects)
+        # Or the header asks about every selected cell each time that it is painted.
+        self.horizontalHeader().setSelectionModel(QItemSelectionModel(self._objects, self))
         self.setEditTriggers(QTableView.DoubleClicked | QTableView.EditKeyPressed)
         self.setHorizontalScrollMode(QTableView.ScrollPerPixel)
         self.horizontalHeader().setResizeContentsPrecision(12)
@@ -168,8 +170,9 @@ class ObjectTable(Table):
 
     @property
     def _picked(self) -> int | None:
-        rows = self.selectionModel().selectedRows()
-        return self._objects.rows[rows[0].row()][0].label if len(rows) == 1 else None
+        spans = self.selectionModel().selection()  # selectedRows() would ask about every cell
+        rows = {row for span in spans for row in (span.top(), span.bottom())}
+        return self._objects.rows[rows.pop()][0].label if len(rows) == 1 else None
 
     def _report(self) -> None:
         self.picked.emit(self._picked)

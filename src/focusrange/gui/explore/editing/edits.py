@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 
 from focusrange.api.edit import correct, retouch, update_result
-from focusrange.api.measure import level
+from focusrange.api.measure import inspect, level
 from focusrange.api.process import save_result
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.gui.explore.documents import Document, result_in, with_marks
 from focusrange.io.recipes.recipe_file import keep_marks, load_marks, save_marks
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.recipe import Recipe
+from focusrange.processing.result import Result
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,25 @@ def edited(document: Document, edits: Edits) -> Document:
     if edits.marks.level != before.marks.level:
         boxes = edits.marks.level.boxes
         plane = level(result, boxes) if boxes else None
-    if edits.marks != before.marks:
+    if result is not document.result and edits.marks.measure:  # readings use segments and picture
         result = with_marks(result, edits.marks)
+    elif edits.marks != before.marks:
+        result = _with_changed_marks(result, edits.marks)
     return replace(document, result=result, plane=plane)
+
+
+def _with_changed_marks(result: Result, marks: Recipe) -> Result:
+    """On the same plane, the marks that stay as they were keep their readings."""
+    earlier = result.inspection
+    if not earlier or earlier.refusal or earlier.recipe.level != marks.level:
+        return with_marks(result, marks)
+    kept = {one.name: one for one in earlier.readings if one.mark in marks.measure}
+    changed = tuple(mark for mark in marks.measure if mark.name not in kept)
+    if not changed:
+        return with_marks(result, marks)
+    fresh = inspect(result, revised(marks, measure=changed))
+    readings = tuple(kept.get(mark.name) or fresh[mark.name] for mark in marks.measure)
+    return replace(result, inspection=replace(fresh, recipe=marks, readings=readings))
 
 
 def store(document: Document, folder: Path) -> None:

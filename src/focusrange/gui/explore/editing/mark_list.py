@@ -12,6 +12,7 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import Section, button, label, row
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS, Verdict
 from focusrange.io.reports.numbers import limits_text, reading_text
+from focusrange.processing.inspection import Reading
 
 LIST_PX = 140
 SIGNS = {"pass": "✓", "fail": "✗", "unsure": "?"}
@@ -28,14 +29,16 @@ class MarkList(Section):
     ) -> None:
         super().__init__("Measurements")
         self._bench = bench
+        self._indices: list[int] = []
+        self._described: dict[int, Reading | None] = {}
         self.verdict, self.form = (
             Verdict("Give a mark limits for a verdict"),
             MarkForm(bench, save_profile),
         )
         self.list = QTreeWidget(columnCount=3, headerHidden=True, rootIsDecorated=False)
+        self.list.setUniformRowHeights(True)
         self.list.header().setStretchLastSection(False)
         self.list.header().setMinimumSectionSize(16)
-        self.list.header().setSectionResizeMode(QHeaderView.ResizeToContents)
         self.list.header().setSectionResizeMode(0, QHeaderView.Stretch)
         self.list.setFocusPolicy(Qt.ClickFocus)
         self.list.itemSelectionChanged.connect(self._select)
@@ -59,8 +62,10 @@ class MarkList(Section):
         bench = self._bench
         indices = [LEVEL] * bool(bench.marks.level.boxes) + [*range(len(bench.marks.measure))]
         self.list.blockSignals(True)
-        if self.list.topLevelItemCount() != len(indices):
+        if indices != self._indices:
+            self._indices = indices
             self.list.clear()
+            self._described.clear()
             self.list.addTopLevelItems(QTreeWidgetItem() for _ in indices)
         self.list.clearSelection()
         for line, index in enumerate(indices):
@@ -69,6 +74,8 @@ class MarkList(Section):
                 self.list.setCurrentItem(item)
                 item.setSelected(True)
         self.list.blockSignals(False)
+        for column in (1, 2):
+            self.list.resizeColumnToContents(column)
         self._list_or_not.setCurrentIndex(bool(indices))
         self.verdict.display(bench.result.inspection)
         self.save.setEnabled(bool(bench.marks.measure))
@@ -82,6 +89,9 @@ class MarkList(Section):
             value = ("levelled" if plane else "–") if tilt is None else f"tilt {tilt:.2f}°"
         else:
             name, reading = (mark := bench.marks.measure[index]).name, bench.reading(mark)
+            if reading and reading is self._described.get(index):  # a drag changes one of many
+                return
+            self._described[index] = reading
             value, verdict = (reading_text(reading), reading.verdict) if reading else ("…", "")
             tip = f"{verdict} {limits_text(reading)}".strip() if reading else ""
         item.setData(0, Qt.UserRole, index)

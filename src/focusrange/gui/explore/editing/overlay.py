@@ -1,5 +1,7 @@
 """What is drawn over every view: the marks, the chosen object's outline, and the brush."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 from PyQt5.QtCore import QPointF, Qt
@@ -28,10 +30,20 @@ class Overlay:
         self._bench, self._hand = bench, hand
         self.pointer: Pixel | None = None
         self.outline: list[Figure] = []
+        bench.changed.connect(lambda: vars(self).pop("_marks", None))
 
     def figures(self) -> list[Figure]:
+        hand = self._hand
+        drafts = [corners(box)[CLOSED] for box in hand.boxes]
+        drafts += [] if hand.draft is None else [hand.draft]
+        if len(hand.path) > 1 and hand.tool is not RETOUCH:
+            drafts.append(np.array(hand.path)[:, ::-1])
+        return [*self.outline, *self._marks, *(Figure(path, "white") for path in drafts)]
+
+    @cached_property
+    def _marks(self) -> list[Figure]:
         """A mark is tagged with its name, and the selected one with its value too."""
-        bench, hand, figures = self._bench, self._hand, list(self.outline)
+        bench, figures = self._bench, []
         for grip in grips_of(bench.marks):
             path = grip.outline if grip.key == "line" else grip.outline[CLOSED]
             selected = grip.index == bench.selected
@@ -46,11 +58,7 @@ class Overlay:
                     radius = max(bench.result.geometry.shape) / 70
                     figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, colour))
             figures.append(Figure(path, colour, text, selected))
-        drafts = [corners(box)[CLOSED] for box in hand.boxes]
-        drafts += [] if hand.draft is None else [hand.draft]
-        if len(hand.path) > 1 and hand.tool is not RETOUCH:
-            drafts.append(np.array(hand.path)[:, ::-1])
-        return figures + [Figure(path, "white") for path in drafts]
+        return figures
 
     def __call__(self, painter: QPainter, to_screen: QTransform) -> None:
         """What only the flat views show."""

@@ -59,8 +59,7 @@ class Workbench(QObject):
 
     def reading(self, mark: AnyMark | None) -> Reading | None:
         inspection = self.document and self.document.result.inspection
-        readings = inspection.readings if inspection and mark else ()
-        return next((reading for reading in readings if mark and reading.name == mark.name), None)
+        return inspection.get(mark.name) if inspection and mark else None
 
     def open(self, document: Document) -> None:
         self.document, self.marks, self.selected = document, document.marks, None

@@ -20,7 +20,8 @@ from focusrange.processing.result import MEASURED, Result
 
 COLOURINGS = ("In colours", "By picture", "By object")
 GRID_SIDE = 320
-DRAPED_POINTS = 200
+DRAPED_POINTS = 200  # at most, along one path
+DRAPED_CELLS = 2  # from one to the next
 RELIEF = 0.27
 """The share of its width that a part's height is stretched to, unless the operator chooses."""
 LIGHT = np.array([-0.45, -0.35, 0.82])
@@ -54,7 +55,8 @@ class Surface:
     def draped(self, corners: np.ndarray) -> np.ndarray:
         """The points of the surface under a path whose corners are (column, row)."""
         grid = np.array(self.points.shape[1::-1])
-        each = max(DRAPED_POINTS // (len(corners) - 1), 2)
+        longest = np.abs(np.diff(corners, axis=0) * grid / self.shape[::-1]).max()
+        each = max(min(DRAPED_POINTS // (len(corners) - 1), round(longest / DRAPED_CELLS)), 2)
         cells = np.linspace(corners[:-1], corners[1:], each, axis=1).reshape(-1, 2)
         cells = np.clip((cells + 0.5) * grid / self.shape[::-1], 0, grid - 1).astype(np.intp)
         return self.points[cells[:, 1], cells[:, 0]]

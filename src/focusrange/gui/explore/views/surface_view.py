@@ -15,6 +15,7 @@ from focusrange.gui.widgets.parts import label, row
 
 STRETCHES = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 CROWDED_PX = 700
+MOST_PATHS = 5000
 SPECK = np.zeros((3, 3), "f4"), np.array([[0, 1, 2]], "u4"), np.zeros((3, 4), "u1")
 """A mesh that shows nothing, and makes OpenGL compile its shader."""
 NO_OPENGL = (
@@ -39,6 +40,7 @@ class SurfaceView(QFrame):
         self.scene: Any = None
         self._figures = figures
         self._surface: Surface | None = None
+        self._paths: dict[bytes, np.ndarray] = {}
         self._opening: Iterator[None] | None = None
         self._next_turn = QTimer(self, interval=20, timeout=self._advance)
 
@@ -48,6 +50,7 @@ class SurfaceView(QFrame):
 
     def display(self, surface: Surface) -> None:
         earlier, self._surface = self._surface, surface
+        self._paths.clear()
         if self.ready:
             self._set_mesh()
             if not (earlier and np.array_equal(earlier.bounds, surface.bounds)):
@@ -106,9 +109,19 @@ class SurfaceView(QFrame):
             )
             self.scene.set_axes(surface.bounds, surface.axes, scales)
 
+    def _draped(self, surface: Surface, corners: np.ndarray) -> np.ndarray:
+        """Kept from one painting to the next, since few marks move between them."""
+        if (key := corners.astype(float).tobytes()) not in self._paths:
+            if len(self._paths) > MOST_PATHS:
+                self._paths.clear()
+            self._paths[key] = surface.draped(corners)
+        return self._paths[key]
+
     def _draw_marks(self, painter: QPainter) -> None:
         if self.ready and (surface := self._surface):
-            for figure in self._figures():
-                if len(figure.corners) > 1:
-                    places = self.scene.project(surface.draped(figure.corners))
-                    figure.draw(painter, places, crowded=self.width() < CROWDED_PX)
+            figures = [figure for figure in self._figures() if len(figure.corners) > 1]
+            paths = [self._draped(surface, figure.corners) for figure in figures]
+            places = self.scene.project(np.vstack([np.zeros((0, 3)), *paths]))
+            each = np.split(places, np.cumsum([len(path) for path in paths], dtype=int))
+            for figure, path in zip(figures, each, strict=False):
+                figure.draw(painter, path, crowded=self.width() < CROWDED_PX)

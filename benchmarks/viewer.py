@@ -304,6 +304,8 @@ def crowded(scans):
     for name, action in actions.items():
         yield f"{title}: {name}", longest_stall(window, action), "100 ms"
     yield "Browsing 1,000 scans", longest_stall(window, browse), "100 ms"
+    back = partial(window.tabs.setCurrentIndex, 1)
+    yield f"{title}: turning back to its page", longest_stall(window, back), "100 ms"
     yield "A single image of 12.6 MP", longest_stall(window, partial(window.open, image)), "100 ms"
     window.close()
 

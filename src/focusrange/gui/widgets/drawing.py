@@ -29,7 +29,7 @@ class Figure:
             (QColor(0, 0, 0, 170), own_width + 2),
             (QColor(self.colour), own_width),
         ):
-            painter.setPen(QPen(ink, width, Qt.SolidLine, Qt.RoundCap, Qt.RoundJoin))
+            painter.setPen(QPen(ink, width, Qt.SolidLine, Qt.SquareCap, Qt.BevelJoin))
             painter.drawPolyline(line)
         if self.text and (self.selected or not crowded):
             box = line.boundingRect()

@@ -32,7 +32,7 @@ from focusrange.processing.stitching.tile import Tile
 from focusrange.progress import Progress, silent
 from focusrange.rig.area import is_area, open_area
 
-OPEN_TILES = 12  # each holds a file open for every map
+OPEN_TILES = 28  # each holds five files open, and macOS allows 256
 
 
 def stitch(

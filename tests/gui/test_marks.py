@@ -162,3 +162,21 @@ def test_the_marks_become_the_recipe_and_the_browser_compares_the_parts(
     operator.press(comparison.subtract)
     operator.point(right.view, (76, 78))
     assert micrometres(comparison.pointer.text().split(": ")[1]) == pytest.approx(60, rel=0.2)
+
+
+def test_moving_one_mark_measures_it_alone_and_reads_as_measuring_all(qapp, first_part):
+    from focusrange import inspect, load_recipe, load_result
+    from focusrange.gui.explore.documents import Document
+    from focusrange.gui.explore.editing.edits import Edits, edited
+
+    def marks(left):
+        boxes = {"moved": [left, 200, 30, 20], "still": [10, 10, 40, 30]}
+        tables = [{"name": name, "kind": "flatness", "box": box} for name, box in boxes.items()]
+        return load_recipe({"measure": tables})
+
+    result = load_result(first_part / "result")
+    before = edited(Document.of(result, first_part, None), Edits(marks(10)))
+    after = edited(before, Edits(marks(50))).result.inspection
+    assert after["still"] is before.result.inspection["still"]
+    assert repr(after) == repr(inspect(result, marks(50)))
+    assert after["moved"].value != before.result.inspection["moved"].value

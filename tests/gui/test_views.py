@@ -124,6 +124,7 @@ def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part):
     scene.orbit(30, 10)
     views.append(pixels_of(scene.grabFramebuffer()))
     assert np.diff(views, axis=0).any(axis=(1, 2, 3)).all()
+    assert np.array_equal(pixels_of(scene.grab().toImage()), views[-1])  # as a screenshot takes it
 
 
 def test_help_opens_the_manual_and_follows_its_links(operator, scan):

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QImage, QPainter, QVector3D
+from PyQt5.QtGui import QColor, QImage, QOpenGLPaintDevice, QPainter, QVector3D
 from pyqtgraph.opengl import GLLinePlotItem, GLMeshItem, GLViewWidget
 
 from focusrange.gui.widgets import theme
@@ -88,7 +88,10 @@ class Scene(GLViewWidget):
             painter.setFont(self.font())
             self._draw_axes(painter)
             self._overlay(painter)
-        with QPainter(self) as painter:
+        # A painter on the widget itself would miss a screenshot, during which Qt redirects it.
+        surface = QOpenGLPaintDevice(sheet.size())
+        surface.setDevicePixelRatio(ratio)
+        with QPainter(surface) as painter:
             painter.drawImage(0, 0, sheet)
 
     def _normalised(self, points: np.ndarray) -> np.ndarray:

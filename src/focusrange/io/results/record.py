@@ -135,7 +135,9 @@ def write_arrays(path: Path, result: Result) -> None:
 
 def read_record(folder: Path) -> Record:
     if not (folder / RECORD).is_file():
-        raise InputError(f"{folder} is not a result: it has no {RECORD}. Check the path.")
+        inside = folder / "result"
+        remedy = f"Name {inside}" if (inside / RECORD).is_file() else "Check the path"
+        raise InputError(f"{folder} is not a result: it has no {RECORD}. {remedy}.")
     return read_versioned(folder / RECORD, Record, "result", FORMAT_VERSION, "Process it again.")
 
 

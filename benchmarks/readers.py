@@ -78,6 +78,17 @@ def samples(folder: Path, colour: np.ndarray) -> Iterator[tuple[str, Path]]:
     yield "MPEG-4, decoded on opening", folder / "a.mp4"
 
 
+def many_stacks(folder: Path) -> Iterator[tuple[str, Path]]:
+    """A hundred times of 20 tiny planes, which show what opening one of them costs."""
+    planes = np.zeros((100, 20, 64, 64), np.uint8)
+    (folder / "times").mkdir()
+    for time, z in np.ndindex(planes.shape[:2]):
+        cv2.imwrite(folder / "times" / f"t{time}_z{z}.png", planes[time, z])
+    yield "One stack of a folder of 2,000 files", folder / "times"
+    tifffile.imwrite(folder / "times.ome.tif", planes, metadata={"axes": "TZYX"})
+    yield "One stack of an OME-TIFF of 2,000 pages", folder / "times.ome.tif"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stacks", nargs="*", type=Path, help="further stacks to time")
@@ -87,7 +98,11 @@ def main() -> None:
     print("| Format | Import, ms | Opening, ms | Decoding, ms a megapixel |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         made = samples(Path(scratch), frames_of(options.frames, *options.size[::-1]))
-        for title, path in [*made, *((path.name, path) for path in options.stacks)]:
+        for title, path in [
+            *made,
+            *many_stacks(Path(scratch)),
+            *((path.name, path) for path in options.stacks),
+        ]:
             print(f"| {title} | ", end="", flush=True)
             subprocess.run([sys.executable, "-c", TIMER, path], check=True)
 

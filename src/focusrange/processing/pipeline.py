@@ -31,7 +31,8 @@ def reconstruct(
     the reference frame stands in for the all-in-focus picture."""
     clock, frames = Stopwatch(progress), FrameCache(stack)
     with clock.stage("Reading"), frames.reading_ahead():
-        # These load numba, which takes about as long as the decoding.
+        # These imports run beside the decoding.
+        import focusrange.processing.default  # noqa: F401
         from focusrange.processing.fusion import fuse
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in

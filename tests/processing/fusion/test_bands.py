@@ -33,19 +33,20 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
     plane = cv2.GaussianBlur(random.integers(0, 256, (150, 210), np.uint8), (0, 0), 1)
     warp = np.array([[1.05, 0.004, -9], [-0.004, 1.05, 6], [0, 0, 1]])
     flow = random.normal(0, 0.3, (4, 5, 2)).astype(np.float32)
-    placing = Placing([plane], Link(warp, 1.1, flow).mesh(plane.shape), 1)
-    whole = placing.planes()[0]
+    placing = Placing(plane, Link(warp, 1.1, flow).mesh(plane.shape), 1)
+    whole = placing.piece().planes()[0]
     for box in np.s_[:9, :20], np.s_[47:81, 63:130], np.s_[140:, 200:]:
-        np.testing.assert_allclose(placing.planes(box)[0], whole[box], atol=0.2)
+        np.testing.assert_allclose(placing.piece(box).planes()[0], whole[box], atol=0.2)
 
 
 def test_the_cut_takes_each_pixel_from_the_frame_focused_nearest():
     depth = np.add.outer(np.arange(45), np.arange(100)).astype(np.float32) / 31
     depth[20, 70] = 0.1
-    cut = Cut(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, False, 0)
+    cut = Cut(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, None)
+    take = cut.block(np.s_[0:45, 0:100])
     for index in range(3):
         for box in np.s_[0:45, 0:41], np.s_[0:45, 41:100]:
             planes = np.full((1, *depth[box].shape), index, np.float32)
-            cut.add(index, planes, box, np.array([0, 0, 99, 44]))
+            take(index, np.array([0, 0, 99, 44]), planes, box, box)
     np.testing.assert_array_equal(cut.planes[0], np.rint(depth / 2.01))
-    np.testing.assert_allclose(cut.blur, np.abs(depth - 2.01 * cut.planes[0]), atol=1e-5)
+    np.testing.assert_allclose(cut.seen - 1, np.abs(depth - 2.01 * cut.planes[0]), atol=1e-5)

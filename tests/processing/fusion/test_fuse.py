@@ -133,7 +133,8 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
     lights = [render(planes, k, lambda z, k=k: (1 + 0.004 * (k - 5), 0)) for k in range(FRAMES)]
     taken, depth = intake(exposed(lights)), np.full(SHAPE, 8, np.float32)
     focus = {k: BLUR_PX * k for k in range(FRAMES)}
-    assert not Tiling(depth, focus, taken.chain).boxes(1)[1]
+    tiling = Tiling(depth, focus, taken.chain)
+    assert tiling.boxes(1) != [tiling.blocks]
     tiled, whole = (
         fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
         for cells in (taken.chain.sharp, None)

@@ -3,13 +3,15 @@
 docs/method.md states the model, and parameters.py holds its numbers.
 """
 
-import cv2
+from typing import Annotated
+
 import numpy as np
 
 from focusrange.processing.default.estimate import SPURIOUS, Estimate, estimate, tolerable_error
 from focusrange.processing.default.merging import BACKDROP, Merged, merge
 from focusrange.processing.default.mrs import refine
-from focusrange.processing.imaging.grids import magnitude
+from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Assessment, Method, Surfaces
 from focusrange.processing.result import MEASURED
@@ -17,30 +19,36 @@ from focusrange.processing.result import MEASURED
 
 def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
     """The evidence's own verdict, but for where `surfaces` departs from the evidence."""
-    moved = cv2.absdiff(surfaces.depth, found.depth)
-    error, beyond = magnitude(found.error, moved), found.beyond[::3, ::3]
-    confidence = found.confidence / (1 + np.minimum(moved / tolerable_error(layers), 10) ** 4)
-    if surfaces.kinds.get(BACKDROP):
-        blank = surfaces.segments == BACKDROP
-        confidence, beyond = np.where(blank, 0, confidence), beyond * ~blank[::3, ::3]
-    measured = confidence >= MEASURED
+    backdrop = BACKDROP if surfaces.kinds.get(BACKDROP) else -1
+    maps = surfaces.depth, found.depth, found.error, found.confidence, surfaces.segments
+    confidence, error = _assessed(*maps, backdrop, tolerable_error(layers), np.ptp(layers.sweep))
+    samples = np.s_[:: found.stride, :: found.stride]
+    beyond = found.beyond[surfaces.segments[samples] != backdrop]
+    nearer, farther, spurious = (
+        np.count_nonzero(beyond == side) / found.beyond.size for side in (-1, 1, SPURIOUS)
+    )
+    windows = found.window[confidence[samples] >= MEASURED][::7]
+    resolution = float(np.median(windows)) if windows.size else np.nan
+    return Assessment(confidence, error, (nearer, farther, spurious), resolution)
+
+
+@pointwise
+def _assessed(
+    depth: Pixel,
+    seen_at: Pixel,
+    error: Pixel,
+    confidence: Pixel,
+    segment: Annotated[int, np.int32, 1],
+    backdrop: int,
+    tolerable: float,
+    sweep: float,
+) -> tuple[float, float]:
+    moved = abs(depth - seen_at)
+    confidence /= 1.0 + fourth_power(min(moved / tolerable, 10.0))
+    confidence = 0.0 if segment == backdrop else confidence
     # What was not measured may lie anywhere in the sweep, and the less so the more was seen.
-    anywhere = (
-        np.float32(np.ptp(layers.sweep) / 4)
-        * np.maximum(1 - confidence / np.float32(MEASURED), 0) ** 2
-    )
-    windows = found.window[::3, ::3][measured[::3, ::3]].astype(np.float32)
-    shares = (
-        float(np.mean(beyond == -1)),
-        float(np.mean(beyond == 1)),
-        float(np.mean(beyond == SPURIOUS)),
-    )
-    return Assessment(
-        confidence,
-        np.maximum(error, anywhere),
-        shares,
-        float(np.median(windows)) if windows.size else np.nan,
-    )
+    unseen = max(1.0 - confidence / MEASURED, 0.0)
+    return confidence, max(np.sqrt(error * error + moved * moved), 0.25 * sweep * unseen * unseen)
 
 
 def shown(layers: Layers, found: Estimate, merged: Merged) -> tuple[np.ndarray, np.ndarray]:

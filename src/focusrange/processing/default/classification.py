@@ -14,15 +14,22 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.bands import Band
-from focusrange.processing.default.diffusion import focus_curves
-from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
+from focusrange.processing.default.diffusion import add_votes
+from focusrange.processing.default.messages import (
+    MOST_COST,
+    ClassMap,
+    Cost,
+    Costs,
+    cheapest_classes,
+)
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.tiles import Tile
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.default.tiles import Chroma, Tile
+from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.imaging.grids import blurred, square
 
 F = np.float32
 LOW_CURVE = 0.3  # in units of its noise: a coarse curve this high has half a vote
+FINER = 256  # times the cost's unit, in which the first vote is kept until the second is added
 
 
 @dataclass(frozen=True)
@@ -39,17 +46,13 @@ class Classes:
 
 def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
     """int16 (rows, layers, columns): the cost of each class, in `cost_unit`."""
-    fine, height = focus_curves(tile, tile.bands[0], bands[0], np.inf, 0)
-    coarse, coarse_height = focus_curves(
-        tile, tile.bands[1], bands[1], model.vote_reach, model.vote_allowance
-    )
+    cost, unit = np.zeros(tile.usable.swapaxes(0, 1).shape, Cost), -cost_unit(model)
+    gate, shares = np.full(tile.shape, model.fine_gate, F), (0.0, FINER * unit * model.fine_vote)
+    height = add_votes(tile, tile.bands[0], bands[0], (np.inf, 0.0), gate, shares, cost)
     # The coarse band reaches farther sideways, so fine detail within that reach masks it.
-    coarse_height += F(model.masking) * blurred(cv2.dilate(height, square(2)), 1.5)
-    unit = -cost_unit(model)
-    weight = F(unit * model.fine_vote) / (height + F(model.fine_gate))
-    coarse_weight = F(unit * model.coarse_vote) / (coarse_height + F(LOW_CURVE))
-    cost = np.empty(fine.swapaxes(0, 1).shape, Cost)
-    _mix(fine, weight, coarse, coarse_weight, cost)
+    gate = F(LOW_CURVE) + F(model.masking) * blurred(cv2.dilate(height, square(2)), 1.5)
+    halo, shares = (model.vote_reach, model.vote_allowance), (1 / FINER, unit * model.coarse_vote)
+    add_votes(tile, tile.bands[1], bands[1], halo, gate, shares, cost)
     return cost
 
 
@@ -61,77 +64,80 @@ def cost_unit(model: Parameters) -> float:
 def classify(tile: Tile, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
     unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
     # In a stack of low contrast an outline may show no edge, and must still be affordable.
-    most = MOST_COST * np.clip(contrast, 0.2, 1)
+    most = MOST_COST * float(np.clip(contrast, 0.2, 1))
     terms = model.flank_share, model.edge_noise, most
-    for k, image in enumerate(tile.bands[0]):
-        _jump_costs(image, tile.full_chroma(k), np.array(terms, F), k, down, across)
+    _jump_costs(tile.bands[0], tile.chroma, terms, down, across)
     slope = np.minimum(unit * model.slope_cost * np.diff(tile.focus), MOST_COST).astype(Cost)
     layer = cv2.medianBlur(cheapest_classes(cost, slope, down, across, model.damping), 3)
-    nearer = cv2.erode(layer, square(1))
-    return Classes(
-        layer,
-        tile.focus,
-        [1 - at_class(jump, nearer) * F(1 / most) for jump in (down, across)],
-    )
-
-
-def at_class(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
-    """From a (rows, layers, columns) volume, each pixel's value in its own layer."""
-    rows, count, columns = volume.shape
-    return volume.take((layer + count * np.arange(rows)[:, None]) * columns + np.arange(columns))
+    edges = np.empty((2, *tile.shape), F)
+    _edges(down, across, cv2.erode(layer, square(1)), most, edges)
+    return Classes(layer, tile.focus, list(edges))
 
 
 @kernel
-def _mix(
-    fine: np.ndarray,
-    weight: np.ndarray,
-    coarse: np.ndarray,
-    coarse_weight: np.ndarray,
-    cost: np.ndarray,
-) -> None:
-    for k in range(len(fine)):
-        for row in range(len(cost)):
-            first, second, out = fine[k, row], coarse[k, row], cost[row, k]
-            one, other = weight[row], coarse_weight[row]
-            for x in range(len(out)):
-                out[x] = Cost(np.int32(np.rint(first[x] * one[x] + second[x] * other[x])))
+def _edges(down: Costs, across: Costs, nearer: ClassMap, most: float, edges: Maps) -> None:
+    for row in range(len(nearer)):
+        for x in range(nearer.shape[1]):
+            edges[0, row, x] = 1.0 - F(down[row, nearer[row, x], x]) / most
+            edges[1, row, x] = 1.0 - F(across[row, nearer[row, x], x]) / most
 
 
 @kernel
 def _jump_costs(
-    image: np.ndarray,
-    chroma: np.ndarray,
-    terms: np.ndarray,
-    k: int,
-    down: np.ndarray,
-    across: np.ndarray,
+    images: Maps,
+    chroma: Chroma,
+    terms: tuple[float, float, float],
+    down: Costs,
+    across: Costs,
 ) -> None:
+    """`steps` holds the squared rises down of the last three rows, and `sides` those across."""
+    rows, layers, width = down.shape
+    steps, sides = scratch((3, width), F), scratch(width + 2, F)
+    colours, line = scratch((2, 2, width + 2), F), scratch(chroma.shape[3] + 2, F)
+    for k in range(layers):
+        steps[:], sides[:], image = 1e20, 1e20, images[k]
+        for row in range(rows + 1):
+            step, y = steps[row % 3], min(row, rows - 1)
+            for x in range(width):
+                flanks = (
+                    image[y + 2, x] - image[y + 1, x] + image[y + 2, x + 2] - image[y + 1, x + 2]
+                )
+                rise = 0.25 * flanks + 0.5 * (image[y + 2, x + 1] - image[y + 1, x + 1])
+                step[x] = rise * rise
+                flanks = (
+                    image[y, x + 2] - image[y, x + 1] + image[y + 2, x + 2] - image[y + 2, x + 1]
+                )
+                rise = 0.25 * flanks + 0.5 * (image[y + 1, x + 2] - image[y + 1, x + 1])
+                sides[x + 1] = rise * rise
+            for channel in range(chroma.shape[1]):
+                for new in range(row + 1 if row else 0, row + 2):
+                    _doubled_row(
+                        chroma[k, channel], min(new, rows - 1), line, colours[channel, new % 2]
+                    )
+                here, beneath = colours[channel, row % 2], colours[channel, (row + 1) % 2]
+                here[width] = here[width - 1]
+                for x in range(width):
+                    step[x] += (beneath[x] - here[x]) * (beneath[x] - here[x])
+                    sides[x + 1] += (here[x + 1] - here[x]) * (here[x + 1] - here[x])
+            for x in range(width):
+                across[y, k, x] = _jump_cost(sides[x], sides[x + 1], sides[x + 2], terms)
+            before, edge = steps[(row + 1) % 3], steps[(row + 2) % 3]
+            for x in range(width if row else 0):
+                down[row - 1, k, x] = _jump_cost(before[x], edge[x], step[x], terms)
+
+
+def _jump_cost(before: float, edge: float, after: float, terms: tuple[float, ...]) -> np.int32:
     """Only what an edge has over its two flanks counts, so that outlines follow its crest."""
-    flank_share, noise, most = terms[0], terms[1], terms[2]
-    rows, _, width = down.shape
-    steps, sideways = np.full((3, width), F(1e20)), np.full(width + 2, F(1e20))
-    for row in range(rows + 1):
-        step, at = steps[row % 3], min(row, rows - 1)
-        above, level, below, side = image[at], image[at + 1], image[at + 2], sideways[1:]
-        for x in range(width):
-            flanks = below[x] - level[x] + below[x + 2] - level[x + 2]
-            rise = F(0.25) * flanks + F(0.5) * (below[x + 1] - level[x + 1])
-            step[x] = rise * rise
-        for x in range(width):
-            flanks = above[x + 2] - above[x + 1] + below[x + 2] - below[x + 1]
-            rise = F(0.25) * flanks + F(0.5) * (level[x + 2] - level[x + 1])
-            side[x] = rise * rise
-        for channel in range(len(chroma)):
-            here, beneath = chroma[channel, at], chroma[channel, min(at + 1, rows - 1)]
-            for x in range(width):
-                step[x] += (beneath[x] - here[x]) * (beneath[x] - here[x])
-            for x in range(width - 1):
-                side[x] += (here[x + 1] - here[x]) * (here[x + 1] - here[x])
-        for link in range(2 if row else 1):
-            before, edge = (
-                (steps[(row + 1) % 3], steps[(row + 2) % 3]) if link else (sideways, side)
-            )
-            after, out = (step, down[row - 1, k]) if link else (sideways[2:], across[at, k])
-            for x in range(width):
-                crest = max(edge[x] - flank_share * max(before[x], after[x]), F(0))
-                out[x] = Cost(np.int32(most * noise / (noise + crest)))
+    flank_share, noise, most = terms
+    return np.int32(most * noise / (noise + max(edge - flank_share * max(before, after), 0.0)))
+
+
+def _doubled_row(half: np.ndarray, row: int, line: np.ndarray, out: np.ndarray) -> None:
+    """A row of a plane at twice its size, by linear interpolation."""
+    width, other = half.shape[1], min(max(row // 2 - 1 + 2 * (row % 2), 0), len(half) - 1)
+    for x in range(width):
+        line[x + 1] = 0.75 * half[row // 2, x] + 0.25 * half[other, x]
+    line[0], line[width + 1] = line[1], line[width]
+    for x in range(width):
+        out[2 * x] = 0.75 * line[x + 1] + 0.25 * line[x]
+        out[2 * x + 1] = 0.75 * line[x + 1] + 0.25 * line[x + 2]

@@ -17,8 +17,9 @@ journal, 9(4), 1987, first related the change of blur to the Laplacian.
 import numpy as np
 
 from focusrange.processing.default.bands import Band
-from focusrange.processing.default.tiles import Tile
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.default.messages import Costs
+from focusrange.processing.default.tiles import Tile, Usable
+from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
 from focusrange.processing.intake.blur import FEWEST_GAPS
 
 F = np.float32
@@ -26,89 +27,88 @@ FAVOURED_NOISE, FINE_GAP_PX = 7.0, 0.8  # fitted to faint walls near the end of 
 NEGLIGIBLE = 0.06  # as a band's share in a pixel's depth
 RUN = 64  # pixels along a row, which mostly need the same few pairs
 
-
-@kernel
-def _pair_row(
-    images: np.ndarray, usable: np.ndarray, k: int, row: int, left: int, count: int, out: np.ndarray
-) -> None:
-    """The Laplacian, the change and the weight of pair `k` along part of a row."""
-    above, level, below = (
-        images[k, row, left + 1 :],
-        images[k, row + 1, left:],
-        images[k, row + 2, left + 1 :],
-    )
-    over, later, under = (
-        images[k + 1, row, left + 1 :],
-        images[k + 1, row + 1, left:],
-        images[k + 1, row + 2, left + 1 :],
-    )
-    first, second = usable[k, row, left:], usable[k + 1, row, left:]
-    laplacian, change, weight = out[0], out[1], out[2]
-    for x in range(count):
-        weight[x] = F(np.uint8(first[x] & second[x]))
-    for x in range(count):
-        around = above[x] + below[x] + level[x] + level[x + 2]
-        around += over[x] + under[x] + later[x] + later[x + 2]
-        laplacian[x] = F(0.5) * around - F(2) * (level[x + 1] + later[x + 1])
-        change[x] = level[x + 1] - later[x + 1]
+Two = tuple[float, float]
 
 
-def focus_curves(
-    tile: Tile, images: np.ndarray, band: Band, reach: float, allowance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """float32 (layers, rows, columns): the running sum of change × Laplacian, in units of its
-    noise, which peaks at the focus. Also each curve's height.
-
-    A change that is too large for a surface within `reach` of the pair, by over `allowance` times
-    the noise's variance, is the blur of something else, and counts for little.
-    """
-    curves, height = np.empty(tile.usable.shape, F), np.empty(tile.shape, F)
-    narrowness = (2 / (np.diff(tile.focus) * reach)) ** 2
-    scale, quiet = (
-        F((band.detail_noise * band.change_noise) ** -0.5),
-        F(allowance * band.change_noise),
-    )
-    _accumulate(images, tile.usable, narrowness.astype(F), scale, quiet, curves, height)
-    return curves, height
+def _pair(images: np.ndarray, k: int, row: int, x: int) -> tuple[float, float]:
+    """The Laplacian and the change of pair `k` at a pixel. The images have a rim."""
+    earlier, later = images[k, row + 1, x + 1], images[k + 1, row + 1, x + 1]
+    around = around_pixel(images, k, row, x) + around_pixel(images, k + 1, row, x)
+    return 0.5 * around - 2.0 * (earlier + later), earlier - later
 
 
-@kernel
-def _accumulate(
+def around_pixel(images: np.ndarray, k: int, row: int, x: int) -> float:
+    """The sum of a pixel's four neighbours."""
+    beside = images[k, row + 1, x] + images[k, row + 1, x + 2]
+    return beside + images[k, row, x + 1] + images[k, row + 2, x + 1]
+
+
+def add_votes(
+    tile: Tile,
     images: np.ndarray,
-    usable: np.ndarray,
-    narrowness: np.ndarray,
-    scale: float,
-    quiet: float,
-    curves: np.ndarray,
-    height: np.ndarray,
+    band: Band,
+    halo: tuple[float, float],
+    gate: np.ndarray,
+    shares: tuple[float, float],
+    cost: np.ndarray,
+) -> np.ndarray:
+    """Each pixel's focus curve is the running sum of change × Laplacian, in units of its noise,
+    and peaks at the focus. Its vote is that curve over its height plus `gate`.
+
+    `cost` is int16 (rows, layers, columns), and becomes the sum of itself and the vote, each times
+    its share. The heights are returned.
+
+    `halo` is a reach and an allowance. A change that is too large for a surface within that reach
+    of the pair, by over the allowance times the noise's variance, is the blur of something else,
+    and counts for little.
+    """
+    curves, height = np.empty(cost.shape[1:], F), np.empty(tile.shape, F)
+    narrowness = ((2 / (np.diff(tile.focus) * halo[0])) ** 2).astype(F)
+    noise = (band.detail_noise * band.change_noise) ** -0.5, halo[1] * band.change_noise
+    _vote(images, tile.usable, narrowness, noise, gate, shares, curves, height, cost)
+    return height
+
+
+@kernel
+def _vote(
+    images: Maps,
+    usable: Usable,
+    narrowness: Line,
+    noise: tuple[float, float],
+    gate: Map,
+    shares: tuple[float, float],
+    curves: Map,
+    height: Map,
+    cost: Costs,
 ) -> None:
-    layers, rows, width = curves.shape
-    pair, extremes = np.empty((3, width), F), np.empty((4, width), F)
-    laplacian, change, weight = pair[0], pair[1], pair[2]
+    (scale, quiet), (kept, vote), (rows, layers, width) = noise, shares, cost.shape
+    total, high, low = scratch(width, F), scratch(width, F), scratch(width, F)
     for row in range(rows):
         for x in range(width):
-            curves[0, row, x] = extremes[0, x] = extremes[2, x] = 0
+            curves[0, x] = total[x] = high[x] = low[x] = 0.0
         for k in range(layers - 1):
-            _pair_row(images, usable, k, row, np.intp(0), width, pair)
-            before, after, narrow = curves[k, row], curves[k + 1, row], narrowness[k]
             for x in range(width):
-                detail = laplacian[x] * laplacian[x]
-                excess = max(change[x] * change[x] - quiet, F(0))
-                own = detail / (detail + excess * narrow + F(1e-12))
-                after[x] = before[x] + scale * weight[x] * laplacian[x] * change[x] * own * own
-            # No extreme is taken in place: that compiles to masked stores, which are slow on AMD.
-            high, higher = extremes[k % 2], extremes[1 - k % 2]
-            low, lower = extremes[2 + k % 2], extremes[3 - k % 2]
-            for x in range(width):
-                higher[x], lower[x] = max(high[x], after[x]), min(low[x], after[x])
+                laplacian, change = _pair(images, k, row, x)
+                detail, excess = laplacian * laplacian, max(change * change - quiet, 0.0)
+                own = detail / (detail + excess * narrowness[k] + 1e-12)
+                seen = F(np.uint8(usable[k, row, x] & usable[k + 1, row, x]))
+                now = total[x] + scale * seen * laplacian * change * own * own
+                curves[k + 1, x] = total[x] = now
+                high[x], low[x] = max(high[x], now), min(low[x], now)
         for x in range(width):
-            height[row, x] = extremes[(layers - 1) % 2, x] - extremes[2 + (layers - 1) % 2, x]
+            height[row, x] = high[x] - low[x]
+            total[x] = vote / (high[x] - low[x] + gate[row, x])
+        for k in range(layers):
+            for x in range(width):
+                both = kept * F(cost[row, k, x]) + curves[k, x] * total[x]
+                cost[row, k, x] = np.int32(np.rint(both))
 
 
 def regression_sums(
     tile: Tile, images: np.ndarray, band: Band, depth: np.ndarray, share: np.ndarray
 ) -> np.ndarray:
-    """float32 (4, rows, columns): least squares on the equation, over the pairs near `depth`.
+    """float32 (4, rows + 2, columns + 2), with a rim of zeros: least squares on the equation, over
+    the pairs near `depth`.
 
     The first over the second is the depth that the pixel itself gives. The third is the share of
     the second that noise alone would make up, which has been taken off. The last is the mean
@@ -121,79 +121,69 @@ def regression_sums(
     least = np.minimum(FEWEST_GAPS * gaps, gaps / 2 + beside)
     pairs = np.stack([tile.focus[:-1] + gaps / 2, least, gaps, shares], 1)
     favoured = FAVOURED_NOISE / (1 + (np.median(gaps) / FINE_GAP_PX) ** 4)
-    ends = tile.focus[[0, -1]]
-    terms = np.array([*band.reaches, *band.rates, band.detail_noise, *ends, favoured], F)
-    sums = np.empty((4, *tile.shape), F)
+    sums = np.empty((4, *images.shape[1:]), F)
+    sums[:, 0] = sums[:, -1] = sums[..., 0] = sums[..., -1] = 0
+    terms = band.reaches, band.rates, (band.detail_noise, favoured), (tile.focus[0], tile.focus[-1])
     _regress(images, tile.usable, pairs.astype(F), terms, depth, share, sums)
     return sums
 
 
 @kernel
 def _regress(
-    images: np.ndarray,
-    usable: np.ndarray,
-    pairs: np.ndarray,
-    terms: np.ndarray,
-    depth: np.ndarray,
-    needed: np.ndarray,
-    sums: np.ndarray,
+    images: Maps,
+    usable: Usable,
+    pairs: Map,
+    terms: tuple[Two, Two, Two, Two],
+    depth: Map,
+    needed: Map,
+    sums: Maps,
 ) -> None:
     """Near an end of the sweep the reach shortens. Pairs on one side alone would turn any error in
     the rate into one in depth."""
-    short, long, short_rate, long_rate, detail_noise = (
-        terms[0],
-        terms[1],
-        terms[2],
-        terms[3],
-        terms[4],
-    )
-    first, last = terms[5], terms[6]
-    pair, narrow, rate = np.empty((3, RUN), F), np.empty(RUN, F), np.empty(RUN, F)
-    laplacian, change, seen = pair[0], pair[1], pair[2]
-    moment, signal, slopes = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
-    misfit, total, lever = np.empty(RUN, F), np.empty(RUN, F), np.empty(RUN, F)
-    for row in range(len(depth)):
-        for left in range(0, depth.shape[1], RUN):
-            z = depth[row, left : left + RUN]
-            nearest, farthest = z[0], z[0]
-            for x in range(len(z)):
-                nearest, farthest = min(nearest, z[x]), max(farthest, z[x])
-            nearest, farthest = min(nearest, last), max(farthest, first)
-            wanted = 0
-            for x in range(len(z)):
-                wanted += needed[row, left + x] > NEGLIGIBLE
-            for x in range(RUN):
-                moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = lever[x] = 0
-            for x in range(len(z)):
-                inside = min(max(min(z[x] - first, last - z[x]) / long, F(0)), F(1))
-                narrow[x] = F(1) / (short + inside * (long - short)) ** 2
-                rate[x] = short_rate + inside * (long_rate - short_rate)
-            for k in range(len(pairs) if wanted else 0):
+    (short, long), (short_rate, long_rate), (detail_noise, favoured), (first, last) = terms
+    narrow, moment, signal = scratch(RUN, F), scratch(RUN, F), scratch(RUN, F)
+    rate, slopes, lever = scratch(RUN, F), scratch(RUN, F), scratch(RUN, F)
+    misfit, total = scratch(RUN, F), scratch(RUN, F)
+    rows, width = depth.shape
+    count = min(RUN, width)
+    for row in range(rows):
+        for start in range(0, width, RUN):
+            left = max(min(start, width - RUN), 0)  # the last run overlaps the one before it
+            nearest, farthest, wanted = last, first, 0.0
+            for n in range(count):
+                z, share = depth[row, left + n], needed[row, left + n]
+                nearest, farthest, wanted = min(nearest, z), max(farthest, z), max(wanted, share)
+                inside = min(max(min(z - first, last - z) / long, 0.0), 1.0)
+                reach = short + inside * (long - short)
+                narrow[n] = 1.0 / (reach * reach)
+                rate[n] = short_rate + inside * (long_rate - short_rate)
+                moment[n] = signal[n] = slopes[n] = misfit[n] = total[n] = lever[n] = 0.0
+            for k in range(len(pairs) if wanted > NEGLIGIBLE else 0):
                 middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
                 if middle + max(least, long) < nearest or middle - max(least, long) > farthest:
                     continue
-                _pair_row(images, usable, k, row, left, len(z), pair)
-                narrowness = F(1) / (least * least)
-                for x in range(len(z)):
-                    away, slope = z[x] - middle, rate[x] * gap
-                    within = min(max(z[x], first), last) - middle
-                    near = max(F(1) - within * within * min(narrowness, narrow[x]), F(0))
-                    weight, gain = near * near * near * share * seen[x], slope * laplacian[x]
-                    residual = change[x] - away * gain
-                    moment[x] += weight * residual * gain
-                    lever[x] += weight * slope * slope * away
-                    signal[x] += weight * gain * gain
-                    slopes[x] += weight * slope * slope
-                    misfit[x] += weight * residual * residual
-                    total[x] += weight
-            weighted, second = sums[0, row, left:], sums[1, row, left:]
-            third, fourth = sums[2, row, left:], sums[3, row, left:]
-            for x in range(len(z)):
+                narrowness = 1.0 / (least * least)
+                for n in range(count):
+                    x = left + n
+                    laplacian, change = _pair(images, k, row, x)
+                    seen = F(np.uint8(usable[k, row, x] & usable[k + 1, row, x]))
+                    away, slope = depth[row, x] - middle, rate[n] * gap
+                    within = min(max(depth[row, x], first), last) - middle
+                    near = max(1.0 - within * within * min(narrowness, narrow[n]), 0.0)
+                    weight, gain = near * near * near * share * seen, slope * laplacian
+                    residual = change - away * gain
+                    moment[n] += weight * residual * gain
+                    lever[n] += weight * slope * slope * away
+                    signal[n] += weight * gain * gain
+                    slopes[n] += weight * slope * slope
+                    misfit[n] += weight * residual * residual
+                    total[n] += weight
+            for n in range(count):
                 # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward.
                 # Faint pixels are weighed by that Laplacian, which favours those with more noise.
-                noise = slopes[x] * detail_noise
-                real, faint = signal[x] - noise, noise / (signal[x] + noise + F(1e-12))
-                moment[x] += lever[x] * detail_noise * (F(1) + terms[7] * faint)
-                weighted[x], second[x] = moment[x] + real * z[x], real
-            for x in range(len(z)):
-                third[x], fourth[x] = slopes[x] * detail_noise, misfit[x] / (total[x] + F(1e-6))
+                x, noise = left + n, slopes[n] * detail_noise
+                real, faint = signal[n] - noise, noise / (signal[n] + noise + 1e-12)
+                unbiased = moment[n] + lever[n] * detail_noise * (1.0 + favoured * faint)
+                sums[0, row + 1, x + 1] = unbiased + real * depth[row, x]
+                sums[1, row + 1, x + 1], sums[2, row + 1, x + 1] = real, noise
+                sums[3, row + 1, x + 1] = misfit[n] / (total[n] + 1e-6)

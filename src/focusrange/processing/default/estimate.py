@@ -1,56 +1,75 @@
 """The first stage, tile by tile: each pixel's class, its depth between layers, and the audit."""
 
+import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from focusrange.processing.default.audit import audit
 from focusrange.processing.default.bands import measure_bands
 from focusrange.processing.default.classification import Classes, classify, votes
+from focusrange.processing.default.messages import ClassMap
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.relief import interpolate
-from focusrange.processing.default.tiles import Tile, by_tiles, cut_tile
+from focusrange.processing.default.tiles import Chroma, Tile, by_tiles, cut_tile
+from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
-from focusrange.processing.imaging.grids import blurred, magnitude, pick
+from focusrange.processing.imaging.grids import blurred, fourth_power
 from focusrange.processing.intake.layers import Box, Layers
 
 F = np.float32
 MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it
 FINEST_STEP_PX = 0.4  # of blur. Finer steps ask no more of a measured depth
 FOOTPRINT_PX = 3.0  # the width of what one pixel's own evidence sees
-SPURIOUS = 2
+SPURIOUS = 2.0
 LEAST_SWEEP_PX = 2.0  # of blur. Noise alone can pass for a shorter sweep
+MOST_SAMPLES = 450_000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """What the evidence says before any segment is known, as (rows, columns) of the layers."""
+    """What the evidence says before any segment is known, as float32 (rows, columns).
 
-    classes: np.ndarray
-    """float16: where each pixel's class is focused."""
+    The first four maps have every pixel of the layers. The others serve only to find segments, and
+    have every `stride`-th (samples.py).
+    """
+
     depth: np.ndarray
-    """float32, in pixels of blur, as is `error`."""
+    """In pixels of blur, as is `error`."""
     error: np.ndarray
     confidence: np.ndarray
+    grey: np.ndarray
+    """At that depth, in units of noise."""
+    classes: np.ndarray
+    """Where each pixel's class is focused."""
     belief: np.ndarray
-    """float16, from 0 to 1: whether the place shows a focus at all, however well it is known."""
+    """From 0 to 1: whether the place shows a focus at all, however well it is known."""
     prominence: np.ndarray
-    """float16: how far the pixel's own vote prefers that depth, as a share of the vote."""
+    """How far the pixel's own vote prefers that depth, as a share of the vote."""
     window: np.ndarray
-    """float16: the width of the window behind each depth, in pixels."""
+    """The width of the window behind each depth, in pixels."""
     looks: np.ndarray
-    """float16 (2 or 4, rows, columns), in units of noise: the power of the detail at that depth,
-    the grey and the two colour differences."""
+    """(2 or 4, rows, columns), in units of noise: the power of the detail at that depth, the grey
+    and the two colour differences."""
     beyond: np.ndarray
-    """int8: −1 where a surface lies nearer than the sweep reaches, 1 where farther, SPURIOUS
-    where a pattern outside it only seems to come into focus, and else 0."""
+    """−1 where a surface lies nearer than the sweep reaches, 1 where farther, SPURIOUS where a
+    pattern outside it only seems to come into focus, and else 0."""
+
+    @property
+    def stride(self) -> int:
+        return stride_for(self.depth.shape)
+
+
+def stride_for(shape: tuple[int, ...]) -> int:
+    return math.ceil(math.sqrt(math.prod(shape) / MOST_SAMPLES))
 
 
 def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
     bands, (nearest, farthest) = measure_bands(layers, model), layers.sweep
     margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
-    tolerable = tolerable_error(layers, model)
-    swept = F(1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8))
+    swept = 1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8)
+    terms = nearest, farthest, margin, swept, tolerable_error(layers, model)
 
     def solve(box: Box) -> list[np.ndarray]:
         tile = cut_tile(layers, box, [band.sigma for band in bands])
@@ -58,32 +77,46 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         cost = votes(pooled, bands, model)
         classes = classify(pooled, cost, bands[0].contrast, model)
         relief = interpolate(tile, bands, classes, model)
-        prominence, belief, error, spurious = audit(
-            pooled, cost, relief, layers.step, bands[1], model
-        )
-        belief *= swept
-        depth = relief.depth.clip(nearest - 2 * margin, farthest + 2 * margin)
-        beyond = (depth > farthest + margin).astype(np.int8) - (depth < nearest - margin)
-        beyond = np.where(spurious, np.int8(SPURIOUS), beyond * (belief > 0.5))
-        # A result holds no depth past the sweep's ends, so what was cut off is an error too.
-        error = magnitude(error, F(0.4) * (depth.clip(nearest, farthest) - depth))
-        confidence = belief / (1 + (error / tolerable) ** 4) / (1 + 3 * np.abs(beyond))
+        prominence, *audited = audit(pooled, cost, relief, layers.step, bands[1], model)
+        depth, error, confidence, belief, beyond = _verdict(relief.depth, *audited, terms)
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
-        looks = _looks(pooled, classes)
+        looks, focus = _looks(pooled, classes), classes.focus.take(classes.layer)
         return [
-            classes.focus.take(classes.layer).astype("f2"),
             depth,
             error,
             confidence,
-            belief.astype("f2"),
-            prominence.astype("f2"),
-            window.astype("f2"),
+            looks[1],
+            focus,
+            belief,
+            prominence,
+            window,
             looks,
             beyond,
         ]
 
-    return Estimate(*by_tiles(layers, solve))
+    return Estimate(*by_tiles(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 6))
+
+
+@pointwise
+def _verdict(
+    depth: Pixel,
+    belief: Pixel,
+    error: Pixel,
+    spurious: Annotated[int, np.uint8, 1],
+    terms: tuple[float, float, float, float, float],
+) -> tuple[float, float, float, float, float]:
+    """The depth, its error, the confidence, the belief, and whether it lies beyond the sweep."""
+    nearest, farthest, margin, swept, tolerable = terms
+    belief *= swept
+    # A result holds no depth past the sweep's ends, so what was cut off is an error too.
+    depth = min(max(depth, nearest - 2.0 * margin), farthest + 2.0 * margin)
+    past = depth - min(max(depth, nearest), farthest)
+    error = np.sqrt(error * error + 0.16 * past * past)
+    side = 1.0 if past > margin else -1.0 if past < -margin else 0.0
+    beyond = SPURIOUS if spurious else side if belief > 0.5 else 0.0
+    confidence = belief / ((1.0 + fourth_power(error / tolerable)) * (1.0 + 3.0 * abs(beyond)))
+    return depth, error, confidence, belief, beyond
 
 
 def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
@@ -92,9 +125,29 @@ def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
 
 
 def _looks(tile: Tile, classes: Classes) -> np.ndarray:
-    layer = classes.layer
-    grey = pick(tile.bands[0], np.pad(layer, 1, "edge"))[1:-1, 1:-1].copy()
-    chroma = np.zeros_like(tile.full_chroma(0))
-    for k in np.flatnonzero(np.bincount(layer.ravel())) if len(chroma) else ():
-        np.copyto(chroma, tile.full_chroma(int(k)), where=layer == k)
-    return np.clip([blurred(laplacian_energy(grey, 0.8), 1), grey, *chroma], -6e4, 6e4).astype("f2")
+    looks = np.empty((2 + tile.chroma.shape[1], *tile.shape), F)
+    _in_own_layer(tile.bands[0], tile.chroma, classes.layer, looks[1:])
+    blurred(laplacian_energy(looks[1], 0.8), 1, looks[0])
+    return looks
+
+
+@kernel
+def _in_own_layer(images: Maps, chroma: Chroma, layer: ClassMap, out: Maps) -> None:
+    """The grey, and the chroma from the four nearest of its pixels."""
+    last_row, last_column = chroma.shape[2] - 1, chroma.shape[3] - 1
+    for row in range(len(layer)):
+        for x in range(layer.shape[1]):
+            out[0, row, x] = images[layer[row, x], row + 1, x + 1]
+        i, other = row // 2, max(min(row // 2 - 1 + 2 * (row % 2), last_row), 0)
+        for channel in range(chroma.shape[1]):
+            for x in range(layer.shape[1]):
+                k, j, beside = (
+                    layer[row, x],
+                    x >> 1,
+                    max(min((x - 1 >> 1) + (x & 1), last_column), 0),
+                )
+                own = 0.75 * chroma[k, channel, i, j] + 0.25 * chroma[k, channel, other, j]
+                side = (
+                    0.75 * chroma[k, channel, i, beside] + 0.25 * chroma[k, channel, other, beside]
+                )
+                out[channel + 1, row, x] = 0.75 * own + 0.25 * side

@@ -52,8 +52,8 @@ def merge(
     found: Estimate, model: Parameters = DEFAULT, backdrop: np.ndarray | None = None
 ) -> Merged:
     samples = Samples.of(found)
-    depth, every = samples.depth, np.s_[:: samples.stride, :: samples.stride]
-    backdrop = find_backdrop(samples, model) if backdrop is None else backdrop[every]
+    depth = samples.depth
+    backdrop = find_backdrop(samples, model) if backdrop is None else backdrop
     measured = samples.measured & ~backdrop
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
     least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))

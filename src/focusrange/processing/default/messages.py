@@ -5,14 +5,20 @@ Intelligence 30(2), 2008), in which the rows and the columns also hear each othe
 integers, since twice as many of those fit in a processor's registers as of floats.
 """
 
+from typing import Annotated
+
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import kernel, scratch
 
 ROUNDS = 2
 MOST_COST = 6000  # of a jump or a class. Four messages and a class's own cost fit in 16 bits
+STRIP = 112  # rows that are turned into columns together, and then stay in the processor's cache
+
 Cost = np.int16
+Costs = Annotated[np.ndarray, Cost, 3]
+ClassMap = Annotated[np.ndarray, np.uint16, 2]
 
 
 def cheapest_classes(
@@ -25,88 +31,78 @@ def cheapest_classes(
     the share `damping` of the columns' messages, and the other way round.
     """
     rows, count, columns = cost.shape
-    by_rows, by_columns = np.empty((columns, count, rows), Cost), np.empty_like(cost)
-    heard, sideways = np.empty(cost.size, Cost), np.empty_like(by_rows)
-    turned, upright = heard.reshape(by_rows.shape), heard.reshape(cost.shape)
-    for k in range(count):
-        cv2.transpose(across[:, k], sideways[:, k])
+    by_rows, by_columns = np.empty_like(cost), np.empty_like(cost)
+    share, height = round(damping * 2**16), min(rows, STRIP)
+    own, told, jump, out = np.empty((4, columns, count, height), Cost)
+    state = np.empty((2, count, max(columns, height)), Cost)
     for round_ in range(ROUNDS):
-        own = cost
-        if round_:
-            own = _plus(cost, by_columns, damping, by_columns)
-        for k in range(count):
-            cv2.transpose(own[:, k], turned[:, k])
-        _pass_down_and_up(turned, slope, sideways, by_rows)
-        for k in range(count):
-            cv2.transpose(by_rows[:, k], upright[:, k])
-        _pass_down_and_up(
-            _plus(cost, upright, damping, by_rows.reshape(cost.shape)), slope, down, by_columns
-        )
-    return _cheapest(cost, upright, by_columns)
+        for start in range(0, rows, STRIP):
+            strip = slice(min(start, rows - height), start + height)  # the last one overlaps
+            _turn(cost[strip], own)
+            _turn(across[strip], jump)
+            heard = _turn(by_columns[strip], told) if round_ else own
+            _pass_down_and_up(own, heard, share if round_ else 0, slope, jump, *state, out)
+            _turn(out, by_rows[strip])
+        _pass_down_and_up(cost, by_rows, share, slope, down, *state, by_columns)
+    classes = np.empty((rows, columns), np.uint16)
+    _cheapest(cost, by_rows, by_columns, classes)
+    return classes
 
 
-def _plus(cost: np.ndarray, messages: np.ndarray, share: float, out: np.ndarray) -> np.ndarray:
-    own, other, total = (volume.reshape(len(cost), -1) for volume in (cost, messages, out))
-    cv2.addWeighted(own, 1, other, share, 0, total)
+def _turn(volume: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for k in range(volume.shape[1]):
+        cv2.transpose(volume[:, k], out[:, k])
     return out
 
 
 @kernel
 def _pass_down_and_up(
-    cost: np.ndarray, slope: np.ndarray, jump: np.ndarray, out: np.ndarray
+    cost: Costs,
+    heard: Costs,
+    share: int,
+    slope: Annotated[np.ndarray, Cost, 1],
+    jump: Costs,
+    messages: Annotated[np.ndarray, Cost, 2],
+    rising: Annotated[np.ndarray, Cost, 2],
+    out: Costs,
 ) -> None:
-    """Sum the messages that reach each pixel from above and from below.
-
-    No minimum is taken in place: that compiles to masked stores, which are slow on AMD.
-    """
+    """Sum the messages that reach each pixel from above and from below. What it `heard` from the
+    sides counts by `share` in 2 ** 16. `messages` and `rising` are room for a row."""
     rows, classes, width = cost.shape
-    work = np.full((5, classes + 1, width), 4 * MOST_COST, Cost)
-    messages, beliefs, rising, leaping, least = work[0], work[1], work[2], work[3], work[4]
+    floor, slid, best = scratch(width, Cost), scratch(width, Cost), scratch(width, Cost)
     for upward in range(2):
-        for k in range(classes):
-            for x in range(width):
-                messages[k, x] = least[0, x] = 0
-        keep = Cost(-upward)
+        messages[:], floor[:], keep = 0, 0, Cost(-upward)
         for step in range(rows):
             row = rows - 1 - step if upward else step
-            link, floor = max(row - upward, 0), least[0]
+            link, slid[:], best[:] = max(row - upward, 0), 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes):  # from the nearer classes
-                message, belief = messages[k], beliefs[k]
-                total, own, leap = out[row, k], cost[row, k], jump[link, k]
+                rise = slope[max(k - 1, 0)]
                 for x in range(width):
-                    told = Cost(message[x] - floor[x])
-                    total[x] = Cost(told + Cost(total[x] & keep))
-                    belief[x] = Cost(told + own[x])
-                before, now, rise = rising[k], rising[k + 1], slope[max(k - 1, 0)]
-                best, next_best = leaping[k], leaping[k + 1]
-                for x in range(width):
-                    now[x] = min(min(belief[x], best[x]), Cost(before[x] + rise))
-                for x in range(width):
-                    next_best[x] = min(best[x], Cost(belief[x] + leap[x]))
+                    told = Cost(messages[k, x] - floor[x])
+                    out[row, k, x] = Cost(told + Cost(out[row, k, x] & keep))
+                    hearsay = Cost(np.int32(heard[row, k, x] * share) >> 16)
+                    messages[k, x] = belief = Cost(Cost(told + cost[row, k, x]) + hearsay)
+                    rising[k, x] = slid[x] = min(min(belief, best[x]), Cost(slid[x] + rise))
+                    best[x] = min(best[x], Cost(belief + jump[link, k, x]))
+            slid[:], floor[:] = 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes - 1, -1, -1):  # and from the farther
-                message, after, rise = messages[k], messages[k + 1], slope[min(k, classes - 2)]
-                belief, lower, leap = beliefs[k], rising[k + 1], jump[link, k]
-                best, next_best = least[k + 1], least[k]
+                rise = slope[min(k, classes - 2)]
                 for x in range(width):
-                    leapt, slid = Cost(best[x] + leap[x]), Cost(after[x] + rise)
-                    message[x] = min(min(lower[x], leapt), slid)
-                for x in range(width):
-                    next_best[x] = min(best[x], belief[x])
+                    belief, leapt = messages[k, x], Cost(floor[x] + jump[link, k, x])
+                    messages[k, x] = slid[x] = min(min(rising[k, x], leapt), Cost(slid[x] + rise))
+                    floor[x] = min(floor[x], belief)
 
 
 @kernel
-def _cheapest(cost: np.ndarray, by_rows: np.ndarray, by_columns: np.ndarray) -> np.ndarray:
+def _cheapest(cost: Costs, by_rows: Costs, by_columns: Costs, classes: ClassMap) -> None:
     """The class rides in the low bits of the total, so one minimum finds both."""
     rows, count, width = cost.shape
-    classes, least = np.empty((rows, width), np.uint16), np.empty((2, width), np.int32)
+    least = scratch(width, np.int32)
     for row in range(rows):
-        for x in range(width):
-            least[0, x] = 2**31 - 1
+        least[:] = 2**31 - 1
         for k in range(count):
-            own, first, second = cost[row, k], by_rows[row, k], by_columns[row, k]
-            before, now = least[k % 2], least[1 - k % 2]
             for x in range(width):
-                now[x] = min(before[x], np.int32((own[x] + first[x] + second[x] << 16) + k))
+                total = cost[row, k, x] + by_rows[row, k, x] + by_columns[row, k, x]
+                least[x] = min(least[x], np.int32((total << 16) + k))
         for x in range(width):
-            classes[row, x] = least[count % 2, x] & 0xFFFF
-    return classes
+            classes[row, x] = least[x] & 0xFFFF

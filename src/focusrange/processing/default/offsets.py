@@ -2,19 +2,18 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from focusrange.processing.default.bands import Band
-from focusrange.processing.default.diffusion import regression_sums
+from focusrange.processing.default.diffusion import around_pixel, regression_sums
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Tile
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.grids import blurred
 
 F = np.float32
 COARSE_SHARE = 4.3  # its noise is smooth, so its variance overstates what one pixel adds
-NEIGHBOURS_PX = 0.5  # a pixel's Laplacian may happen to be 0, so its neighbours help a little
+NEIGHBOUR = 0.1065  # a pixel's Laplacian may happen to be 0, so each neighbour has this share
 
 
 class Offsets(NamedTuple):
@@ -29,54 +28,50 @@ class Offsets(NamedTuple):
 
 
 def measure_offsets(tile: Tile, bands: list[Band], depth: np.ndarray, model: Parameters) -> Offsets:
-    totals, details = np.zeros((2, depth.size), F), np.empty((2, depth.size), F)
-    share = np.ones(depth.shape, F)
-    for images, band, detail in zip(tile.bands, bands, details, strict=True):
-        sums = regression_sums(tile, images, band, depth, share)
-        for plane in sums:
-            cv2.GaussianBlur(plane, (3, 3), NEIGHBOURS_PX, plane)
+    def evidence(band: int, share: np.ndarray) -> np.ndarray:
+        sums = regression_sums(tile, tile.bands[band], bands[band], depth, share)
         # A layer's noise enters two pairs with opposite signs, so with many most of it cancels.
-        cancelling = (
-            model.efficiency * max(band.reaches[1] / np.median(np.diff(tile.focus)), 1.5) ** 2
-        )
-        terms = np.array([band.change_noise, 1], F) / F(cancelling)
-        _add_band(sums.reshape(4, -1), depth.ravel(), share.ravel(), terms, totals, detail)
-        if band is bands[0]:
-            # The coarse band reaches farther sideways, so it speaks only where the fine one cannot.
-            fine = blurred(totals[1].reshape(depth.shape), 2)
-            share = F(COARSE_SHARE) / (1 + F(model.coarse_fading) * fine)
-    weighted, precision = totals.reshape(2, *depth.shape)
-    precision += F(1e-9)
-    most = F(0.7 * model.reach)
-    return Offsets(
-        np.clip(weighted / precision, -most, most), precision, details[0].reshape(depth.shape)
-    )
+        pairs = max(bands[band].reaches[1] / np.median(np.diff(tile.focus)), 1.5)
+        found = np.empty((3, *depth.shape), F)
+        _weigh_sums(sums, depth, model.efficiency * pairs**2, bands[band].change_noise, found)
+        return found
+
+    pull, precision, detail = evidence(0, np.ones_like(depth))
+    share = _coarse_share(blurred(precision, 2), model.coarse_fading)
+    offset, total = _combined(pull, precision, *evidence(1, share)[:2], share, 0.7 * model.reach)
+    return Offsets(offset, total, detail)
+
+
+@pointwise
+def _coarse_share(fine_precision: Pixel, fading: float) -> float:
+    """The coarse band reaches farther sideways, so it speaks only where the fine one cannot."""
+    return COARSE_SHARE / (1.0 + fading * fine_precision)
+
+
+@pointwise
+def _combined(
+    pull: Pixel, precision: Pixel, other_pull: Pixel, other: Pixel, share: Pixel, most: float
+) -> tuple[float, float]:
+    total = precision + share * other + 1e-9
+    return min(max((pull + share * other_pull) / total, -most), most), total
 
 
 @kernel
-def _add_band(
-    sums: np.ndarray,
-    depth: np.ndarray,
-    share: np.ndarray,
-    terms: np.ndarray,
-    totals: np.ndarray,
-    detail: np.ndarray,
-) -> None:
-    """The Laplacian has noise of its own, so a faint one counts for less than its size."""
-    change_noise, misfit_share = terms[0], terms[1]
-    moment, signal, noise, misfit, weighted, precision = (
-        sums[0],
-        sums[1],
-        sums[2],
-        sums[3],
-        totals[0],
-        totals[1],
-    )
-    for n in range(len(depth)):
-        real, floor = max(signal[n], F(0)), noise[n] + F(1e-12)
-        gain = share[n] * real
-        gain /= (real + floor) * (change_noise + misfit_share * misfit[n])
-        weighted[n] += gain * (moment[n] - signal[n] * depth[n])
-        precision[n] += gain * real
-    for n in range(len(depth)):
-        detail[n] = max(signal[n], F(0)) / (noise[n] + F(1e-12))
+def _weigh_sums(sums: Maps, depth: Map, efficiency: float, change_noise: float, out: Maps) -> None:
+    """`out` takes the offset times its precision, that precision, and the detail.
+    The Laplacian has noise of its own, so a faint one counts for less than its size."""
+    for row in range(len(depth)):
+        for x in range(depth.shape[1]):
+            moment, signal = _with_neighbours(sums, 0, row, x), _with_neighbours(sums, 1, row, x)
+            noise, misfit = _with_neighbours(sums, 2, row, x), _with_neighbours(sums, 3, row, x)
+            real, floor = max(signal, 0.0), noise + 1e-12
+            gain = efficiency * real / ((real + floor) * (change_noise + misfit))
+            out[0, row, x] = gain * (moment - signal * depth[row, x])
+            out[1, row, x], out[2, row, x] = gain * real, real / floor
+
+
+def _with_neighbours(sums: np.ndarray, n: int, row: int, x: int) -> float:
+    own, corners = 1.0 - 2.0 * NEIGHBOUR, sums[n, row, x] + sums[n, row, x + 2]
+    corners += sums[n, row + 2, x] + sums[n, row + 2, x + 2]
+    around = own * around_pixel(sums, n, row, x) + NEIGHBOUR * corners
+    return own * own * sums[n, row + 1, x + 1] + NEIGHBOUR * around

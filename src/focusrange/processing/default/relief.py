@@ -19,8 +19,8 @@ from focusrange.processing.default.small_relief import with_pits, without_ledges
 from focusrange.processing.default.smoothing import Links, smoothed
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.default.weighing import Texture, weighed
-from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred, enlarge, magnitude, rises, shrink
+from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.grids import blurred, enlarge, rises, shrink
 
 F = np.float32
 ROUNDS = 3
@@ -43,84 +43,103 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
     depth, gap = classes.focus.take(classes.layer), float(np.median(np.diff(classes.focus)))
     offsets = measure_offsets(tile, bands, depth, model)
     texture = Texture.of(offsets.detail, model)
-    steepness = _steepness(depth, classes, texture, gap, model)
+    steps = rises(depth)
+    least = model.edge_step**2, model.textured_step**2, (model.open_step * gap) ** 2
+    links = zip(steps, classes.edges, strict=True)
+    steepness = [_steepness(rise, edge, texture.even, *least) for rise, edge in links]
     roughness = F(model.first_roughness) * (1 + 3 * texture.even)
     slopes: Links = [np.zeros_like(depth)] * 2
-    # At first the depth is only as good as its class. Along a lone edge even so low a rise is real.
-    tolerance = model.class_tolerance * gap
-    allowed = [F(tolerance) * (1 - edge * texture.lone) for edge in classes.edges]
+    tolerance = model.class_tolerance * gap  # at first the depth is only as good as its class
     for round_ in range(ROUNDS):
         measured, weight = weighed(depth, offsets, texture, tolerance, model)
-        variances = [np.empty_like(depth), np.empty_like(depth)]
-        for link in zip(rises(depth), slopes, allowed, steepness, variances, strict=True):
-            _link_variance(roughness.ravel(), *(part.ravel() for part in link))
-        own = depth + offsets.offset
-        depth, precision = smoothed(measured, weight, roughness, variances, slopes)
+        variances = [
+            _link_variance(*link, roughness, texture.lone, tolerance)
+            for link in zip(steps, slopes, steepness, classes.edges, strict=True)
+        ]
+        supposed, (depth, precision) = (
+            depth,
+            smoothed(measured, weight, roughness, variances, slopes),
+        )
         if round_ < ROUNDS - 1:
-            slopes, roughness = _slopes_and_roughness(depth, precision, slopes, roughness, model)
+            steps, tolerance = rises(depth), 0.0
+            slopes, roughness = _slopes_and_roughness(steps, precision, slopes, roughness, model)
             offsets = measure_offsets(tile, bands, depth, model)
-            tolerance, allowed = 0, [np.zeros_like(depth)] * 2
-    depth = with_pits(depth, own, offsets.precision, texture, model)
+    depth = with_pits(depth, supposed + offsets.offset, offsets.precision, texture, model)
     return Relief(without_ledges(depth, model), precision, roughness, texture)
 
 
+@pointwise
 def _steepness(
-    depth: np.ndarray, classes: Classes, texture: Texture, gap: float, model: Parameters
-) -> Links:
+    rise: Pixel, edge: Pixel, even: Pixel, on_edge: float, textured: float, off_edge: float
+) -> float:
     """One over the square of the rise from which a link counts as a step.
 
     A step can lie only between two classes, and a low one only along an edge. In even texture edges
     are everywhere, and say nothing.
     """
-    least = F(model.edge_step**2) + F(model.textured_step**2) * texture.even
-    return [
-        (rise != 0) / (least + F((model.open_step * gap) ** 2) * (1 - edge))
-        for rise, edge in zip(rises(depth), classes.edges, strict=True)
-    ]
+    return (1.0 if rise != 0.0 else 0.0) / (on_edge + textured * even + off_edge * (1.0 - edge))
 
 
-@kernel
+@pointwise
 def _link_variance(
-    roughness: np.ndarray,
-    rise: np.ndarray,
-    slope: np.ndarray,
-    allowed: np.ndarray,
-    steepness: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """The weights of Geman and McClure, under which a high step costs no more than a low one."""
-    for n in range(len(out)):
-        step = max(abs(rise[n] - slope[n]) - allowed[n], F(0))
-        cut = F(1) + step * step * steepness[n]
-        out[n] = roughness[n] * cut * cut
+    rise: Pixel,
+    slope: Pixel,
+    steepness: Pixel,
+    edge: Pixel,
+    roughness: Pixel,
+    lone: Pixel,
+    tolerance: float,
+) -> float:
+    """The weights of Geman and McClure, under which a high step costs no more than a low one.
+    Along a lone edge, even a rise within the tolerance is real."""
+    step = max(abs(rise - slope) - tolerance * (1.0 - edge * lone), 0.0)
+    cut = 1.0 + step * step * steepness
+    return roughness * cut * cut
 
 
 def _slopes_and_roughness(
-    depth: np.ndarray,
-    precision: np.ndarray,
-    slopes: Links,
-    roughness: np.ndarray,
-    model: Parameters,
+    steps: Links, precision: np.ndarray, slopes: Links, roughness: np.ndarray, model: Parameters
 ) -> tuple[Links, np.ndarray]:
     """Both change slowly, and are found at half the size."""
+    bend, shape = model.steepest_bend**-2, precision.shape
+    weighted = _weighted_steps(*steps, *slopes, bend, precision, model.slope_precision)
+    total, *sums = (shrink(part, 2) for part in weighted)
+    variance, level = F(4 * model.bending) * shrink(roughness, 2), [np.zeros_like(total)] * 2
+    slopes = [smoothed(part / total, total, variance, [variance] * 2, level)[0] for part in sums]
+    slopes = [enlarge(slope, 2, shape, smooth=True) for slope in slopes]
 
-    def departures(slopes: Links) -> tuple[np.ndarray, np.ndarray]:
-        """The squared departure from the slopes, and a weight that leaves the steps out."""
-        departure = magnitude(steps[0] - slopes[0], steps[1] - slopes[1]) ** 2
-        return departure, 1 / (1 + departure * F(model.steepest_bend**-2)) ** 2 + F(1e-9)
-
-    steps = rises(depth)
-    weight = departures(slopes)[1] * precision / (precision + F(model.slope_precision))
-    total, variance = shrink(weight, 2) + F(1e-12), F(4 * model.bending) * shrink(roughness, 2)
-    level = [np.zeros_like(total)] * 2
-    slopes = [
-        smoothed(shrink(weight * step, 2) / total, total, variance, [variance] * 2, level)[0]
-        for step in steps
-    ]
-    slopes = [enlarge(slope, 2, depth.shape, smooth=True) for slope in slopes]
-
-    departure, weight = departures(slopes)
-    power, total = (blurred(shrink(part, 2), 0.6) for part in (weight * departure, weight))
+    weighted = _weighted_departure(*steps, *slopes, bend)
+    power, total = (blurred(shrink(part, 2), 0.6) for part in weighted)
     least = F(model.widest_window**-2) / (shrink(precision, 2) + F(BLANK_PRECISION))
     roughness = least + F(model.roughness_gain) * power / total
-    return slopes, enlarge(roughness, 2, depth.shape, smooth=True)
+    return slopes, enlarge(roughness, 2, shape, smooth=True)
+
+
+def _departure(down: float, across: float, bend: float) -> tuple[float, float]:
+    """The square of a departure from the slopes, and a weight that leaves the steps out."""
+    squared = down * down + across * across
+    kept = 1.0 / (1.0 + squared * bend)
+    return squared, kept * kept + 1e-9
+
+
+@pointwise
+def _weighted_steps(
+    down: Pixel,
+    across: Pixel,
+    slope_down: Pixel,
+    slope_across: Pixel,
+    bend: float,
+    precision: Pixel,
+    half_say: float,
+) -> tuple[float, float, float]:
+    weight = _departure(down - slope_down, across - slope_across, bend)[1]
+    weight *= precision / (precision + half_say)
+    return weight + 1e-12, weight * down, weight * across
+
+
+@pointwise
+def _weighted_departure(
+    down: Pixel, across: Pixel, slope_down: Pixel, slope_across: Pixel, bend: float
+) -> tuple[float, float]:
+    squared, weight = _departure(down - slope_down, across - slope_across, bend)
+    return weight * squared, weight

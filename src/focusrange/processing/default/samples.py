@@ -3,19 +3,19 @@
 Objects have a size in the picture, not in pixels. Their outlines return to pixels at the end.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import cv2
 import numpy as np
 
 from focusrange.processing.default.estimate import Estimate
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.result import MEASURED
 
-MOST_SAMPLES = 450_000
+Indices = Annotated[np.ndarray, np.int32, 2]
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,12 @@ class Samples:
 
     @classmethod
     def of(cls, found: Estimate) -> "Samples":
-        stride = math.ceil(math.sqrt(found.depth.size / MOST_SAMPLES))
-        maps = (
-            found.depth,
-            found.error,
-            found.confidence,
-            found.belief,
-            found.prominence,
-            found.looks,
+        maps = found.depth, found.error, found.confidence
+        thinned = (np.ascontiguousarray(part[:: found.stride, :: found.stride]) for part in maps)
+        depth, error, confidence = thinned
+        return cls(
+            found.stride, depth, error, confidence, found.belief, found.prominence, found.looks
         )
-        return cls(stride, *(part[..., ::stride, ::stride].astype(np.float32) for part in maps))
 
     @property
     def measured(self) -> np.ndarray:
@@ -55,39 +51,33 @@ class Samples:
     def likest(self, found: Estimate, segments: np.ndarray) -> np.ndarray:
         """For each pixel, the flat index of the one of the four samples around it that it is most
         like, in depth and in grey."""
-        if self.stride == 1:
-            return np.arange(self.depth.size).reshape(self.depth.shape)
-        grey = found.looks[1].astype(np.float32)
-        scale = np.float32(1 / (self.looks[1].std() + 1))
-        return _likest(found.depth, grey, self.stride, segments, scale)
+        source, scale = np.empty(found.depth.shape, np.int32), 1 / (self.looks[1].std() + 1)
+        _likest(found.depth, found.grey, self.stride, segments, scale, source)
+        return source
 
 
 @kernel
 def _likest(
-    depth: np.ndarray, grey: np.ndarray, stride: int, segments: np.ndarray, scale: float
-) -> np.ndarray:
+    depth: Map,
+    grey: Map,
+    stride: int,
+    segments: Indices,
+    scale: float,
+    source: Indices,
+) -> None:
     rows, columns = segments.shape
-    source = np.empty(depth.shape, np.int32)
-    for top in range(rows):
+    for y in range(len(depth)):
+        top, bottom = y // stride, min(y // stride + 1, rows - 1)
         for left in range(columns):
-            bottom, right, own = (
-                min(top + 1, rows - 1),
-                min(left + 1, columns - 1),
-                segments[top, left],
-            )
-            mixed = (
-                own != segments[top, right]
-                or own != segments[bottom, left]
-                or own != segments[bottom, right]
-            )
-            for y in range(stride * top, min(stride * (top + 1), depth.shape[0])):
-                for x in range(stride * left, min(stride * (left + 1), depth.shape[1])):
-                    source[y, x], least = top * columns + left, np.inf
-                    for corner in range(4 if mixed else 0):
-                        i, j = bottom if corner > 1 else top, right if corner % 2 else left
-                        at = stride * i, stride * j
-                        unlike = abs(depth[y, x] - depth[at]) + scale * abs(grey[y, x] - grey[at])
-                        unlike += 0.1 * (abs(y - at[0]) + abs(x - at[1])) / stride
-                        if unlike < least:
-                            source[y, x], least = i * columns + j, unlike
-    return source
+            right, own = min(left + 1, columns - 1), segments[top, left]
+            mixed = (own != segments[top, right]) | (own != segments[bottom, left])
+            mixed |= own != segments[bottom, right]
+            for x in range(stride * left, min(stride * (left + 1), depth.shape[1])):
+                source[y, x], least = top * columns + left, 1e30
+                for corner in range(4 if mixed else 0):
+                    i, j = bottom if corner > 1 else top, right if corner % 2 else left
+                    at = stride * i, stride * j
+                    unlike = abs(depth[y, x] - depth[at]) + scale * abs(grey[y, x] - grey[at])
+                    unlike += 0.1 * (abs(y - at[0]) + abs(x - at[1])) / stride
+                    if unlike < least:
+                        source[y, x], least = i * columns + j, unlike

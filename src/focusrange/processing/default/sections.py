@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing import default
-from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.estimate import Estimate, stride_for
 from focusrange.processing.default.merging import Merged, merge
 from focusrange.processing.default.tiles import by_tiles
 from focusrange.processing.imaging.grids import blurred, square
@@ -33,7 +33,7 @@ def estimate_sections(layers: Layers) -> Estimate:
         spread = np.sqrt(np.maximum(np.tensordot(layers.focus**2, top, 1) - depth**2, 0))
         return [profiles.argmax(0), depth, peak, spread]
 
-    brightest, depth, peak, spread = by_tiles(layers, solve)
+    brightest, depth, peak, spread = by_tiles(layers, solve, [1] * 4)
     gap = F(np.median(np.diff(layers.focus)))
     strength = peak / F(max(BRIGHT * np.quantile(peak, 0.999), LEAST_PEAK))
     beyond = ((brightest == len(layers) - 1).astype(np.int8) - (brightest == 0)) * (strength > 1)
@@ -42,24 +42,15 @@ def estimate_sections(layers: Layers) -> Estimate:
     error = np.sqrt(
         ((spread + gap) / (peak + 1)) ** 2 + (F(0.25) * step) ** 2 + (F(0.03) * gap) ** 2
     )
-    prominence = F(0.2) * confidence
-    looks = np.stack([strength**2, peak]).clip(0, 6e4).astype("f2")
-    window = np.full(depth.shape, 2.4 * SIGMA_PX, "f2")
-    return Estimate(
-        layers.focus.take(brightest),
-        depth,
-        error,
-        confidence,
-        confidence,
-        prominence,
-        window,
-        looks,
-        beyond,
-    )
+    looks, window = np.stack([strength**2, peak]), np.full_like(depth, 2.4 * SIGMA_PX)
+    others = layers.focus.take(brightest), confidence, 0.2 * confidence, window, looks, beyond
+    stride = stride_for(depth.shape)
+    samples = (part[..., ::stride, ::stride].astype(F) for part in others)
+    return Estimate(depth, error, confidence.astype(F), peak, *samples)
 
 
 def _merge(layers: Layers, found: Estimate) -> Merged:
-    dark = (found.confidence < MEASURED) & (found.beyond == 0)
+    dark = (found.belief < MEASURED) & (found.beyond == 0)
     return merge(found, backdrop=cv2.medianBlur(dark.view(np.uint8), 3).view(bool))
 
 

@@ -5,7 +5,8 @@ import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.weighing import Texture
-from focusrange.processing.imaging.grids import blurred, enlarge, magnitude, shrink
+from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, shrink
 
 F = np.float32
 FOOTPRINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
@@ -23,22 +24,45 @@ def with_pits(
         small = cv2.blur(cv2.blur(shrink(values, 4), (side, side)), (side, side))
         return enlarge(small, 4, depth.shape, smooth=True)
 
-    weight = 1 / (1 / precision + F(model.pixel_error**2))
+    weight = precision / (1 + F(model.pixel_error**2) * precision)
     pull, total = blurred(weight * (own - depth), 1), blurred(weight, 1)
-    offset, size = pull / total, np.abs(blurred(pull, 1.2)) / np.sqrt(blurred(total, 1.2))
+    size = np.abs(blurred(pull, 1.2)) / np.sqrt(blurred(total, 1.2))
     # A pit must not raise the scatter by which it is judged.
     scatter = around(np.minimum(size, 2 * around(size, 9)), 9)
-    chance = np.square(np.minimum(F(model.pit_doubt) * scatter / (size + F(1e-9)), 1))
-    return depth + offset * (1 - chance * chance) * np.minimum(2 * around(texture.even, 3), 1)
+    return _deepened(depth, pull, total, size, scatter, around(texture.even, 3), model.pit_doubt)
+
+
+@pointwise
+def _deepened(
+    depth: Pixel, pull: Pixel, total: Pixel, size: Pixel, scatter: Pixel, even: Pixel, doubt: float
+) -> float:
+    chance = fourth_power(min(doubt * scatter / (size + 1e-9), 1.0))
+    return depth + pull / total * (1.0 - chance) * min(2.0 * even, 1.0)
 
 
 def without_ledges(depth: np.ndarray, model: Parameters) -> np.ndarray:
     """Pixels on a cliff see both its top and its foot, and read between. Each takes a side."""
     top, foot, soft = cv2.erode(depth, FOOTPRINT), cv2.dilate(depth, FOOTPRINT), blurred(depth, 1.2)
-    height, around = foot - top, cv2.dilate(foot, FOOTPRINT) - cv2.erode(top, FOOTPRINT)
-    cliff = height > np.maximum(F(CLIFF_SHARE) * around, F(model.least_cliff))
+    around = cv2.dilate(foot, FOOTPRINT) - cv2.erode(top, FOOTPRINT)
+    slopes = (cv2.Sobel(soft, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1))
+    return _on_a_side(depth, soft, *slopes, top, foot, around, model.least_cliff)
+
+
+@pointwise
+def _on_a_side(
+    depth: Pixel,
+    soft: Pixel,
+    down: Pixel,
+    across: Pixel,
+    top: Pixel,
+    foot: Pixel,
+    around: Pixel,
+    least_cliff: float,
+) -> float:
+    height = foot - top
+    cliff = height > max(CLIFF_SHARE * around, least_cliff)
+    between = abs(2.0 * depth - top - foot) < (1.0 - 2.0 * LEDGE_MARGIN) * height
     # The floor of a small pit may lie between a top and a foot too, but is level.
-    slope = magnitude(*(cv2.Sobel(soft, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1)))
-    between = np.abs(2 * depth - top - foot) < F(1 - 2 * LEDGE_MARGIN) * height
-    ledge = cliff & between & (slope > F(LEDGE_SLOPE) * height)
-    return np.where(ledge, np.where(2 * soft < top + foot, top, foot), depth)
+    steep = np.sqrt(down * down + across * across) > LEDGE_SLOPE * height
+    side = top if 2.0 * soft < top + foot else foot
+    return side if cliff & between & steep else depth

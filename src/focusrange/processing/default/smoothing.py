@@ -10,7 +10,7 @@ surface rough, and as wide as need be across a blank. A link with a huge varianc
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, Pixel, kernel, pointwise, scratch
 
 F = np.float32
 Links = list[np.ndarray]
@@ -29,50 +29,55 @@ def smoothed(
     turn = cv2.transpose
     down = variances[0], slopes[0], roughness
     across = turn(variances[1]), turn(slopes[1]), turn(roughness)
-    first, weight = map(turn, _smooth(*map(turn, _smooth(measured, precision, *down)), *across))
-    second, other = _smooth(*map(turn, _smooth(turn(measured), turn(precision), *across)), *down)
-    return cv2.blendLinear(first, second, weight * F(1e9), other * F(1e9)), cv2.addWeighted(
-        weight, 0.5, other, 0.5, 0
-    )
+    first = map(turn, _smooth(*map(turn, _smooth(measured, precision, *down)), *across))
+    second = _smooth(*map(turn, _smooth(turn(measured), turn(precision), *across)), *down)
+    return _mean_of_orders(*first, *second)
+
+
+@pointwise
+def _mean_of_orders(
+    first: Pixel, weight: Pixel, second: Pixel, other: Pixel
+) -> tuple[float, float]:
+    return (first * weight + second * other) / (weight + other + 1e-30), 0.5 * (weight + other)
+
+
+def _smooth(measured: np.ndarray, *others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    means, weights = np.empty_like(measured), np.empty_like(measured)
+    _down_and_up(measured, *others, means, weights)
+    return means, weights
 
 
 @kernel
-def _smooth(
-    measured: np.ndarray,
-    precision: np.ndarray,
-    variance: np.ndarray,
-    slope: np.ndarray,
-    roughness: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Down each column and up again. A message is a precision, and that times a mean."""
+def _down_and_up(
+    measured: Map,
+    precision: Map,
+    variance: Map,
+    slope: Map,
+    roughness: Map,
+    means: Map,
+    weights: Map,
+) -> None:
+    """Along each column. A message is a precision, `known`, and that times a mean, `told`."""
     rows, width = measured.shape
-    means, weights = np.empty((rows, width), F), np.empty((rows, width), F)
-    known, told = np.zeros(width, F), np.zeros(width, F)
+    known, told = scratch(width, F), scratch(width, F)
+    known[:], told[:] = 0.0, 0.0
     for row in range(rows):
-        y, w, q, g = measured[row], precision[row], variance[row], slope[row]
-        mean, weight = means[row], weights[row]
         for x in range(width):
-            mean[x], weight[x] = told[x] + w[x] * y[x], known[x] + w[x]
-        for x in range(width):
-            kept = F(1) / (F(1) + q[x] * weight[x])
-            known[x], told[x] = weight[x] * kept, (mean[x] + weight[x] * g[x]) * kept
-    known, told = np.zeros(width, F), np.zeros(width, F)
+            weight = known[x] + precision[row, x]
+            mean = told[x] + precision[row, x] * measured[row, x]
+            kept = 1.0 / (1.0 + variance[row, x] * weight)
+            known[x], told[x] = weight * kept, (mean + weight * slope[row, x]) * kept
+            means[row, x], weights[row, x] = mean, weight
+    known[:], told[:] = 0.0, 0.0
     for row in range(rows - 1, -1, -1):
-        y, w, q, g = (
-            measured[row],
-            precision[row],
-            variance[max(row - 1, 0)],
-            slope[max(row - 1, 0)],
-        )
-        mean, weight, rough = means[row], weights[row], roughness[row]
+        link = max(row - 1, 0)
         for x in range(width):
-            total = weight[x] + known[x]
-            mean[x] = (mean[x] + told[x]) / total
+            total = weights[row, x] + known[x]
+            means[row, x] = (means[row, x] + told[x]) / total
             # The even precision a pixel that would add up to this total.
-            window = total * rough[x]
-            weight[x] = total * window / (np.sqrt(F(4) + window * window) + F(2))
-        for x in range(width):
-            total = known[x] + w[x]
-            kept = F(1) / (F(1) + q[x] * total)
-            known[x], told[x] = total * kept, (told[x] + w[x] * y[x] - total * g[x]) * kept
-    return means, weights
+            window = total * roughness[row, x]
+            weights[row, x] = total * window / (np.sqrt(4.0 + window * window) + 2.0)
+            weight = known[x] + precision[row, x]
+            mean = told[x] + precision[row, x] * measured[row, x]
+            kept = 1.0 / (1.0 + variance[link, x] * weight)
+            known[x], told[x] = weight * kept, (mean - weight * slope[link, x]) * kept

@@ -1,21 +1,26 @@
 """The layers cut into tiles, so that memory does not grow with the picture."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from threading import Semaphore
+from threading import Lock, Semaphore
+from typing import Annotated
 
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import blurred, enlarge, square
+from focusrange.processing.imaging.compiled import Line, Map, kernel
+from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 6_500_000, 640, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
+
+Chroma = Annotated[np.ndarray, np.float32, 4]
+Usable = Annotated[np.ndarray, np.uint8, 3]
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,12 @@ class Tile:
     usable: np.ndarray
     """uint8 (layers, rows, columns): 0 where a layer is clipped, or did not see the place."""
     focus: np.ndarray
-    chroma: Callable[[int], np.ndarray]
-    """Gives a layer's as float32 (2 or 0, rows, columns), at half the size."""
+    chroma: np.ndarray
+    """float32 (layers, 2 or 0, rows, columns), at half the size."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.usable.shape[1], self.usable.shape[2]
-
-    def full_chroma(self, layer: int) -> np.ndarray:
-        planes = [enlarge(plane, 2, self.shape, smooth=True) for plane in self.chroma(layer)]
-        return np.array(planes, np.float32).reshape(-1, *self.shape)
 
     def pooled(self, span: float) -> "Tile":
         """With the layers within `span` of each other averaged, and the noise at 1 again."""
@@ -45,24 +46,25 @@ class Tile:
             return self
         gain = math.sqrt(len(self.focus) / len(groups))
 
-        def pool(band: np.ndarray) -> np.ndarray:
-            out = np.empty((len(groups), *band.shape[1:]), np.float32)
+        def pool(volume: np.ndarray) -> np.ndarray:
+            out = np.empty((len(groups), *volume.shape[1:]), np.float32)
             for group, total in zip(groups, out, strict=True):
-                share, first, *others = gain / len(band[group]), *band[group]
-                cv2.addWeighted(
-                    first, share, others[0] if others else first, share * bool(others), 0, total
-                )
-                for other in others[1:]:
-                    cv2.scaleAdd(other, share, total, total)
+                _scaled_mean(volume[group].reshape(len(volume[group]), -1), gain, total.ravel())
             return out
-
-        def chroma(layer: int) -> np.ndarray:
-            members = range(len(self.focus))[groups[layer]]
-            return np.sum([*map(self.chroma, members)], 0) * np.float32(gain / len(members))
 
         usable = np.stack([self.usable[group].min(0) for group in groups])
         focus = np.array([self.focus[group].mean() for group in groups])
-        return Tile((pool(self.bands[0]), pool(self.bands[1])), usable, focus, chroma)
+        return Tile((pool(self.bands[0]), pool(self.bands[1])), usable, focus, pool(self.chroma))
+
+
+@kernel
+def _scaled_mean(planes: Map, gain: float, out: Line) -> None:
+    share = gain / np.float32(len(planes))
+    for x in range(len(out)):
+        out[x] = share * planes[0, x]
+    for k in range(1, len(planes)):
+        for x in range(len(out)):
+            out[x] += share * planes[k, x]
 
 
 def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
@@ -82,15 +84,14 @@ def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
             clipped = (image >= np.float32(layers.clip_levels[k])).view(np.uint8)
             usable[k] &= ~cv2.dilate(clipped, square(1))
     usable[:, [0, -1]] = usable[:, :, [0, -1]] = 0  # the mirror would fake their detail
-
-    def chroma(layer: int) -> np.ndarray:
-        return layers.chroma(layer, box)
-
-    return Tile((fine, coarse), usable, layers.focus, chroma)
+    return Tile((fine, coarse), usable, layers.focus, layers.chroma(box))
 
 
-def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[np.ndarray]:
-    """Whole maps from those that `solve` gives for each box. Their last axes are the box's."""
+def by_tiles(
+    layers: Layers, solve: Callable[[Box], list[np.ndarray]], strides: Sequence[int]
+) -> list[np.ndarray]:
+    """Whole maps from those that `solve` gives for each box. Their last axes are the box's.
+    Of each map, every few pixels are kept, by its stride."""
     side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
     if layers.volume.room < layers.shape[0]:
         side = min(side, layers.volume.room - 2 * MARGIN - 2)
@@ -100,23 +101,26 @@ def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[n
         for count in [math.ceil(length / side)]
     ]
 
-    cores = Semaphore(CORES)
+    maps: list[np.ndarray] = []
+    cores, placing = Semaphore(CORES), Lock()
 
-    def solve_within(ends: tuple[tuple[int, int], ...]) -> list[np.ndarray]:
+    def solve_within(ends: tuple[tuple[int, int], ...]) -> None:
         rows, columns = (
             slice(max(start - MARGIN, 0), min(stop + MARGIN, length))
             for (start, stop), length in zip(ends, layers.shape, strict=True)
         )
-        (top, bottom), (left, right) = ends
-        inner = np.s_[
-            ...,
-            top - rows.start : bottom - rows.start,
-            left - columns.start : right - columns.start,
-        ]
         with cores:  # a tile that waits for a core must not hold its memory meanwhile
-            return [part[inner] for part in solve((rows, columns))]
+            parts = solve((rows, columns))
+        with placing:
+            for part, stride in zip(parts[len(maps) :], strides[len(maps) :], strict=True):
+                shape = (-(-length // stride) for length in layers.shape)
+                maps.append(np.empty((*part.shape[:-2], *shape), part.dtype))
+        for whole, part, stride in zip(maps, parts, strides, strict=True):
+            down, across = (slice(-(-start // stride), -(-stop // stride)) for start, stop in ends)
+            top, left = down.start * stride - rows.start, across.start * stride - columns.start
+            own = whole[..., down, across]
+            own[:] = part[..., top::stride, left::stride][..., : own.shape[-2], : own.shape[-1]]
 
-    maps: list[np.ndarray] = []
     waiting, volume = spans[0], layers.volume
     while waiting:
         top = max(waiting[0][0] - MARGIN, 0)
@@ -124,9 +128,6 @@ def by_tiles(layers: Layers, solve: Callable[[Box], list[np.ndarray]]) -> list[n
             rows for rows in waiting if min(rows[1] + MARGIN, layers.shape[0]) <= top + volume.room
         ]
         volume.hold(slice(top, min(held[-1][1] + MARGIN, layers.shape[0])))
-        tiles, waiting = list(product(held, spans[1])), waiting[len(held) :]
-        for (rows, columns), parts in zip(tiles, threaded(solve_within, tiles), strict=True):
-            maps = maps or [np.empty((*p.shape[:-2], *layers.shape), p.dtype) for p in parts]
-            for whole, part in zip(maps, parts, strict=True):
-                whole[..., slice(*rows), slice(*columns)] = part
+        list(threaded(solve_within, product(held, spans[1])))
+        waiting = waiting[len(held) :]
     return maps

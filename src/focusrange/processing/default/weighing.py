@@ -13,8 +13,8 @@ import numpy as np
 
 from focusrange.processing.default.offsets import Offsets
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
+from focusrange.processing.imaging.compiled import Map, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, shrink, square
 
 F = np.float32
 NOISE_FLOOR = 1.4  # of detail, in units of the noise's power
@@ -39,71 +39,65 @@ class Texture(NamedTuple):
             small = cv2.blur(cv2.blur(shrink(values, 2), (7, 7)), (9, 9))
             return enlarge(small, 2, detail.shape, smooth=True)
 
-        floored, close = detail + F(NOISE_FLOOR), blurred(detail, 2)
+        floored = detail + F(NOISE_FLOOR)
         usual = cv2.exp(around(cv2.log(floored)))
-        ratio = np.square(around(floored) / (F(model.uneven) * usual))
-        even = 1 / (1 + ratio * ratio)
-        spill = np.maximum(close - F(model.uneven) * usual, 0) / (close + usual)
-        return cls(even * np.maximum(1 - F(NOISE_FLOOR) / usual, 0), 1 - even, spill * spill)
+        return cls(*_texture(blurred(detail, 2), around(floored), usual, model.uneven))
+
+
+@pointwise
+def _texture(close: Pixel, mean: Pixel, usual: Pixel, uneven: float) -> tuple[float, float, float]:
+    even = 1.0 / (1.0 + fourth_power(mean / (uneven * usual)))
+    spill = max(close - uneven * usual, 0.0) / (close + usual)
+    return even * max(1.0 - NOISE_FLOOR / usual, 0.0), 1.0 - even, spill * spill
 
 
 def weighed(
     depth: np.ndarray, offsets: Offsets, texture: Texture, tolerance: float, model: Parameters
-) -> np.ndarray:
-    """float32 (2, rows, columns): what each pixel measured, and its weight. Offsets up to
-    `tolerance` are no cause for doubt."""
-    slope = F(model.veil_slope)
-    veil = depth - _cones(cv2.transpose(_cones(cv2.transpose(depth), slope)), slope)
-    drop = cv2.dilate(depth, square(2)) - depth
-    maps = depth, offsets.offset, offsets.precision, texture.spill, texture.even, veil, drop
-    terms = (
-        *(tolerance, model.pixel_error**2, model.step_variance),
-        *(model.outlier**-2, model.veil_outlier**-2, model.spill_outlier**-2),
-    )
-    out = np.empty((2, *depth.shape), F)
-    _weigh(*(part.ravel() for part in maps), np.array(terms, F), out[0].ravel(), out[1].ravel())
-    return out
+) -> list[np.ndarray]:
+    """What each pixel measured, and its weight. Offsets up to `tolerance` raise no doubt."""
+    nearest = depth
+    for _ in range(2):
+        nearest = cv2.transpose(nearest)
+        _cones(nearest, model.veil_slope)
+    around = nearest, cv2.dilate(depth, square(2))
+    variances = model.pixel_error**2, model.step_variance
+    outliers = model.outlier**-2, model.veil_outlier**-2, model.spill_outlier**-2
+    kinds = texture.spill, texture.even
+    return _weigh(depth, *offsets[:2], *kinds, *around, tolerance, variances, outliers)
 
 
-@kernel
+@pointwise
 def _weigh(
-    depth: np.ndarray,
-    offset: np.ndarray,
-    precision: np.ndarray,
-    spill: np.ndarray,
-    even: np.ndarray,
-    veil: np.ndarray,
-    drop: np.ndarray,
-    terms: np.ndarray,
-    measured: np.ndarray,
-    weight: np.ndarray,
-) -> None:
-    tolerance, floor, step_variance = terms[0], terms[1], terms[2]
-    outlier, veil_outlier, spill_outlier = terms[3], terms[4], terms[5]
-    zero, one, two, prior = F(0), F(1), F(2), F(CLASS_PRECISION)
-    for n in range(len(depth)):
-        variance = one / precision[n]
-        behind = min(max(veil[n] - tolerance, zero), two)
-        before = min(max(drop[n] - tolerance - F(0.5), zero), two)
-        doubt = veil_outlier * behind + spill_outlier * spill[n] if offset[n] < 0 else zero
-        excess = max(abs(offset[n]) - tolerance, zero)
-        misfit = one + excess * excess / (variance + one / (outlier + doubt) + even[n])
-        own = one / ((variance + floor + step_variance * (behind + before)) * misfit * misfit)
-        measured[n], weight[n] = depth[n] + offset[n] * own / (own + prior), own + prior
+    depth: Pixel,
+    offset: Pixel,
+    precision: Pixel,
+    spill: Pixel,
+    even: Pixel,
+    nearest: Pixel,
+    farthest: Pixel,
+    tolerance: float,
+    variances: tuple[float, float],
+    outliers: tuple[float, float, float],
+) -> tuple[float, float]:
+    (floor, step_variance), (outlier, veil_outlier, spill_outlier) = variances, outliers
+    variance, excess = 1.0 / precision, max(abs(offset) - tolerance, 0.0)
+    behind = min(max(depth - nearest - tolerance, 0.0), 2.0)
+    before = min(max(farthest - depth - tolerance - 0.5, 0.0), 2.0)
+    doubt = veil_outlier * behind + spill_outlier * spill if offset < 0.0 else 0.0
+    misfit = 1.0 + excess * excess / (variance + 1.0 / (outlier + doubt) + even)
+    own = 1.0 / ((variance + floor + step_variance * (behind + before)) * misfit * misfit)
+    return depth + offset * own / (own + CLASS_PRECISION), own + CLASS_PRECISION
 
 
 @kernel
-def _cones(depth: np.ndarray, slope: float) -> np.ndarray:
-    """Down each column, the least of depth + slope × distance: how near the nearest thing is whose
-    blur reaches a pixel."""
+def _cones(depth: Map, slope: float) -> None:
+    """Along each column, in place, the least of depth + slope × distance: how near the nearest
+    thing is whose blur reaches a pixel."""
     rows, width = depth.shape
-    downward, lowest = depth.copy(), depth.copy()
-    for row in range(1, rows):
-        above, own, out = downward[row - 1], depth[row], downward[row]
+    reached = scratch(width, F)
+    reached[:] = 1e30
+    for step in range(2 * rows):
+        row = min(step, 2 * rows - 1 - step)
         for x in range(width):
-            out[x] = min(own[x], above[x] + slope)
-    for row in range(rows - 1, -1, -1):
-        below, own, out = lowest[min(row + 1, rows - 1)], downward[row], lowest[row]
-        for x in range(width):
-            out[x] = min(own[x], below[x] + slope)
-    return lowest
+            depth[row, x] = least = min(depth[row, x], reached[x])
+            reached[x] = least + slope

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.intake.reduction import BLUE, GREEN, RED
+from focusrange.processing.labels import Box
 
 LUMA = RED, GREEN, BLUE
 STRIP_PIXELS = 250_000
@@ -25,53 +26,68 @@ def expanded(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def split(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A plane's finest band, and the rest on the next coarser grid."""
-    bands, rests = split_each([plane])
+    bands, rests = split_each(plane[None])
     return bands[0], rests[0]
 
 
-def split_each(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
-    """`split` for each channel, as two (channels, rows, columns) arrays."""
-    rows, columns = planes[0].shape
-    bands = np.empty((len(planes), rows, columns), np.float32)
-    rests = np.empty((len(planes), (rows + 1) // 2, (columns + 1) // 2), np.float32)
-    for channel, plane in enumerate(planes):
-        _less_expanded(
-            np.ascontiguousarray(plane), cv2.pyrDown(plane, rests[channel]), bands[channel]
-        )
+def split_each(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`split` for each of (channels, rows, columns)."""
+    channels, rows, columns = planes.shape
+    bands = np.empty(planes.shape, np.float32)
+    rests = np.empty((channels, (rows + 1) // 2, (columns + 1) // 2), np.float32)
+    _split(planes, bands, rests)
     return bands, rests
 
 
-def less_expanded(plane: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-    out = np.empty(plane.shape, np.float32)
-    _less_expanded(plane, coarse, out)
-    return out
-
-
 @kernel
-def _less_expanded(plane: np.ndarray, coarse: np.ndarray, out: np.ndarray) -> None:
-    """`plane - expanded(coarse)`, in one pass."""
-    rows, columns = coarse.shape
-    line = np.empty(columns + 2, np.float32)
-    for row in range(len(out)):
-        at, odd = row // 2, row % 2
-        above, below = min(abs(at - 1), rows - 1), min(at + 1, rows - 1)
-        a, b, c = (
-            np.float32((1 - odd) / 64),
-            np.float32((6 - 2 * odd) / 64),
-            np.float32((1 + 3 * odd) / 64),
-        )
-        for n in range(columns):
-            line[n + 1] = a * coarse[above, n] + b * coarse[at, n] + c * coarse[below, n]
-        line[0], line[columns + 1] = line[min(2, columns)], line[columns]
-        for n in range(out.shape[1] // 2):
-            out[row, 2 * n] = plane[row, 2 * n] - (
-                line[n] + np.float32(6) * line[n + 1] + line[n + 2]
-            )
-            out[row, 2 * n + 1] = plane[row, 2 * n + 1] - np.float32(4) * (
-                line[n + 1] + line[n + 2]
-            )
-        if out.shape[1] % 2:
-            out[row, -1] = plane[row, -1] - (line[-3] + np.float32(6) * line[-2] + line[-1])
+def _split(planes: Maps, bands: Maps, rests: Maps) -> None:
+    rows, width = planes.shape[1], planes.shape[2]
+    line, large = scratch(width + 4, np.float32), scratch(width + 1, np.float32)
+    for k in range(len(planes)):
+        done = 0
+        for row in range(rows):
+            while done < min(row // 2 + 2, rests.shape[1]):
+                halve_row(planes[k], rows, -1, done, line, rests[k, done])
+                done += 1
+            expand_row(rests[k], row, line, large)
+            for x in range(width):
+                bands[k, row, x] = planes[k, row, x] - large[x]
+
+
+def mirrored(index: int, length: int) -> int:
+    """Where an index leads in a line that is mirrored at both ends."""
+    return max(min(abs(index), abs(2 * length - 2 - abs(index))), 0) if length > 1 else 0
+
+
+def halve_row(
+    plane: np.ndarray, rows: int, ring: int, row: int, line: np.ndarray, out: np.ndarray
+) -> None:
+    """For kernels: a row of `cv2.pyrDown`. `plane` holds each of its rows at index & `ring`."""
+    a, b = mirrored(2 * row - 2, rows) & ring, mirrored(2 * row - 1, rows) & ring
+    d, e = mirrored(2 * row + 1, rows) & ring, mirrored(2 * row + 2, rows) & ring
+    c, width = 2 * row & ring, plane.shape[1]
+    for x in range(width):
+        inner = 4.0 * (plane[b, x] + plane[d, x]) + 6.0 * plane[c, x]
+        line[x + 2] = inner + plane[a, x] + plane[e, x]
+    for x in range(2):
+        line[x] = line[2 + mirrored(x - 2, width)]
+        line[width + 2 + x] = line[2 + mirrored(width + x, width)]
+    for x in range(len(out)):
+        inner = 4.0 * (line[2 * x + 1] + line[2 * x + 3]) + 6.0 * line[2 * x + 2]
+        out[x] = (inner + line[2 * x] + line[2 * x + 4]) / 256.0
+
+
+def expand_row(coarse: np.ndarray, row: int, line: np.ndarray, out: np.ndarray) -> None:
+    """For kernels: a row of `expanded`. `out` must hold twice the coarse row."""
+    (rows, width), at = coarse.shape, row // 2
+    above, below = mirrored(at - 1, rows), min(at + 1, rows - 1)
+    a, b, c = (0.0, 4 / 64, 4 / 64) if row % 2 else (1 / 64, 6 / 64, 1 / 64)
+    for x in range(width):
+        line[x + 1] = a * coarse[above, x] + b * coarse[at, x] + c * coarse[below, x]
+    line[0], line[width + 1] = line[min(2, width)], line[width]
+    for x in range(width):
+        out[2 * x] = line[x] + 6.0 * line[x + 1] + line[x + 2]
+        out[2 * x + 1] = 4.0 * (line[x + 1] + line[x + 2])
 
 
 def grey(planes: Planes, shares: tuple[float, ...]) -> np.ndarray:
@@ -87,6 +103,36 @@ def grey(planes: Planes, shares: tuple[float, ...]) -> np.ndarray:
 def halved(rows: slice) -> slice:
     """The same rows on the next coarser grid. They start at an even one."""
     return slice(rows.start // 2, (rows.stop + 1) // 2)
+
+
+def halved_box(box: Box) -> Box:
+    return halved(box[0]), halved(box[1])
+
+
+def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    """With a margin all round, as far as a picture of this shape reaches."""
+    rows, columns = (
+        slice(max(part.start - margin, 0), min(part.stop + margin, side))
+        for part, side in zip(box, shape[-2:], strict=True)
+    )
+    return rows, columns
+
+
+def within(box: Box, outer: Box) -> Box:
+    """Where a box lies in an array that holds just the `outer` one."""
+    rows, columns = (
+        slice(part.start - around.start, part.stop - around.start)
+        for part, around in zip(box, outer, strict=True)
+    )
+    return rows, columns
+
+
+def blocks(shape: tuple[int, ...], size: tuple[int, int]) -> list[Box]:
+    return [
+        np.s_[top : min(top + size[0], shape[-2]), left : min(left + size[1], shape[-1])]
+        for top in range(0, shape[-2], size[0])
+        for left in range(0, shape[-1], size[1])
+    ]
 
 
 def strips(rows: int, columns: int, margin: int) -> list[tuple[slice, slice]]:

@@ -2,40 +2,39 @@
 
 A frame's weight is (amplitude + SOFTNESS × noise) ** 16. So frames whose detail differs by noise
 alone are averaged, and one that has clearly more takes all. The depth map only breaks ties: a frame
-far from it loses a little of that sum. Frames are added one at a time, and none is kept.
+far from it loses a little of that sum. Frames are added a few at a time, and none is kept.
 """
 
-from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 
-import cv2
 import numpy as np
 
 from focusrange.processing.fusion.bands import (
-    STRIP_PIXELS,
-    expanded,
-    halved,
+    blocks,
+    expand_row,
+    grown,
+    halved_box,
     split_each,
-    strips,
+    within,
 )
+from focusrange.processing.fusion.cut import Cut, Take
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.noise import Noise
-from focusrange.processing.fusion.placing import Box
-from focusrange.processing.imaging.compiled import kernel
-from focusrange.processing.imaging.grids import enlarge, square
-from focusrange.processing.imaging.threads import submit, threaded
+from focusrange.processing.fusion.placing import Piece
+from focusrange.processing.fusion.tiling import BLOCK, MARGIN, Parts
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
+from focusrange.processing.imaging.grids import fourth_power
+from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.labels import Box
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.
 SOFTNESS = 3.8, 0.2, 0.2  # times the noise
 HANDICAP = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
 TOLERANCE_PX = 1.3  # the blur at which it loses half of that, for each pixel of a band's width
-HIGHEST_SCORE = 1000  # its sixteenth power must fit in float32
-MARGIN = 8  # pixels around a box, that its bands and their energy draw on
-
-Place = Callable[[Box], np.ndarray]
-"""Gives a box of a frame, as float32 (channels, rows, columns)."""
+HIGHEST_SCORE = 1000.0  # its sixteenth power must fit in float32
+LEAST_WEIGHT = 1e-32  # for a place that no frame saw
+COARSE_BLOCK, COLLAPSED_ROWS = (192, 1024), 256  # what one core takes at a time
 
 
 class Blend:
@@ -45,169 +44,180 @@ class Blend:
         """`depth` is in pixels of blur, and `shares` make grey of the channels."""
         self._shares, self._noise = shares, noise
         self._sums, self._weights, self._spans = [], [], []
-        nearest = farthest = depth
+        span = depth, depth
         for _ in noise.bands:
-            self._sums.append(np.zeros((channels, *nearest.shape), np.float32))
-            nearest = cv2.erode(nearest, square(1))[::2, ::2].copy()
-            farthest = cv2.dilate(farthest, square(1))[::2, ::2].copy()
-            self._spans.append((nearest, farthest))
-            self._weights.append(np.full_like(nearest, 1e-32))
-        self._rest = np.zeros((channels, *nearest.shape), np.float32)
-        self._pending: Future[None] | None = None
+            self._sums.append(np.zeros((channels, *span[0].shape), np.float32))
+            coarser = np.empty((2, *((side + 1) // 2 for side in span[0].shape)), np.float32)
+            _halve_span(*span, coarser)
+            span = coarser[0], coarser[1]
+            self._spans.append(coarser)
+            self._weights.append(np.zeros(span[0].shape, np.float32))
+        self._rest = np.zeros((channels, *span[0].shape), np.float32)
 
-    def add(
-        self,
-        place: Place,
-        boxes: list[Box],
-        rest: np.ndarray | None,
-        focus: float,
-        seen: np.ndarray,
-    ) -> None:
-        """Add a frame's finest band in some boxes, and all of its other bands.
+    def add(self, frames: list[Parts], cut: Cut) -> None:
+        """Each block takes the frames in turn, so the order of its sums never changes.
+        The cut takes its pixels on the way. The frames' pieces are used up."""
+        finest, rests = blocks(self._sums[0].shape, BLOCK), self._room(1, frames)
 
-        `rest` is the frame on the next coarser grid, where the boxes do not cover it. `focus` is
-        on the depth's scale, and `seen` is the frame's valid box.
-        """
-        rest = self._add_level(0, place, boxes, rest, focus, seen)
+        def add_finest(number: int) -> None:
+            block, take = finest[number], cut.block(finest[number])
+            own, outer = (
+                halved_box(block),
+                halved_box(grown(block, 2 * MARGIN, self._sums[0].shape)),
+            )
+            for frame, rest in zip(frames, rests, strict=True):
+                planes = self._add_pieces(frame, frame.pieces.pop(number), block, outer, take)
+                _paste(self._add(1, frame, planes, outer, own), outer, own, rest)
 
-        def add_coarse(rest: np.ndarray) -> None:
-            for level in range(1, len(self._sums)):
-                rows, columns = rest.shape[1:]
-                step = MARGIN * -(-STRIP_PIXELS // (MARGIN * columns))
-                boxes = [
-                    np.s_[top : min(top + step, rows), 0:columns] for top in range(0, rows, step)
-                ]
-                rest = self._add_level(level, partial(_box_of, rest), boxes, None, focus, seen)
+        def add_coarse(level: int, sources: np.ndarray, rests: np.ndarray, own: Box) -> None:
+            outer = grown(own, MARGIN, sources.shape)
+            for frame, source, rest in zip(frames, sources, rests, strict=True):
+                planes = np.ascontiguousarray(source[:, *outer])
+                _paste(self._add(level, frame, planes, outer, own), outer, own, rest)
 
-        self._wait()
-        self._pending = submit(add_coarse, rest)
+        list(threaded(add_finest, range(len(finest))))
+        for level in range(2, len(self._sums)):
+            sources, rests = rests, self._room(level, frames)
+            adding = partial(add_coarse, level, sources, rests)
+            list(threaded(adding, blocks(sources.shape, COARSE_BLOCK)))
 
     def finish(self) -> np.ndarray:
         """float32 (channels, rows, columns). No frame can be added after this."""
-        self._wait()
-        rest, self._spans = self._rest / self._weights[-1], []
+        rest, self._spans = self._rest / (self._weights[-1] + LEAST_WEIGHT), []
         while self._sums:
-            sums = self._sums.pop()
-            collapse = partial(_collapse, sums, self._weights.pop(), rest)
-            list(threaded(collapse, strips(sums.shape[1], sums.shape[2], MARGIN)))
+            sums, weights = self._sums.pop(), self._weights.pop()
+            collapse = partial(_collapse, sums, weights, rest)
+            list(threaded(collapse, range(0, sums.shape[1], COLLAPSED_ROWS)))
             rest = sums
         return rest
 
-    def _wait(self) -> None:
-        if self._pending:
-            self._pending.result()
-
-    def _add_level(
-        self,
-        level: int,
-        place: Place,
-        boxes: list[Box],
-        rest: np.ndarray | None,
-        focus: float,
-        seen: np.ndarray,
+    def _add_pieces(
+        self, frame: Parts, pieces: list[tuple[Box, Piece]], block: Box, held: Box, take: Take
     ) -> np.ndarray:
-        """Add a frame's band, and return the rest of it on the next coarser grid."""
-        sums, total, (nearest, farthest) = (
-            self._sums[level],
-            self._weights[level],
-            self._spans[level],
-        )
-        rest = np.empty((len(sums), *total.shape), np.float32) if rest is None else rest
-        scale = 2 << level
-        box = np.concatenate(
-            [np.where(seen[:2] > 0, seen[:2] // scale + 1, 0), seen[2:] // scale + 1]
-        )
-        box[2:] -= seen[2:] < np.array(self._sums[0].shape[:0:-1]) - 1
+        """Add a frame's finest band in a block. Its rest is returned, in the `held` box of the
+        coarser grid."""
 
-        kind, least = min(level, 2), self._noise.span / (2 * HIGHEST_SCORE)
-        softness = max(SOFTNESS[kind] * self._noise.bands[level], least)
-        rules = np.array([focus, TOLERANCE_PX * 2**level, softness, HANDICAP[kind]], np.float32)
+        def add(box: Box, piece: Piece) -> np.ndarray:
+            planes = piece.planes()
+            take(frame.index, frame.seen, planes, piece.box, box)
+            return self._add(0, frame, planes, piece.box, box)
 
-        def add_box(own: Box) -> None:
-            outer = tuple(
-                slice(max(part.start - MARGIN, 0), min(part.stop + MARGIN, side))
-                for part, side in zip(own, sums.shape[1:], strict=True)
-            )
-            bands, rests = split_each(place((outer[0], outer[1])))
-            energies = mixed_energy(bands, self._shares)
-            part = (
-                outer[0].start,
-                outer[1].start,
-                own[0].start,
-                own[0].stop,
-                own[1].start,
-                own[1].stop,
-            )
-            _add(bands, rests, energies, part, nearest, farthest, rules, box, sums, total, rest)
-            if level == len(self._sums) - 1:
-                here = tuple(map(halved, own))
-                weights = energies[(own[0].start - outer[0].start) // 2 :][: len(total[here])]
-                self._rest[:, *here] += weights * rest[:, *here]
-
-        list((map if level else threaded)(add_box, boxes))
+        if not frame.halved or [box for box, _ in pieces] == [block]:
+            return add(*pieces[0])
+        rest = frame.halved.piece(held).planes()
+        for box, piece in pieces:
+            _paste(add(box, piece), piece.box, box, rest, held)
         return rest
 
+    def _room(self, level: int, frames: list[Parts]) -> np.ndarray:
+        """For what each frame leaves after a level."""
+        return np.empty((len(frames), len(self._rest), *self._weights[level].shape), np.float32)
 
-def _collapse(
-    sums: np.ndarray, weights: np.ndarray, rest: np.ndarray, strip: tuple[slice, slice]
+    def _add(
+        self, level: int, frame: Parts, planes: np.ndarray, outer: Box, box: Box
+    ) -> np.ndarray:
+        """Add the band of a box, from planes that hold the `outer` one. Their rest is returned."""
+        kind, least = min(level, 2), self._noise.span / (2 * HIGHEST_SCORE)
+        softness = max(SOFTNESS[kind] * self._noise.bands[level], least)
+        rules = frame.focus, TOLERANCE_PX * 2**level, softness, HANDICAP[kind]
+        # A cell of the coarser grid counts if the frame saw all of it.
+        (left, top, right, bottom), scale = frame.seen.tolist(), 2 << level
+        _, rows, columns = self._sums[0].shape
+        seen = (
+            *(side // scale + 1 if side > 0 else 0 for side in (left, top)),
+            *(
+                side // scale + (side >= end - 1)
+                for side, end in ((right, columns), (bottom, rows))
+            ),
+        )
+        bands, rests = split_each(planes)
+        weights = mixed_energy(bands, self._shares)
+        corner, part = (
+            (outer[0].start, outer[1].start),
+            (box[0].start, box[0].stop, box[1].start, box[1].stop),
+        )
+        totals = self._sums[level], self._weights[level]
+        _add_band(bands, weights, corner, part, self._spans[level], rules, seen, *totals)
+        if level == len(self._sums) - 1:
+            own = within(halved_box(box), halved_box(outer))
+            self._rest[:, *halved_box(box)] += weights[own] * rests[:, *own]
+        return rests
+
+
+def _paste(
+    rests: np.ndarray, outer: Box, box: Box, out: np.ndarray, held: Box | None = None
 ) -> None:
-    """Turn a strip of a level's sums into the picture on its grid, in place."""
-    rows, own = strip
-    planes = sums[:, rows]
-    large = enlarge(weights[halved(rows)], 2, planes.shape[1:])[own]
-    for plane, coarse in zip(planes, rest, strict=True):
-        plane[own] /= large
-        plane[own] += expanded(coarse[halved(rows)], plane.shape)[own]
-
-
-def _box_of(planes: np.ndarray, box: Box) -> np.ndarray:
-    return planes[:, box[0], box[1]]
+    """Copy a box's share of the `outer` one's rests. `out` is the whole coarser grid, or its part
+    that is `held`."""
+    own = halved_box(box)
+    out[:, *(within(own, held) if held else own)] = rests[:, *within(own, halved_box(outer))]
 
 
 @kernel
-def _add(
-    bands: np.ndarray,
-    rests: np.ndarray,
-    energies: np.ndarray,
-    part: tuple[int, int, int, int, int, int],
-    nearest: np.ndarray,
-    farthest: np.ndarray,
-    rules: np.ndarray,
-    box: np.ndarray,
-    sums: np.ndarray,
-    total: np.ndarray,
-    rest: np.ndarray,
-) -> None:
-    """Turn energies into weights, in place, and add to `sums` and `total`. Copy `rests` to `rest`.
+def _halve_span(nearest: Map, farthest: Map, out: Maps) -> None:
+    """The least and the greatest depth around each pixel of the next coarser grid."""
+    last, width = len(nearest) - 1, nearest.shape[1]
+    near, far = scratch(width + 2, np.float32), scratch(width + 2, np.float32)
+    for row in range(out.shape[1]):
+        a, b, c = max(2 * row - 1, 0), 2 * row, min(2 * row + 1, last)
+        for x in range(width):
+            near[x + 1] = min(min(nearest[a, x], nearest[b, x]), nearest[c, x])
+            far[x + 1] = max(max(farthest[a, x], farthest[b, x]), farthest[c, x])
+        near[0], far[0], near[width + 1], far[width + 1] = near[1], far[1], near[width], far[width]
+        for x in range(out.shape[2]):
+            out[0, row, x] = min(min(near[2 * x], near[2 * x + 1]), near[2 * x + 2])
+            out[1, row, x] = max(max(far[2 * x], far[2 * x + 1]), far[2 * x + 2])
 
-    `part` is the row and column at which the bands start, and the rows and columns to add. Weights
-    are zero outside `box`, which is on the coarser grid and whose ends are exclusive. Their scale
-    keeps the sixteenth power within float32.
+
+@kernel
+def _add_band(
+    bands: Maps,
+    energies: Map,
+    corner: tuple[int, int],
+    part: tuple[int, int, int, int],
+    span: Maps,
+    rules: tuple[float, float, float, float],
+    seen: tuple[int, int, int, int],
+    sums: Maps,
+    total: Map,
+) -> None:
+    """Turn energies into weights, in place, and add to `sums` and `total`.
+
+    The bands start at `corner`, and `part` is the rows and columns to add. Weights are zero outside
+    `seen`, which is on the coarser grid. Their scale keeps the sixteenth power within float32.
     """
-    row0, column0, top, bottom, left, right = part
-    one, count = np.float32(1), (right - left + 1) // 2
-    focus, tolerance, softness, handicap = rules[0], rules[1], rules[2], rules[3]
-    wide, there, here = np.empty(2 * count, np.float32), left // 2, (left - column0) // 2
+    (top, bottom, left, right), (focus, tolerance, softness, handicap) = part, rules
+    count, there, here = (right - left + 1) // 2, left // 2, (left - corner[1]) // 2
+    wide = scratch(2 * count, np.float32)
     for row in range(top // 2, (bottom + 1) // 2):
-        own = row - row0 // 2
-        first, stop = box[0] - there, box[2] - there if box[1] <= row < box[3] else -count
+        weights = energies[row - corner[0] // 2]
+        first, stop = seen[0] - there, seen[2] - there if seen[1] <= row < seen[3] else -count
         for n in range(count):
-            x, at = np.uint64(there + n), np.uint64(here + n)
-            blur = min(abs(nearest[row, x] - focus), abs(farthest[row, x] - focus)) / tolerance
-            score = min(one + np.sqrt(abs(energies[own, at])) / softness, np.float32(HIGHEST_SCORE))
-            score *= np.float32(0.03) * (one - handicap * blur * blur / (one + blur * blur))
-            score *= score
-            score *= score
-            score *= score
-            energies[own, at] = score * score if (first <= n) & (n < stop) else np.float32(0)
-        for n in range(count):
-            weight = energies[own, np.uint64(here + n)]
-            total[row, np.uint64(there + n)] += weight
-            wide[2 * n], wide[2 * n + 1] = weight, weight
-        for channel in range(len(sums)):
-            for n in range(count):
-                rest[channel, row, np.uint64(there + n)] = rests[channel, own, np.uint64(here + n)]
+            x = there + n
+            blur = min(abs(span[0, row, x] - focus), abs(span[1, row, x] - focus)) / tolerance
+            score = min(1.0 + np.sqrt(abs(weights[here + n])) / softness, HIGHEST_SCORE)
+            score *= 0.03 * (1.0 - handicap * blur * blur / (1.0 + blur * blur))
+            inside = (np.int32(first) <= np.int32(n)) & (np.int32(n) < np.int32(stop))
+            weight = fourth_power(fourth_power(score)) if inside else 0.0
+            weights[here + n] = wide[2 * n] = wide[2 * n + 1] = weight
+            total[row, x] += weight
+        for k in range(len(sums)):
             for y in range(2 * row, min(2 * row + 2, bottom)):
+                band, out = bands[k, y - corner[0], 2 * here :], sums[k, y, left:]
                 for n in range(right - left):
-                    band = bands[channel, y - row0, np.uint64(left - column0 + n)]
-                    sums[channel, y, np.uint64(left + n)] += wide[n] * band
+                    out[n] += wide[n] * band[n]
+
+
+@kernel
+def _collapse(sums: Maps, weights: Map, rest: Maps, top: int) -> None:
+    """Turn some rows of a level's sums into the picture on its grid, in place."""
+    width = sums.shape[2]
+    line, large = scratch(width + 4, np.float32), scratch(width + 1, np.float32)
+    total = scratch(width + 1, np.float32)
+    for row in range(top, min(top + COLLAPSED_ROWS, sums.shape[1])):
+        for x in range(weights.shape[1]):
+            total[2 * x] = total[2 * x + 1] = weights[row // 2, x] + LEAST_WEIGHT
+        for k in range(len(sums)):
+            expand_row(rest[k], row, line, large)
+            for x in range(width):
+                sums[k, row, x] = sums[k, row, x] / total[x] + large[x]

@@ -7,25 +7,26 @@ and where it is more than the cut's own noise. A band fades over its own width, 
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
 from focusrange.processing.fusion.bands import (
-    LUMA,
-    Planes,
+    expand_row,
     expanded,
     grey,
     halved,
-    less_expanded,
     split,
     split_each,
     strips,
 )
 from focusrange.processing.fusion.cut import Cut
-from focusrange.processing.fusion.energy import above_noise, energy, mixed_energy
+from focusrange.processing.fusion.energy import above_noise, energy
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.outlines import Outlines
+from focusrange.processing.fusion.sharpening import sharpen
+from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.imaging.threads import submit, threaded
 
@@ -33,13 +34,10 @@ DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the 
 SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
 HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby may be its halo
 QUIET = 5.0  # times the noise's variance, under which a difference is left out
-SHARPENING = 0.38  # of the finest band, for a pixel² of blur
-CHROMA_NOISE = 6.0  # the variance in red and blue less grey, together, over that in grey
-RED_LESS_GREY, _, BLUE_LESS_GREY = np.eye(3) - LUMA
 MARGIN = 16  # rows around a strip
 
 
-def corrected(
+def correct(
     blend: np.ndarray,
     cut: Cut,
     outlines: Outlines | None,
@@ -47,18 +45,17 @@ def corrected(
     noise: Noise,
     gamma: int,
     finish: Callable[[np.ndarray], np.ndarray],
-) -> list[np.ndarray]:
-    """The picture's strips, each as `finish` makes it of float32 (channels, rows, columns).
+    picture: np.ndarray,
+) -> None:
+    """Fill the picture with strips, each as `finish` makes it of float32 (channels, rows, columns).
     The finest band is worked in strips, twice, so that nothing more of full size is held.
     `gamma` is 2 where the square of the values is nearly linear in light, and else 1."""
     parts = strips(blend.shape[1], blend.shape[2], MARGIN)
 
     def difference(rows: slice) -> np.ndarray:
-        usable = (cut.blur[rows] >= 0).astype(np.float32)
-        if outlines:
-            usable *= 1 - outlines.veiled(rows)
-        planes = cut.planes[:, rows] - blend[:, rows]
-        planes *= usable
+        veiled = outlines.veiled(rows) if outlines else np.zeros_like(cut.seen[rows])
+        planes = np.empty((len(blend), *veiled.shape), np.float32)
+        _difference(cut.planes, blend, rows.start, cut.seen[rows], veiled, planes)
         return planes
 
     def judge_strip(strip: tuple[slice, slice]) -> None:
@@ -79,10 +76,10 @@ def corrected(
             whole[(rows.start + own.start) // 2 :][: len(part)] = part
 
     size = (blend.shape[1] + 1) // 2, (blend.shape[2] + 1) // 2
-    halves, changed, evidence = (
-        [np.empty(size, np.float32) for _ in range(count)]
-        for count in (3, len(blend), 4 if outlines else 0)
+    halves, evidence = (
+        [np.empty(size, np.float32) for _ in range(n)] for n in (3, 4 * bool(outlines))
     )
+    changed = np.empty((len(blend), *size), np.float32)
     list(threaded(judge_strip, parts))
     verifying = outlines and submit(outlines.verify, *evidence, noise.bands[0])
     evidence.clear()
@@ -93,28 +90,61 @@ def corrected(
         outlines.find_near_light(cut.planes[: len(shares)], gamma)
         verifying.result()
 
-    def finish_strip(strip: tuple[slice, slice]) -> np.ndarray:
+    def finish_strip(strip: tuple[slice, slice]) -> None:
         rows, own = strip
-        planes, half = difference(rows), halved(rows)
-        kept, forced = expanded(trust[half], planes.shape), outlines and outlines.showing(rows)
-        for plane, blended, change, more in zip(planes, blend, changed, coarse, strict=True):
-            added = expanded(more[half], plane.shape)
-            cv2.accumulateProduct(less_expanded(plane, change[half]), kept, added)
-            if forced is not None:
-                cv2.accumulateProduct(plane - added, forced, added)
-            cv2.add(blended[rows], added, plane)
+        planes = difference(rows)
+        forced = outlines.showing(rows) if outlines else np.zeros_like(planes[0])
+        _add_trusted(blend, changed, coarse, trust, rows.start, forced, planes)
         if outlines:
-            outlines.unveil(planes, cut.planes[:, rows], cut.blur[rows] >= 0, rows, gamma)
-        _sharpen(planes, np.maximum(cut.blur[rows], 0), shares, noise.averaged)
-        return finish(planes[:, own])
+            outlines.unveil(planes, cut.planes, cut.seen, rows, gamma)
+        sharpen(planes, cut.seen[rows], shares, noise.averaged)
+        picture[rows][own] = finish(planes[:, own])
 
-    return list(threaded(finish_strip, parts))
+    list(threaded(finish_strip, parts))
+
+
+@kernel
+def _difference(cut: Maps, blend: Maps, top: int, seen: Map, veiled: Map, out: Maps) -> None:
+    """Where the cut is of use, in the rows from `top`."""
+    for k in range(len(out)):
+        for row in range(len(seen)):
+            for x in range(seen.shape[1]):
+                usable = min(seen[row, x], 1.0) * (1.0 - veiled[row, x])
+                out[k, row, x] = usable * (cut[k, top + row, x] - blend[k, top + row, x])
+
+
+@kernel
+def _add_trusted(
+    blend: Maps,
+    changed: Maps,
+    coarse: Maps,
+    trust: Map,
+    top: int,
+    forced: Map,
+    planes: Maps,
+) -> None:
+    """Turn the difference in the rows from `top` into the picture, in place. At half the size come
+    the difference itself, the share of it that the coarser bands take, and the trust in the finest.
+    """
+    width = planes.shape[2]
+    line, kept = scratch(width + 4, np.float32), scratch(width + 1, np.float32)
+    rest, taken = scratch(width + 1, np.float32), scratch(width + 1, np.float32)
+    for row in range(len(forced)):
+        expand_row(trust, top + row, line, kept)
+        for k in range(len(planes)):
+            expand_row(changed[k], top + row, line, rest)
+            expand_row(coarse[k], top + row, line, taken)
+            for x in range(width):
+                added = taken[x] + kept[x] * (planes[k, row, x] - rest[x])
+                added += forced[row, x] * (planes[k, row, x] - added)
+                planes[k, row, x] = blend[k, top + row, x] + added
 
 
 def _coarse_correction(
-    changes: Planes, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: Noise
-) -> Planes:
+    changes: Any, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: Noise
+) -> np.ndarray:
     """From level 1 up. Doubt in one band carries over to the coarser ones."""
+    out = np.empty_like(changes)
     levels: list[tuple[Sequence[np.ndarray], np.ndarray]] = []
     for level, sigma in enumerate(noise.bands[1:], 1):
         bands, changes = zip(*threaded(split, changes), strict=True)
@@ -123,14 +153,15 @@ def _coarse_correction(
         doubt = np.maximum(_doubt(own, best, level, noise), cv2.pyrDown(doubt))
         levels.append((bands, (1 - doubt) * above_noise(change * change, QUIET * sigma**2)))
 
-    def collapse(channel: int) -> np.ndarray:
+    def collapse(channel: int) -> None:
         total = changes[channel] * (1 - doubt)
         for bands, trust in levels[::-1]:
             total = expanded(total, bands[0].shape)
             cv2.accumulateProduct(bands[channel], expanded(trust, total.shape), total)
-        return total
+        out[channel] = total
 
-    return list(threaded(collapse, range(len(changes))))
+    list(threaded(collapse, range(len(changes))))
+    return out
 
 
 def _amplitudes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
@@ -140,28 +171,12 @@ def _amplitudes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
 
 def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: Noise) -> np.ndarray:
     """From 0 to 1: how surely the cut has lost detail, or shows an edge that no frame has."""
-    halo = HALO[min(level, len(HALO) - 1)] * cv2.blur(cv2.dilate(own, square(5)), (5, 5))
-    slack = np.float32(0.3 * noise.bands[level])
-    ratio = np.maximum((best - halo) / (own + slack), own / (SHARPER * (best + slack)))
-    doubt = np.clip((ratio - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]), 0, 1)
+    nearby = cv2.blur(cv2.dilate(own, square(5)), (5, 5))
+    doubt = _doubted(own, best, nearby, HALO[min(level, len(HALO) - 1)], 0.3 * noise.bands[level])
     return blurred(cv2.dilate(doubt, square(1)), 0.6)
 
 
-def _sharpen(
-    picture: np.ndarray, blur: np.ndarray, shares: tuple[float, ...], variance: float
-) -> None:
-    """Undo, in place, the little blur of a surface between two focal planes. `blur` is its radius
-    in the nearer of them, in pixels. What is no more than noise of this variance is damped."""
-    bands = split_each(picture[: len(shares)])[0]
-    luma = grey(bands, shares)
-    gain = 1 + SHARPENING * np.minimum(blur * blur, 1)
-    real = gain * expanded(above_noise(energy(luma), variance), blur.shape)
-    if shares == LUMA:  # colour has less fine detail than brightness, and more noise
-        chroma = mixed_energy(bands, RED_LESS_GREY) + mixed_energy(bands, BLUE_LESS_GREY)
-        gain *= expanded(above_noise(chroma, CHROMA_NOISE * variance), blur.shape)
-        luma *= real - gain
-        picture[:3] += luma
-        real = gain
-    real -= 1
-    for plane, band in zip(picture, bands, strict=False):
-        cv2.accumulateProduct(band, real, plane)
+@pointwise
+def _doubted(own: Pixel, best: Pixel, nearby: Pixel, halo: float, slack: float) -> float:
+    ratio = max((best - halo * nearby) / (own + slack), own / (SHARPER * (best + slack)))
+    return min(max((ratio - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]), 0.0), 1.0)

@@ -1,108 +1,89 @@
 """The cut: each pixel from the one frame that the depth map names."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from focusrange.processing.fusion.bands import grown
 from focusrange.processing.fusion.outlines import BEYOND_PX
-from focusrange.processing.fusion.placing import Box
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import square
+from focusrange.processing.labels import Box
 
 FAR = 1e30
-TALL, WIDE = 8, 32  # a block of pixels, which is passed over if its depths rule a frame out
+RUN = 64  # pixels along a row, which are passed over if none is sharp
+
+Take = Callable[[int, np.ndarray, np.ndarray, Box, Box], None]
+"""Takes what is sharp in a box of a frame, from the frame's index, its valid box, its planes, the
+box that those hold, and that box itself."""
 
 
 class Cut:
     """Depth and focus are in pixels of blur. The maps are float32, at the frames' size."""
 
     def __init__(
-        self,
-        depth: np.ndarray,
-        channels: int,
-        focus: dict[int, float],
-        has_outlines: bool,
-        green: int,
+        self, depth: np.ndarray, channels: int, focus: dict[int, float], green: int | None
     ) -> None:
-        """With outlines, the channel `green` is cut a second time, as `widened`, with each near
-        surface reaching past its outline."""
-        widened = cv2.erode(depth, square(BEYOND_PX)) if has_outlines else None
+        """The channel `green` is cut a second time, as `widened`, with each near surface reaching
+        past its outline."""
         self.planes = np.zeros((channels, *depth.shape), np.float32)
-        self.blur = np.full(depth.shape, -1, np.float32)
-        """The radius of each pixel's blur in its frame, or -1 where that frame did not see it."""
+        self.seen = np.zeros(depth.shape, np.float32)
+        """0 where the pixel's frame did not see it, and else 1 plus its blur's radius there."""
         self.widened = np.zeros(depth.shape, np.float32)
-        self._depth, self._widened, self._green, self._focus = depth, widened, green, focus
-        self._ranges = [_ranges(one) for one in (depth, widened) if one is not None]
+        self._depth, self._green = depth, green
         order = sorted(focus, key=focus.__getitem__)
         halfway = [(focus[near] + focus[far]) / 2 for near, far in pairwise(order)]
-        self._sharp_between = dict(zip(order, pairwise([-FAR, *halfway, FAR]), strict=True))
+        ranges = zip(order, pairwise([-FAR, *halfway, FAR]), strict=True)
+        self._sharp = {index: (near, far, focus[index]) for index, (near, far) in ranges}
 
-    def add(self, index: int, planes: np.ndarray, box: Box, seen: np.ndarray) -> None:
-        """Take what is sharp in a box of a frame. `seen` is its valid box."""
-        rows, columns = box
-        left, top = max(seen[0], columns.start), max(seen[1], rows.start)
-        right, bottom = min(seen[2] + 1, columns.stop), min(seen[3] + 1, rows.stop)
-        if top >= bottom or left >= right:
-            return
-        part = rows.start, columns.start, int(top), int(bottom), int(left), int(right)
-        rules = np.array([*self._sharp_between[index], self._focus[index]], np.float32)
-        _take(planes, part, self._depth, self._ranges[0], rules, self.planes, self.blur, True)
-        if self._widened is not None:
-            green = planes[self._green, None]
-            _take(
-                green,
-                part,
-                self._widened,
-                self._ranges[1],
-                rules,
-                self.widened[None],
-                self.blur,
-                False,
-            )
+    def block(self, block: Box) -> Take:
+        """For the boxes of one block. Each frame may give each pixel once."""
+        around = grown(block, BEYOND_PX, self._depth.shape)
+        depth = self._depth[around]
+        nearest = None if self._green is None else cv2.erode(depth, square(BEYOND_PX))
 
-    def finish(self) -> None:
-        """Free what only `add` needs."""
-        self._widened, self._ranges = None, []
+        def take(index: int, seen: np.ndarray, planes: np.ndarray, outer: Box, box: Box) -> None:
+            (rows, columns), (left, top, right, bottom) = box, seen.tolist()
+            down = max(top, rows.start), min(bottom + 1, rows.stop)
+            part = *down, max(left, columns.start), min(right + 1, columns.stop)
+            given = (outer[0].start, outer[1].start), part, self._sharp[index]
+            _take(planes, *given, self._depth, (0, 0), self.planes, self.seen)
+            if nearest is not None:
+                green, corner = planes[self._green, None], (around[0].start, around[1].start)
+                _take(green, *given, nearest, corner, self.widened[None], self.seen[:0])
 
-
-def _ranges(depth: np.ndarray) -> np.ndarray:
-    """(2, rows, columns): the least and the greatest depth in each block."""
-    tops, lefts = range(0, len(depth), TALL), np.arange(0, depth.shape[1], WIDE)
-    return np.stack(
-        [
-            most.reduceat([most.reduce(depth[top : top + TALL]) for top in tops], lefts, 1)
-            for most in (np.minimum, np.maximum)
-        ]
-    )
+        return take
 
 
 @kernel
 def _take(
-    planes: np.ndarray,
-    part: tuple[int, int, int, int, int, int],
-    depth: np.ndarray,
-    ranges: np.ndarray,
-    rules: np.ndarray,
-    cut: np.ndarray,
-    blur: np.ndarray,
-    with_blur: bool,
+    planes: Maps,
+    corner: tuple[int, int],
+    part: tuple[int, int, int, int],
+    sharp: tuple[float, float, float],
+    depth: Map,
+    depth_corner: tuple[int, int],
+    cut: Maps,
+    seen: Map,
 ) -> None:
-    """Copy the pixels whose depth lies between the first two rules. The third is the focus.
-    `part` is the row and column at which the planes start, and the rows and columns to look at."""
-    row0, column0, top, bottom, left, right = part
-    near, far, focus = rules[0], rules[1], rules[2]
+    """Add the pixels of `part` whose depth lies between the first two of `sharp`. The third is the
+    focus. The planes and the depth start at their corners, and `seen` may be empty."""
+    (top, bottom, left, right), (near, far, focus) = part, sharp
+    taken = scratch(RUN, np.float32)
     for row in range(top, bottom):
-        for block in range(left // WIDE, (right - 1) // WIDE + 1):
-            if ranges[0, row // TALL, block] > far or ranges[1, row // TALL, block] < near:
+        for start in range(left, right, RUN):
+            count, some = min(RUN, right - start), 0.0
+            depths = depth[row - depth_corner[0], start - depth_corner[1] :]
+            for n in range(count):
+                taken[n] = 1.0 if (near < depths[n]) & (depths[n] <= far) else 0.0
+                some = max(some, taken[n])
+            if not some:
                 continue
-            start, stop = max(block * WIDE, left), min((block + 1) * WIDE, right)
-            for channel in range(len(cut)):
-                for n in range(stop - start):
-                    x = np.uint64(start + n)
-                    if near <= depth[row, x] <= far:
-                        cut[channel, row, x] = planes[channel, row - row0, x - np.uint64(column0)]
-            for n in range(stop - start if with_blur else 0):
-                x = np.uint64(start + n)
-                if near <= depth[row, x] <= far:
-                    blur[row, x] = abs(depth[row, x] - focus)
+            for k in range(len(cut)):
+                source, out = planes[k, row - corner[0], start - corner[1] :], cut[k, row, start:]
+                for n in range(count):
+                    out[n] += taken[n] * source[n]
+            for n in range(count if len(seen) else 0):
+                seen[row, start + n] += taken[n] * (1.0 + abs(depths[n] - focus))

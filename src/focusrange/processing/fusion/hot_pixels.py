@@ -1,7 +1,5 @@
 """Hot pixels, which stay still while the scene moves, so that fusion would draw them as trails."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -24,13 +22,11 @@ class HotPixels:
             np.clip(self._columns + right, 0, width - 1),
         )
 
-    def mended(self, planes: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        """Of what `channels_of` gives. Several planes are copies already, and change in place."""
+    def mended(self, frame: np.ndarray) -> np.ndarray:
         if len(self._rows):
-            planes = [planes[0].copy()] if len(planes) == 1 else planes
-            for plane in planes:
-                plane[self._rows, self._columns] = np.median(plane[self._around], 0)
-        return planes
+            frame = frame.copy()
+            frame[self._rows, self._columns] = np.median(frame[self._around], 0)
+        return frame
 
 
 def _spikes(frame: np.ndarray) -> np.ndarray:

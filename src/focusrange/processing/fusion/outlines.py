@@ -15,7 +15,14 @@ import math
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import blurred, nearest_inside, shrink, square
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
+from focusrange.processing.imaging.grids import (
+    blurred,
+    fourth_power,
+    nearest_inside,
+    shrink,
+    square,
+)
 from focusrange.processing.imaging.pictures import stretch
 
 LEAST_STEP_PX = 2.0  # of blur
@@ -32,16 +39,17 @@ OWN_LIGHT = 0.4  # of the light, that must be the far surface's own
 UNVEILED = 0.38  # the share that the solved far surface has in the picture
 
 
-def without_backdrop(depth: np.ndarray, farthest_focus: float) -> np.ndarray:
+def fill_backdrop(depth: np.ndarray, farthest_focus: float) -> None:
     """A blank backdrop lies at the far end. It is clear of halos where its neighbours are sharp,
     so it takes their depth."""
     every = math.ceil(math.sqrt(depth.size / MOST_PIXELS))
-    blank = depth >= farthest_focus - 1e-3
-    solid = ~cv2.dilate(blank.view(np.uint8), square(every - 1)).view(bool)[::every, ::every]
-    if not (blank.any() and solid.any()):
-        return depth
-    filled = depth[::every, ::every].take(nearest_inside(solid)[0])
-    return np.where(blank, stretch(filled, depth.shape), depth)
+    blank = (depth >= np.float32(farthest_focus - 1e-3)).view(np.uint8)
+    if not cv2.hasNonZero(blank):
+        return
+    solid = cv2.dilate(blank, square(every - 1))[::every, ::every] == 0
+    if solid.any():
+        filled = depth[::every, ::every].take(nearest_inside(solid)[0])
+        cv2.copyTo(stretch(filled, depth.shape), blank, depth)
 
 
 def find_outlines(depth: np.ndarray) -> "Outlines | None":
@@ -77,56 +85,38 @@ class Outlines:
         filled = cv2.resize(filled, coarse.shape[::-1]).take(self._source)
         self._unveiling *= np.clip((filled - WIDE[0]) / (WIDE[1] - WIDE[0]), 0, 1)
         self._most = np.zeros_like(coarse)
-        self._near_light: list[np.ndarray] = []
+        self._near_light = np.empty((0, *coarse.shape), np.float32)
         self._showing = np.clip((height - distance) / SPREAD_PX + 1, 0, 1)
 
     def veiled(self, rows: slice) -> np.ndarray:
         """1 on the far side of a step, as far as the near surface's blur reaches."""
         return self._enlarged(self._veiled, rows)
 
-    def showing(self, rows: slice) -> np.ndarray | None:
+    def showing(self, rows: slice) -> np.ndarray:
         """From 0 to 1: where the blend shows a far surface through a near one's rim, as
-        `verify` found it. None if that is nowhere in these rows."""
+        `verify` found it."""
         share = self._enlarged(self._showing, rows)
-        if not cv2.countNonZero(share):
-            return None
-        return share * (self._depth[rows] < self._enlarged(self._halfway, rows))
+        if cv2.hasNonZero(share):
+            share *= self._depth[rows] < self._enlarged(self._halfway, rows)
+        return share
 
     def unveil(
         self, picture: np.ndarray, cut: np.ndarray, seen: np.ndarray, rows: slice, gamma: int
     ) -> None:
-        """Give the far side back its contrast, in place. The planes hold only these rows."""
-        share = self._enlarged(self._unveiling, rows)
-        share *= (self._depth[rows] > self._enlarged(self._halfway, rows)) & seen
-        at = np.divmod(np.flatnonzero(share), share.shape[1])
-        share, hidden = UNVEILED * share[at], self._enlarged(self._hidden, rows)[at]
-        coarse = (at[0] + rows.start) // self._every, at[1] // self._every
-        lights = [
-            (veiled[at] ** gamma - hidden * near[coarse]) / (1 - hidden)
-            for veiled, near in zip(cut, self._near_light, strict=False)
-        ]
-        if gamma == 2:  # where the veil outshines the surface in some colour, so would any error
-            left = np.min(
-                [light / (plane[at] ** 2 + 1) for light, plane in zip(lights, cut, strict=False)], 0
-            )
-            share *= np.clip(left / OWN_LIGHT, 0, 1)
-            lights = [np.sqrt(np.maximum(light, 0)) for light in lights]
-        changes = np.array(
-            [light - plane[at] for light, plane in zip(lights, picture, strict=False)]
-        )
-        share /= np.sqrt(1 + (np.abs(changes).max(0) / self._most[coarse]) ** 4)
-        for plane, change in zip(picture, changes, strict=False):
-            plane[at] += share * change
+        """Give the far side back its contrast, in place. `picture` holds only these rows."""
+        if cv2.hasNonZero(share := self._enlarged(self._unveiling, rows)):
+            share *= self._depth[rows] > self._enlarged(self._halfway, rows)
+            fine = share, self._enlarged(self._hidden, rows), seen[rows]
+            coarse = self._near_light, self._most, self._every
+            _unveil(cut, rows.start, *fine, *coarse, gamma, picture)
 
     def find_near_light(self, cut: np.ndarray, gamma: int) -> None:
         """The mean light of the near side of each step, for each channel of the cut."""
         weights = blurred(self._near, 1.5)
-        self._near_light = [
-            (
-                blurred(plane[:: self._every, :: self._every] ** gamma * self._near, 1.5) / weights
-            ).take(self._source)
-            for plane in cut
-        ]
+        lights = (plane[:: self._every, :: self._every] ** gamma * self._near for plane in cut)
+        self._near_light = np.stack(
+            [(blurred(one, 1.5) / weights).take(self._source) for one in lights]
+        )
 
     def verify(
         self, own: np.ndarray, best: np.ndarray, change: np.ndarray, edges: np.ndarray, noise: float
@@ -162,4 +152,40 @@ class Outlines:
         part = coarse[top : rows.stop // self._every + 2]
         large = cv2.resize(part, None, fx=self._every, fy=self._every)
         start = rows.start - top * self._every
-        return large[start : start + rows.stop - rows.start, : self._depth.shape[1]]
+        return np.ascontiguousarray(large[start:, : self._depth.shape[1]][: rows.stop - rows.start])
+
+
+@kernel
+def _unveil(
+    cut: Maps,
+    top: int,
+    shares: Map,
+    hidden: Map,
+    seen: Map,
+    near_light: Maps,
+    most: Map,
+    every: int,
+    gamma: int,
+    picture: Maps,
+) -> None:
+    """Solve for the far surface, and move the picture toward it. Its rows start at `top`."""
+    changes = scratch(len(near_light), np.float32)
+    for row in range(len(shares)):
+        i = (top + row) // every
+        for x in range(shares.shape[1]):
+            if not (shares[row, x] and seen[row, x]):
+                continue
+            j, hides = np.uint32(x) // np.uint32(every), hidden[row, x]
+            own, largest = OWN_LIGHT, 0.0
+            for k in range(len(changes)):
+                veiled = cut[k, top + row, x]
+                veiled *= veiled if gamma == 2 else 1.0
+                light = (veiled - hides * near_light[k, i, j]) / (1.0 - hides)
+                if gamma == 2:  # where the veil outshines the surface, so would any error
+                    own, light = min(own, light / (veiled + 1.0)), np.sqrt(max(light, 0.0))
+                changes[k] = light - picture[k, row, x]
+                largest = max(largest, abs(changes[k]))
+            share = UNVEILED * shares[row, x] * max(own, 0.0) / OWN_LIGHT
+            share /= np.sqrt(1.0 + fourth_power(min(largest / most[i, j], 1e6)))
+            for k in range(len(changes)):
+                picture[k, row, x] += share * changes[k]

@@ -1,43 +1,63 @@
 """A frame's channels on the reference grid, as sharp as they were taken."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Line, Maps, kernel, scratch
 from focusrange.processing.intake.link import Link, nodes
 from focusrange.processing.intake.reduction import plain
 from focusrange.processing.intake.resampling import sample_spline
+from focusrange.processing.labels import Box
 from focusrange.processing.stack import Stack
 
 if TYPE_CHECKING:
     from focusrange.processing.result import Result
 
-Box = tuple[slice, slice]
-"""Rows and columns."""
-
 # It undoes the B-spline's blur, so that the spline passes through the pixels (Unser 1999).
 PREFILTER = ((np.sqrt(8) - 3) ** np.abs(np.arange(-3, 4))).astype(np.float32)
 PREFILTER /= PREFILTER.sum()
-REACH_PX = 4  # of the spline, and of a bend in the mesh within a cell
+REACH_PX = 7  # of the prefilter, of the spline, and of a bend in the mesh within a cell
 CELL = 16  # pixels between the places by which the source of a box is found
 
 
-def channels_of(frame: np.ndarray) -> Sequence[np.ndarray]:
-    """One plane for each, in a type that OpenCV filters."""
-    return cv2.split(plain(frame)) if frame.ndim == 3 else [np.ascontiguousarray(plain(frame))]
+@dataclass(frozen=True)
+class Piece:
+    """As much of a frame as one box of the reference grid needs."""
+
+    box: Box
+    source: np.ndarray
+    """(channels, rows, columns), in the frame's own type."""
+    mesh: np.ndarray
+    """It leads into `source`, from a picture of `shape`."""
+    shape: tuple[int, int]
+    lit: int
+    still: bool
+
+    def planes(self) -> np.ndarray:
+        """float32 (channels, rows, columns) of the box. Beyond the frame, its edge repeats."""
+        if self.still:
+            gains = np.ones((len(self.source), 1, 1), np.float32)
+            gains[: self.lit] = self.mesh[0, 0, 2]
+            return self.source * gains
+        (rows, columns), spline = self.box, np.empty(self.source.shape, np.float32)
+        out = np.empty((len(spline), rows.stop - rows.start, columns.stop - columns.start), "f4")
+        _prefilter(self.source, PREFILTER, spline)
+        sample_spline(spline, self.mesh, self.shape, (rows.start, columns.start), self.lit, out)
+        return out
 
 
 class Placing:
     """The mesh's gain applies to the first `lit` of a frame's channels, and not to alpha."""
 
-    def __init__(self, frame: Sequence[np.ndarray], mesh: np.ndarray, lit: int) -> None:
-        self._frame, self._mesh, self._lit = frame, mesh.astype(float), lit
-        shape = frame[0].shape
-        shifts = (mesh - nodes(shape, mesh.shape))[..., :2]
-        self._still = np.abs(shifts).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0
+    def __init__(self, frame: np.ndarray, mesh: np.ndarray, lit: int) -> None:
+        self.frame, self._mesh, self._lit = plain(frame), mesh.astype(float), lit
+        self._shape = shape = frame.shape[0], frame.shape[1]
+        self._shifts = self._mesh - nodes(shape, mesh.shape)
+        self._still = np.abs(self._shifts[..., :2]).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0
         down, across = (np.arange(0, side + CELL, CELL).clip(0, side) for side in shape)
         rows, columns = _hats(down / shape[0], len(mesh)), _hats(across / shape[1], mesh.shape[1])
         self._x, self._y = (rows @ mesh[..., axis] @ columns.T for axis in (0, 1))
@@ -45,32 +65,24 @@ class Placing:
     def halved(self) -> "Placing":
         """On the pyramid's next coarser grid, for a quarter of the work. It is as good where the
         frame is blurred."""
-        halves, mesh = [cv2.pyrDown(plane) for plane in self._frame], self._mesh.copy()
-        shifts = mesh - nodes(self._frame[0].shape, mesh.shape)
-        mesh[..., :2] = (nodes(halves[0].shape, mesh.shape) + shifts / 2)[..., :2]
-        return Placing(halves, mesh, self._lit)
+        half, mesh = cv2.pyrDown(self.frame), self._mesh.copy()
+        mesh[..., :2] = (nodes(half.shape, mesh.shape) + self._shifts / 2)[..., :2]
+        return Placing(half, mesh, self._lit)
 
-    def planes(self, box: Box = np.s_[:, :]) -> np.ndarray:
-        """float32 (channels, rows, columns): a box of the reference grid. Beyond the frame, its
-        edge repeats."""
-        shape = self._frame[0].shape
-        (top, bottom, _), (left, right, _) = box[0].indices(shape[0]), box[1].indices(shape[1])
-        out = np.empty((len(self._frame), bottom - top, right - left), np.float32)
-        if self._still:
-            for channel, plane in enumerate(self._frame):
-                gain = self._mesh[0, 0, 2] if channel < self._lit else 1
-                np.multiply(plane[box], np.float32(gain), out[channel])
-            return out
-
-        cells = np.s_[top // CELL : bottom // CELL + 2, left // CELL : right // CELL + 2]
-        (y0, y1), (x0, x1) = _reached(self._y[cells], shape[0]), _reached(self._x[cells], shape[1])
-        mesh, spline = self._mesh - (x0, y0, 0), np.empty((y1 - y0, x1 - x0), np.float32)
-        for channel, plane in enumerate(self._frame):
-            if channel == self._lit:
-                mesh[..., 2] = 1
-            _prefilter(plane, y0, x0, PREFILTER, spline)
-            sample_spline(spline, mesh, shape, top, left, out[channel])
-        return out
+    def piece(self, box: Box = np.s_[:, :]) -> Piece:
+        rows, columns = (slice(*box[axis].indices(self._shape[axis])[:2]) for axis in (0, 1))
+        down, across = rows, columns
+        if not self._still:
+            cells = tuple(
+                slice(part.start // CELL, part.stop // CELL + 2) for part in (down, across)
+            )
+            down = _reached(self._y[cells], self._shape[0])
+            across = _reached(self._x[cells], self._shape[1])
+        part = np.atleast_3d(self.frame)[down, across]
+        source = np.empty((part.shape[2], *part.shape[:2]), part.dtype)
+        cv2.split(part, list(source))
+        mesh = self._mesh - (across.start, down.start, 0)
+        return Piece((rows, columns), source, mesh, self._shape, self._lit, self._still)
 
 
 def _hats(shares: np.ndarray, count: int) -> np.ndarray:
@@ -78,44 +90,37 @@ def _hats(shares: np.ndarray, count: int) -> np.ndarray:
     return np.maximum(1 - np.abs(shares[:, None] * (count - 1) - np.arange(count)), 0)
 
 
-def _reached(places: np.ndarray, side: int) -> tuple[int, int]:
+def _reached(places: np.ndarray, side: int) -> slice:
     least, most, _, _ = cv2.minMaxLoc(places)
     start = min(max(int(least) - REACH_PX, 0), side - 1)
-    return start, min(max(int(most) + REACH_PX, start + 1), side)
+    return slice(start, min(max(int(most) + REACH_PX, start + 1), side))
 
 
 @kernel
-def _prefilter(plane: np.ndarray, top: int, left: int, taps: np.ndarray, out: np.ndarray) -> None:
-    """Filter the part of a plane that starts at `top` and `left`, with seven taps each way.
-    It takes a third of OpenCV's time."""
-    last, width = len(plane) - 1, out.shape[1]
-    start, stop = max(left - 3, 0), min(left + width + 3, plane.shape[1])
-    t3, t2, t1, t0, skip = taps[0], taps[1], taps[2], taps[3], start - left + 3
-    line = np.empty(width + 6, np.float32)
-    for row in range(len(out)):
-        y = top + row
-        a, b, c = np.uint32(max(y - 3, 0)), np.uint32(max(y - 2, 0)), np.uint32(max(y - 1, 0))
-        d, e = np.uint32(y), np.uint32(min(y + 1, last))
-        f, g = np.uint32(min(y + 2, last)), np.uint32(min(y + 3, last))
-        for n in range(stop - start):
-            x = np.uint64(start + n)
-            line[np.uint64(skip + n)] = (
-                t0 * np.float32(plane[d, x])
-                + t1 * np.float32(plane[c, x] + plane[e, x])
-                + t2 * np.float32(plane[b, x] + plane[f, x])
-                + t3 * np.float32(plane[a, x] + plane[g, x])
-            )
-        for n in range(skip):
-            line[n] = line[skip]
-        for n in range(skip + stop - start, width + 6):
-            line[n] = line[n - 1]
-        for n in range(width):
-            out[row, n] = (
-                t0 * line[n + 3]
-                + t1 * (line[n + 2] + line[n + 4])
-                + t2 * (line[n + 1] + line[n + 5])
-                + t3 * (line[n] + line[n + 6])
-            )
+def _prefilter(planes: Annotated[np.ndarray, np.uint8, 3], taps: Line, out: Maps) -> None:
+    """With seven taps each way. It takes a third of OpenCV's time."""
+    last, width = planes.shape[1] - 1, planes.shape[2]
+    t3, t2, t1, t0, line = taps[0], taps[1], taps[2], taps[3], scratch(width + 6, np.float32)
+    for k in range(len(planes)):
+        for y in range(last + 1):
+            a, b, c = max(y - 3, 0), max(y - 2, 0), max(y - 1, 0)
+            e, f, g = min(y + 1, last), min(y + 2, last), min(y + 3, last)
+            for x in range(width):
+                line[x + 3] = (
+                    t0 * np.float32(planes[k, y, x])
+                    + t1 * np.float32(planes[k, c, x] + planes[k, e, x])
+                    + t2 * np.float32(planes[k, b, x] + planes[k, f, x])
+                    + t3 * np.float32(planes[k, a, x] + planes[k, g, x])
+                )
+            for x in range(3):
+                line[x], line[width + 3 + x] = line[3], line[width + 2]
+            for x in range(width):
+                out[k, y, x] = (
+                    t0 * line[x + 3]
+                    + t1 * (line[x + 2] + line[x + 4])
+                    + t2 * (line[x + 1] + line[x + 5])
+                    + t3 * (line[x] + line[x + 6])
+                )
 
 
 def lit_channels(stack: Stack, frame: np.ndarray) -> int:
@@ -127,7 +132,7 @@ def lit_channels(stack: Stack, frame: np.ndarray) -> int:
 def dimmed_white(frames: Sequence[np.ndarray], gains: Sequence[float]) -> float:
     """The share of white to which a gain may have dimmed a blown highlight, or 1 if these frames
     have none. A frame that needs a much lower gain is overexposed, and does not count."""
-    blown = (f.dtype.kind == "u" and f[::2, ::2].max() == np.iinfo(f.dtype).max for f in frames)
+    blown = (f.dtype.kind == "u" and f[::2].max() == np.iinfo(f.dtype).max for f in frames)
     return min([1.0, *(gain for gain in gains if gain > 0.95)]) if any(blown) else 1.0
 
 
@@ -164,7 +169,5 @@ def registered_frame(
         gain = result.all_in_focus[::8, ::8].mean() / (frame[::8, ::8].mean() or 1)
         link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
         mesh = link.mesh(frame.shape)
-    planes = Placing(channels_of(frame), mesh, lit_channels(stack, frame)).planes(
-        box or np.s_[:, :]
-    )
+    planes = Placing(frame, mesh, lit_channels(stack, frame)).piece(box or np.s_[:, :]).planes()
     return as_picture(planes, frame.dtype, frame.ndim, dimmed_white([frame], [mesh[..., 2].mean()]))

@@ -2,63 +2,104 @@
 
 That band is three quarters of the work, and in a long stack most of each frame is too blurred to
 add to it. It is taken where the depth map or the first pass says that the frame may be sharp.
+Of the rest of the frame, a copy at half the size is enough.
 """
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from focusrange.processing.fusion.bands import blocks, grown
 from focusrange.processing.fusion.outlines import BEYOND_PX
-from focusrange.processing.fusion.placing import Box
+from focusrange.processing.fusion.placing import Piece, Placing
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.intake.chain import Chain
+from focusrange.processing.intake.resampling import valid_box
+from focusrange.processing.labels import Box
 
 TILE = 128, 64  # rows and columns
-BLOCK = 16  # pixels, on which the depth's range is kept
+BLOCK = 256, 1536  # whole tiles, which are blended together and then stay in the processor's cache
+MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
+CELL = 16  # pixels, on which the depth's range is kept
 SHARP_PX = 3.0  # of blur, within which a frame has something to add, if only its noise to average
-MOST = 0.7  # of the tiles. With any more, it is faster to take them all
-WIDEST = 32  # tiles in a box, which then stays in the processor's cache
+MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the picture needs of a frame."""
+
+    index: int
+    focus: float
+    seen: np.ndarray
+    """Its valid box."""
+    pieces: dict[int, list[tuple[Box, Piece]]]
+    """By each block's number, the boxes that may be sharp, each with a piece that holds it and its
+    margin. A box that fills its block has twice the margin, for the next band's sake."""
+    halved: Placing | None
+    """Unless every block is filled."""
+
+    @property
+    def bytes(self) -> int:
+        held = sum(piece.source.nbytes for block in self.pieces.values() for _, piece in block)
+        return held + (self.halved.frame.nbytes if self.halved else 0)
 
 
 class Tiling:
     def __init__(self, depth: np.ndarray, focus: dict[int, float], chain: Chain) -> None:
         """Depth and focus are in pixels of blur."""
         self._focus, self._chain, self._shape = focus, chain, depth.shape
-        self._starts = [
-            np.arange(0, side, step) for side, step in zip(depth.shape, TILE, strict=True)
-        ]
-        every, reach = BLOCK // 4, square(4 + BEYOND_PX // 4)
+        self.blocks = blocks(depth.shape, BLOCK)
+        every, reach = CELL // 4, square(4 + BEYOND_PX // 4)
         coarse = np.ascontiguousarray(depth[::every, ::every])
         self._nearest, self._farthest = (
             one(coarse, reach)[::4, ::4] for one in (cv2.erode, cv2.dilate)
         )
         self._reach = max(SHARP_PX, 0.6 * np.diff(sorted(focus.values())).max())
 
-    def boxes(self, index: int) -> tuple[list[Box], bool]:
-        """Runs of tiles, and whether they cover the whole picture."""
+    def parts(self, index: int, frame: Placing) -> Parts:
+        boxes = self.boxes(index)
+
+        def piece(box: Box, block: Box) -> tuple[Box, Piece]:
+            return box, frame.piece(grown(box, MARGIN * (1 + (box == block)), self._shape))
+
+        pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}
+        filled = boxes == [[block] for block in self.blocks]
+        seen = valid_box(self._chain.links[index], self._shape)
+        return Parts(index, self._focus[index], seen, pieces, None if filled else frame.halved())
+
+    def boxes(self, index: int) -> list[list[Box]]:
+        """For each block, runs of its tiles, or else itself."""
+        if not self._chain.sharp:
+            return [[block] for block in self.blocks]
         focus = self._focus[index]
         near = (self._nearest < focus + self._reach) & (self._farthest > focus - self._reach)
-        tiles = self._any(near, BLOCK)
-        if self._chain.sharp:
-            tiles |= self._any(self._chain.sharp[index], self._chain.cell_px)
-        if whole := not self._chain.sharp or tiles.mean() > MOST:
-            tiles[:] = True
-        ends = np.argwhere(np.diff(tiles, prepend=False, append=False)).reshape(-1, 4).tolist()
-        rows, columns = TILE
-        return [
-            np.s_[
-                row * rows : min((row + 1) * rows, self._shape[0]),
-                left * columns : min(min(left + WIDEST, stop) * columns, self._shape[1]),
-            ]
-            for row, start, _, stop in ends
-            for left in range(start, stop, WIDEST)
-        ], whole
+        tiles = self._any(near, CELL) | self._any(self._chain.sharp[index], self._chain.cell_px)
+        return [_runs(tiles, block) for block in self.blocks]
 
     def _any(self, cells: np.ndarray, size: int) -> np.ndarray:
         """For each tile, whether it touches one of the cells, which are `size` pixels wide."""
         sums = cv2.integral(cells.view(np.uint8))
-        for axis, (starts, step) in enumerate(zip(self._starts, TILE, strict=True)):
-            stops = -(-(starts + step) // size)
-            sums = sums.take(stops, axis, mode="clip") - sums.take(
-                starts // size, axis, mode="clip"
-            )
+        for axis, (side, step) in enumerate(zip(self._shape, TILE, strict=True)):
+            starts = np.arange(0, side, step)
+            ends = starts // size, -(-(starts + step) // size)
+            first, last = (sums.take(end, axis, mode="clip") for end in ends)
+            sums = last - first
         return sums > 0
+
+
+def _runs(tiles: np.ndarray, block: Box) -> list[Box]:
+    (rows, columns), (tall, wide) = block, TILE
+    own = tiles[rows.start // tall : -(-rows.stop // tall), columns.start // wide :]
+    own = own[:, : BLOCK[1] // wide]
+    if np.count_nonzero(own) > MOST * own.size:
+        return [block]
+    ends = np.argwhere(np.diff(own, prepend=False, append=False)) * TILE + (
+        rows.start,
+        columns.start,
+    )
+    return [
+        np.s_[top : min(top + tall, rows.stop), left : min(right, columns.stop)]
+        for top, left, _, right in ends.reshape(-1, 4).tolist()
+    ]

@@ -1,31 +1,89 @@
-"""The one way in which hot loops are compiled."""
+"""Hot loops that run as machine code, without the GIL.
 
-import sys
+numba compiles them once, in another process (compiler.py), and the machine code is kept on disk
+(machine_code.py). A run that loads it never imports numba, which takes a third of a second. So that
+the code needs nothing from numba when it runs, a loop keeps to these rules:
+
+- Its arguments are C-contiguous arrays, numbers and tuples, and their annotations say which.
+- An array that it writes overlaps no other argument, and no index is negative. That lets whole
+  loops vectorise.
+- It neither allocates nor raises. Working rows come from `scratch`.
+- Its floats are float32, whether arguments, constants or literals. An integer widens them.
+- The plain functions that it calls are compiled into it, under the same rules.
+"""
+
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from functools import wraps
+from typing import Annotated, Any, get_args, get_origin
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+import numpy as np
 
+from focusrange.processing.imaging.machine_code import ArrayKind, Kind, Loop, expect, loaded
 
-class _Cache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """numba's own first imports its whole compiler and SciPy, which takes 0.3 s."""
-        rtsys.initialize(target_context)
-        loaded = self._load_overload(sig, target_context)
-        if loaded is None:
-            _announce()
-        return loaded
+# An array's annotation gives its usual type and its dimensions. Other types compile on demand.
+Line = Annotated[np.ndarray, np.float32, 1]
+Map = Annotated[np.ndarray, np.float32, 2]
+Maps = Annotated[np.ndarray, np.float32, 3]
+Pixel = Annotated[float, np.float32, 1]
+"""In a pointwise formula, a number for which a map is given."""
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    compiled = numba.njit(function, nogil=True, fastmath=True, error_model="numpy")
-    compiled._cache = _Cache(function)
-    return compiled
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """For a function that loops over arrays, and leaves what it finds in some of them."""
+    return wraps(function)(_caller(function, 0))
 
 
-@cache
-def _announce() -> None:
-    print("Compiling for this processor. Only the first run waits for this.", file=sys.stderr)
+def pointwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a formula on one pixel. It then takes maps of one shape, and gives a float32 map for each
+    float that it returns."""
+    outputs = len(get_args(function.__annotations__["return"])) or 1
+    run = _caller(function, outputs)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        (shape,) = {given.shape for given in arguments if isinstance(given, np.ndarray)}
+        maps = [np.empty(shape, np.float32) for _ in range(outputs)]
+        run(*(one.ravel() if isinstance(one, np.ndarray) else one for one in (*arguments, *maps)))
+        return maps if outputs > 1 else maps[0]
+
+    return call
+
+
+def scratch(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """`np.empty` for a kernel, on its stack: so a few rows at most, and never within a loop."""
+    return np.empty(shape, dtype)
+
+
+def _caller(function: Any, outputs: int) -> Callable[..., None]:
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    usual = tuple(map(_kind, hints + [Pixel] * outputs))
+    expect(Loop(function, usual, outputs))
+
+    def call(*arguments: Any) -> None:
+        values: list[Any] = []
+        loaded(Loop(function, _flatten(arguments, usual, values), outputs))(*values)
+
+    return call
+
+
+def _kind(hint: Any) -> Kind:
+    if get_origin(hint) is Annotated:
+        return ArrayKind(np.dtype(hint.__metadata__[0]), hint.__metadata__[1])
+    return tuple(map(_kind, get_args(hint))) or hint
+
+
+def _flatten(arguments: tuple[Any, ...], usual: Any, values: list[Any]) -> tuple[Kind, ...]:
+    """The arguments' kinds. What the machine code takes in their place is added to `values`."""
+    kinds = []
+    for given, kind in zip(arguments, usual, strict=True):
+        if type(kind) is ArrayKind:
+            if given.ndim != kind.dimensions or not given.flags.c_contiguous:
+                raise TypeError(f"Expected a C-contiguous array of {kind.dimensions} dimensions.")
+            values += given.ctypes.data, *given.shape
+            kind = kind if given.dtype == kind.dtype else kind._replace(dtype=given.dtype)
+        elif type(kind) is tuple:
+            kind = _flatten(given, kind, values)
+        else:
+            values.append(given)
+        kinds.append(kind)
+    return tuple(kinds)

@@ -1,7 +1,13 @@
 """Small operations on maps, and between a grid and one that is coarser by a whole factor."""
 
+from itertools import pairwise
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
+
+from focusrange.processing.imaging.compiled import Line, Map, kernel
 
 
 def shrink(image: np.ndarray, factor: int) -> np.ndarray:
@@ -41,6 +47,27 @@ def enlarge_depth(
     return large
 
 
+def interpolated(values: np.ndarray, knots: ArrayLike, at_knots: ArrayLike) -> np.ndarray:
+    """`np.interp` for a map, in float32. It is several times faster, as neighbours are alike."""
+    out = np.empty(values.shape, np.float32)
+    table = np.array([knots, at_knots], np.float32)
+    _interpolate(np.ascontiguousarray(values, np.float32).ravel(), table, out.ravel())
+    return out
+
+
+@kernel
+def _interpolate(values: Line, table: Map, out: Line) -> None:
+    last, k = table.shape[1] - 1, 0
+    for n in range(len(values)):
+        value = min(max(values[n], table[0, 0]), table[0, last])
+        while value < table[0, k]:
+            k -= 1
+        while value > table[0, k + 1]:
+            k += 1
+        share = (value - table[0, k]) / max(table[0, k + 1] - table[0, k], 1e-30)
+        out[n] = table[1, k] + share * (table[1, k + 1] - table[1, k])
+
+
 def nearest_inside(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each place, the flat index of the nearest one in a mask, and its distance."""
     distance, nearest = cv2.distanceTransformWithLabels(
@@ -52,6 +79,14 @@ def nearest_inside(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def pick(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
     """At each place, the value in that place's layer."""
     return volume.take(layer * np.intp(layer.size) + np.arange(layer.size).reshape(layer.shape))
+
+
+def running(extreme: np.ufunc, volume: np.ndarray) -> np.ndarray:
+    """`extreme.accumulate` along the first axis. NumPy's own goes pixel by pixel, and is slow."""
+    out = volume.copy()
+    for before, plane in pairwise(out):
+        extreme(before, plane, out=plane)
+    return out
 
 
 def neighbour_pairs(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,12 +108,18 @@ def blurred(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> n
 
 def rises(image: np.ndarray) -> list[np.ndarray]:
     """From each pixel to the one below, and to the one on its right. The last of each is 0."""
-    down, across = np.zeros_like(image), np.zeros_like(image)
+    down, across = np.empty(image.shape, image.dtype), np.empty(image.shape, image.dtype)
     np.subtract(image[1:], image[:-1], down[:-1])
-    np.subtract(image[:, 1:], image[:, :-1], across[:, :-1])
+    np.subtract(image.ravel()[1:], image.ravel()[:-1], across.ravel()[:-1])
+    down[-1] = across[:, -1] = 0
     return [down, across]
 
 
 def magnitude(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """np.hypot is slower, and the last bit of OpenCV's own differs from run to run."""
     return np.sqrt(first * first + second * second)
+
+
+def fourth_power(value: Any) -> Any:
+    """Many times faster than `** 4`, for a map as for a number."""
+    return (value * value) * (value * value)

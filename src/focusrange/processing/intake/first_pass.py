@@ -54,7 +54,7 @@ class FirstPass:
         self.shape = frame.shape[0], frame.shape[1]
         self.factor = math.ceil(math.sqrt(math.prod(self.shape) / self._most_pixels))
         self.gamma = GAMMA if frame.dtype == np.uint8 else 1.0  # deeper ones are mostly linear
-        grey = reduced(frame, self.factor)[0]
+        grey = reduced(frame, self.factor, colour=False)[0]
         kept = ReducedFrame(grey, pyramid(as_light(grey, self.gamma), self.factor))
         with self._lock:
             self.frames[position] = kept

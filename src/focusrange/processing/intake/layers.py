@@ -5,11 +5,13 @@ the depth of field are averaged into one layer.
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, kernel
+from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.blur import blur_per_step, fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -68,39 +70,39 @@ class Layers:
     def image(self, layer: int, box: Box | None = None) -> np.ndarray:
         """float32, in units of noise: that in its Laplacian has a standard deviation of 1.
         The volume must hold the box's rows."""
-        codes, top = self.volume.codes[layer], self.volume.top
-        return self._values(
-            layer, codes[box[0].start - top : box[0].stop - top, box[1]] if box else codes
-        )
+        rows, columns = box or np.s_[0 : self.shape[0], 0 : self.shape[1]]
+        image = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.float32)
+        corner = rows.start - self.volume.top, columns.start
+        _stabilise(self.volume.codes[layer], corner, self._scale(layer), image)
+        return image
 
     def sample(self, layer: int) -> np.ndarray:
         """The same for strips from all over the picture, one below the other."""
-        return self._values(layer, self.volume.sample[layer])
+        image = np.empty(self.volume.sample.shape[1:], np.float32)
+        _stabilise(self.volume.sample[layer], (0, 0), self._scale(layer), image)
+        return image
 
-    def chroma(self, layer: int, box: Box) -> np.ndarray:
-        """float32 (2 or 0, rows, columns) at half the size, in units of the noise at mid-grey."""
+    def chroma(self, box: Box) -> np.ndarray:
+        """float32 (layers, 2 or 0, rows, columns) at half the size, in units of the noise at
+        mid-grey."""
         volume, (rows, columns) = self.volume, box
         half = np.s_[
-            :,
+            ...,
             (rows.start - volume.top) // 2 : (rows.stop - volume.top + 1) // 2,
             columns.start // 2 : (columns.stop + 1) // 2,
         ]
         sigma = self.noise.sigma(volume.scales[len(self) // 2] @ (1, 2**15))
-        return volume.chroma[layer][half] * np.float32(
-            CHROMA_UNITS * volume.scales[layer, 1] / sigma
-        )
+        units = (CHROMA_UNITS * volume.scales[:, 1] / sigma).astype(np.float32)
+        return volume.chroma[half] * units[:, None, None, None]
 
-    def _values(self, layer: int, codes: np.ndarray) -> np.ndarray:
+    def _scale(self, layer: int) -> tuple[float, ...]:
         (zero, unit), noise = self.volume.scales[layer], self.noise
-        image = np.empty(codes.shape, np.float32)
-        terms = np.array([zero - noise.black, unit, noise.floor, noise.gain], np.float32)
-        _stabilise(np.ascontiguousarray(codes), terms, image)
-        return image
+        return tuple(map(float, (zero - noise.black, unit, noise.floor, noise.gain)))
 
     def range_class(self, depth: np.ndarray) -> np.ndarray:
         """float32: the fractional index of the frame that is focused at each depth."""
         focus, indices = list(self.frame_focus.values()), list(self.frame_focus)
-        return np.interp(depth, focus, indices).astype(np.float32)
+        return interpolated(depth, focus, indices)
 
     def nearest_layer(self, depth: np.ndarray) -> np.ndarray:
         return np.searchsorted((self.focus[1:] + self.focus[:-1]) / 2, depth)
@@ -160,11 +162,16 @@ def _measure_noise(volume: Volume, pixels: float) -> Noise:
 
 
 @kernel
-def _stabilise(codes: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
-    """`Noise.stabilised`, on a layer's codes."""
-    zero, unit, floor, gain = terms[0], terms[1], terms[2], terms[3]
-    source, values, root = codes.ravel(), out.ravel(), np.sqrt(floor)
-    for n in range(len(source)):
-        value = zero + unit * np.float32(source[n])
-        sigma = np.sqrt(floor + gain * max(value, np.float32(0)))
-        values[n] = (value + value) / (sigma + root)
+def _stabilise(
+    codes: Annotated[np.ndarray, np.uint16, 2],
+    corner: tuple[int, int],
+    scale: tuple[float, float, float, float],
+    out: Map,
+) -> None:
+    """`Noise.stabilised`, on the part of a layer's codes that starts at a corner."""
+    (top, left), (zero, unit, floor, gain) = corner, scale
+    for row in range(len(out)):
+        line = codes[top + row, left:]
+        for x in range(out.shape[1]):
+            value = zero + unit * line[x]
+            out[row, x] = 2.0 * value / (np.sqrt(floor + gain * max(value, 0.0)) + np.sqrt(floor))

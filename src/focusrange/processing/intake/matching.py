@@ -9,10 +9,11 @@ and thrown away. So neither a change of blur nor one of light can pass for motio
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, kernel, scratch
 from focusrange.processing.intake.link import SAME, Link
 from focusrange.processing.intake.resampling import resample, valid_box
 
@@ -80,39 +81,37 @@ def match(first: np.ndarray, second: np.ndarray, link: Link, factor: int) -> Mat
 
 @kernel
 def _match_cells(
-    first: np.ndarray, second: np.ndarray, tops: np.ndarray, lefts: np.ndarray, out: np.ndarray
+    first: Map,
+    second: Map,
+    tops: Annotated[np.ndarray, np.int64, 1],
+    lefts: Annotated[np.ndarray, np.int64, 1],
+    out: Annotated[np.ndarray, np.float64, 2],
 ) -> None:
     """A row of `out`: centre (2), shift (2), root (4), means (2), contrast, and the squared slopes
     of the pictures' mean and of half their difference."""
     most = (tops[1] - tops[0] + 1) * (lefts[1] - lefts[0] + 1)
-    terms, sums = np.ones((6, most), np.float32), np.empty((6, 6))
-    half, quarter = np.float32(0.5), np.float32(0.25)
+    terms, sums = scratch((6, most), np.float32), scratch((6, 6), np.float64)
+    terms[:] = 1.0
     for cell in range(len(out)):
         down, across = divmod(cell, len(lefts) - 1)
         top, bottom, left, right = tops[down], tops[down + 1], lefts[across], lefts[across + 1]
-        base = half * (first[top, left] + second[top, left])
-        count, unshared = 0, np.float32(0)
-        for i in range(top, bottom):
-            for j in range(left, right):
-                y, x, n = np.uint32(i), np.uint32(j), np.uint32(count)
-                up, low, west, east = (
-                    np.uint32(i - 1),
-                    np.uint32(i + 1),
-                    np.uint32(j - 1),
-                    np.uint32(j + 1),
-                )
-                a, b, c, d = first[y, west], first[y, east], first[up, x], first[low, x]
-                e, f, g, h = second[y, west], second[y, east], second[up, x], second[low, x]
-                mean = half * (first[y, x] + second[y, x])
-                terms[1, n] = mean - base
-                terms[2, n] = half * (a + b + c + d + e + f + g + h) - np.float32(4) * mean
-                terms[3, n], terms[4, n] = quarter * (b - a + f - e), quarter * (d - c + h - g)
-                terms[5, n] = first[y, x] - second[y, x]
-                unshared += (b - a - f + e) ** 2 + (d - c - h + g) ** 2
-                count += 1
+        base, width = 0.5 * (first[top, left] + second[top, left]), right - left
+        count, unshared = (bottom - top) * width, 0.0
+        for y in range(top, bottom):
+            west, done = left - 1, (y - top) * width
+            for j in range(width):
+                x, n = west + j, done + j
+                a, b, c, d = first[y, x], first[y, x + 2], first[y - 1, x + 1], first[y + 1, x + 1]
+                e, f = second[y, x], second[y, x + 2]
+                g, h = second[y - 1, x + 1], second[y + 1, x + 1]
+                mean = 0.5 * (first[y, x + 1] + second[y, x + 1])
+                terms[1, n], terms[5, n] = mean - base, first[y, x + 1] - second[y, x + 1]
+                terms[2, n] = 0.5 * (a + b + c + d + e + f + g + h) - 4.0 * mean
+                terms[3, n], terms[4, n] = 0.25 * (b - a + f - e), 0.25 * (d - c + h - g)
+                unshared += (b - a - f + e) * (b - a - f + e) + (d - c - h + g) * (d - c - h + g)
         for p in range(6):
             for q in range(p, 6):
-                total = np.float32(0)
+                total = 0.0
                 for m in range(count):
                     total += terms[p, m] * terms[q, m]
                 sums[p, q] = total * (1 + 1e-5 * (p == q))

@@ -1,8 +1,10 @@
 """A frame at the working size, in one pass over its pixels."""
 
+from typing import Annotated
+
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 
 RED, GREEN, BLUE = 0.299, 0.587, 0.114  # their shares in grey
 GAMMA = 2.2  # of 8-bit pictures
@@ -26,53 +28,58 @@ def as_light(values: np.ndarray, gamma: float) -> np.ndarray:
     return light
 
 
-def reduced(frame: np.ndarray, factor: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean grey of each block and, on blocks twice as wide, red and blue less green."""
-    frame = np.ascontiguousarray(np.atleast_3d(plain(frame)))
+def reduced(frame: np.ndarray, factor: int, colour: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The mean grey of each block and, on blocks twice as wide, red and blue less green.
+    There are none of those for a frame that is not in `colour`."""
+    frame = np.atleast_3d(plain(frame))
+    frame = np.ascontiguousarray(frame[..., : 3 if frame.shape[2] >= 3 else 1])
     rows, columns, channels = frame.shape
     grey = np.empty((-(-rows // factor), -(-columns // factor)), np.float32)
-    tints = np.zeros((2 * (channels >= 3), *((side + 1) // 2 for side in grey.shape)), np.float32)
-    _reduce(frame.reshape(rows, -1), channels, factor, grey, tints)
-    return grey, tints
+    halves = ((side + 1) // 2 for side in grey.shape)
+    chroma = np.empty((2 * (colour and channels == 3), *halves), np.float32)
+    _reduce(frame.reshape(rows, -1), channels, factor, grey, chroma)
+    return grey, chroma
 
 
 @kernel
 def _reduce(
-    frame: np.ndarray, channels: int, factor: int, grey: np.ndarray, tints: np.ndarray
+    frame: Annotated[np.ndarray, np.uint8, 2], channels: int, factor: int, grey: Map, chroma: Maps
 ) -> None:
-    """Blocks that overhang the edge repeat its pixels."""
-    rows, width = frame.shape
-    columns, block = grey.shape[1], factor * channels
-    line = np.empty(columns * block, np.float32)
-    sums = np.empty((3, columns + 1), np.float32)
-    share = np.float32(1 / factor**2)
-    for row in range(len(grey) + len(grey) % 2):
-        at = min(row, len(grey) - 1)
-        line[:width] = 0
-        for source in range(at * factor, (at + 1) * factor):
-            pixels = frame[min(source, rows - 1)]
+    """Blocks that overhang the edge repeat its pixels. Rows are summed first, which is fastest."""
+    rows, width = len(grey), frame.shape[1]
+    pixels, share = 2 * factor * chroma.shape[2], 1.0 / np.float32(factor * factor)
+    line, mixed = scratch(pixels * channels, np.float32), scratch(pixels, np.float32)
+    red, blue = scratch(pixels, np.float32), scratch(pixels, np.float32)
+    for row in range(rows + rows % 2):
+        at = min(row, rows - 1)
+        for x in range(width):
+            line[x] = frame[at * factor, x]
+        for source in range(at * factor + 1, (at + 1) * factor):
             for x in range(width):
-                line[x] += np.float32(pixels[x])
-        for x in range(width, columns * block):
+                line[x] += np.float32(frame[min(source, len(frame) - 1), x])
+        for x in range(width, len(line)):
             line[x] = line[x - channels]
-        for channel in range(3 if len(tints) else 1):
-            total = sums[channel]
-            total[:] = 0
-            for offset in range(channel, block, channels):
-                values = line[offset:]
-                for x in range(columns):
-                    total[x] += share * values[np.uint32(x * block)]
-            total[columns] = total[columns - 1]
-        red, green, blue, out = sums[0], sums[1], sums[2], grey[at]
-        if not len(tints):
-            out[:] = red[:columns]
-            continue
-        for x in range(columns):
-            out[x] = (
-                np.float32(RED) * red[x] + np.float32(GREEN) * green[x] + np.float32(BLUE) * blue[x]
-            )
-        for tint in range(2):
-            colour, out = sums[2 * tint], tints[tint, row // 2]
+        if row % 2 == 0:
+            red[:], blue[:] = 0.0, 0.0
+        for x in range(pixels if channels == 3 else 0):
+            r, g, b = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+            mixed[x] = RED * r + GREEN * g + BLUE * b
+            red[x], blue[x] = red[x] + r - g, blue[x] + b - g
+        _block_sums(mixed if channels == 3 else line, factor, share, grey[at])
+        for n in range(len(chroma) * (row % 2)):
+            _block_sums(blue if n else red, 2 * factor, 0.25 * share, chroma[n, row // 2])
+
+
+def _block_sums(line: np.ndarray, factor: int, share: np.float32, out: np.ndarray) -> None:
+    """The usual widths are spelled out, since only a known stride vectorises."""
+    if factor == 1:
+        for x in range(len(out)):
+            out[x] = share * line[x]
+    elif factor == 2:
+        for x in range(len(out)):
+            out[x] = share * (line[2 * x] + line[2 * x + 1])
+    else:
+        out[:] = 0.0
+        for offset in range(factor):
             for x in range(len(out)):
-                pair = colour[2 * x] + colour[2 * x + 1] - green[2 * x] - green[2 * x + 1]
-                out[x] += np.float32(0.25) * pair
+                out[x] += share * line[factor * x + offset]

@@ -1,13 +1,15 @@
 """Moving frames onto the reference grid without favouring any of them."""
 
+from typing import Annotated, Any
+
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.intake.link import Link, nodes
 
 SPLINE = np.array([1, 6, 1], np.float32) / 8  # a quadratic B-spline, centred on a pixel
-VECTOR = 16  # runs are rounded up to this. What one writes past its end, the next overwrites
+VECTOR = 8  # runs are rounded up to this. What one writes past its end, the next overwrites
 
 
 def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> None:
@@ -18,7 +20,8 @@ def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> Non
     the reference, which does not move, comes out no sharper than the rest.
     """
     if link.moves or link.shading is not None:
-        sample_spline(image, _mesh(link, image.shape, factor), image.shape, 0, 0, out)
+        mesh = _mesh(link, image.shape, factor)
+        sample_spline(image[None], mesh, image.shape, (0, 0), 1, out[None])
     else:
         cv2.sepFilter2D(image, -1, SPLINE * link.gain, SPLINE, out, borderType=cv2.BORDER_REPLICATE)
 
@@ -41,75 +44,92 @@ def _mesh(link: Link, shape: tuple[int, ...], factor: int) -> np.ndarray:
 
 @kernel
 def sample_spline(
-    image: np.ndarray,
-    mesh: np.ndarray,
+    planes: Maps,
+    mesh: Annotated[np.ndarray, np.float64, 3],
     shape: tuple[int, int],
-    top: int,
-    left: int,
-    out: np.ndarray,
+    corner: tuple[int, int],
+    lit: int,
+    out: Maps,
 ) -> None:
-    """Sample `image` through a quadratic B-spline where `mesh` leads, times the mesh's gain. The
-    mesh spans a picture of `shape`, and `out` is the part of it that starts at `top` and `left`.
+    """Sample `planes` through a quadratic B-spline where `mesh` leads, and give the first `lit` of
+    them its gain. The mesh spans a picture of `shape`, whose part from `corner` on is `out`.
 
     Each row is sampled down and then across (Catmull and Smith 1980). Both passes go in runs, along
     which samples keep their place among the pixels, so that the loops vectorise.
     """
-    rows, columns = image.shape
-    half, one, pitch = np.float32(0.5), np.float32(1), shape[1] / (mesh.shape[1] - 1)
-    knots = np.empty((mesh.shape[1], 3))
-    line = np.zeros(3 * columns + 2 * VECTOR, np.float32)  # the edge repeats on both sides
-    for row in range(len(out)):
+    (top, left), columns = corner, planes.shape[2]
+    knots = scratch((mesh.shape[1], 3), np.float64)
+    lines = scratch((len(planes), 3 * columns + 2 * VECTOR), np.float32)  # with room for the edges
+    for row in range(out.shape[1]):
         place = (top + row + 0.5) * (len(mesh) - 1) / shape[0]
         above = int(place)
         for m in range(len(knots)):
             for n in range(3):
                 value = mesh[above, m, n]
                 knots[m, n] = value + (place - above) * (mesh[above + 1, m, n] - value)
+        _sample_down(planes, knots, lines)
+        _sample_across(lines, columns, knots, shape[1] / (len(knots) - 1), left, lit, row, out)
 
-        j = 0
-        for m in range(len(knots) - 1):
-            x0, y0, x1 = knots[m, 0], knots[m, 1], knots[m + 1, 0]
-            slope = (knots[m + 1, 1] - y0) / max(x1 - x0, 1.0)
-            stop = columns if m == len(knots) - 2 else min(int(x1), columns)
-            reach = 1 / (abs(slope) + 1e-9)
-            while j < stop:
-                y = y0 + (j - x0) * slope + 0.5
-                i = int(np.floor(y))
-                v0, dv = np.float32(y - i), np.float32(slope)
-                run = 1 + int(min((1 - v0 if slope > 0 else v0) * reach, stop - j - 1))
-                a, b = np.uint32(min(max(i - 1, 0), rows - 1)), np.uint32(min(max(i, 0), rows - 1))
-                c = np.uint32(min(max(i + 1, 0), rows - 1))
+
+def _spline(before: float, middle: float, after: float, share: Any) -> float:
+    """A `share` of the way across the middle pixel."""
+    rest = 1.0 - share
+    return middle + 0.5 * (rest * rest * (before - middle) + share * share * (after - middle))
+
+
+def _sample_down(planes: np.ndarray, knots: np.ndarray, lines: np.ndarray) -> None:
+    last, columns, j = planes.shape[1] - 1, planes.shape[2], 0
+    for m in range(len(knots) - 1):
+        x0, y0, x1 = knots[m, 0], knots[m, 1], knots[m + 1, 0]
+        slope = (knots[m + 1, 1] - y0) / max(x1 - x0, 1.0)
+        stop = columns if m == len(knots) - 2 else min(int(x1), columns)
+        reach = 1 / (abs(slope) + 1e-9)
+        while j < stop:
+            y = y0 + (j - x0) * slope + 0.5
+            i = int(np.floor(y))
+            v0, dv = np.float32(y - i), np.float32(slope)
+            run = 1 + int(min((1 - v0 if slope > 0 else v0) * reach, stop - j - 1))
+            a, b, c = max(min(i - 1, last), 0), max(min(i, last), 0), max(min(i + 1, last), 0)
+            for k in range(len(planes)):
                 for n in range(min((run + VECTOR - 1) & -VECTOR, columns - j)):
-                    v, at = v0 + dv * np.float32(np.int32(n)), np.uint64(j + n)
-                    middle = image[b, at]
-                    line[np.uint64(columns + j + n)] = middle + half * (
-                        (one - v) * (one - v) * (image[a, at] - middle)
-                        + v * v * (image[c, at] - middle)
-                    )
-                j += run
+                    v, x = v0 + dv * np.float32(np.int32(n)), j + n
+                    sample = _spline(planes[k, a, x], planes[k, b, x], planes[k, c, x], v)
+                    lines[k, columns + j + n] = sample
+            j += run
 
-        j = 0
-        for m in range(len(knots) - 1):
-            origin = m * pitch - 0.5 - left
-            stop = min(int(np.ceil(origin + pitch)), out.shape[1])
-            slope = (knots[m + 1, 0] - knots[m, 0]) / pitch
-            rise = (knots[m + 1, 2] - knots[m, 2]) / pitch
-            reach, du, dg = 1 / (abs(slope - 1) + 1e-9), np.float32(slope - 1), np.float32(rise)
-            while j < stop:
-                x = knots[m, 0] + (j - origin) * slope + 0.5
-                i = int(np.floor(x))
-                u0, gain = np.float32(x - i), np.float32(knots[m, 2] + (j - origin) * rise)
-                run = 1 + int(min((1 - u0 if slope > 1 else u0) * reach, stop - j - 1))
-                count = min((run + VECTOR - 1) & -VECTOR, out.shape[1] - j)
-                first = min(max(columns + i - 1, 0), len(line) - count - 2)
+
+def _sample_across(
+    lines: np.ndarray,
+    columns: int,
+    knots: np.ndarray,
+    pitch: float,
+    left: int,
+    lit: int,
+    row: int,
+    out: np.ndarray,
+) -> None:
+    j, width = 0, out.shape[2]
+    for m in range(len(knots) - 1):
+        origin = m * pitch - 0.5 - left
+        stop = min(int(np.ceil(origin + pitch)), width)
+        slope = (knots[m + 1, 0] - knots[m, 0]) / pitch
+        rise = (knots[m + 1, 2] - knots[m, 2]) / pitch
+        reach, du = 1 / (abs(slope - 1) + 1e-9), np.float32(slope - 1)
+        while j < stop:
+            x = knots[m, 0] + (j - origin) * slope + 0.5
+            i = int(np.floor(x))
+            u0, gain = np.float32(x - i), np.float32(knots[m, 2] + (j - origin) * rise)
+            run = 1 + int(min((1 - u0 if slope > 1 else u0) * reach, stop - j - 1))
+            count = min((run + VECTOR - 1) & -VECTOR, width - j)
+            first = max(min(columns + i - 1, lines.shape[1] - count - 2), 0)
+            for k in range(len(lines)):
+                line, (g0, dg) = lines[k], (gain, np.float32(rise)) if k < lit else (1.0, 0.0)
                 for n in range(first, min(first + count + 2, columns)):
                     line[n] = line[columns]
                 for n in range(max(first, 2 * columns), first + count + 2):
                     line[n] = line[2 * columns - 1]
                 for n in range(count):
-                    steps, at = np.float32(np.int32(n)), np.uint64(first + n)
-                    u, middle = u0 + du * steps, line[at + np.uint64(1)]
-                    west, east = line[at] - middle, line[at + np.uint64(2)] - middle
-                    total = middle + half * ((one - u) * (one - u) * west + u * u * east)
-                    out[row, np.uint64(j + n)] = (gain + dg * steps) * total
-                j += run
+                    steps, at = np.float32(np.int32(n)), first + n
+                    sample = _spline(line[at], line[at + 1], line[at + 2], u0 + du * steps)
+                    out[k, row, j + n] = (g0 + dg * steps) * sample
+            j += run

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
-from focusrange.processing.imaging.grids import blurred, pick, shrink
+from focusrange.processing.imaging.grids import blurred, pick, running, shrink
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.estimates import blur_per_step_of, noise_of
 from focusrange.processing.intake.link import Link
@@ -39,7 +39,7 @@ class RoughDepth:
         """(frames, rows, columns): where each frame's detail is near the best, or has a peak of its
         own, as a hair before a textured surface does."""
         detail, least, most = self.detail, self.detail.min(0), self.detail.max(0)
-        before, after = np.minimum.accumulate(detail), np.minimum.accumulate(detail[::-1])[::-1]
+        before, after = running(np.minimum, detail), running(np.minimum, detail[::-1])[::-1]
         padded = np.pad(detail, ((1, 1), (0, 0), (0, 0)))
         beside = np.maximum(padded[:-2], padded[2:])
         before[0], after[-1] = least, least

@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -23,6 +25,7 @@ from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
 from focusrange.io.stacks import measuring_channel
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.threads import submit
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
 from focusrange.processing.stack import Stack
@@ -139,7 +142,7 @@ class Job:
             place = Path(plan.stack.source) if isinstance(source, str | os.PathLike) else None
             earlier = Earlier.in_folder(output, place or plan.stack.source, refuse_another=in_batch)
             inputs = self._inputs(place) if place else Inputs()
-            result = self._result(plan, progress, first_pass)
+            result = self._result(plan, partial(_loading_writers, progress), first_pass)
             return earlier.succeed(result, plan.stack, self.extras, inputs, progress)
 
     def check_folder(self, output: Path, geometry: Geometry) -> None:
@@ -227,6 +230,13 @@ class Job:
         return Inputs(
             fingerprint=fingerprint, location=str(stack.resolve()), stamps=stamps_of(files)
         )
+
+
+def _loading_writers(progress: Progress, stage: str, done: int, total: int) -> None:
+    """Classifying runs in kernels and leaves Python idle, so that is the time for imports."""
+    if stage == "Classifying":
+        submit(lambda: import_module("focusrange.io.results.store").load_writers())
+    progress(stage, done, total)
 
 
 def now() -> str:

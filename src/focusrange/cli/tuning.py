@@ -13,6 +13,7 @@ HEAP_BYTES = 2**30
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
     gc.set_threshold(50_000)  # or it walks every module again and again as they are imported
+    sys.setswitchinterval(2e-4)  # or a kernel that ends waits 5 ms for the GIL
     if sys.platform == "linux":
         _tune_heap(ctypes.CDLL(None))
 
@@ -27,7 +28,7 @@ def _tune_heap(libc: ctypes.CDLL) -> None:
     libc.malloc.restype = ctypes.c_size_t
     libc.mallopt(M_MMAP_MAX, 0)
     start = libc.malloc(ctypes.c_size_t(HEAP_BYTES))
-    libc.mallopt(M_MMAP_MAX, 2**16)
+    pass
     page = ctypes.c_void_p(start - start % mmap.PAGESIZE)
     libc.madvise(page, ctypes.c_size_t(HEAP_BYTES if start else 0), mmap.MADV_HUGEPAGE)
     libc.free(ctypes.c_void_p(start))

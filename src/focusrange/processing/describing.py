@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
@@ -83,7 +84,10 @@ def describe_segments(
 
 def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
     geometry, share = patch.geometry, patch.measured.sum() / patch.own.sum()
-    by_row, by_column = np.count_nonzero(own, 1), np.count_nonzero(own, 0)
+    by_row, by_column = (
+        cv2.reduce(own.view(np.uint8), axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+        for axis in (1, 0)
+    )
     row, column = (
         np.average(np.arange(side.start, side.stop), weights=n)
         for side, n in zip(box, (by_row, by_column), strict=True)

@@ -34,6 +34,7 @@ def reconstruct(
         # These imports run beside the decoding.
         import focusrange.processing.default  # noqa: F401
         from focusrange.processing.fusion import fuse
+        from focusrange.processing.imaging.machine_code import load_expected
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
         from focusrange.processing.scene import (
@@ -42,6 +43,8 @@ def reconstruct(
             range_classes,
             stage_maps,
         )
+
+        load_expected()
 
     with clock.stage("Registering"):
         intake = take_in(frames, geometry, settings, progress, first_pass)

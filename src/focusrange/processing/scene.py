@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.processing.describing import describe_segments
-from focusrange.processing.imaging.grids import enlarge, enlarge_depth, shrink
+from focusrange.processing.imaging.grids import enlarge, enlarge_depth, interpolated, shrink
+from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.stage import Intake
 from focusrange.processing.method import Assessment, Surfaces
@@ -59,7 +60,7 @@ def describe_scene(
     segments = enlarge(numbers.take(surfaces.segments), factor, geometry.shape)
     slopes = _frames_per_px(layers)
     if np.ptp(slopes) > 0.01 * slopes.max():
-        slopes = np.interp(surfaces.depth, list(layers.frame_focus.values()), slopes)
+        slopes = interpolated(surfaces.depth, list(layers.frame_focus.values()), slopes)
     else:
         slopes = slopes[0]
     error = assessment.error * slopes.astype(np.float32)
@@ -115,10 +116,8 @@ def _frames_per_px(layers: Layers) -> np.ndarray:
 
 def _numbers_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """uint16: each label's number, from 1 for the nearest. One that is unused gets 0."""
-    area = np.bincount(segments.ravel())
-    mean = np.where(
-        area > 0, np.bincount(segments.ravel(), depth.ravel()) / np.maximum(area, 1), np.inf
-    )
+    area, total = region_sums(segments, depth, int(segments.max()) + 1)
+    mean = np.where(area > 0, total / np.maximum(area, 1), np.inf)
     rank = mean.argsort(kind="stable").argsort() + 1
     return (np.minimum(rank, 2**16 - 1) * (area > 0)).astype(np.uint16)
 

@@ -33,7 +33,7 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
     plane = cv2.GaussianBlur(random.integers(0, 256, (150, 210), np.uint8), (0, 0), 1)
     warp = np.array([[1.05, 0.004, -9], [-0.004, 1.05, 6], [0, 0, 1]])
     flow = random.normal(0, 0.3, (4, 5, 2)).astype(np.float32)
-    placing = Placing(plane, Link(warp, 1.1, flow).mesh(plane.shape), 1)
+    placing = Placing(plane[None], Link(warp, 1.1, flow).mesh(plane.shape), 1)
     whole = placing.piece().planes()[0]
     for box in np.s_[:9, :20], np.s_[47:81, 63:130], np.s_[140:, 200:]:
         np.testing.assert_allclose(placing.piece(box).planes()[0], whole[box], atol=0.2)

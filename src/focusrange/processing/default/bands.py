@@ -8,6 +8,7 @@ import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.grids import blurred
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.blur import CellMoments, fine_gap
 from focusrange.processing.intake.layers import Layers
 
@@ -40,7 +41,7 @@ class Band:
 def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
     """The fine band and the coarse one. Aberrations slow the diffusion of fine detail most, so
     each band's rate is measured."""
-    strips = [layers.sample(k) for k in range(len(layers))]
+    strips = list(threaded(layers.sample, range(len(layers))))
 
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (END_REACH * reach, reach)
@@ -51,7 +52,7 @@ def measure_bands(layers: Layers, model: Parameters) -> list[Band]:
         return Band(contrast, sigma, reaches, (short, long), *_noise_response(sigma)), moments
 
     contrast = (
-        float(np.ptp(np.quantile(np.array(strips)[:, ::3, ::3], [0.002, 0.998]))) + 1
+        float(np.ptp(np.quantile([strip[::3, ::3] for strip in strips], [0.002, 0.998]))) + 1
     ) / USUAL_CONTRAST
     # Across a wide gap the equation holds only for coarser detail.
     wider = model.gap_sigma * max(fine_gap(layers.focus) - 1.5, 0)

@@ -17,7 +17,8 @@ from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.samples import Samples
 from focusrange.processing.default.supports import Quadric, find_supports
 from focusrange.processing.imaging.grids import nearest_inside, square
-from focusrange.processing.imaging.regions import borders, equal_regions
+from focusrange.processing.imaging.regions import borders, equal_regions, region_sums
+from focusrange.processing.imaging.threads import submit
 
 F = np.float32
 CREASE = 4  # samples on either side, over which a crease is measured
@@ -58,6 +59,7 @@ def merge(
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
     least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))
     tolerance = F(least) + np.minimum(samples.error, F(usual))
+    parting = submit(_parting, samples, usual, model)
     supports = find_supports(depth, tolerance, measured, model)
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
@@ -68,20 +70,13 @@ def merge(
     standing = np.minimum(samples.belief, 3 * samples.confidence)
     if supports:
         away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
-        on = ~backdrop & (
-            away.min(0) < np.maximum(tolerance, np.minimum(2 * samples.error, 1) * ~measured)
-        )
-        segments[on] = 1 + away[:, on].argmin(0)
-        standing *= np.minimum(away.min(0) / (F(model.clear_height) * tolerance), 1) ** 3
-    # On a textured slope the depth is noisier than usual, and ripples must not pass for creases.
-    dense = samples.backing > 1.5 * model.dense_prominence
-    noise = np.where(
-        dense,
-        2 * np.minimum(samples.error, F(max(usual, SLOPE_ERROR_PX))),
-        np.minimum(samples.error, F(usual)),
-    )
-    parting = _parting(depth, noise, model)
-    free = (segments < 0) & (parting < 1)
+        nearest = away.min(0)
+        on = nearest < np.maximum(tolerance, np.minimum(2 * samples.error, 1) * ~measured)
+        for label, own in reversed(list(enumerate(away, 1))):
+            segments[on & ~backdrop & (own == nearest)] = label
+        off = np.minimum(nearest / (F(model.clear_height) * tolerance), 1)
+        standing *= off * off * off
+    free = (segments < 0) & (parting.result() < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4
     )
@@ -89,14 +84,8 @@ def merge(
         np.where(cores > 0, cores + len(supports), segments), depth, count + len(supports)
     )
     first = 1 + len(supports)
-    return Merged(
-        samples,
-        join(segments, parting, standing, first, model),
-        supports,
-        tolerance,
-        parting,
-        standing,
-    )
+    segments = join(segments, parting.result(), standing, first, model)
+    return Merged(samples, segments, supports, tolerance, parting.result(), standing)
 
 
 def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bool:
@@ -107,9 +96,16 @@ def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bo
     return bool(2 * np.abs(support.weights[1:3]).sum() < np.median(before))
 
 
-def _parting(depth: np.ndarray, error: np.ndarray, model: Parameters) -> np.ndarray:
+def _parting(samples: Samples, usual_error: float, model: Parameters) -> np.ndarray:
     """How much farther a sample lies than the line between its neighbours on either side. That is
     so in a concave crease, and at the foot of a step."""
+    # On a textured slope the depth is noisier than usual, and ripples must not pass for creases.
+    depth, dense = samples.depth, samples.backing > 1.5 * model.dense_prominence
+    error = np.where(
+        dense,
+        2 * np.minimum(samples.error, F(max(usual_error, SLOPE_ERROR_PX))),
+        np.minimum(samples.error, F(usual_error)),
+    )
     rimmed = cv2.copyMakeBorder(depth, *[CREASE] * 4, cv2.BORDER_REPLICATE)
     rows, columns = depth.shape
 
@@ -157,10 +153,7 @@ def join(
     a, b = pieces.take(here).astype(np.int64), pieces.take(there)
     strength = np.minimum(cv2.dilate(parting, square(2)), 2).take(here)
     count = max(int(pieces.max()) + 1, first)
-    area, seen = (
-        np.bincount(pieces.ravel(), minlength=count),
-        np.bincount(pieces.ravel(), standing.ravel(), count),
-    )
+    area, seen = region_sums(pieces, standing, count)
     owner, fixed = np.arange(count), np.arange(count) < first
     while len(a):
         pairs, pair = np.unique(a * count + b, return_inverse=True)

@@ -4,6 +4,9 @@ As in Yim and Bovik's equations 44 to 50, a sample takes the state of a segment 
 label (outlines.py) and a depth. Pixels then take the state of a sample.
 """
 
+from typing import Annotated
+
+import cv2
 import numpy as np
 
 from focusrange.processing.default.backdrop import FLAT
@@ -12,8 +15,10 @@ from focusrange.processing.default.merging import BACKDROP, Merged, join
 from focusrange.processing.default.outlines import redrawn
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.samples import Samples
-from focusrange.processing.default.supports import fit_quadric, quadric_terms
-from focusrange.processing.imaging.grids import blurred, enlarge
+from focusrange.processing.default.supports import Quadric, fit_quadric, quadric_terms
+from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.grids import blurred, weighted_quantile
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
 from focusrange.processing.result import SegmentKind
@@ -31,27 +36,12 @@ def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFA
     blank = (segments == BACKDROP) & (samples.looks[0] < 4 * FLAT)
     surface[blank], share[blank] = far, 1
 
-    source = samples.likest(found, segments)
-    doubted = np.flatnonzero((share > 0.02).take(source))
-    depth, at = found.depth.copy(), source.take(doubted)
-    filled = surface.take(at)
-    if samples.stride > 1:
-        filled = _smoothly_enlarged(surface, samples.stride, depth.shape, doubted, filled)
-    pull = share.take(at)
-    depth.put(doubted, depth.take(doubted) + pull * (filled - depth.take(doubted)))
+    depth, labels = samples.on_pixels(found, segments, surface, share)
     kinds: dict[int, SegmentKind] = {
         BACKDROP: "backdrop",
         **dict.fromkeys(range(1, first), "support"),
     }
-    return Surfaces(depth, segments.take(source), {0: segments}, kinds)
-
-
-def _smoothly_enlarged(
-    surface: np.ndarray, stride: int, shape: tuple[int, ...], pixels: np.ndarray, own: np.ndarray
-) -> np.ndarray:
-    """The surface between its samples, but for where that would mix two segments."""
-    between = enlarge(surface, stride, shape, smooth=True).take(pixels)
-    return np.where(np.abs(between - own) < 0.2, between, own)
+    return Surfaces(depth, labels, {0: segments}, kinds)
 
 
 def _filling(
@@ -64,37 +54,58 @@ def _filling(
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
     insists = blurred(samples.prominence, 1) * F(0.5 / (3 * model.least_prominence))
     insists *= np.clip(samples.looks[0] / F(2 * FLAT) - F(0.5), 0, 1)  # a halo has no detail
-    for label, box in bounding_boxes(segments).items():
-        if label == BACKDROP:
-            continue
-        own = segments[box] == label
-        depth, error, confidence = samples.depth[box], samples.error[box], samples.confidence[box]
-        pixels = np.flatnonzero(own)
-        pixels = pixels[:: 1 + 2 * (len(pixels) // 6000)]
-        terms, z = quadric_terms(own.shape, pixels), depth.take(pixels)
-        base = (confidence.take(pixels) ** 3 + 1e-4) / (error.take(pixels) ** 2 + 0.01)
-        weight = base
-        for _ in range(4):
-            quadric = fit_quadric(terms, z, weight)
-            misses = np.abs(z - terms @ quadric.weights)
-            misfit = float(np.quantile(misses, 0.8, weights=base, method="inverted_cdf")) + 0.02
-            weight = base / (1 + (misses / misfit) ** 2) ** 2
-        fitted = quadric.over(own.shape)
-        if label < merged.first_object:
-            fitted = merged.supports[label - 1].over(segments.shape, box)
-        # A sample that came from another segment brings that one's depth, unless its own vote
-        # insists. Any other keeps its depth as far as it was seen.
-        came = merged.segments[box] != label
-        stray = came | (np.abs(depth - fitted) > 5 * misfit + 3 * error)
-        on_support = label < merged.first_object
-        seen = np.where(
-            stray if on_support else came,
-            insists[box],
-            np.maximum(insists[box], samples.belief[box]),
+    boxes = {label: box for label, box in bounding_boxes(segments).items() if label != BACKDROP}
+
+    def fill(label: int) -> tuple[np.ndarray, ...]:
+        box, on_support = boxes[label], label < merged.first_object
+        own, depth, error = segments[box] == label, samples.depth[box], samples.error[box]
+        quadric, misfit = _fit(own, depth, error, samples.confidence[box])
+        fitted = (
+            merged.supports[label - 1].over(segments.shape, box)
+            if on_support
+            else quadric.over(own.shape)
         )
-        variance = np.where(stray, F(np.inf if on_support else STRAY_VARIANCE), 4 * error * error)
-        np.copyto(surface[box], fitted, where=own)
-        np.copyto(
-            share[box], np.clip(F(1.5) - 3 * seen, 0, 1) / (1 + F(misfit**2) / variance), where=own
-        )
+        came, belief = (merged.segments[box] != label).view(np.uint8), samples.belief[box]
+        pull = _share(depth, error, fitted, insists[box], belief, came, misfit, on_support)
+        return own.view(np.uint8), fitted, pull
+
+    for box, (own, fitted, pull) in zip(boxes.values(), threaded(fill, boxes), strict=True):
+        cv2.copyTo(fitted, own, surface[box])
+        cv2.copyTo(pull, own, share[box])
     return surface, share
+
+
+def _fit(
+    own: np.ndarray, depth: np.ndarray, error: np.ndarray, confidence: np.ndarray
+) -> tuple[Quadric, float]:
+    """A segment's quadric, and by how much four in five of its measured samples miss it at most."""
+    pixels = np.flatnonzero(own)
+    pixels = pixels[:: 1 + 2 * (len(pixels) // 6000)]
+    terms, at = quadric_terms(own.shape, pixels), np.divmod(pixels, own.shape[1])
+    z, base = depth[at], (confidence[at] ** 3 + 1e-4) / (error[at] ** 2 + 0.01)
+    weight = base
+    for _ in range(4):
+        quadric = fit_quadric(terms, z, weight)
+        misses = np.abs(z - terms @ quadric.weights)
+        misfit = weighted_quantile(misses, base, 0.8) + 0.02
+        weight = base / (1 + (misses / misfit) ** 2) ** 2
+    return quadric, misfit
+
+
+@pointwise
+def _share(
+    depth: Pixel,
+    error: Pixel,
+    fitted: Pixel,
+    insists: Pixel,
+    belief: Pixel,
+    came: Annotated[int, np.uint8, 1],
+    misfit: float,
+    on_support: int,
+) -> float:
+    """A sample that came from another segment brings that one's depth, unless its own vote insists.
+    Any other keeps its depth as far as it was seen."""
+    stray = (came > 0) | (abs(depth - fitted) > 5.0 * misfit + 3.0 * error)
+    seen = insists if (stray if on_support else came > 0) else max(insists, belief)
+    precision = (0.0 if on_support else 1.0 / STRAY_VARIANCE) if stray else 0.25 / (error * error)
+    return min(max(1.5 - 3.0 * seen, 0.0), 1.0) / (1.0 + misfit * misfit * precision)

@@ -6,6 +6,8 @@ A cut is cheap along an edge of the picture. So depth places an outline where it
 picture does at an object's foot and across a blank.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -13,8 +15,11 @@ from focusrange.processing.default.merging import BACKDROP, Merged
 from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.samples import Samples
-from focusrange.processing.imaging.grids import nearest_inside, rises, square
-from focusrange.processing.labels import bounding_boxes
+from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.grids import nearest_inside, pick, rises, square
+from focusrange.processing.imaging.regions import region_sums
+from focusrange.processing.imaging.threads import submit, threaded
+from focusrange.processing.labels import Box, bounding_boxes
 from focusrange.processing.result import MEASURED
 
 F = np.float32
@@ -23,6 +28,7 @@ REACH = 24  # samples, by which an object may grow
 HALO = 6  # samples
 SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
 OBJECT_SLOPE = 0.02  # pixels of blur a sample, by which its surface may stray as it grows
+OBJECT_TOLL = 0.1  # of the most that depth can cost: where both fit, a support wins
 
 
 def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
@@ -30,76 +36,76 @@ def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     shape, boxes = segments.shape, bounding_boxes(segments)
     if len(boxes) < 2:
         return segments
-    bins = _binned(samples.looks)
+    cuts, bins = submit(_cut_costs, samples), _binned(samples.looks)
     rim = cv2.morphologyEx(segments.astype(F), cv2.MORPH_GRADIENT, square(1)) > 0
     scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
     # Beside an outline the depth may be spill, but not where every pixel has a vote of its own.
     dense = samples.backing / F(model.dense_prominence)
     weight = F(model.depth_weight) * (F(0.1) + samples.confidence) * (1 + dense * dense)
     unit = MOST_COST / model.outline_cost
-    costs, states = [], []
 
-    def price(label: int, box: tuple[slice, ...], misfit: np.ndarray) -> np.ndarray:
+    def price(label: int, box: Box, surface: np.ndarray, slack: Any, toll: float) -> np.ndarray:
         own = segments[box] == label
         # An object's rim may be the halo of its outline, on whatever lies behind.
         core = cv2.erode(own.view(np.uint8), square(HALO)).view(bool) if label >= first else own
-        shown = (core if core.sum() > own.sum() / 4 else own) & ~rim[box]
-        cost = misfit + F(model.colour_weight) * _unlikeliness(bins[:, *box], shown, own)
-        return np.minimum(cost * F(unit), MOST_COST).astype(Cost)
+        shown = (core if np.count_nonzero(core) > np.count_nonzero(own) / 4 else own) & ~rim[box]
+        looks = F(model.colour_weight) * _unlikeliness(bins[:, *box], shown, own)
+        off = samples.depth[box] - surface, scale[box] + slack
+        return _price(*off, weight[box], looks, toll, unit).astype(Cost)
 
-    def misfit(
-        box: tuple[slice, ...], surface: np.ndarray, slack: np.ndarray | float = 0
-    ) -> np.ndarray:
-        away = ((samples.depth[box] - surface) / (scale[box] + slack)) ** 2
-        return weight[box] * away / (away + 4)
+    def of_support(label: int) -> np.ndarray:
+        whole = np.s_[0 : shape[0], 0 : shape[1]]
+        return price(label, whole, merged.supports[label - 1].over(shape), 0, 0)
 
-    whole = np.s_[0 : shape[0], 0 : shape[1]]
-    for label in sorted(label for label in boxes if BACKDROP < label < first):
-        cost = misfit(whole, merged.supports[label - 1].over(shape))
-        costs.append(price(label, whole, cost))
-        states.append(np.full(shape, label, np.int32))
-    shared, keep = len(costs), segments == BACKDROP  # its colour has placed its outline already
-    for label in sorted(label for label in boxes if label >= first):
-        box = tuple(slice(max(side.start - REACH, 0), side.stop + REACH) for side in boxes[label])
-        own = segments[box] == label
+    def of_object(label: int) -> tuple[Box, np.ndarray, np.ndarray]:
+        rows, columns = (slice(max(s.start - REACH, 0), s.stop + REACH) for s in boxes[label])
+        own = segments[box := (rows, columns)] == label
         inner = own & ~rim[box]
         source, distance = nearest_inside(inner if inner.any() else own)
-        around = distance < REACH
-        slot = next(
-            (n for n in range(shared, len(costs)) if not (states[n][box][around] >= 0).any()),
-            len(costs),
-        )
-        if slot == shared + SLOTS:
-            keep[box] |= own
+        surface, slack = samples.depth[box].take(source), F(OBJECT_SLOPE) * distance
+        return box, distance < REACH, price(label, box, surface, slack, OBJECT_TOLL)
+
+    supports = [label for label in boxes if BACKDROP < label < first]
+    objects = [label for label in boxes if label >= first]
+    costs = list(threaded(of_support, supports))
+    states = [np.full(shape, label, np.int32) for label in supports]
+    shared, keep = len(costs), segments == BACKDROP  # its colour has placed its outline already
+    for label, (box, around, cost) in zip(objects, threaded(of_object, objects), strict=True):
+        free = (n for n in range(shared, len(costs)) if not (around & (states[n][box] >= 0)).any())
+        if (slot := next(free, len(costs))) == shared + SLOTS:
+            keep[box] |= segments[box] == label
             continue
         if slot == len(costs):
             costs.append(np.full(shape, MOST_COST, Cost))
             states.append(np.full(shape, -1, np.int32))
-        cost = misfit(box, samples.depth[box].take(source), F(OBJECT_SLOPE) * distance)
-        np.copyto(
-            costs[slot][box],
-            price(label, box, cost + weight[box] / 10),
-            where=around,
-        )
-        states[slot][box][around] = label
+        np.copyto(costs[slot][box], cost, where=around)
+        np.copyto(states[slot][box], label, where=around)
     if len(costs) < 2:
         return segments
 
-    down, across = (np.repeat(cut[:, None], len(costs), 1) for cut in _cut_costs(samples))
+    down, across = (np.repeat(cut[:, None], len(costs), 1) for cut in cuts.result())
     slots = cheapest_classes(
         np.stack(costs, 1), np.full(len(costs) - 1, MOST_COST, Cost), down, across, model.damping
     )
-    chosen = np.take_along_axis(np.array(states), cv2.medianBlur(slots, 3)[None], 0)[0]
+    chosen = pick(np.array(states), cv2.medianBlur(slots, 3))
     for label in range(BACKDROP + 1, first):
         keep |= _measured_islands(chosen == label, segments == label, samples.confidence)
     return np.where(keep | (chosen < 0), segments, chosen)
 
 
+@pointwise
+def _price(
+    off: Pixel, scale: Pixel, weight: Pixel, looks: Pixel, toll: float, unit: float
+) -> float:
+    away = off * off / (scale * scale)
+    return min(unit * (weight * (away / (away + 4.0) + toll) + looks), F(MOST_COST))
+
+
 def _measured_islands(now: np.ndarray, before: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """Colour alone may widen a support, but not open a window on it in something measured."""
     count, pieces = cv2.connectedComponents(now.view(np.uint8), connectivity=4)
-    new = np.bincount(pieces[before], minlength=count) == 0
-    sure = np.bincount(pieces[now], confidence[now] - MEASURED, count) > 0
+    new = region_sums(pieces, before.astype(F), count)[1] == 0
+    sure = region_sums(pieces, (confidence - F(MEASURED)) * now, count)[1] > 0
     return (new & sure).take(pieces)
 
 
@@ -114,7 +120,10 @@ def _binned(looks: np.ndarray) -> np.ndarray:
 
 def _unlikeliness(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndarray:
     """−log of how often a segment shows each sample's looks, taking them as independent."""
-    mask, total = (typical if typical.sum() > 20 else own).view(np.uint8), np.zeros(own.shape, F)
+    mask, total = (
+        (typical if np.count_nonzero(typical) > 20 else own).view(np.uint8),
+        np.zeros(own.shape, F),
+    )
     for plane in bins:
         counts = cv2.GaussianBlur(
             cv2.calcHist([plane], [0], mask, [256], [0, 256]).reshape(-1, 1), (1, 5), 0.7

@@ -4,7 +4,7 @@ Objects have a size in the picture, not in pixels. Their outlines return to pixe
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated
 
 import cv2
@@ -12,10 +12,14 @@ import numpy as np
 
 from focusrange.processing.default.estimate import Estimate
 from focusrange.processing.imaging.compiled import Map, kernel
-from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.imaging.grids import blurred, enlarge, square
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
 
-Indices = Annotated[np.ndarray, np.int32, 2]
+ROWS = 256  # that one core takes at a time
+LEAST_PULL = 0.02
+
+Labels = Annotated[np.ndarray, np.int32, 2]
 
 
 @dataclass(frozen=True)
@@ -48,36 +52,53 @@ class Samples:
         """The least prominence around each sample: high only where every pixel has detail."""
         return np.maximum(cv2.erode(blurred(self.prominence, 1.5), square(4)), 0)
 
-    def likest(self, found: Estimate, segments: np.ndarray) -> np.ndarray:
-        """For each pixel, the flat index of the one of the four samples around it that it is most
-        like, in depth and in grey."""
-        source, scale = np.empty(found.depth.shape, np.int32), 1 / (self.looks[1].std() + 1)
-        _likest(found.depth, found.grey, self.stride, segments, scale, source)
-        return source
+    def on_pixels(
+        self, found: Estimate, segments: np.ndarray, surface: np.ndarray, share: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel takes the state of the one of the four samples around it that it is most like,
+        in depth and in grey. That is a segment, and a pull toward `surface` by its `share`."""
+        depth = enlarge(surface, self.stride, found.depth.shape, smooth=True)
+        depth = depth.copy() if depth is surface else depth
+        labels, scale = np.empty(depth.shape, np.int32), 1 / (self.looks[1].std() + 1)
+        given = found.depth, found.grey, scale, self.stride, segments, surface, share
+        list(threaded(partial(_take_states, *given, depth, labels), range(0, len(depth), ROWS)))
+        return depth, labels
 
 
 @kernel
-def _likest(
-    depth: Map,
+def _take_states(
+    seen_at: Map,
     grey: Map,
-    stride: int,
-    segments: Indices,
     scale: float,
-    source: Indices,
+    stride: int,
+    segments: Labels,
+    surface: Map,
+    share: Map,
+    depth: Map,
+    labels: Labels,
+    first_row: int,
 ) -> None:
+    """`depth` comes in as the surface between the samples."""
     rows, columns = segments.shape
-    for y in range(len(depth)):
+    for y in range(first_row, min(first_row + ROWS, len(depth))):
         top, bottom = y // stride, min(y // stride + 1, rows - 1)
         for left in range(columns):
             right, own = min(left + 1, columns - 1), segments[top, left]
             mixed = (own != segments[top, right]) | (own != segments[bottom, left])
             mixed |= own != segments[bottom, right]
             for x in range(stride * left, min(stride * (left + 1), depth.shape[1])):
-                source[y, x], least = top * columns + left, 1e30
+                likest, least = (top, left), np.float64(1e30)
                 for corner in range(4 if mixed else 0):
                     i, j = bottom if corner > 1 else top, right if corner % 2 else left
                     at = stride * i, stride * j
-                    unlike = abs(depth[y, x] - depth[at]) + scale * abs(grey[y, x] - grey[at])
+                    unlike = abs(seen_at[y, x] - seen_at[at]) + scale * abs(grey[y, x] - grey[at])
                     unlike += 0.1 * (abs(y - at[0]) + abs(x - at[1])) / stride
                     if unlike < least:
-                        source[y, x], least = i * columns + j, unlike
+                        likest, least = (i, j), unlike
+                # Between two segments the smooth surface would mix them.
+                filled = (
+                    depth[y, x] if abs(depth[y, x] - surface[likest]) < 0.2 else surface[likest]
+                )
+                pull = share[likest] if share[likest] > LEAST_PULL else 0.0
+                depth[y, x] = seen_at[y, x] + pull * (filled - seen_at[y, x])
+                labels[y, x] = segments[likest]

@@ -66,14 +66,19 @@ def find_supports(
     supports: list[Quadric] = []
 
     def merit(behind: np.ndarray) -> np.ndarray:
-        fit = np.maximum(1 - (behind / near) ** 2, 0)
-        return fit @ free - (behind > 2 * near).sum(-1)
+        away = behind.astype(np.float32) / near
+        return np.maximum(1 - away * away, 0) @ free - np.count_nonzero(away > 2, axis=-1)
 
     while len(supports) < MOST_SUPPORTS and free.sum() >= fewest:
         places, values = terms[free, :3], z[free]
-        centres = places[random.integers(len(values), size=CANDIDATES), None, 1:]
+        centres = places[random.integers(len(values), size=CANDIDATES), 1:]
         widths = random.uniform(0.1, 0.5, (CANDIDATES, 1))
-        around = np.maximum(1 - ((places[:, 1:] - centres) ** 2).sum(2) / widths**2, 0)
+        # 1 − |place − centre|² / width², multiplied out, so that it is one product of matrices.
+        factors = np.hstack(
+            [widths**2 - (centres**2).sum(1)[:, None], 2 * centres, -np.ones_like(widths)]
+        )
+        powers = np.vstack([places.T, (places[:, 1:] ** 2).sum(1)])
+        around = np.maximum(factors / widths**2 @ powers, 0)
         normal = (around @ (places[:, :, None] * places[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
         planes = np.linalg.solve(
             normal + 1e-6 * np.eye(3), (around @ (places * values[:, None]))[..., None]

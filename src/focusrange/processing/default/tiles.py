@@ -16,7 +16,7 @@ from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
-MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 6_500_000, 640, 160
+MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 4_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
 
 Chroma = Annotated[np.ndarray, np.float32, 4]

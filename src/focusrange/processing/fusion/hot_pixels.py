@@ -22,11 +22,9 @@ class HotPixels:
             np.clip(self._columns + right, 0, width - 1),
         )
 
-    def mended(self, frame: np.ndarray) -> np.ndarray:
+    def mend(self, planes: np.ndarray) -> None:
         if len(self._rows):
-            frame = frame.copy()
-            frame[self._rows, self._columns] = np.median(frame[self._around], 0)
-        return frame
+            planes[:, self._rows, self._columns] = np.median(planes[:, *self._around], 1)
 
 
 def _spikes(frame: np.ndarray) -> np.ndarray:

@@ -11,19 +11,22 @@ picture takes some of each.
 """
 
 import math
+from concurrent.futures import Future
 
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import (
     blurred,
+    enlarge,
     fourth_power,
     nearest_inside,
     shrink,
     square,
 )
 from focusrange.processing.imaging.pictures import stretch
+from focusrange.processing.imaging.threads import submit
 
 LEAST_STEP_PX = 2.0  # of blur
 MOST_PIXELS = 700_000  # of the grid on which the two sides are drawn
@@ -52,13 +55,13 @@ def fill_backdrop(depth: np.ndarray, farthest_focus: float) -> None:
         cv2.copyTo(stretch(filled, depth.shape), blank, depth)
 
 
-def find_outlines(depth: np.ndarray) -> "Outlines | None":
-    """None where the depth, in pixels of blur, has no step."""
+def find_outlines(depth: np.ndarray) -> "Future[Outlines] | None":
+    """None where the depth, in pixels of blur, has no step. Else they are drawn meanwhile."""
     every = max(2, math.ceil(math.sqrt(depth.size / MOST_PIXELS)))
     coarse = depth[::every, ::every].copy()
     rise = cv2.dilate(coarse, square(1)) - coarse
     steps = rise > LEAST_STEP_PX * every / 2
-    return Outlines(depth, coarse, every, rise, steps) if steps.any() else None
+    return submit(Outlines, depth, coarse, every, rise, steps) if steps.any() else None
 
 
 class Outlines:
@@ -75,11 +78,11 @@ class Outlines:
         far = coarse > self._halfway
         beside = (distance > SPREAD_PX) & (distance < height + 2 * SPREAD_PX)
         self._sides = far & beside, ~far & beside
-        self._veiled = blurred((far & (distance < coarse - foot + every)).astype(np.float32), 0.6)
-        self._near = (~far).astype(np.float32) + np.float32(1e-4)
-        radii = np.clip(far * (distance - every / 2) / np.maximum(coarse - foot, 1), 0, 1)
-        self._hidden = (np.arccos(radii) - radii * np.sqrt(1 - radii**2)) / np.float32(np.pi)
-        self._unveiling = np.minimum(30 * self._hidden, 1) * (far | (distance <= every))
+        veiled, self._hidden, self._unveiling = _veil(coarse - foot, height, distance, every)
+        self._veiled, self._near = (
+            blurred(veiled, 0.6),
+            (~far).astype(np.float32) + np.float32(1e-4),
+        )
         # A hair or a speck hides far less than a straight edge does.
         filled = blurred(shrink(self._near, 4), float(np.median(rise[steps])) / (8 * every) + 0.3)
         filled = cv2.resize(filled, coarse.shape[::-1]).take(self._source)
@@ -131,10 +134,7 @@ class Outlines:
         own, best, change, edges = (
             cv2.resize(blurred(one, 1.2), size) for one in (own, best, change, edges)
         )
-        behind, front = (
-            (blurred(own * side, 4) / (blurred(side, 4) + 1e-3)).take(self._source)
-            for side in (side.astype(np.float32) for side in self._sides)
-        )
+        behind, front = (self._around(own, side.astype(np.float32)) for side in self._sides)
         edges = np.sqrt(np.maximum(edges**2 - np.float32(noise**2), 0))
         signs = (
             (edges / (best + tiny)).take(self._source) / TRUE_OUTLINE,
@@ -147,12 +147,32 @@ class Outlines:
         self._most = MOST_UNVEILED * blurred(best, 1) + tiny
         self._unveiling *= blurred(np.clip(signs[0] - 1, 0, 1), 2)
 
+    def _around(self, values: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """The mean on one side of the nearest step. It is smooth, so half the size will do."""
+        total, area = (blurred(shrink(part, 2), 2) for part in (values * side, side))
+        return enlarge(total / (area + 1e-3), 2, side.shape, smooth=True).take(self._source)
+
     def _enlarged(self, coarse: np.ndarray, rows: slice) -> np.ndarray:
         top = max(rows.start // self._every - 1, 0)
         part = coarse[top : rows.stop // self._every + 2]
         large = cv2.resize(part, None, fx=self._every, fy=self._every)
         start = rows.start - top * self._every
         return np.ascontiguousarray(large[start:, : self._depth.shape[1]][: rows.stop - rows.start])
+
+
+@pointwise
+def _veil(
+    behind: Pixel, height: Pixel, distance: Pixel, every: float
+) -> tuple[float, float, float]:
+    """For a place `behind` the near side of a step: whether that side's blur reaches it, the share
+    of the aperture that is hidden, and how far it is to be unveiled."""
+    far = behind > 0.5 * height
+    radii = min(max((distance - 0.5 * every) / max(behind, 1.0), 0.0), 1.0) if far else 0.0
+    # The arc cosine, to within 7e-5 (Abramowitz and Stegun, 4.4.45).
+    series = 1.5707288 + radii * (-0.2121144 + radii * (0.074261 - 0.0187293 * radii))
+    hidden = np.sqrt(1.0 - radii) * max(series - radii * np.sqrt(1.0 + radii), 0.0) / 3.1415927
+    unveiling = min(30.0 * hidden, 1.0) if far | (distance <= every) else 0.0
+    return 1.0 if far & (distance < behind + every) else 0.0, hidden, unveiling
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from focusrange.processing.imaging.compiled import Line, Maps, kernel, scratch
 from focusrange.processing.intake.link import Link, nodes
 from focusrange.processing.intake.reduction import plain
-from focusrange.processing.intake.resampling import sample_spline
+from focusrange.processing.intake.resampling import VECTOR, sample_spline
 from focusrange.processing.labels import Box
 from focusrange.processing.stack import Stack
 
@@ -22,6 +22,19 @@ PREFILTER = ((np.sqrt(8) - 3) ** np.abs(np.arange(-3, 4))).astype(np.float32)
 PREFILTER /= PREFILTER.sum()
 REACH_PX = 7  # of the prefilter, of the spline, and of a bend in the mesh within a cell
 CELL = 16  # pixels between the places by which the source of a box is found
+
+
+def by_channel(frame: np.ndarray) -> np.ndarray:
+    """As (channels, rows, columns), in a type that OpenCV filters. It is a view where it can be."""
+    return np.moveaxis(np.atleast_3d(plain(frame)), 2, 0)
+
+
+def planes_of(frame: np.ndarray) -> np.ndarray:
+    """The same as a copy, for work on all of it."""
+    view = by_channel(frame)
+    planes = np.empty(view.shape, view.dtype)
+    cv2.split(np.moveaxis(view, 0, 2), list(planes))
+    return planes
 
 
 @dataclass(frozen=True)
@@ -53,9 +66,9 @@ class Piece:
 class Placing:
     """The mesh's gain applies to the first `lit` of a frame's channels, and not to alpha."""
 
-    def __init__(self, frame: np.ndarray, mesh: np.ndarray, lit: int) -> None:
-        self.frame, self._mesh, self._lit = plain(frame), mesh.astype(float), lit
-        self._shape = shape = frame.shape[0], frame.shape[1]
+    def __init__(self, planes: np.ndarray, mesh: np.ndarray, lit: int) -> None:
+        self.planes, self._mesh, self._lit = planes, mesh.astype(float), lit
+        self._shape = shape = planes.shape[1], planes.shape[2]
         self._shifts = self._mesh - nodes(shape, mesh.shape)
         self._still = np.abs(self._shifts[..., :2]).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0
         down, across = (np.arange(0, side + CELL, CELL).clip(0, side) for side in shape)
@@ -65,8 +78,11 @@ class Placing:
     def halved(self) -> "Placing":
         """On the pyramid's next coarser grid, for a quarter of the work. It is as good where the
         frame is blurred."""
-        half, mesh = cv2.pyrDown(self.frame), self._mesh.copy()
-        mesh[..., :2] = (nodes(half.shape, mesh.shape) + self._shifts / 2)[..., :2]
+        shape, mesh = tuple((side + 1) // 2 for side in self._shape), self._mesh.copy()
+        half = np.empty((len(self.planes), *shape), self.planes.dtype)
+        for plane, out in zip(self.planes, half, strict=True):
+            cv2.pyrDown(plane, out)
+        mesh[..., :2] = (nodes(shape, mesh.shape) + self._shifts / 2)[..., :2]
         return Placing(half, mesh, self._lit)
 
     def piece(self, box: Box = np.s_[:, :]) -> Piece:
@@ -78,9 +94,7 @@ class Placing:
             )
             down = _reached(self._y[cells], self._shape[0])
             across = _reached(self._x[cells], self._shape[1])
-        part = np.atleast_3d(self.frame)[down, across]
-        source = np.empty((part.shape[2], *part.shape[:2]), part.dtype)
-        cv2.split(part, list(source))
+        source = self.planes[:, down, across].copy()
         mesh = self._mesh - (across.start, down.start, 0)
         return Piece((rows, columns), source, mesh, self._shape, self._lit, self._still)
 
@@ -93,7 +107,8 @@ def _hats(shares: np.ndarray, count: int) -> np.ndarray:
 def _reached(places: np.ndarray, side: int) -> slice:
     least, most, _, _ = cv2.minMaxLoc(places)
     start = min(max(int(least) - REACH_PX, 0), side - 1)
-    return slice(start, min(max(int(most) + REACH_PX, start + 1), side))
+    length = max(int(most) + REACH_PX - start, 1)
+    return slice(start, min(start + length + -length % VECTOR, side))
 
 
 @kernel
@@ -140,10 +155,13 @@ def as_picture(planes: np.ndarray, dtype: np.dtype, dimensions: int, white: floa
     """From float32 (channels, rows, columns), which it overwrites, to a frame's layout and type.
     The top few levels are stretched, so that the share `white` becomes white again."""
     if white < 0.998:
-        knee = np.float32(np.iinfo(dtype).max * (1 - 3 * (1 - white)))
-        planes += np.maximum(planes - knee, 0) / 2
+        knee = np.iinfo(dtype).max * (1 - 3 * (1 - white))
+        for plane in planes:
+            cv2.max(plane, cv2.addWeighted(plane, 1.5, plane, 0, -knee / 2), plane)
     if dtype == np.uint8 and dimensions == 3 and len(planes) > 1:  # the usual case, and faster
-        return cv2.merge([cv2.convertScaleAbs(np.maximum(plane, 0, out=plane)) for plane in planes])
+        return cv2.merge(
+            [cv2.addWeighted(plane, 1, plane, 0, 0, dtype=cv2.CV_8U) for plane in planes]
+        )
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         highest = np.float32(limits.max if dtype.itemsize < 4 else limits.max * (1 - 2**-23))
@@ -169,5 +187,9 @@ def registered_frame(
         gain = result.all_in_focus[::8, ::8].mean() / (frame[::8, ::8].mean() or 1)
         link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
         mesh = link.mesh(frame.shape)
-    planes = Placing(frame, mesh, lit_channels(stack, frame)).piece(box or np.s_[:, :]).planes()
+    planes = (
+        Placing(by_channel(frame), mesh, lit_channels(stack, frame))
+        .piece(box or np.s_[:, :])
+        .planes()
+    )
     return as_picture(planes, frame.dtype, frame.ndim, dimmed_white([frame], [mesh[..., 2].mean()]))

@@ -1,6 +1,7 @@
 """The all-in-focus picture, in one pass over the frames."""
 
 import math
+from concurrent.futures import Future
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,14 @@ from focusrange.processing.fusion.cut import Cut
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.noise import measure_noise
 from focusrange.processing.fusion.outlines import Outlines, fill_backdrop, find_outlines
-from focusrange.processing.fusion.placing import Placing, as_picture, dimmed_white, lit_channels
+from focusrange.processing.fusion.placing import (
+    Placing,
+    as_picture,
+    by_channel,
+    dimmed_white,
+    lit_channels,
+    planes_of,
+)
 from focusrange.processing.fusion.tiling import Parts, Tiling
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import submit, threaded
@@ -51,11 +59,12 @@ def fuse(
     hot = None if chain.still else HotPixels(samples[0], samples[-1])
 
     top = max(0, (shape[0] - NOISE_PIXELS // shape[1]) // 2)
-    middle = slice(top, max(shape[0] - top, top + 1))
-    greys = [
-        grey(Placing(sample, meshes[index], lit).piece(np.s_[middle, :]).planes(), shares)
-        for index, sample in zip(ends, samples, strict=True)
-    ]
+    middle = np.s_[top : max(shape[0] - top, top + 1), :]
+
+    def across_middle(index: int, sample: np.ndarray) -> np.ndarray:
+        return grey(Placing(by_channel(sample), meshes[index], lit).piece(middle).planes(), shares)
+
+    greys = list(map(across_middle, ends, samples))
     span = max(float(sample[::3].max()) - float(sample[::3].min()) for sample in samples)
     levels = max(2, int(math.log2(min(shape) / COARSEST_SIDE)))
     noise = measure_noise(greys, span, levels, float(np.median(np.diff(sorted(focus_px.values())))))
@@ -64,32 +73,35 @@ def fuse(
 
     depth, outlines, tiling = guiding.result()
     green = int(np.argmax(shares)) if outlines else None
-    blending, cut = (
+    blending, cutting = (
         submit(Blend, depth, channels, shares, noise),
-        Cut(depth, channels, focus_px, green),
+        submit(Cut, depth, channels, focus_px, green),
     )
 
     def read(index: int) -> Parts:
-        frame = plain((stack.read_all or frames.take)(index))
-        return tiling.parts(index, Placing(hot.mended(frame) if hot else frame, meshes[index], lit))
+        planes = planes_of((stack.read_all or frames.take)(index))
+        if hot:
+            hot.mend(planes)
+        return tiling.parts(index, Placing(planes, meshes[index], lit))
 
     batch: list[Parts] = []
     for done, parts in enumerate(threaded(read, indices), 1):
         batch.append(parts)
         if done == len(indices) or sum(one.bytes for one in batch) > BATCH_BYTES:
-            blending.result().add(batch, cut)
+            blending.result().add(batch, cutting.result())
             batch.clear()
         progress("Fusing", done, len(indices))
     gamma = 2 if dtype == np.uint8 else 1
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
     picture = np.empty((*shape, channels)[:dimensions], dtype)
-    correct(blending.result().finish(), cut, outlines, shares, noise, gamma, finish, picture)
+    blend, drawn = blending.result().finish(), outlines.result() if outlines else None
+    correct(blend, cutting.result(), drawn, shares, noise, gamma, finish, picture)
     return picture
 
 
 def _guides(
     range_class: np.ndarray, focus_px: dict[int, float], chain: Chain
-) -> tuple[np.ndarray, Outlines | None, Tiling]:
+) -> tuple[np.ndarray, Future[Outlines] | None, Tiling]:
     """The depth in pixels of blur, and what follows from it alone."""
     indices = sorted(focus_px)
     depth = interpolated(range_class, indices, [focus_px[index] for index in indices])

@@ -43,7 +43,7 @@ class Parts:
     @property
     def bytes(self) -> int:
         held = sum(piece.source.nbytes for block in self.pieces.values() for _, piece in block)
-        return held + (self.halved.frame.nbytes if self.halved else 0)
+        return held + (self.halved.planes.nbytes if self.halved else 0)
 
 
 class Tiling:

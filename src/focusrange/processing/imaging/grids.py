@@ -73,7 +73,7 @@ def nearest_inside(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distance, nearest = cv2.distanceTransformWithLabels(
         (~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.append(0, np.flatnonzero(mask)).astype(np.int32).take(nearest), distance
+    return np.append(0, np.flatnonzero(mask)).take(nearest), distance
 
 
 def pick(volume: np.ndarray, layer: np.ndarray) -> np.ndarray:
@@ -118,6 +118,13 @@ def rises(image: np.ndarray) -> list[np.ndarray]:
 def magnitude(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """np.hypot is slower, and the last bit of OpenCV's own differs from run to run."""
     return np.sqrt(first * first + second * second)
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
+    """The least value at or below which lies this share of the weight. NumPy's own is slow."""
+    order = values.argsort()
+    totals = weights[order].cumsum(dtype=float)
+    return float(values[order[totals.searchsorted(share * totals[-1])]])
 
 
 def fourth_power(value: Any) -> Any:

@@ -61,6 +61,12 @@ def loaded(loop: Loop) -> Callable[..., None]:
     return _loaded[loop]
 
 
+def load_expected() -> None:
+    """For a caller whose other threads have work meanwhile."""
+    for loop in _expected:
+        loaded(loop)
+
+
 def code_generator() -> Any:
     """LLVM's, for this processor."""
     import llvmlite.binding as llvm

@@ -1,7 +1,11 @@
 """Connected regions of a grid, and the borders between them."""
 
+from typing import Annotated
+
 import cv2
 import numpy as np
+
+from focusrange.processing.imaging.compiled import Line, kernel
 
 
 def linked_regions(down: np.ndarray, across: np.ndarray) -> np.ndarray:
@@ -14,6 +18,27 @@ def linked_regions(down: np.ndarray, across: np.ndarray) -> np.ndarray:
 def equal_regions(labels: np.ndarray) -> np.ndarray:
     """Label from 0 the connected regions of one value."""
     return linked_regions(labels[1:] == labels[:-1], labels[:, 1:] == labels[:, :-1])
+
+
+def region_sums(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """(2, count): each label's area, and the sum of a float32 map over it."""
+    sums = np.zeros((2, count))
+    _sum_runs(np.asarray(labels, np.int32).ravel(), values.ravel(), sums)
+    return sums
+
+
+@kernel
+def _sum_runs(
+    labels: Annotated[np.ndarray, np.int32, 1], values: Line, sums: Annotated[np.ndarray, float, 2]
+) -> None:
+    """Run by run, which is several times faster than `np.bincount`."""
+    start, total = 0, np.float64(0)
+    for n in range(len(labels)):
+        total += values[n]
+        if n + 1 == len(labels) or labels[n + 1] != labels[n]:
+            sums[0, labels[n]] += n + 1 - start
+            sums[1, labels[n]] += total
+            start, total = n + 1, np.float64(0)
 
 
 def borders(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

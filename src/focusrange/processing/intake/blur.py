@@ -10,8 +10,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.filters import laplacian_energy
-from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.imaging.grids import blurred, fourth_power, shrink, weighted_quantile
+from focusrange.processing.imaging.threads import threaded
 
 CELL = 12  # pixels
 CLEAREST = 0.4  # the share of the cells that is believed
@@ -30,15 +32,14 @@ class CellMoments:
 
     @classmethod
     def of(cls, images: Iterable[np.ndarray], sigma_px: float) -> "CellMoments":
-        def prepared(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            image = blurred(image, sigma_px)
-            return image, cv2.Laplacian(image, -1, scale=0.5)
+        def rimmed(image: np.ndarray) -> np.ndarray:
+            return cv2.copyMakeBorder(blurred(image, sigma_px), 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
 
         moments = []
-        for (earlier, first), (later, second) in pairwise(map(prepared, images)):
-            mean, unshared = first + second, first - second
-            products = (earlier - later) * mean, mean * mean, unshared * unshared
-            moments.append([shrink(product, CELL).ravel() for product in products])
+        for earlier, later in pairwise(threaded(rimmed, images)):
+            means = np.empty((3, *(-(-(side - 2) // CELL) for side in later.shape)), np.float32)
+            _cell_means(earlier, later, means)
+            moments.append(means.reshape(3, -1))
         sharpening, detail, unshared = np.array(moments, float).swapaxes(0, 1)
         return cls(sharpening, np.maximum(detail - 1.3 * np.median(unshared.min(0)), 0))
 
@@ -58,7 +59,7 @@ class CellMoments:
             # In an uneven sweep, a wide gap gives way to the fine ones around a cell's peak.
             local = np.interp(depth, focus, finest)
             weight = pair_weight((depth - middles) / np.maximum(reach, FEWEST_GAPS * local))
-            weight *= np.minimum(np.maximum(1.5 * local, reach / 2) / gaps, 1) ** 4
+            weight *= fourth_power(np.minimum(np.maximum(1.5 * local, reach / 2) / gaps, 1))
             total = (weight * detail).sum(0) + 1e-30
             centre = (weight * detail * middles).sum(0) / total
             peaking = (weight * (centre - middles) * self.sharpening).sum(0)
@@ -69,10 +70,39 @@ class CellMoments:
                 break
             # Strong cells count for more, so that a small subject outweighs a blank backdrop.
             rates, strength = peaking[clear] / expected[clear], np.sqrt(peaking[clear])
-            rate = float(np.quantile(rates, 0.5, weights=strength, method="inverted_cdf"))
+            rate = weighted_quantile(rates, strength, 0.5)
             peak = centre + (weight * self.sharpening).sum(0) / (rate * total)
             depth = np.clip(peak, depth - reach / 3, depth + reach / 3)
         return rate
+
+
+@kernel
+def _cell_means(earlier: Map, later: Map, means: Maps) -> None:
+    """Of the change times the pair's Laplacian, of its square, and of the square of what the two
+    Laplacians do not share. The images have a rim. Cells that overhang repeat the edge."""
+    rows, width = len(later) - 2, later.shape[1] - 2
+    sums = scratch((3, CELL * means.shape[2]), np.float32)
+    for i in range(means.shape[1]):
+        sums[:] = 0.0
+        for row in range(CELL * i, CELL * (i + 1)):
+            y = min(row, rows - 1)
+            for x in range(width):
+                first, second = 0.5 * _laplacian(earlier, y, x), 0.5 * _laplacian(later, y, x)
+                sums[0, x] += (earlier[y + 1, x + 1] - later[y + 1, x + 1]) * (first + second)
+                sums[1, x] += (first + second) * (first + second)
+                sums[2, x] += (first - second) * (first - second)
+        for n in range(3):
+            sums[n, width:] = sums[n, width - 1]
+            for j in range(means.shape[2]):
+                total = 0.0
+                for x in range(CELL * j, CELL * (j + 1)):
+                    total += sums[n, x]
+                means[n, i, j] = total / np.float32(CELL * CELL)
+
+
+def _laplacian(image: np.ndarray, row: int, x: int) -> float:
+    around = image[row + 1, x] + image[row + 1, x + 2] + image[row, x + 1] + image[row + 2, x + 1]
+    return around - 4.0 * image[row + 1, x + 1]
 
 
 def fine_gap(focus: np.ndarray) -> float:
@@ -82,7 +112,8 @@ def fine_gap(focus: np.ndarray) -> float:
 
 def pair_weight(reaches: np.ndarray) -> np.ndarray:
     """How much a pair counts at a distance from the focus, given as a share of the reach."""
-    return np.maximum(1 - reaches**2, 0) ** 3
+    near = np.maximum(1 - reaches**2, 0)
+    return near * near * near
 
 
 def blur_per_step(images: np.ndarray, focus: np.ndarray) -> float:

@@ -17,7 +17,7 @@ import numpy as np
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.intake.link import field_at
 from focusrange.processing.intake.matching import Matches
-from focusrange.processing.intake.motion import fit_motion, misfit, motion_fields
+from focusrange.processing.intake.motion import fit_motion, misfit, motion_at, motion_fields
 
 FLOW_CELLS = 1.0  # the width of the Gaussian over which the remaining shifts are pooled
 # What to expect of a hand-held camera's similarity, shears, keystones and parallax, as shares of
@@ -38,9 +38,8 @@ class Step:
     """What they leave, on nodes."""
 
     def shifts(self, points: np.ndarray, depth: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-        shifts = (
-            parallax_fields(points, depth, shape).reshape(-1, 11) @ self.coefficients
-        ).reshape(-1, 2)
+        shifts = motion_at(points, shape, self.coefficients[:8])
+        shifts += depth[:, None] * motion_at(points, shape, self.coefficients[8:])
         return shifts if self.flow is None else shifts + field_at(self.flow, points, shape)
 
 
@@ -69,9 +68,9 @@ def fit_steady(
     tied, matches = np.eye(11, 4), cells.matches
     tied[:3] *= 1 + growth * focus
     tied[8:, :3] = -growth * np.eye(3)
-    fields = cells.fields @ tied
+    fields = _product(cells.fields, tied)
     found = fit_motion(fields, matches.shifts, matches.roots, np.eye(4) / leeway_px**2, start)[0]
-    return Step(tied @ found), misfit(matches.shifts - fields @ found, matches.roots)
+    return Step(tied @ found), misfit(matches.shifts - _product(fields, found), matches.roots)
 
 
 def fit_hand_held(cells: Cells, start: Step) -> tuple[Step, float]:
@@ -82,12 +81,12 @@ def fit_hand_held(cells: Cells, start: Step) -> tuple[Step, float]:
     wary = roots / np.sqrt(1 + doubt**2 * (roots**2).sum((1, 2)))[:, None, None]
     mean = np.append(start.coefficients[:4], np.zeros(7))
     found = fit_motion(cells.fields, shifts, wary, prior, mean)[0]
-    return Step(found), misfit(shifts - cells.fields @ found, roots)
+    return Step(found), misfit(shifts - _product(cells.fields, found), roots)
 
 
 def remaining_flow(cells: Cells, step: Step) -> np.ndarray | None:
     """The shifts that a step leaves, pooled over a few cells and shrunk by their doubt."""
-    matches, left = cells.matches, cells.matches.shifts - cells.fields @ step.coefficients
+    matches, left = cells.matches, cells.matches.shifts - _product(cells.fields, step.coefficients)
     precision = matches.roots.transpose(0, 2, 1) @ matches.roots
     pulls = (precision * left[:, None]).sum(2)
     chi2, strength = (pulls * left).sum(1), precision[:, 0, 0] + precision[:, 1, 1]
@@ -105,3 +104,8 @@ def remaining_flow(cells: Cells, step: Step) -> np.ndarray | None:
     flow = np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None]
     rows, columns = matches.grid
     return cv2.resize(flow.astype(np.float32), (columns + 1, rows + 1))
+
+
+def _product(fields: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """`fields @ other` as one product of matrices, and not one for each point."""
+    return np.tensordot(fields, other, 1)

@@ -5,7 +5,7 @@ the depth of field are averaged into one layer.
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.blur import blur_per_step, fine_gap
+from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.noise import Noise, block_noise, fit_noise, quiet_pairs
 from focusrange.processing.intake.resampling import valid_box
@@ -120,8 +120,7 @@ def layers_of(stack: Stack) -> Layers:
 
 def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
     """`plain` layers are one a frame, and all held at once, as the method of 1998 needs them."""
-    links, rough = intake.chain.links, intake.rough
-    focus = rough.focus * rough.factor * blur_per_step(rough.images, rough.focus)
+    links, focus = intake.chain.links, intake.focus_px
     factor = reduction_factor(intake, fine_gap(focus))
     indices, focus = sorted(links), focus / factor
     if not intake.geometry.runs_near_to_far:
@@ -173,5 +172,5 @@ def _stabilise(
     for row in range(len(out)):
         line = codes[top + row, left:]
         for x in range(out.shape[1]):
-            value = zero + unit * line[x]
+            value: Any = zero + unit * np.float32(line[x])
             out[row, x] = 2.0 * value / (np.sqrt(floor + gain * max(value, 0.0)) + np.sqrt(floor))

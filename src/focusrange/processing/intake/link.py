@@ -1,6 +1,7 @@
 """How one frame lies on another, and how bright it is."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ class Link:
 
     @property
     def moves(self) -> bool:
-        return self.flow is not None or not np.array_equal(self.warp, np.eye(3))
+        return self.flow is not None or bool((self.warp != SAME.warp).any())
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -36,7 +37,7 @@ class Link:
     def mesh(self, shape: tuple[int, ...], counts: tuple[int, ...] | None = None) -> np.ndarray:
         """(rows, columns, 3): at each node, the column and row in the second frame, and the gain.
         `shape` is that of the frames. A link with no fields can be given on any `counts`."""
-        mesh = nodes(shape, counts or self.counts) @ self.warp.T
+        mesh = nodes(tuple(shape), counts or self.counts) @ self.warp.T
         mesh[..., 2] = self.gain if self.shading is None else self.gain * self.shading
         if self.flow is not None:
             mesh[..., :2] += self.flow
@@ -58,11 +59,13 @@ class Link:
 SAME = Link(np.eye(3), 1.0)
 
 
+@lru_cache(64)
 def nodes(shape: tuple[int, ...], counts: tuple[int, ...]) -> np.ndarray:
     """(rows, columns, 3): the (column, row, 1) of a grid from corner to corner of a picture."""
     grid = np.ones((counts[0], counts[1], 3))
     grid[..., 0] = np.arange(counts[1]) * (shape[1] / (counts[1] - 1)) - 0.5
     grid[..., 1] = np.arange(counts[0])[:, None] * (shape[0] / (counts[0] - 1)) - 0.5
+    grid.flags.writeable = False
     return grid
 
 

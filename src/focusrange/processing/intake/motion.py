@@ -4,12 +4,26 @@ A model is a sum of fields of shifts. Each moves the picture's corners by about 
 its coefficient reads in pixels.
 """
 
+from typing import Annotated
+
 import numpy as np
+
+from focusrange.processing.imaging.compiled import kernel
 
 OUTLIER = 3.0  # a cell with this many times the usual χ² counts half
 REWEIGHTINGS = 2
 CLEAR = 4.0  # standard errors
 HARMLESS_PX = 0.1
+
+ONE, X, Y, XX, XY, YY = np.eye(6)
+FIELDS = np.array([[ONE, 0 * X, X, -Y, X, Y, XX, XY], [0 * X, ONE, Y, X, -Y, X, XY, YY]]).transpose(
+    2, 0, 1
+)
+"""(6, 2, 8): each field's shift across and down, as a polynomial in the centred x and y."""
+
+Doubles = Annotated[np.ndarray, np.float64, 1]
+Matrix = Annotated[np.ndarray, np.float64, 2]
+Matrices = Annotated[np.ndarray, np.float64, 3]
 
 
 def centred(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -21,13 +35,17 @@ def centred(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.
 
 def motion_fields(points: np.ndarray, shape: tuple[int, ...], count: int) -> np.ndarray:
     """(points, 2, count): the first few of two shifts, zoom, turn, two shears, two keystones."""
+    return (_powers(points, shape) @ FIELDS[..., :count].reshape(6, -1)).reshape(-1, 2, count)
+
+
+def motion_at(points: np.ndarray, shape: tuple[int, ...], coefficients: np.ndarray) -> np.ndarray:
+    """(points, 2): the shifts that a model gives."""
+    return _powers(points, shape) @ (FIELDS[..., : len(coefficients)] @ coefficients)
+
+
+def _powers(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     x, y = centred(points, shape)
-    fields = np.empty((*x.shape, 2, count))
-    zero, one = np.zeros_like(x), np.ones_like(x)
-    across, down = (one, zero, x, -y, x, y, x * x, x * y), (zero, one, y, x, -y, x, x * y, y * y)
-    for n in range(count):
-        fields[..., 0, n], fields[..., 1, n] = across[n], down[n]
-    return fields
+    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y]).T
 
 
 def as_warp(coefficients: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -52,18 +70,18 @@ def fit_motion(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients and their precision matrix, by least squares with Cauchy's weights.
     `prior` is the precision with which they are expected at `mean`."""
-    design = (roots @ fields).reshape(-1, fields.shape[2])
-    target = (roots * shifts[:, None]).sum(2).ravel() - design @ mean
-    strength = (roots**2).sum((1, 2))
-    telling, weights = strength >= 0.5 * strength.mean(), np.ones(len(roots))
+    design, chi2 = np.empty((fields.shape[2] + 1, 2, len(roots))), np.zeros(len(roots))
+    _whiten(*map(np.ascontiguousarray, (fields, shifts, roots)), mean, design)
+    strength = np.einsum("nij,nij->n", roots, roots)
+    telling, usual = np.flatnonzero(strength >= 0.5 * strength.mean()), 1.0
     for _ in range(REWEIGHTINGS + 1):
-        weighted = design.T * weights.repeat(2)
-        precision = weighted @ design + prior
-        change = np.linalg.solve(precision, weighted @ target)
-        errors = (target - design @ change) ** 2
-        chi2 = errors[::2] + errors[1::2]
-        usual = np.partition(chi2[telling], middle := telling.sum() // 2)[middle]
-        weights = 1 / (1 + chi2 / (OUTLIER * max(usual, 0.3)))
+        weighted = (design / (1 + chi2 / (OUTLIER * usual))).reshape(len(design), -1)
+        products = weighted[:-1] @ design.reshape(weighted.shape).T
+        precision = products[:, :-1] + prior
+        change = np.linalg.solve(precision, products[:, -1])
+        errors = (np.append(-change, 1) @ design.reshape(weighted.shape)).reshape(2, -1) ** 2
+        chi2, middle = errors[0] + errors[1], len(telling) // 2
+        usual = max(np.partition(chi2[telling], middle)[middle], 0.3)
     # Noise alone would wander. Each independent direction moves only as far as it is clear of its
     # own error, or is so well known that the error does no harm.
     strengths, directions = np.linalg.eigh(precision)
@@ -72,6 +90,22 @@ def fit_motion(
     return mean + directions @ (moves * expected / (1 + expected)), precision
 
 
+@kernel
+def _whiten(
+    fields: Matrices, shifts: Matrix, roots: Matrices, mean: Doubles, out: Matrices
+) -> None:
+    """Each field, and last what `mean` leaves of the shifts, in units of the cells' errors."""
+    for cell in range(len(roots)):
+        for axis in range(2):
+            across, down = roots[cell, axis, 0], roots[cell, axis, 1]
+            left = across * shifts[cell, 0] + down * shifts[cell, 1]
+            for n in range(len(mean)):
+                out[n, axis, cell] = own = across * fields[cell, 0, n] + down * fields[cell, 1, n]
+                left -= own * mean[n]
+            out[len(mean), axis, cell] = left
+
+
 def misfit(errors: np.ndarray, roots: np.ndarray) -> float:
     """The cost that `fit_motion` lowers, of (cells, 2) errors of shift."""
-    return float(np.log1p(((roots * errors[:, None]).sum(2) ** 2).sum(1) / OUTLIER).sum())
+    whitened = roots[..., 0] * errors[:, :1] + roots[..., 1] * errors[:, 1:]
+    return float(np.log1p((whitened[:, 0] ** 2 + whitened[:, 1] ** 2) / OUTLIER).sum())

@@ -44,6 +44,7 @@ class Parallax:
         self._shape, self._anchor = shape, anchor
         self._grid = tuple(round(side / NODE_CELLS) + 2 for side in rough.depth.shape)
         self._nodes = nodes(shape, self._grid)[..., :2].reshape(-1, 2)
+        self._affine = motion_fields(self._nodes, shape, 6).reshape(-1, 6)
         self._cell = CELL * rough.factor
         self._clarity = rough.clarity + np.float32(1e-3)
         mean = np.average(rough.depth, weights=self._clarity)
@@ -118,7 +119,7 @@ class Parallax:
 
     def _link(self, shifts: np.ndarray, weights: np.ndarray) -> Link:
         """The affine warp that suits the sharp places best, and a flow if that is not enough."""
-        fields = motion_fields(self._nodes, self._shape, 6).reshape(-1, 6)
+        fields = self._affine
         weighted = fields.T * (weights / weights.sum()).repeat(2)
         normal = weighted @ fields + np.diag([0, 0, 1e-6, 1e-6, 1e-2, 1e-2])  # no needless shear
         coefficients = np.linalg.solve(normal, weighted @ shifts.ravel())

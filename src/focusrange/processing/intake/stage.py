@@ -6,7 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import submit, threaded
+from focusrange.processing.intake.blur import blur_per_step
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.direction import orient
 from focusrange.processing.intake.first_pass import FirstPass
@@ -32,8 +33,8 @@ class Intake:
     chain: Chain
     geometry: Geometry
     """It runs in the direction that was given or found."""
-    axis: np.ndarray
-    """Each frame's focus, on a scale along which blur grows evenly. It may rise or fall."""
+    focus_px: np.ndarray
+    """Where each frame of `chain.links` is focused, in frame pixels of blur from the first."""
     direction_origin: DirectionOrigin
     warnings: list[str]
     rough: RoughDepth
@@ -74,16 +75,18 @@ def take_in(
     else:
         on_rail = not geometry.perspective if geometry.metric else None
         links, rough = sweep.with_parallax(links, rough, on_rail)
+    given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
+    orienting = submit(orient, geometry, None if sectioned else rough, given)
     if not sectioned:
         links = with_shading(links, rough, stack.shape, seen.gamma)
-
-    given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
-    geometry, origin, doubts = orient(geometry, None if sectioned else rough, given)
+    blur = blur_per_step(rough.images, rough.focus)
+    geometry, origin, doubts = orienting.result()
     by_frame = dict(zip(roll.used, links, strict=True))
     sharp = dict(zip(roll.used, rough.sharp_cells(), strict=True))
     chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
-    return Intake(roll.frames, chain, geometry, axis, origin, roll.warnings + doubts, rough)
+    focus_px = rough.focus * rough.factor * blur
+    return Intake(roll.frames, chain, geometry, focus_px, origin, roll.warnings + doubts, rough)
 
 
 def _with_axis(stack: Stack, geometry: Geometry, settings: Settings) -> tuple[Geometry, np.ndarray]:

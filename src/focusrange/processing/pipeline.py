@@ -1,5 +1,6 @@
 """From a stack to its result: every stage, in order."""
 
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -72,14 +73,16 @@ def reconstruct(
         del classes, merged
     with clock.stage("Fusing"):
         range_class = range_classes(layers, surfaces)
-        describing = submit(describe_scene, layers, surfaces, range_class, assessment)
+        describing = cache(
+            partial(submit, describe_scene, layers, surfaces, range_class, assessment)
+        )
         focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
         picture = (
-            fuse(frames, chain, range_class, focus_px, progress)
+            fuse(frames, chain, range_class, focus_px, progress, on_blended=describing)
             if fused
             else frames.read(chain.reference)
         )
-        scene = describing.result()
+        scene = describing().result()
     return Result(
         range_class=range_class,
         confidence=scene.confidence,

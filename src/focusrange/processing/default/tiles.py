@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from threading import Lock, Semaphore
+from threading import Lock
 from typing import Annotated
 
 import cv2
@@ -12,11 +12,11 @@ import numpy as np
 
 from focusrange.processing.imaging.compiled import Line, Map, kernel
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.threads import CORES, threaded
+from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
-MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 4_200_000, 560, 160
+MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
 
 Chroma = Annotated[np.ndarray, np.float32, 4]
@@ -102,15 +102,14 @@ def by_tiles(
     ]
 
     maps: list[np.ndarray] = []
-    cores, placing = Semaphore(CORES), Lock()
+    placing = Lock()
 
     def solve_within(ends: tuple[tuple[int, int], ...]) -> None:
         rows, columns = (
             slice(max(start - MARGIN, 0), min(stop + MARGIN, length))
             for (start, stop), length in zip(ends, layers.shape, strict=True)
         )
-        with cores:  # a tile that waits for a core must not hold its memory meanwhile
-            parts = solve((rows, columns))
+        parts = solve((rows, columns))
         with placing:
             for part, stride in zip(parts[len(maps) :], strides[len(maps) :], strict=True):
                 shape = (-(-length // stride) for length in layers.shape)

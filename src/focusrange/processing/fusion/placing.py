@@ -1,6 +1,6 @@
 """A frame's channels on the reference grid, as sharp as they were taken."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,7 +85,9 @@ class Placing:
         mesh[..., :2] = (nodes(shape, mesh.shape) + self._shifts / 2)[..., :2]
         return Placing(half, mesh, self._lit)
 
-    def piece(self, box: Box = np.s_[:, :]) -> Piece:
+    def piece(
+        self, box: Box = np.s_[:, :], copy: Callable[..., np.ndarray] = np.ndarray.copy
+    ) -> Piece:
         rows, columns = (slice(*box[axis].indices(self._shape[axis])[:2]) for axis in (0, 1))
         down, across = rows, columns
         if not self._still:
@@ -94,7 +96,7 @@ class Placing:
             )
             down = _reached(self._y[cells], self._shape[0])
             across = _reached(self._x[cells], self._shape[1])
-        source = self.planes[:, down, across].copy()
+        source = copy(self.planes[:, down, across])
         mesh = self._mesh - (across.start, down.start, 0)
         return Piece((rows, columns), source, mesh, self._shape, self._lit, self._still)
 

@@ -1,6 +1,7 @@
 """The all-in-focus picture, in one pass over the frames."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
@@ -31,7 +32,7 @@ from focusrange.progress import Progress, silent
 
 COARSEST_SIDE = 8  # pixels of the pyramid's top level
 NOISE_PIXELS = 250_000  # a strip of this many across the middle shows the noise
-BATCH_BYTES = 300 * 2**20  # of frames' parts, which are then blended together
+BATCH_BYTES = 560 * 2**20  # of frames' parts, which are then blended together
 
 
 def fuse(
@@ -40,11 +41,13 @@ def fuse(
     range_class: np.ndarray,
     focus_px: dict[int, float],
     progress: Progress = silent,
+    on_blended: Callable[[], object] = lambda: None,
 ) -> np.ndarray:
     """The picture, with the frames' channels and type.
 
     `range_class` is float32, at the frames' size. `focus_px` gives the focus of each frame that is
-    used, as a radius of blur in frame pixels that rises away from the camera.
+    used, as a radius of blur in frame pixels that rises away from the camera. `on_blended` is
+    called once the frames' memory is free.
     """
     stack, shape, indices = frames.stack, range_class.shape, sorted(focus_px)
     guiding = submit(_guides, range_class, focus_px, chain)
@@ -88,9 +91,11 @@ def fuse(
     for done, parts in enumerate(threaded(read, indices), 1):
         batch.append(parts)
         if done == len(indices) or sum(one.bytes for one in batch) > BATCH_BYTES:
+            tiling.start_batch()
             blending.result().add(batch, cutting.result())
             batch.clear()
         progress("Fusing", done, len(indices))
+    on_blended()
     gamma = 2 if dtype == np.uint8 else 1
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
     picture = np.empty((*shape, channels)[:dimensions], dtype)

@@ -5,7 +5,9 @@ add to it. It is taken where the depth map or the first pass says that the frame
 Of the rest of the frame, a copy at half the size is enough.
 """
 
+import math
 from dataclasses import dataclass
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -24,6 +26,7 @@ MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
 CELL = 16  # pixels, on which the depth's range is kept
 SHARP_PX = 3.0  # of blur, within which a frame has something to add, if only its noise to average
 MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
+SHELVED_VOXELS, SHELF_BYTES = 100_000_000, 40 * 2**20  # a smaller stack's pieces need no shelf
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,24 @@ class Parts:
         return held + (self.halved.planes.nbytes if self.halved else 0)
 
 
+class _Shelf:
+    """Holds the pieces of one row of blocks side by side. The system takes back only large blocks
+    of memory, and gives these to the sums as the pieces are used up."""
+
+    def __init__(self, room: int) -> None:
+        self._room, self._free, self._lock = room, np.empty(0, np.uint8), Lock()
+
+    def copy(self, part: np.ndarray) -> np.ndarray:
+        size = part.nbytes + -part.nbytes % 64
+        with self._lock:
+            if size > len(self._free):
+                self._free = np.empty(max(size, self._room), np.uint8)
+            own, self._free = self._free[: part.nbytes], self._free[size:]
+        own = own.view(part.dtype).reshape(part.shape)
+        own[:] = part
+        return own
+
+
 class Tiling:
     def __init__(self, depth: np.ndarray, focus: dict[int, float], chain: Chain) -> None:
         """Depth and focus are in pixels of blur."""
@@ -57,12 +78,19 @@ class Tiling:
             one(coarse, reach)[::4, ::4] for one in (cv2.erode, cv2.dilate)
         )
         self._reach = max(SHARP_PX, 0.6 * np.diff(sorted(focus.values())).max())
+        self.start_batch()
+
+    def start_batch(self) -> None:
+        """Let go of the shelves, so that each lasts only as long as its pieces."""
+        large = math.prod(self._shape) * len(self._focus) > SHELVED_VOXELS
+        self._shelves = {block[0].start: _Shelf(SHELF_BYTES * large) for block in self.blocks}
 
     def parts(self, index: int, frame: Placing) -> Parts:
         boxes = self.boxes(index)
 
         def piece(box: Box, block: Box) -> tuple[Box, Piece]:
-            return box, frame.piece(grown(box, MARGIN * (1 + (box == block)), self._shape))
+            outer = grown(box, MARGIN * (1 + (box == block)), self._shape)
+            return box, frame.piece(outer, self._shelves[block[0].start].copy)
 
         pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}
         filled = boxes == [[block] for block in self.blocks]

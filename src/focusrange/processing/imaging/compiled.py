@@ -12,7 +12,7 @@ the code needs nothing from numba when it runs, a loop keeps to these rules:
 - The plain functions that it calls are compiled into it, under the same rules.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Annotated, Any, get_args, get_origin
 
@@ -58,10 +58,15 @@ def _caller(function: Any, outputs: int) -> Callable[..., None]:
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     usual = tuple(map(_kind, hints + [Pixel] * outputs))
     expect(Loop(function, usual, outputs))
+    loops: dict[tuple[np.dtype, ...], Callable[..., None]] = {}
 
     def call(*arguments: Any) -> None:
         values: list[Any] = []
-        loaded(Loop(function, _flatten(arguments, usual, values), outputs))(*values)
+        types: list[np.dtype] = []
+        _flatten(arguments, usual, values, types)
+        if (key := tuple(types)) not in loops:
+            loops[key] = loaded(Loop(function, _retyped(usual, iter(types)), outputs))
+        loops[key](*values)
 
     return call
 
@@ -72,18 +77,21 @@ def _kind(hint: Any) -> Kind:
     return tuple(map(_kind, get_args(hint))) or hint
 
 
-def _flatten(arguments: tuple[Any, ...], usual: Any, values: list[Any]) -> tuple[Kind, ...]:
-    """The arguments' kinds. What the machine code takes in their place is added to `values`."""
-    kinds = []
-    for given, kind in zip(arguments, usual, strict=True):
+def _flatten(arguments: Any, kinds: Any, values: list[Any], types: list[np.dtype]) -> None:
+    """Collect what the machine code takes in the arguments' place, and the arrays' types."""
+    for given, kind in zip(arguments, kinds, strict=True):
         if type(kind) is ArrayKind:
             if given.ndim != kind.dimensions or not given.flags.c_contiguous:
                 raise TypeError(f"Expected a C-contiguous array of {kind.dimensions} dimensions.")
             values += given.ctypes.data, *given.shape
-            kind = kind if given.dtype == kind.dtype else kind._replace(dtype=given.dtype)
+            types.append(given.dtype)
         elif type(kind) is tuple:
-            kind = _flatten(given, kind, values)
+            _flatten(given, kind, values, types)
         else:
             values.append(given)
-        kinds.append(kind)
-    return tuple(kinds)
+
+
+def _retyped(kind: Any, types: Iterator[np.dtype]) -> Any:
+    if type(kind) is ArrayKind:
+        return kind._replace(dtype=next(types))
+    return tuple(_retyped(item, types) for item in kind) if type(kind) is tuple else kind

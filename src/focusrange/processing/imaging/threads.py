@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from threading import Semaphore
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -32,9 +33,15 @@ def submit(work: Callable[..., Value], *arguments: Any) -> Future[Value]:
 def threaded(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     """`map` on every core, in order, running only a few items ahead of the caller."""
     pending: deque[Future[Value]] = deque()
+    cores = Semaphore(CORES)
+
+    def in_turn(item: Item) -> Value:
+        with cores:  # an item that waits for a core must not hold its memory meanwhile
+            return work(item)
+
     try:
         for item in items:
-            pending.append(submit(work, item))
+            pending.append(submit(in_turn, item))
             if len(pending) > CORES:
                 yield pending.popleft().result()
         while pending:

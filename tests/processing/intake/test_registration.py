@@ -45,7 +45,9 @@ def errors(planes, move, frames=None, geometry=None):
 def test_a_steady_rig_is_left_alone():
     chain = intake(exposed(sweep())).chain
     assert chain.still
-    assert not any(link.moves or link.shading is not None for link in chain.links.values())
+    assert not any(
+        (link.warp != np.eye(3)).any() or link.counts != (2, 2) for link in chain.links.values()
+    )
 
 
 def test_breathing_is_found_to_a_twentieth_of_a_pixel():

@@ -5,7 +5,7 @@ Intelligence 30(2), 2008), in which the rows and the columns also hear each othe
 integers, since twice as many of those fit in a processor's registers as of floats.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -32,7 +32,7 @@ def cheapest_classes(
     """
     rows, count, columns = cost.shape
     by_rows, by_columns = np.empty_like(cost), np.empty_like(cost)
-    share, height = round(damping * 2**16), min(rows, STRIP)
+    share, height = round(damping * 256), min(rows, STRIP)
     own, told, jump, out = np.empty((4, columns, count, height), Cost)
     state = np.empty((2, count, max(columns, height)), Cost)
     for round_ in range(ROUNDS):
@@ -67,7 +67,7 @@ def _pass_down_and_up(
     out: Costs,
 ) -> None:
     """Sum the messages that reach each pixel from above and from below. What it `heard` from the
-    sides counts by `share` in 2 ** 16. `messages` and `rising` are room for a row."""
+    sides counts by `share` in 256. `messages` and `rising` are room for a row."""
     rows, classes, width = cost.shape
     floor, slid, best = scratch(width, Cost), scratch(width, Cost), scratch(width, Cost)
     for upward in range(2):
@@ -80,7 +80,7 @@ def _pass_down_and_up(
                 for x in range(width):
                     told = Cost(messages[k, x] - floor[x])
                     out[row, k, x] = Cost(told + Cost(out[row, k, x] & keep))
-                    hearsay = Cost(np.int32(heard[row, k, x] * share) >> 16)
+                    hearsay = _share_of(heard[row, k, x], share)
                     messages[k, x] = belief = Cost(Cost(told + cost[row, k, x]) + hearsay)
                     rising[k, x] = slid[x] = min(min(belief, best[x]), Cost(slid[x] + rise))
                     best[x] = min(best[x], Cost(belief + jump[link, k, x]))
@@ -91,6 +91,12 @@ def _pass_down_and_up(
                     belief, leapt = messages[k, x], Cost(floor[x] + jump[link, k, x])
                     messages[k, x] = slid[x] = min(min(rising[k, x], leapt), Cost(slid[x] + rise))
                     floor[x] = min(floor[x], belief)
+
+
+def _share_of(cost: Any, share: int) -> Any:
+    """cost × share / 256, a byte at a time, so that no step needs more than 16 bits."""
+    high, low = Cost(cost >> 8), Cost(cost & 255)
+    return Cost(Cost(high * Cost(share)) + Cost(np.uint16(low * Cost(share)) >> 8))
 
 
 @kernel

@@ -18,6 +18,7 @@ from focusrange.processing.intake.sampling import pools
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
+ALIGNED = 8  # tiles start on a multiple of this, so that their rows fill whole vectors
 
 Chroma = Annotated[np.ndarray, np.float32, 4]
 Usable = Annotated[np.ndarray, np.uint8, 3]
@@ -94,9 +95,13 @@ def by_tiles(
     Of each map, every few pixels are kept, by its stride."""
     side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
     if layers.volume.room < layers.shape[0]:
-        side = min(side, layers.volume.room - 2 * MARGIN - 2)
+        side = min(side, layers.volume.room - 2 * MARGIN - ALIGNED)
     spans = [
-        [*pairwise([*(2 * (length * n // count // 2) for n in range(count)), length])]
+        [
+            *pairwise(
+                [*(ALIGNED * round(length * n / count / ALIGNED) for n in range(count)), length]
+            )
+        ]
         for length in layers.shape
         for count in [math.ceil(length / side)]
     ]

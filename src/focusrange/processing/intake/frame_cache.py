@@ -56,6 +56,9 @@ class FrameCache:
         other._held = {k: self._held.pop(old) for k, old in enumerate(order) if old in self._held}
         return other
 
+    def has_room_for_all(self, frame: np.ndarray) -> bool:
+        return len(self.stack) * frame.nbytes <= BUDGET_BYTES
+
     def _budget(self, frame: np.ndarray) -> int:
         """A long stack needs the memory for its layers, and would be mostly read again anyway."""
         return BUDGET_BYTES if len(self.stack) * frame.nbytes <= 1.25 * BUDGET_BYTES else FEW_BYTES

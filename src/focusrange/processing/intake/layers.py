@@ -72,7 +72,7 @@ class Layers:
         The volume must hold the box's rows."""
         rows, columns = box or np.s_[0 : self.shape[0], 0 : self.shape[1]]
         image = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.float32)
-        corner = rows.start - self.volume.top, columns.start
+        corner = rows.start - self.volume.rows.start, columns.start
         _stabilise(self.volume.codes[layer], corner, self._scale(layer), image)
         return image
 
@@ -88,7 +88,7 @@ class Layers:
         volume, (rows, columns) = self.volume, box
         half = np.s_[
             ...,
-            (rows.start - volume.top) // 2 : (rows.stop - volume.top + 1) // 2,
+            (rows.start - volume.rows.start) // 2 : (rows.stop - volume.rows.start + 1) // 2,
             columns.start // 2 : (columns.stop + 1) // 2,
         ]
         sigma = self.noise.sigma(volume.scales[len(self) // 2] @ (1, 2**15))

@@ -25,10 +25,6 @@ class Link:
     """float32 (rows, columns): a further gain, for light that changes across the picture."""
 
     @property
-    def moves(self) -> bool:
-        return self.flow is not None or bool((self.warp != SAME.warp).any())
-
-    @property
     def counts(self) -> tuple[int, ...]:
         """The rows and columns of nodes that `flow` and `shading` share."""
         field = self.shading if self.flow is None else self.flow

@@ -2,13 +2,11 @@
 
 from typing import Annotated, Any
 
-import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.intake.link import Link, nodes
 
-SPLINE = np.array([1, 6, 1], np.float32) / 8  # a quadratic B-spline, centred on a pixel
 VECTOR = 8  # runs are rounded up to this. What one writes past its end, the next overwrites
 
 
@@ -19,24 +17,23 @@ def resample(link: Link, image: np.ndarray, factor: int, out: np.ndarray) -> Non
     quadratic B-spline blurs by a variance of 1/4 pixel² wherever a sample falls between pixels, so
     the reference, which does not move, comes out no sharper than the rest.
     """
-    if link.moves or link.shading is not None:
-        mesh = _mesh(link, image.shape, factor)
-        sample_spline(image[None], mesh, image.shape, (0, 0), 1, out[None])
-    else:
-        cv2.sepFilter2D(image, -1, SPLINE * link.gain, SPLINE, out, borderType=cv2.BORDER_REPLICATE)
+    sample_spline(
+        image[None], reduced_mesh(link, image.shape, factor), image.shape, (0, 0), 1, out[None]
+    )
 
 
 def valid_box(link: Link, shape: tuple[int, ...], factor: int = 1) -> np.ndarray:
     """int32: the left, top, right and bottom pixel of the reference that a frame saw, inclusive.
     `shape` is reduced by `factor`, and so is the box, which may reach outside the picture."""
-    mesh = _mesh(link, shape, factor)
+    mesh = reduced_mesh(link, shape, factor)
     shift = (mesh - nodes(shape, mesh.shape))[..., :2] / link.warp.diagonal()[:2]
     near = [-0.5 - shift[:, 0, 0].min(), -0.5 - shift[0, :, 1].min()]
     far = [shape[1] - 0.5 - shift[:, -1, 0].max(), shape[0] - 0.5 - shift[-1, :, 1].max()]
     return np.array([*np.ceil(near), *np.floor(far)], np.int32)
 
 
-def _mesh(link: Link, shape: tuple[int, ...], factor: int) -> np.ndarray:
+def reduced_mesh(link: Link, shape: tuple[int, ...], factor: int) -> np.ndarray:
+    """The link's mesh for pictures that are reduced by `factor`, to this shape."""
     mesh = link.mesh((shape[0] * factor, shape[1] * factor))
     mesh[..., :2] = (mesh[..., :2] + 0.5) / factor - 0.5
     return mesh

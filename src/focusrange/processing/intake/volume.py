@@ -1,4 +1,6 @@
-"""The layers' pixels, in 16 bits each. A stack that is too large is held a strip at a time."""
+"""The layers' pixels, in 16 bits each. A large stack is held a strip at a time."""
+
+import math
 
 import cv2
 import numpy as np
@@ -6,10 +8,12 @@ import numpy as np
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.reduction import reduced
-from focusrange.processing.intake.resampling import resample
+from focusrange.processing.intake.reduction import plain, reduced
+from focusrange.processing.intake.resampling import reduced_mesh, sample_spline
 
 BUDGET_BYTES = 800 * 2**20
+HELD_BYTES, HELD_ROWS = 128 * 2**20, 640  # enough where the frames need not be read again
+REACH = 6  # rows, of the chroma's spline
 CODES = 2**16 - 1
 CHROMA_UNITS = 4  # of the grey's, so that a pure colour fits in 16 bits
 SAMPLE_ROWS, SAMPLE_PIXELS = 48, 160_000  # in each strip of the sample, and in all
@@ -23,11 +27,14 @@ class Volume:
     ) -> None:
         self._frames, self._groups, self._factor = frames, groups, factor
         like = frames.read(next(iter(groups[0])))
-        self.shape = -(-like.shape[0] // factor), -(-like.shape[1] // factor)
-        self.kind, count, width = like.dtype, len(groups), self.shape[1]
+        self.shape = height, width = -(-like.shape[0] // factor), -(-like.shape[1] // factor)
+        self.kind, count = like.dtype, len(groups)
         colours = 2 * (like.ndim == 3 and like.shape[2] >= 3)
-        fitting = budget / (count * width * (2 + colours / 2))
-        self.room = self.shape[0] if fitting >= self.shape[0] else max(2 * int(fitting / 2), 256)
+        row_bytes = count * width * (2 + colours / 2)
+        if math.isfinite(budget) and frames.has_room_for_all(like):
+            budget = min(budget, max(HELD_BYTES, HELD_ROWS * row_bytes))
+        fitting = budget / row_bytes
+        self.room = height if fitting >= height else min(max(2 * int(fitting / 2), 256), height)
         """The rows that can be held."""
         self.codes = np.empty((count, self.room, width), np.uint16)
         self.chroma = np.empty((count, colours, (self.room + 1) // 2, (width + 1) // 2), np.int16)
@@ -36,47 +43,92 @@ class Volume:
         """For each layer, the value of code 0 and of one step of a code."""
         self.brightest = np.empty(count)
         """The highest value in any of each layer's frames."""
-        every = -(-self.shape[0] * width // SAMPLE_PIXELS)
-        strips = np.arange(self.shape[0]) // SAMPLE_ROWS
-        self._sampled = np.flatnonzero(strips % every == min(every, strips[-1]) // 2)
-        self.sample = np.empty((count, len(self._sampled), width), np.uint16)
+        every, tops = -(-height * width // SAMPLE_PIXELS), range(0, height, SAMPLE_ROWS)
+        tops = tops[min(every, len(tops) - 1) // 2 :: every]
+        self._strips = [slice(top, min(top + SAMPLE_ROWS, height)) for top in tops]
+        sampled = sum(strip.stop - strip.start for strip in self._strips)
+        self.sample = np.empty((count, sampled, width), np.uint16)
         """Strips from all over the picture, for whatever is measured once for the stack."""
-        self.top = -self.room
-        """The first row that is held."""
-        self.hold(slice(0, self.room))
+        self.rows = slice(0, self.room)
+        """Those that are held."""
+        list(threaded(self._place_first, range(count)))
 
     def hold(self, rows: slice) -> None:
         """Make sure of some rows, which start on an even one, by reading the frames if need be."""
-        if not self.top <= rows.start <= rows.stop <= self.top + self.room:
-            self.top = rows.start
-            list(threaded(self._place, range(len(self._groups))))
-
-    def _place(self, layer: int) -> None:
-        total: list[np.ndarray] = []
-        brightest = -np.inf
-        for index, link in self._groups[layer].items():
-            grey, differences = reduced(self._frames.read(index), self._factor)
-            if self.kind != np.uint8:
-                brightest = max(brightest, float(grey.max()))
-            planes = [np.empty_like(plane) for plane in (grey, *differences)]
-            for n, (plane, out) in enumerate(zip((grey, *differences), planes, strict=True)):
-                resample(link, plane, self._factor * (2 if n else 1), out)
-            total = [*map(cv2.add, total, planes)] or planes
-        low, high = cv2.minMaxLoc(total[0])[:2]
-        unit = max(high - low, 1e-3 * abs(high), 1e-20) / CODES
-        for grey, out in (
-            (total[0][self.top : self.top + self.room], self.codes[layer]),
-            (total[0][self._sampled], self.sample[layer]),
-        ):
-            cv2.addWeighted(grey, 1 / unit, grey, 0, -low / unit, out[: len(grey)], cv2.CV_16U)
-        for plane, out in zip(total[1:], self.chroma[layer], strict=True):
-            held = plane[self.top // 2 :][: len(out)]
-            cv2.addWeighted(
-                held, 1 / (CHROMA_UNITS * unit), held, 0, 0, out[: len(held)], cv2.CV_16S
+        if not self.rows.start <= rows.start <= rows.stop <= self.rows.stop:
+            self.rows = rows
+            list(
+                threaded(
+                    lambda k: self._store(k, *self._mean(k, [rows])[0]), range(len(self.codes))
+                )
             )
-        self.scales[layer] = np.array([low, unit]) / len(self._groups[layer])
-        self.brightest[layer] = 255 if self.kind == np.uint8 else brightest
 
     def release(self) -> None:
         """Free the pixels, once the depth is found."""
         del self.codes, self.chroma, self.sample
+
+    def _place_first(self, layer: int) -> None:
+        """One reading of a layer's frames gives its scale, its first rows and its sample."""
+        ranges: list[np.ndarray] = []
+        others = [strip for strip in self._strips if strip.stop > self.room]
+        held, *rest = self._mean(layer, [self.rows, *others], ranges)
+        low, high, _ = np.mean(ranges, 0)
+        self.scales[layer] = low, max(high - low, 1e-3 * abs(high), 1e-20) / CODES
+        self.brightest[layer] = np.max(ranges, 0)[2]
+        self._store(layer, *held)
+        first = [held[0][0, strip] for strip in self._strips if strip.stop <= self.room]
+        self._encode(
+            layer, np.concatenate(first + [grey[0] for grey, _ in rest]), self.sample[layer]
+        )
+
+    def _mean(
+        self, layer: int, strips: list[slice], ranges: list[np.ndarray] | None = None
+    ) -> list[list[np.ndarray]]:
+        """The grey and the chroma of each strip. Each frame's `_range` is added to `ranges`."""
+        group = self._groups[layer]
+        means: list[list[np.ndarray]] = []
+        for index, link in group.items():
+            frame = self._frames.read(index)
+            if ranges is not None:
+                ranges.append(_range(frame, link))
+            placed = [self._placed(frame, link, rows, 1 / len(group)) for rows in strips]
+            means = [[*map(np.add, *both)] for both in zip(means, placed, strict=False)] or placed
+        return means
+
+    def _placed(self, frame: np.ndarray, link: Link, rows: slice, share: float) -> list[np.ndarray]:
+        """Some rows of the reference grid, from only as many of a frame's as they need."""
+        factor, mesh = self._factor, reduced_mesh(link, self.shape, self._factor)
+        shifts = mesh[..., 1] - np.linspace(-0.5, self.shape[0] - 0.5, len(mesh))[:, None]
+        top = int(np.clip(rows.start + shifts.min() - REACH, 0, self.shape[0] - 1)) // 2 * 2
+        bottom = max(int(rows.stop + shifts.max() + REACH), top + 2) // 2 * 2
+        grey, chroma = reduced(frame[top * factor : bottom * factor], factor)
+        placed = []
+        for planes, scale in (grey[None], 1), (chroma, 2):
+            shape = tuple(-(-side // scale) for side in self.shape)
+            first, count = rows.start // scale, -(-(rows.stop - rows.start) // scale)
+            mesh = (reduced_mesh(link, shape, factor * scale) - (0, top // scale, 0)) * (
+                1,
+                1,
+                share,
+            )
+            placed.append(np.empty((len(planes), count, shape[1]), np.float32))
+            sample_spline(planes, mesh, shape, (first, 0), len(planes), placed[-1])
+        return placed
+
+    def _store(self, layer: int, grey: np.ndarray, chroma: np.ndarray) -> None:
+        self._encode(layer, grey[0], self.codes[layer, : grey.shape[1]])
+        scale = 1 / (CHROMA_UNITS * self.scales[layer, 1])
+        for plane, out in zip(chroma, self.chroma[layer], strict=True):
+            cv2.addWeighted(plane, scale, plane, 0, 0, out[: len(plane)], cv2.CV_16S)
+
+    def _encode(self, layer: int, grey: np.ndarray, out: np.ndarray) -> None:
+        low, unit = self.scales[layer]
+        cv2.addWeighted(grey, 1 / unit, grey, 0, -low / unit, out, cv2.CV_16U)
+
+
+def _range(frame: np.ndarray, link: Link) -> np.ndarray:
+    """The least and the most that a frame can hold once it is placed, and its own highest value."""
+    light = np.atleast_3d(plain(frame))[..., : 3 if frame.ndim == 3 and frame.shape[2] >= 3 else 1]
+    ends = (0, 255) if frame.dtype == np.uint8 else (float(light.min()), float(light.max()))
+    placed = np.outer(ends, link.mesh(frame.shape[:2])[..., 2])
+    return np.array([placed.min(), placed.max(), ends[1]])

@@ -127,7 +127,9 @@ def capture(
             if not record_by_hand(opened, scan, frames, progress, on_frame, watchers, *ends):
                 return scan
         else:
-            live = LivePass(scan.planned, on_preview) if process or on_preview else None
+            live = (
+                LivePass(scan.planned, on_preview, keep=process) if process or on_preview else None
+            )
             recorder = held.enter_context(Recorder(opened, scan, [live.add] if live else []))
             if not recorder.take(progress, on_frame, cancel):
                 return scan

@@ -29,10 +29,10 @@ class _Cancelled(Exception):
 class LivePass:
     """The first pass of processing, run on frames as they arrive."""
 
-    def __init__(self, frames: int, on_preview: OnPreview | None) -> None:
+    def __init__(self, frames: int, on_preview: OnPreview | None, *, keep: bool = False) -> None:
         from focusrange.processing.intake.first_pass import FirstPass
 
-        self.first_pass, self._on_preview = FirstPass(frames=frames), on_preview
+        self.first_pass, self._on_preview = FirstPass(frames=frames, keep=keep), on_preview
 
     def add(self, position: float, image: np.ndarray) -> None:
         self.first_pass.add(position, image)

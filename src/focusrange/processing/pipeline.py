@@ -30,7 +30,7 @@ def reconstruct(
 ) -> Result:
     """`first_pass` holds whatever was done on the frames as they were captured. Unless `fused`,
     the reference frame stands in for the all-in-focus picture."""
-    clock, frames = Stopwatch(progress), FrameCache(stack)
+    clock, frames = Stopwatch(progress), FrameCache(stack, first_pass.whole if first_pass else None)
     with clock.stage("Reading"), frames.reading_ahead():
         # These imports run beside the decoding.
         import focusrange.processing.default  # noqa: F401

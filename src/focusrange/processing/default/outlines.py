@@ -98,7 +98,7 @@ def _price(
     off: Pixel, scale: Pixel, weight: Pixel, looks: Pixel, toll: float, unit: float
 ) -> float:
     away = off * off / (scale * scale)
-    return min(unit * (weight * (away / (away + 4.0) + toll) + looks), F(MOST_COST))
+    return min(unit * (weight * (away / (away + 4.0) + toll) + looks), float(MOST_COST))
 
 
 def _measured_islands(now: np.ndarray, before: np.ndarray, confidence: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, shrink
+from focusrange.processing.intake.frame_cache import all_fit
 from focusrange.processing.intake.reduction import GAMMA, as_light, reduced
 from focusrange.processing.intake.registration import Pair, Pyramid, pyramid, register
 
@@ -36,16 +37,19 @@ class ReducedFrame:
 class FirstPass:
     """Reduces each frame and registers it to its neighbours. Frames may come in any order."""
 
-    def __init__(self, align: bool = True, frames: int = 1) -> None:
-        """`frames` is about how many will come."""
+    def __init__(self, align: bool = True, frames: int = 1, *, keep: bool = False) -> None:
+        """`frames` is about how many will come. With `keep`, they are held whole for the second
+        pass, if all of them fit in its budget."""
         self.align = align
         self.frames: dict[float, ReducedFrame] = {}
+        self.whole: dict[float, np.ndarray] = {}
         self.shape = (0, 0)
         """That of the frames. The first frame sets this and the next two."""
         self.factor = 1
         """Frame pixels to a reduced pixel."""
         self.gamma = 1.0
         """The power of the stored values that is taken to be linear in light."""
+        self._keep, self._count = keep, frames
         self._most_pixels = min(REDUCED_PIXELS, REDUCED_VOXELS / frames)
         self._pairs: dict[tuple[float, float], Pair] = {}
         self._lock = Lock()
@@ -58,6 +62,8 @@ class FirstPass:
         kept = ReducedFrame(grey, pyramid(as_light(grey, self.gamma), self.factor))
         with self._lock:
             self.frames[position] = kept
+            if self._keep and all_fit(self._count, frame):
+                self.whole[position] = frame
             before = max((other for other in self.frames if other < position), default=None)
             after = min((other for other in self.frames if other > position), default=None)
         if before is not None:

@@ -14,10 +14,17 @@ from focusrange.processing.stack import Stack
 BUDGET_BYTES, FEW_BYTES = 640 * 2**20, 64 * 2**20
 
 
+def all_fit(count: int, frame: np.ndarray) -> bool:
+    """Whether so many frames like this one can be held."""
+    return count * frame.nbytes <= BUDGET_BYTES
+
+
 class FrameCache:
-    def __init__(self, stack: Stack) -> None:
-        self.stack = stack
-        self._held: dict[int, np.ndarray] = {}
+    def __init__(self, stack: Stack, captured: dict[float, np.ndarray] | None = None) -> None:
+        """It takes over the frames that were `captured`, by their positions."""
+        self.stack, captured = stack, captured or {}
+        places = enumerate(stack.positions or ())
+        self._held = {index: captured.pop(place) for index, place in places if place in captured}
         self._lock = Lock()
 
     def read(self, index: int) -> np.ndarray:
@@ -55,9 +62,6 @@ class FrameCache:
         )
         other._held = {k: self._held.pop(old) for k, old in enumerate(order) if old in self._held}
         return other
-
-    def has_room_for_all(self, frame: np.ndarray) -> bool:
-        return len(self.stack) * frame.nbytes <= BUDGET_BYTES
 
     def _budget(self, frame: np.ndarray) -> int:
         """A long stack needs the memory for its layers, and would be mostly read again anyway."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.frame_cache import FrameCache
+from focusrange.processing.intake.frame_cache import FrameCache, all_fit
 from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.reduction import plain, reduced
 from focusrange.processing.intake.resampling import reduced_mesh, sample_spline
@@ -31,7 +31,7 @@ class Volume:
         self.kind, count = like.dtype, len(groups)
         colours = 2 * (like.ndim == 3 and like.shape[2] >= 3)
         row_bytes = count * width * (2 + colours / 2)
-        if math.isfinite(budget) and frames.has_room_for_all(like):
+        if math.isfinite(budget) and all_fit(len(frames.stack), like):
             budget = min(budget, max(HELD_BYTES, HELD_ROWS * row_bytes))
         fitting = budget / row_bytes
         self.room = height if fitting >= height else min(max(2 * int(fitting / 2), 256), height)

@@ -233,8 +233,8 @@ class Job:
 
 
 def _loading_writers(progress: Progress, stage: str, done: int, total: int) -> None:
-    """Classifying runs in kernels and leaves Python idle, so that is the time for imports."""
-    if stage == "Classifying":
+    """Fusing runs in kernels and leaves Python idle, so that is the time for imports."""
+    if (stage, done) == ("Fusing", 1):
         submit(lambda: import_module("focusrange.io.results.store").load_writers())
     progress(stage, done, total)
 

@@ -80,7 +80,7 @@ def _fit(
 ) -> tuple[Quadric, float]:
     """A segment's quadric, and by how much four in five of its measured samples miss it at most."""
     pixels = np.flatnonzero(own)
-    pixels = pixels[:: 1 + 2 * (len(pixels) // 6000)]
+    pixels = pixels[:: 1 + 2 * (len(pixels) // 3000)]
     terms, at = quadric_terms(own.shape, pixels), np.divmod(pixels, own.shape[1])
     z, base = depth[at], (confidence[at] ** 3 + 1e-4) / (error[at] ** 2 + 0.01)
     weight = base

@@ -12,7 +12,7 @@ import numpy as np
 
 from focusrange.processing.imaging.compiled import Line, Map, kernel
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Box, Layers
 from focusrange.processing.intake.sampling import pools
 
@@ -94,8 +94,11 @@ def by_tiles(
     """Whole maps from those that `solve` gives for each box. Their last axes are the box's.
     Of each map, every few pixels are kept, by its stride."""
     side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
-    if layers.volume.room < layers.shape[0]:
-        side = min(side, layers.volume.room - 2 * MARGIN - ALIGNED)
+    if layers.volume.room < layers.shape[0]:  # whole rows of tiles should fill the strip
+        strip = layers.volume.room - 2 * MARGIN - ALIGNED
+        side = min(side, strip / max(round(strip / side), 1))
+    # The tiles of a very long stack are larger, and fewer of them run at once.
+    at_once = max(2, round(CORES * min(MOST_VOXELS / (len(layers) * side**2), 1) ** 2))
     spans = [
         [
             *pairwise(
@@ -132,6 +135,6 @@ def by_tiles(
             rows for rows in waiting if min(rows[1] + MARGIN, layers.shape[0]) <= top + volume.room
         ]
         volume.hold(slice(top, min(held[-1][1] + MARGIN, layers.shape[0])))
-        list(threaded(solve_within, product(held, spans[1])))
+        list(threaded(solve_within, product(held, spans[1]), min(at_once, CORES)))
         waiting = waiting[len(held) :]
     return maps

@@ -30,19 +30,21 @@ def submit(work: Callable[..., Value], *arguments: Any) -> Future[Value]:
     return _pool(os.getpid()).submit(work, *arguments)
 
 
-def threaded(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+def threaded(
+    work: Callable[[Item], Value], items: Iterable[Item], cores: int = CORES
+) -> Iterator[Value]:
     """`map` on every core, in order, running only a few items ahead of the caller."""
     pending: deque[Future[Value]] = deque()
-    cores = Semaphore(CORES)
+    idle = Semaphore(cores)
 
     def in_turn(item: Item) -> Value:
-        with cores:  # an item that waits for a core must not hold its memory meanwhile
+        with idle:  # an item that waits for a core must not hold its memory meanwhile
             return work(item)
 
     try:
         for item in items:
             pending.append(submit(in_turn, item))
-            if len(pending) > CORES:
+            if len(pending) > cores:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -11,7 +11,7 @@ from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.reduction import plain, reduced
 from focusrange.processing.intake.resampling import reduced_mesh, sample_spline
 
-BUDGET_BYTES = 800 * 2**20
+BUDGET_BYTES = 720 * 2**20
 HELD_BYTES, HELD_ROWS = 128 * 2**20, 640  # enough where the frames need not be read again
 REACH = 6  # rows, of the chroma's spline
 CODES = 2**16 - 1

@@ -28,6 +28,10 @@ from focusrange.processing.imaging.machine_code import ArrayKind, Kind, code_gen
 from focusrange.processing.imaging.threads import CORES
 
 MOST_WORKERS = 6  # each takes 300 MB
+LLVM_OPTIONS = (
+    "-hoist-runtime-checks=false",  # or two rows of one array seem to overlap
+    "-enable-load-pre=false",  # a pixel that is kept for the next one's sake stops vectorising
+)
 OPTIONS = {"fastmath": True, "error_model": "numpy"}
 
 
@@ -40,7 +44,8 @@ def main() -> None:
 def object_file(home: str, called: str, kinds: tuple[Kind, ...], outputs: int, name: str) -> bytes:
     """The kernel that is `called` so in the module `home`, as one C function of this `name`."""
     slicing.fix_index = lambda _, index, length: index  # a test for negatives stops vectorising
-    llvm.set_option("", "-hoist-runtime-checks=false")  # or two rows of one array seem to overlap
+    for option in LLVM_OPTIONS:
+        llvm.set_option("", option)
     function, machine = getattr(import_module(home), called).__wrapped__, code_generator()
     entry, signature = _entry(_for_numba(function), kinds, outputs)
     compiled = numba.cfunc(signature, **OPTIONS)(entry)

@@ -39,6 +39,14 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
         np.testing.assert_allclose(placing.piece(box).planes()[0], whole[box], atol=0.2)
 
 
+@pytest.mark.parametrize("shift", [-700, 700])
+def test_a_box_that_the_frame_never_saw_repeats_its_edge(shift):
+    plane = np.tile(np.float32([[10, 20]]).repeat(300, 1), (40, 1))
+    warp = np.array([[1, 0, shift], [0, 1, 0], [0, 0, 1.0]])
+    planes = Placing(plane[None], Link(warp, 1.0).mesh(plane.shape), 1).piece().planes()
+    np.testing.assert_allclose(planes, 10 if shift < 0 else 20, atol=1e-3)
+
+
 def test_the_cut_takes_each_pixel_from_the_frame_focused_nearest():
     depth = np.add.outer(np.arange(45), np.arange(100)).astype(np.float32) / 31
     depth[20, 70] = 0.1

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.fusion import fuse, registered_frame
-from focusrange.processing.fusion.tiling import Tiling
+from focusrange.processing.fusion import blend, fuse, registered_frame, stage, tiling
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.link import SAME, Link
@@ -133,8 +132,8 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
     lights = [render(planes, k, lambda z, k=k: (1 + 0.004 * (k - 5), 0)) for k in range(FRAMES)]
     taken, depth = intake(exposed(lights)), np.full(SHAPE, 8, np.float32)
     focus = {k: BLUR_PX * k for k in range(FRAMES)}
-    tiling = Tiling(depth, focus, taken.chain)
-    assert tiling.boxes(1) != [tiling.blocks]
+    tiles = tiling.Tiling(depth, focus, taken.chain)
+    assert tiles.boxes(1) != [tiles.blocks]
     tiled, whole = (
         fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
         for cells in (taken.chain.sharp, None)
@@ -147,3 +146,24 @@ def test_a_true_depth_map_gives_back_the_contrast_beside_an_outline():
     beside = (DEPTH == 8) & (cv2.erode(DEPTH, np.ones((11, 11))) < 8)
     informed, blind = (rms((fused(frames, depth) - true)[beside]) for depth in (DEPTH, 8))
     assert informed < 0.8 * blind
+
+
+def test_blocks_and_batches_leave_no_trace(monkeypatch):
+    random = np.random.default_rng(0)
+    texture = cv2.GaussianBlur(random.uniform(0, 255, (300, 400, 3)).astype("f4"), (0, 0), 0.8)
+    frames = [cv2.GaussianBlur(texture, (0, 0), 0.3 + abs(k - 2)) for k in range(5)]
+    shifted = {
+        k: Link(np.array([[1, 0, 0.3 * k], [0, 1, -0.2 * k], [0, 0, 1]]), 1) for k in range(5)
+    }
+    chain, depth = Chain(0, shifted, True, False), np.full((300, 400), 2, np.float32)
+
+    def picture():
+        cache = FrameCache(focusrange.open_stack(frames))
+        return fuse(cache, chain, depth, {k: 2.0 * k for k in range(5)})
+
+    whole = picture()
+    for module in (blend, tiling):
+        monkeypatch.setattr(module, "BLOCK", (128, 128))
+    monkeypatch.setattr(stage, "BATCH_BYTES", 1)
+    monkeypatch.setattr(tiling, "SHELVED_VOXELS", 1)
+    assert np.abs(picture() - whole).max() < 0.1

@@ -25,7 +25,7 @@ from focusrange.processing.intake.blur import FEWEST_GAPS
 F = np.float32
 FAVOURED_NOISE, FINE_GAP_PX = 7.0, 0.8  # fitted to faint walls near the end of a fine sweep
 NEGLIGIBLE = 0.06  # as a band's share in a pixel's depth
-RUN = 64  # pixels along a row, which mostly need the same few pairs
+RUN = 128  # pixels along a row, which mostly need the same few pairs
 
 Two = tuple[float, float]
 
@@ -141,52 +141,49 @@ def _regress(
     """Near an end of the sweep the reach shortens. Pairs on one side alone would turn any error in
     the rate into one in depth."""
     (short, long), (short_rate, long_rate), (detail_noise, favoured), (first, last) = terms
+    narrow, moment, signal = scratch(RUN, F), scratch(RUN, F), scratch(RUN, F)
+    rate, slopes, lever = scratch(RUN, F), scratch(RUN, F), scratch(RUN, F)
+    misfit, total = scratch(RUN, F), scratch(RUN, F)
     rows, width = depth.shape
-    narrow, moment, signal = scratch(width, F), scratch(width, F), scratch(width, F)
-    rate, slopes, lever = scratch(width, F), scratch(width, F), scratch(width, F)
-    misfit, total, spans = scratch(width, F), scratch(width, F), scratch((width // RUN + 1, 2), F)
+    count = min(RUN, width)
     for row in range(rows):
-        for x in range(width):
-            inside = min(max(min(depth[row, x] - first, last - depth[row, x]) / long, 0.0), 1.0)
-            reach = short + inside * (long - short)
-            narrow[x], rate[x] = (
-                1.0 / (reach * reach),
-                short_rate + inside * (long_rate - short_rate),
-            )
-            moment[x] = signal[x] = slopes[x] = misfit[x] = total[x] = lever[x] = 0.0
-        for left in range(0, width, RUN):
+        for start in range(0, width, RUN):
+            left = max(min(start, width - RUN), 0)  # the last run overlaps the one before it
             nearest, farthest, wanted = last, first, 0.0
-            for x in range(left, min(left + RUN, width)):
-                nearest, farthest = min(nearest, depth[row, x]), max(farthest, depth[row, x])
-                wanted = max(wanted, needed[row, x])
-            spans[left // RUN, 0] = nearest if wanted > NEGLIGIBLE else 1e30
-            spans[left // RUN, 1] = farthest
-        for k in range(len(pairs)):
-            middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
-            narrowness, reach = 1.0 / (least * least), max(least, long)
-            for left in range(0, width, RUN):
-                if middle + reach < spans[left // RUN, 0] or middle - reach > spans[left // RUN, 1]:
+            for n in range(count):
+                z, share = depth[row, left + n], needed[row, left + n]
+                nearest, farthest, wanted = min(nearest, z), max(farthest, z), max(wanted, share)
+                inside = min(max(min(z - first, last - z) / long, 0.0), 1.0)
+                reach = short + inside * (long - short)
+                narrow[n] = 1.0 / (reach * reach)
+                rate[n] = short_rate + inside * (long_rate - short_rate)
+                moment[n] = signal[n] = slopes[n] = misfit[n] = total[n] = lever[n] = 0.0
+            for k in range(len(pairs) if wanted > NEGLIGIBLE else 0):
+                middle, least, gap, share = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
+                if middle + max(least, long) < nearest or middle - max(least, long) > farthest:
                     continue
-                for x in range(left, min(left + RUN, width)):
+                narrowness = 1.0 / (least * least)
+                for n in range(count):
+                    x = left + n
                     laplacian, change = _pair(images, k, row, x)
                     seen = F(np.uint8(usable[k, row, x] & usable[k + 1, row, x]))
-                    away, slope = depth[row, x] - middle, rate[x] * gap
+                    away, slope = depth[row, x] - middle, rate[n] * gap
                     within = min(max(depth[row, x], first), last) - middle
-                    near = max(1.0 - within * within * min(narrowness, narrow[x]), 0.0)
+                    near = max(1.0 - within * within * min(narrowness, narrow[n]), 0.0)
                     weight, gain = near * near * near * share * seen, slope * laplacian
                     residual = change - away * gain
-                    moment[x] += weight * residual * gain
-                    lever[x] += weight * slope * slope * away
-                    signal[x] += weight * gain * gain
-                    slopes[x] += weight * slope * slope
-                    misfit[x] += weight * residual * residual
-                    total[x] += weight
-        for x in range(width):
-            # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward.
-            # Faint pixels are weighed by that Laplacian, which favours those with more noise.
-            noise = slopes[x] * detail_noise
-            real, faint = signal[x] - noise, noise / (signal[x] + noise + 1e-12)
-            unbiased = moment[x] + lever[x] * detail_noise * (1.0 + favoured * faint)
-            sums[0, row + 1, x + 1] = unbiased + real * depth[row, x]
-            sums[1, row + 1, x + 1], sums[2, row + 1, x + 1] = real, noise
-            sums[3, row + 1, x + 1] = misfit[x] / (total[x] + 1e-6)
+                    moment[n] += weight * residual * gain
+                    lever[n] += weight * slope * slope * away
+                    signal[n] += weight * gain * gain
+                    slopes[n] += weight * slope * slope
+                    misfit[n] += weight * residual * residual
+                    total[n] += weight
+            for n in range(count):
+                # Noise in the Laplacian pulls toward the pairs' middle, which at an end is inward.
+                # Faint pixels are weighed by that Laplacian, which favours those with more noise.
+                x, noise = left + n, slopes[n] * detail_noise
+                real, faint = signal[n] - noise, noise / (signal[n] + noise + 1e-12)
+                unbiased = moment[n] + lever[n] * detail_noise * (1.0 + favoured * faint)
+                sums[0, row + 1, x + 1] = unbiased + real * depth[row, x]
+                sums[1, row + 1, x + 1], sums[2, row + 1, x + 1] = real, noise
+                sums[3, row + 1, x + 1] = misfit[n] / (total[n] + 1e-6)

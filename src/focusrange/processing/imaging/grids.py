@@ -60,9 +60,9 @@ def _interpolate(values: Line, table: Map, out: Line) -> None:
     last, k = table.shape[1] - 1, 0
     for n in range(len(values)):
         value = min(max(values[n], table[0, 0]), table[0, last])
-        while value < table[0, k]:
+        while k > 0 and value < table[0, k]:
             k -= 1
-        while value > table[0, k + 1]:
+        while k + 1 < last and value > table[0, k + 1]:
             k += 1
         share = (value - table[0, k]) / max(table[0, k + 1] - table[0, k], 1e-30)
         out[n] = table[1, k] + share * (table[1, k + 1] - table[1, k])

@@ -101,7 +101,8 @@ def _compile(loops: list[Loop]) -> None:
         for loop in loops
     ]
     command = [sys.executable, "-P", "-m", f"{__package__}.compiler"]
-    settings = os.environ | {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    settings = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    settings |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(command, input=pickle.dumps(jobs), capture_output=True, env=settings)
     if done.returncode:
         raise RuntimeError(f"Compiling failed:\n{done.stderr.decode(errors='replace')}")

@@ -56,7 +56,8 @@ def sample_spline(
     """
     (top, left), columns = corner, planes.shape[2]
     knots = scratch((mesh.shape[1], 3), np.float64)
-    lines = scratch((len(planes), 3 * columns + 2 * VECTOR), np.float32)  # with room for the edges
+    rim = out.shape[2] + 2  # on both sides of a line, for its edge to repeat in
+    lines = scratch((len(planes), columns + 2 * rim), np.float32)
     for row in range(out.shape[1]):
         place = (top + row + 0.5) * (len(mesh) - 1) / shape[0]
         above = int(place)
@@ -64,8 +65,8 @@ def sample_spline(
             for n in range(3):
                 value = mesh[above, m, n]
                 knots[m, n] = value + (place - above) * (mesh[above + 1, m, n] - value)
-        _sample_down(planes, knots, lines)
-        _sample_across(lines, columns, knots, shape[1] / (len(knots) - 1), left, lit, row, out)
+        _sample_down(planes, knots, rim, lines)
+        _sample_across(lines, rim, knots, shape[1] / (len(knots) - 1), left, lit, row, out)
 
 
 def _spline(before: float, middle: float, after: float, share: Any) -> float:
@@ -74,7 +75,7 @@ def _spline(before: float, middle: float, after: float, share: Any) -> float:
     return middle + 0.5 * (rest * rest * (before - middle) + share * share * (after - middle))
 
 
-def _sample_down(planes: np.ndarray, knots: np.ndarray, lines: np.ndarray) -> None:
+def _sample_down(planes: np.ndarray, knots: np.ndarray, rim: int, lines: np.ndarray) -> None:
     last, columns, j = planes.shape[1] - 1, planes.shape[2], 0
     for m in range(len(knots) - 1):
         x0, y0, x1 = knots[m, 0], knots[m, 1], knots[m + 1, 0]
@@ -91,13 +92,13 @@ def _sample_down(planes: np.ndarray, knots: np.ndarray, lines: np.ndarray) -> No
                 for n in range(min((run + VECTOR - 1) & -VECTOR, columns - j)):
                     v, x = v0 + dv * np.float32(np.int32(n)), j + n
                     sample = _spline(planes[k, a, x], planes[k, b, x], planes[k, c, x], v)
-                    lines[k, columns + j + n] = sample
+                    lines[k, rim + j + n] = sample
             j += run
 
 
 def _sample_across(
     lines: np.ndarray,
-    columns: int,
+    rim: int,
     knots: np.ndarray,
     pitch: float,
     left: int,
@@ -105,7 +106,7 @@ def _sample_across(
     row: int,
     out: np.ndarray,
 ) -> None:
-    j, width = 0, out.shape[2]
+    j, width, end = 0, out.shape[2], lines.shape[1] - rim
     for m in range(len(knots) - 1):
         origin = m * pitch - 0.5 - left
         stop = min(int(np.ceil(origin + pitch)), width)
@@ -118,13 +119,13 @@ def _sample_across(
             u0, gain = np.float32(x - i), np.float32(knots[m, 2] + (j - origin) * rise)
             run = 1 + int(min((1 - u0 if slope > 1 else u0) * reach, stop - j - 1))
             count = min((run + VECTOR - 1) & -VECTOR, width - j)
-            first = max(min(columns + i - 1, lines.shape[1] - count - 2), 0)
+            first = max(min(rim + i - 1, lines.shape[1] - count - 2), 0)
             for k in range(len(lines)):
                 line, (g0, dg) = lines[k], (gain, np.float32(rise)) if k < lit else (1.0, 0.0)
-                for n in range(first, min(first + count + 2, columns)):
-                    line[n] = line[columns]
-                for n in range(max(first, 2 * columns), first + count + 2):
-                    line[n] = line[2 * columns - 1]
+                for n in range(first, min(first + count + 2, rim)):
+                    line[n] = line[rim]
+                for n in range(max(first, end), first + count + 2):
+                    line[n] = line[end - 1]
                 for n in range(count):
                     steps, at = np.float32(np.int32(n)), first + n
                     sample = _spline(line[at], line[at + 1], line[at + 2], u0 + du * steps)

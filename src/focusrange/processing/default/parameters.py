@@ -49,7 +49,7 @@ class Parameters(NamedTuple):
     """px: how far from the focus a pair of the fine band counts."""
     coarse_reach: float = 5.5
     """px: the same for the coarse band, whose detail lasts longer."""
-    efficiency: float = 0.3
+    efficiency: float = 0.45
     """The share of the ideal precision that a pixel is granted, as neighbours share their noise."""
     coarse_fading: float = 6.0
     """px²: the coarse band counts half where the fine band's variance is this."""
@@ -73,7 +73,7 @@ class Parameters(NamedTuple):
     """Gaps between classes: how far off a class may be, without that being a step or an outlier."""
     edge_step: float = 0.089
     """px: the rise from which a link along an edge is a step."""
-    open_step: float = 0.17
+    open_step: float = 0.11
     """Gaps between classes: the same off any edge."""
     textured_step: float = 1.0
     """px: the same in even texture, where a steep slope must not break into terraces."""

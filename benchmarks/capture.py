@@ -25,6 +25,7 @@ from focusrange.rig.simulator.drive import SimulatedDrive
 SIMULATOR = load_rig_file("simulator")
 STEP_S = 0.1
 EXPOSURE_S = 0.01
+SWEEPS = {"1": (16, (1152, 864), "≤ 0.5 s"), "5": (32, (2592, 1944), "≤ 2.5 s")}
 
 
 class SteppingDrive(SimulatedDrive):
@@ -84,13 +85,19 @@ def overhead(folder):
 
 def latency(folder):
     """Each run is a new process, as a command is. The first one may compile."""
-    runs = [[sys.executable, __file__, "--latency-of", folder / f"latency-{n}"] for n in range(4)]
-    seconds = [float(subprocess.check_output(run)) for run in runs][1:]
-    yield "Result of 16 frames of 1 MP, after the last frame", f"{median(seconds):.2f} s", "≤ 1 s"
+    for megapixels, (count, _, target) in SWEEPS.items():
+        command = [sys.executable, __file__, "--latency-of", megapixels]
+        runs = [subprocess.check_output([*command, folder / f"{megapixels}-{n}"]) for n in range(4)]
+        seconds = median(map(float, runs[1:]))
+        yield (
+            f"Result of {count} frames of {megapixels} MP, after the last",
+            f"{seconds:.2f} s",
+            target,
+        )
 
 
-def latency_of(folder):
-    rig, arrivals = replaying_rig(16, (1152, 864)), []
+def latency_of(megapixels, folder):
+    rig, arrivals = replaying_rig(*SWEEPS[megapixels][:2]), []
     capture(rig, folder, process=True, on_frame=lambda _: arrivals.append(time.perf_counter()))
     return time.perf_counter() - arrivals[-1]
 
@@ -155,6 +162,6 @@ def main(names):
 if __name__ == "__main__":
     tune_process()  # as the command does
     if sys.argv[1:2] == ["--latency-of"]:
-        print(latency_of(Path(sys.argv[2])))
+        print(latency_of(sys.argv[2], Path(sys.argv[3])))
     else:
         main(sys.argv[1:])

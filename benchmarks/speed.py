@@ -6,6 +6,7 @@ Times are of whole processes with every file written, so nothing else should be 
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -110,7 +111,7 @@ def other_work(scenes, out):
         *run(*FOCUSRANGE, "process", *rooms, "-o", out / "b"),
     )
     show("`focusrange demo`", *in_turns([*FOCUSRANGE, "demo"], runs=1)[0])
-    for frames, size in ((75, (2592, 1944)), (300, (1296, 972)), (300, (2592, 1944))):
+    for frames, size in ((30, (2592, 1944)), (300, (2592, 1944))):
         folder = long_sweep(out / f"{frames}-{size[0]}", frames, size)
         show(f"{frames} frames of {size[0] * size[1] / 1e6:.2g} MP", *run(*process(folder)))
 
@@ -124,6 +125,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--runs", type=int, default=RUNS, help="of each stack, after a first one")
     given = parser.parse_args()
+    compileall.compile_dir(Path(focusrange.__file__).parent, quiet=1)  # as pip does
     stacks = {n: scene(given.scenes, f"{n}-1") / "frames" for n in RENDERED if n in given.only}
     if given.data:
         stacks |= {name: given.data / "real" / name for name in PHOTOGRAPHED if name in given.only}

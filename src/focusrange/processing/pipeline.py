@@ -73,6 +73,7 @@ def reconstruct(
         del classes, merged
     with clock.stage("Fusing"):
         range_class = range_classes(layers, surfaces)
+        # It starts once the frames have made room for its maps.
         describing = cache(
             partial(submit, describe_scene, layers, surfaces, range_class, assessment)
         )

@@ -25,7 +25,7 @@ from focusrange.processing.default.messages import (
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.tiles import Chroma, Tile
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
-from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.imaging.grids import blurred, second_nearest, square
 
 F = np.float32
 LOW_CURVE = 0.3  # in units of its noise: a coarse curve this high has half a vote
@@ -99,21 +99,15 @@ def _jump_costs(
         for row in range(rows + 1):
             step, y = steps[row % 3], min(row, rows - 1)
             for x in range(width):
-                flanks = (
-                    image[y + 2, x] - image[y + 1, x] + image[y + 2, x + 2] - image[y + 1, x + 2]
-                )
-                rise = 0.25 * flanks + 0.5 * (image[y + 2, x + 1] - image[y + 1, x + 1])
-                step[x] = rise * rise
-                flanks = (
-                    image[y, x + 2] - image[y, x + 1] + image[y + 2, x + 2] - image[y + 2, x + 1]
-                )
-                rise = 0.25 * flanks + 0.5 * (image[y + 1, x + 2] - image[y + 1, x + 1])
-                sides[x + 1] = rise * rise
+                own, beside = image[y + 1, x + 1], image[y + 1, x + 2]
+                below, corner = image[y + 2, x + 1], image[y + 2, x + 2]
+                step[x] = _edge(image[y + 2, x] - image[y + 1, x], below - own, corner - beside)
+                above = image[y, x + 2] - image[y, x + 1]
+                sides[x + 1] = _edge(above, beside - own, corner - below)
             for channel in range(chroma.shape[1]):
-                for new in range(row + 1 if row else 0, row + 2):
-                    _doubled_row(
-                        chroma[k, channel], min(new, rows - 1), line, colours[channel, new % 2]
-                    )
+                half = chroma[k, channel]
+                for new in range(row + 1 if row else 0, row + 2):  # each row is doubled once
+                    _doubled_row(half, min(new, rows - 1), line, colours[channel, new % 2])
                 here, beneath = colours[channel, row % 2], colours[channel, (row + 1) % 2]
                 here[width] = here[width - 1]
                 for x in range(width):
@@ -126,6 +120,12 @@ def _jump_costs(
                 down[row - 1, k, x] = _jump_cost(before[x], edge[x], step[x], terms)
 
 
+def _edge(one: float, own: float, other: float) -> float:
+    """The square of a link's rise, averaged with those of the two links beside it."""
+    rise = 0.25 * (one + other) + 0.5 * own
+    return rise * rise
+
+
 def _jump_cost(before: float, edge: float, after: float, terms: tuple[float, ...]) -> np.int32:
     """Only what an edge has over its two flanks counts, so that outlines follow its crest."""
     flank_share, noise, most = terms
@@ -134,7 +134,7 @@ def _jump_cost(before: float, edge: float, after: float, terms: tuple[float, ...
 
 def _doubled_row(half: np.ndarray, row: int, line: np.ndarray, out: np.ndarray) -> None:
     """A row of a plane at twice its size, by linear interpolation."""
-    width, other = half.shape[1], min(max(row // 2 - 1 + 2 * (row % 2), 0), len(half) - 1)
+    width, other = half.shape[1], second_nearest(row, len(half))
     for x in range(width):
         line[x + 1] = 0.75 * half[row // 2, x] + 0.25 * half[other, x]
     line[0], line[width + 1] = line[1], line[width]

@@ -15,7 +15,7 @@ from focusrange.processing.default.relief import interpolate
 from focusrange.processing.default.tiles import Chroma, Tile, by_tiles, cut_tile
 from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
-from focusrange.processing.imaging.grids import blurred, fourth_power
+from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest
 from focusrange.processing.intake.layers import Box, Layers
 
 F = np.float32
@@ -82,18 +82,8 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
         looks, focus = _looks(pooled, classes), classes.focus.take(classes.layer)
-        return [
-            depth,
-            error,
-            confidence,
-            looks[1],
-            focus,
-            belief,
-            prominence,
-            window,
-            looks,
-            beyond,
-        ]
+        on_pixels = [depth, error, confidence, looks[1]]
+        return [*on_pixels, focus, belief, prominence, window, looks, beyond]
 
     return Estimate(*by_tiles(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 6))
 
@@ -134,20 +124,13 @@ def _looks(tile: Tile, classes: Classes) -> np.ndarray:
 @kernel
 def _in_own_layer(images: Maps, chroma: Chroma, layer: ClassMap, out: Maps) -> None:
     """The grey, and the chroma from the four nearest of its pixels."""
-    last_row, last_column = chroma.shape[2] - 1, chroma.shape[3] - 1
     for row in range(len(layer)):
         for x in range(layer.shape[1]):
             out[0, row, x] = images[layer[row, x], row + 1, x + 1]
-        i, other = row // 2, max(min(row // 2 - 1 + 2 * (row % 2), last_row), 0)
+        i, other = row // 2, second_nearest(row, chroma.shape[2])
         for channel in range(chroma.shape[1]):
             for x in range(layer.shape[1]):
-                k, j, beside = (
-                    layer[row, x],
-                    x >> 1,
-                    max(min((x - 1 >> 1) + (x & 1), last_column), 0),
-                )
-                own = 0.75 * chroma[k, channel, i, j] + 0.25 * chroma[k, channel, other, j]
-                side = (
-                    0.75 * chroma[k, channel, i, beside] + 0.25 * chroma[k, channel, other, beside]
-                )
+                half, beside = chroma[layer[row, x], channel], second_nearest(x, chroma.shape[3])
+                own = 0.75 * half[i, x >> 1] + 0.25 * half[other, x >> 1]
+                side = 0.75 * half[i, beside] + 0.25 * half[other, beside]
                 out[channel + 1, row, x] = 0.75 * own + 0.25 * side

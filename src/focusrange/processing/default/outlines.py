@@ -120,10 +120,8 @@ def _binned(looks: np.ndarray) -> np.ndarray:
 
 def _unlikeliness(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndarray:
     """−log of how often a segment shows each sample's looks, taking them as independent."""
-    mask, total = (
-        (typical if np.count_nonzero(typical) > 20 else own).view(np.uint8),
-        np.zeros(own.shape, F),
-    )
+    mask = (typical if np.count_nonzero(typical) > 20 else own).view(np.uint8)
+    total = np.zeros(own.shape, F)
     for plane in bins:
         counts = cv2.GaussianBlur(
             cv2.calcHist([plane], [0], mask, [256], [0, 256]).reshape(-1, 1), (1, 5), 0.7

@@ -96,9 +96,8 @@ def _take_states(
                     if unlike < least:
                         likest, least = (i, j), unlike
                 # Between two segments the smooth surface would mix them.
-                filled = (
-                    depth[y, x] if abs(depth[y, x] - surface[likest]) < 0.2 else surface[likest]
-                )
+                smooth, flat = depth[y, x], surface[likest]
+                filled = smooth if abs(smooth - flat) < 0.2 else flat
                 pull = share[likest] if share[likest] > LEAST_PULL else 0.0
                 depth[y, x] = seen_at[y, x] + pull * (filled - seen_at[y, x])
                 labels[y, x] = segments[likest]

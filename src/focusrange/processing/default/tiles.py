@@ -99,16 +99,7 @@ def by_tiles(
         side = min(side, strip / max(round(strip / side), 1))
     # The tiles of a very long stack are larger, and fewer of them run at once.
     at_once = max(2, round(CORES * min(MOST_VOXELS / (len(layers) * side**2), 1) ** 2))
-    spans = [
-        [
-            *pairwise(
-                [*(ALIGNED * round(length * n / count / ALIGNED) for n in range(count)), length]
-            )
-        ]
-        for length in layers.shape
-        for count in [math.ceil(length / side)]
-    ]
-
+    spans = [_spans(length, side) for length in layers.shape]
     maps: list[np.ndarray] = []
     placing = Lock()
 
@@ -138,3 +129,10 @@ def by_tiles(
         list(threaded(solve_within, product(held, spans[1]), min(at_once, CORES)))
         waiting = waiting[len(held) :]
     return maps
+
+
+def _spans(length: int, side: float) -> list[tuple[int, int]]:
+    """Equal parts of a length, none much longer than `side`."""
+    count = math.ceil(length / side)
+    starts = (ALIGNED * round(length * n / count / ALIGNED) for n in range(count))
+    return [*pairwise([*starts, length])]

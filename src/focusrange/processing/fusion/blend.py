@@ -61,10 +61,7 @@ class Blend:
 
         def add_finest(number: int) -> None:
             block, take = finest[number], cut.block(finest[number])
-            own, outer = (
-                halved_box(block),
-                halved_box(grown(block, 2 * MARGIN, self._sums[0].shape)),
-            )
+            own, outer = map(halved_box, (block, grown(block, 2 * MARGIN, cut.seen.shape)))
             for frame, rest in zip(frames, rests, strict=True):
                 planes = self._add_pieces(frame, frame.pieces.pop(number), block, outer, take)
                 _paste(self._add(1, frame, planes, outer, own), outer, own, rest)

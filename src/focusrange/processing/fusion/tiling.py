@@ -123,10 +123,8 @@ def _runs(tiles: np.ndarray, block: Box) -> list[Box]:
     own = own[:, : BLOCK[1] // wide]
     if np.count_nonzero(own) > MOST * own.size:
         return [block]
-    ends = np.argwhere(np.diff(own, prepend=False, append=False)) * TILE + (
-        rows.start,
-        columns.start,
-    )
+    ends = np.argwhere(np.diff(own, prepend=False, append=False)) * TILE
+    ends += rows.start, columns.start
     return [
         np.s_[top : min(top + tall, rows.stop), left : min(right, columns.stop)]
         for top, left, _, right in ends.reshape(-1, 4).tolist()

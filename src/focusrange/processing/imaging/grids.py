@@ -32,6 +32,11 @@ def enlarge(
     return np.ascontiguousarray(large[: shape[0], : shape[1]])
 
 
+def second_nearest(index: int, length: int) -> int:
+    """On a line half as long, the pixel that has a quarter share in linear interpolation."""
+    return max(min((index >> 1) - 1 + 2 * (index & 1), length - 1), 0)
+
+
 def enlarge_depth(
     depth: np.ndarray, factor: int, shape: tuple[int, ...], step: float
 ) -> np.ndarray:

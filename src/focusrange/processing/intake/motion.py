@@ -16,9 +16,8 @@ CLEAR = 4.0  # standard errors
 HARMLESS_PX = 0.1
 
 ONE, X, Y, XX, XY, YY = np.eye(6)
-FIELDS = np.array([[ONE, 0 * X, X, -Y, X, Y, XX, XY], [0 * X, ONE, Y, X, -Y, X, XY, YY]]).transpose(
-    2, 0, 1
-)
+ACROSS, DOWN = [ONE, 0 * X, X, -Y, X, Y, XX, XY], [0 * X, ONE, Y, X, -Y, X, XY, YY]
+FIELDS = np.array([ACROSS, DOWN]).transpose(2, 0, 1)
 """(6, 2, 8): each field's shift across and down, as a polynomial in the centred x and y."""
 
 Doubles = Annotated[np.ndarray, np.float64, 1]

@@ -28,11 +28,16 @@ def as_light(values: np.ndarray, gamma: float) -> np.ndarray:
     return light
 
 
+def measured_channels(frame: np.ndarray) -> np.ndarray:
+    """(rows, columns, 3 or 1): red, green and blue, or else the first channel."""
+    frame = np.atleast_3d(plain(frame))
+    return frame[..., : 3 if frame.shape[2] >= 3 else 1]
+
+
 def reduced(frame: np.ndarray, factor: int, colour: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The mean grey of each block and, on blocks twice as wide, red and blue less green.
-    There are none of those for a frame that is not in `colour`."""
-    frame = np.atleast_3d(plain(frame))
-    frame = np.ascontiguousarray(frame[..., : 3 if frame.shape[2] >= 3 else 1])
+    There are none of those for a grey frame, or unless `colour` is wanted."""
+    frame = np.ascontiguousarray(measured_channels(frame))
     rows, columns, channels = frame.shape
     grey = np.empty((-(-rows // factor), -(-columns // factor)), np.float32)
     halves = ((side + 1) // 2 for side in grey.shape)

@@ -8,7 +8,7 @@ import numpy as np
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.frame_cache import FrameCache, all_fit
 from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.reduction import plain, reduced
+from focusrange.processing.intake.reduction import measured_channels, reduced
 from focusrange.processing.intake.resampling import reduced_mesh, sample_spline
 
 BUDGET_BYTES = 720 * 2**20
@@ -57,15 +57,14 @@ class Volume:
         """Make sure of some rows, which start on an even one, by reading the frames if need be."""
         if not self.rows.start <= rows.start <= rows.stop <= self.rows.stop:
             self.rows = rows
-            list(
-                threaded(
-                    lambda k: self._store(k, *self._mean(k, [rows])[0]), range(len(self.codes))
-                )
-            )
+            list(threaded(self._place, range(len(self._groups))))
 
     def release(self) -> None:
         """Free the pixels, once the depth is found."""
         del self.codes, self.chroma, self.sample
+
+    def _place(self, layer: int) -> None:
+        self._store(layer, *self._mean(layer, [self.rows])[0])
 
     def _place_first(self, layer: int) -> None:
         """One reading of a layer's frames gives its scale, its first rows and its sample."""
@@ -76,10 +75,9 @@ class Volume:
         self.scales[layer] = low, max(high - low, 1e-3 * abs(high), 1e-20) / CODES
         self.brightest[layer] = np.max(ranges, 0)[2]
         self._store(layer, *held)
-        first = [held[0][0, strip] for strip in self._strips if strip.stop <= self.room]
-        self._encode(
-            layer, np.concatenate(first + [grey[0] for grey, _ in rest]), self.sample[layer]
-        )
+        sample = [held[0][0, strip] for strip in self._strips if strip.stop <= self.room]
+        sample += [grey[0] for grey, _ in rest]
+        self._encode(layer, np.concatenate(sample), self.sample[layer])
 
     def _mean(
         self, layer: int, strips: list[slice], ranges: list[np.ndarray] | None = None
@@ -106,11 +104,8 @@ class Volume:
         for planes, scale in (grey[None], 1), (chroma, 2):
             shape = tuple(-(-side // scale) for side in self.shape)
             first, count = rows.start // scale, -(-(rows.stop - rows.start) // scale)
-            mesh = (reduced_mesh(link, shape, factor * scale) - (0, top // scale, 0)) * (
-                1,
-                1,
-                share,
-            )
+            mesh = reduced_mesh(link, shape, factor * scale) - (0, top // scale, 0)
+            mesh[..., 2] *= share
             placed.append(np.empty((len(planes), count, shape[1]), np.float32))
             sample_spline(planes, mesh, shape, (first, 0), len(planes), placed[-1])
         return placed
@@ -128,7 +123,7 @@ class Volume:
 
 def _range(frame: np.ndarray, link: Link) -> np.ndarray:
     """The least and the most that a frame can hold once it is placed, and its own highest value."""
-    light = np.atleast_3d(plain(frame))[..., : 3 if frame.ndim == 3 and frame.shape[2] >= 3 else 1]
+    light = measured_channels(frame)
     ends = (0, 255) if frame.dtype == np.uint8 else (float(light.min()), float(light.max()))
     placed = np.outer(ends, link.mesh(frame.shape[:2])[..., 2])
     return np.array([placed.min(), placed.max(), ends[1]])

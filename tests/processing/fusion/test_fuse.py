@@ -165,5 +165,5 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
     for module in (blend, tiling):
         monkeypatch.setattr(module, "BLOCK", (128, 128))
     monkeypatch.setattr(stage, "BATCH_BYTES", 1)
-    monkeypatch.setattr(tiling, "SHELVED_VOXELS", 1)
+    monkeypatch.setattr(tiling, "SHELF_BYTES", 500_000)
     assert np.abs(picture() - whole).max() < 0.1

@@ -5,7 +5,6 @@ add to it. It is taken where the depth map or the first pass says that the frame
 Of the rest of the frame, a copy at half the size is enough.
 """
 
-import math
 from dataclasses import dataclass
 from threading import Lock
 
@@ -26,7 +25,7 @@ MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
 CELL = 16  # pixels, on which the depth's range is kept
 SHARP_PX = 3.0  # of blur, within which a frame has something to add, if only its noise to average
 MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
-SHELVED_VOXELS, SHELF_BYTES = 100_000_000, 40 * 2**20  # a smaller stack's pieces need no shelf
+SHELF_BYTES = 33 * 2**20  # the allocator returns a block to the system from this size up
 
 
 @dataclass(frozen=True)
@@ -53,14 +52,14 @@ class _Shelf:
     """Holds the pieces of one row of blocks side by side. The system takes back only large blocks
     of memory, and gives these to the sums as the pieces are used up."""
 
-    def __init__(self, room: int) -> None:
-        self._room, self._free, self._lock = room, np.empty(0, np.uint8), Lock()
+    def __init__(self) -> None:
+        self._free, self._lock = np.empty(0, np.uint8), Lock()
 
     def copy(self, part: np.ndarray) -> np.ndarray:
         size = part.nbytes + -part.nbytes % 64
         with self._lock:
             if size > len(self._free):
-                self._free = np.empty(max(size, self._room), np.uint8)
+                self._free = np.empty(max(size, SHELF_BYTES), np.uint8)
             own, self._free = self._free[: part.nbytes], self._free[size:]
         own = own.view(part.dtype).reshape(part.shape)
         own[:] = part
@@ -82,14 +81,15 @@ class Tiling:
 
     def start_batch(self) -> None:
         """Let go of the shelves, so that each lasts only as long as its pieces."""
-        large = math.prod(self._shape) * len(self._focus) > SHELVED_VOXELS
-        self._shelves = {block[0].start: _Shelf(SHELF_BYTES * large) for block in self.blocks}
+        self._shelves = {block[0].start: _Shelf() for block in self.blocks}
 
     def parts(self, index: int, frame: Placing) -> Parts:
         boxes = self.boxes(index)
 
         def piece(box: Box, block: Box) -> tuple[Box, Piece]:
             outer = grown(box, MARGIN * (1 + (box == block)), self._shape)
+            if frame.planes.nbytes < SHELF_BYTES:  # its pieces reuse the earlier frames' memory
+                return box, frame.piece(outer)
             return box, frame.piece(outer, self._shelves[block[0].start].copy)
 
         pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}

@@ -18,7 +18,7 @@ import cv2
 import msgspec
 import numpy as np
 import psutil
-from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PyQt5.QtCore import QCoreApplication, QEventLoop, QSettings, Qt, QTimer
 
 from focusrange import inspect, open_rig, save_result
 from focusrange.cli.tuning import tune_process
@@ -348,6 +348,7 @@ def memory(scans):
 
 
 def main():
+    QCoreApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # the windows share their shaders
     application = start_application()
     application.setQuitOnLastWindowClosed(False)
     benchmarks = {

@@ -13,7 +13,7 @@ HEAP_BYTES = 320 * 2**20
 def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
     gc.set_threshold(50_000)  # or it walks every module again and again as they are imported
-    sys.setswitchinterval(2e-4)  # or a kernel that ends waits 5 ms for the GIL
+    sys.setswitchinterval(2e-4)  # a kernel's end, or a call from Qt, waits so long for the GIL
     if sys.platform == "linux":
         _tune_heap(ctypes.CDLL(None))
 

@@ -70,8 +70,6 @@ def start_application() -> "QApplication":
     # Qt objects must die on this thread. The timer also lets Python run its signal handlers.
     application.collector = GarbageCollector(interval=0.25)
     gc.freeze()
-    # Each call from Qt into Python waits this long whenever a worker holds the interpreter.
-    sys.setswitchinterval(0.0002)
     return application
 
 

@@ -1,4 +1,4 @@
-"""The fitting loop that both networks share."""
+"""The fitting loop that the networks share."""
 
 import time
 from collections.abc import Callable

@@ -8,6 +8,15 @@ Box = tuple[slice, slice]
 BAND_ROWS = 256
 
 
+def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    """With a margin all round, as far as a picture of this shape reaches."""
+    rows, columns = (
+        slice(max(part.start - margin, 0), min(part.stop + margin, side))
+        for part, side in zip(box, shape[-2:], strict=True)
+    )
+    return rows, columns
+
+
 def bounding_boxes(labels: np.ndarray) -> dict[int, Box]:
     """The box of every label that occurs, from one pass over the runs along the rows."""
     height, width = labels.shape

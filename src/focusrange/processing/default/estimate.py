@@ -16,7 +16,8 @@ from focusrange.processing.default.tiles import Chroma, Tile, by_tiles, cut_tile
 from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest
-from focusrange.processing.intake.layers import Box, Layers
+from focusrange.processing.intake.layers import Layers
+from focusrange.processing.labels import Box
 
 F = np.float32
 MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it

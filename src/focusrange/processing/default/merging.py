@@ -63,13 +63,13 @@ def merge(
     supports = find_supports(depth, tolerance, measured, model)
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
-    for label, support in enumerate(supports, 1):
-        heights = np.where(measured, support.over(depth.shape) - depth, np.nan)
-        if backdrop.any() and _is_wall(heights, support, tolerance):
+    heights = np.array([support.over(depth.shape) - depth for support in supports])
+    for label, (support, above) in enumerate(zip(supports, heights, strict=True), 1):
+        if backdrop.any() and _is_wall(np.where(measured, above, np.nan), support, tolerance):
             segments[backdrop] = label  # nothing shows behind a wall: this is a blank part of it
     standing = np.minimum(samples.belief, 3 * samples.confidence)
     if supports:
-        away = np.array([np.abs(depth - support.over(depth.shape)) for support in supports])
+        away = np.abs(heights, out=heights)
         nearest = away.min(0)
         on = nearest < np.maximum(tolerance, np.minimum(2 * samples.error, 1) * ~measured)
         for label, own in reversed(list(enumerate(away, 1))):

@@ -19,7 +19,7 @@ from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import nearest_inside, pick, rises, square
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.imaging.threads import submit, threaded
-from focusrange.processing.labels import Box, bounding_boxes
+from focusrange.processing.labels import Box, bounding_boxes, grown
 from focusrange.processing.result import MEASURED
 
 F = np.float32
@@ -58,8 +58,8 @@ def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
         return price(label, whole, merged.supports[label - 1].over(shape), 0, 0)
 
     def of_object(label: int) -> tuple[Box, np.ndarray, np.ndarray]:
-        rows, columns = (slice(max(s.start - REACH, 0), s.stop + REACH) for s in boxes[label])
-        own = segments[box := (rows, columns)] == label
+        box = grown(boxes[label], REACH, segments.shape)
+        own = segments[box] == label
         inner = own & ~rim[box]
         source, distance = nearest_inside(inner if inner.any() else own)
         surface, slack = samples.depth[box].take(source), F(OBJECT_SLOPE) * distance

@@ -56,10 +56,8 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
             _link_variance(*link, roughness, texture.lone, tolerance)
             for link in zip(steps, slopes, steepness, classes.edges, strict=True)
         ]
-        supposed, (depth, precision) = (
-            depth,
-            smoothed(measured, weight, roughness, variances, slopes),
-        )
+        supposed = depth
+        depth, precision = smoothed(measured, weight, roughness, variances, slopes)
         if round_ < ROUNDS - 1:
             steps, tolerance = rises(depth), 0.0
             slopes, roughness = _slopes_and_roughness(steps, precision, slopes, roughness, model)

@@ -13,7 +13,8 @@ from focusrange.processing.default.estimate import Estimate, stride_for
 from focusrange.processing.default.merging import Merged, merge
 from focusrange.processing.default.tiles import by_tiles
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.intake.layers import Box, Layers
+from focusrange.processing.intake.layers import Layers
+from focusrange.processing.labels import Box
 from focusrange.processing.result import MEASURED
 
 F = np.float32

@@ -13,8 +13,9 @@ import numpy as np
 from focusrange.processing.imaging.compiled import Line, Map, kernel
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.imaging.threads import CORES, threaded
-from focusrange.processing.intake.layers import Box, Layers
+from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.sampling import pools
+from focusrange.processing.labels import Box, grown
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
@@ -104,10 +105,7 @@ def by_tiles(
     placing = Lock()
 
     def solve_within(ends: tuple[tuple[int, int], ...]) -> None:
-        rows, columns = (
-            slice(max(start - MARGIN, 0), min(stop + MARGIN, length))
-            for (start, stop), length in zip(ends, layers.shape, strict=True)
-        )
+        rows, columns = grown((slice(*ends[0]), slice(*ends[1])), MARGIN, layers.shape)
         parts = solve((rows, columns))
         with placing:
             for part, stride in zip(parts[len(maps) :], strides[len(maps) :], strict=True):

@@ -109,15 +109,6 @@ def halved_box(box: Box) -> Box:
     return halved(box[0]), halved(box[1])
 
 
-def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
-    """With a margin all round, as far as a picture of this shape reaches."""
-    rows, columns = (
-        slice(max(part.start - margin, 0), min(part.stop + margin, side))
-        for part, side in zip(box, shape[-2:], strict=True)
-    )
-    return rows, columns
-
-
 def within(box: Box, outer: Box) -> Box:
     """Where a box lies in an array that holds just the `outer` one."""
     rows, columns = (

@@ -12,7 +12,6 @@ import numpy as np
 from focusrange.processing.fusion.bands import (
     blocks,
     expand_row,
-    grown,
     halved_box,
     split_each,
     within,
@@ -25,7 +24,7 @@ from focusrange.processing.fusion.tiling import BLOCK, MARGIN, Parts
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box
+from focusrange.processing.labels import Box, grown
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.

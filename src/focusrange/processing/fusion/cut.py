@@ -6,11 +6,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import grown
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.labels import Box
+from focusrange.processing.labels import Box, grown
 
 FAR = 1e30
 RUN = 64  # pixels along a row, which are passed over if none is sharp

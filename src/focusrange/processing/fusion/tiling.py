@@ -11,13 +11,13 @@ from threading import Lock
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import blocks, grown
+from focusrange.processing.fusion.bands import blocks
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.fusion.placing import Piece, Placing
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.resampling import valid_box
-from focusrange.processing.labels import Box
+from focusrange.processing.labels import Box, grown
 
 TILE = 128, 64  # rows and columns
 BLOCK = 256, 1536  # whole tiles, which are blended together and then stay in the processor's cache

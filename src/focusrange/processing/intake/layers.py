@@ -20,12 +20,10 @@ from focusrange.processing.intake.resampling import valid_box
 from focusrange.processing.intake.sampling import pools, reduction_factor
 from focusrange.processing.intake.stage import Intake, take_in
 from focusrange.processing.intake.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
+from focusrange.processing.labels import Box
 from focusrange.processing.stack import Stack
 
 POOLED_PX = 0.3  # of blur: frames within this of each other share a layer
-
-Box = tuple[slice, slice]
-"""Rows and columns, each with a start and a stop."""
 
 
 @dataclass(frozen=True)

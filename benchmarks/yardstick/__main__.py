@@ -1,12 +1,14 @@
 """`python -m benchmarks.yardstick`"""
 
+import tomllib
 from pathlib import Path
 
 import click
 
 from . import scenes
-from .board import report
+from .board import report, report_family
 from .defocus_scores import defocus_scores
+from .photograph_scores import pooled, stack_cases
 from .picture_scores import best_detail, detail_scores
 from .scoring import means, process_and_score, show
 
@@ -28,8 +30,35 @@ def main() -> None:
 def board(folder: Path, families: tuple[str, ...], data: Path | None, fresh: int) -> None:
     """Score each family against its targets. Missing scenes are rendered into FOLDER."""
     possible = [name for name in scenes.FAMILIES if data or name not in scenes.PUBLIC]
-    met = [report(name, scenes.family(folder, name, data, fresh)) for name in families or possible]
+    chosen = families or possible
+    met = [report_family(name, scenes.family(folder, name, data, fresh)) for name in chosen]
     raise SystemExit(not all(met))
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--fresh", type=int, default=0, help="From 1 up: other instruments and parts.")
+@click.option("--ideal", is_flag=True, help="Take the instruments' faults away.")
+@click.option("--list", "listed", is_flag=True, help="Print every reading.")
+def gauges(folder: Path, fresh: int, ideal: bool, listed: bool) -> None:
+    """Score the ± and the verdicts through faulty microscopes, rendered into FOLDER."""
+    from .gauge_scores import gauge_scores, readings, stacks
+
+    rows = [row for stack in stacks(folder, fresh, ideal) for row in readings(*stack)]
+    if listed:
+        print(*rows, sep="\n")
+    raise SystemExit(not report("as sold", gauge_scores(rows)))
+
+
+@main.command()
+@click.argument("data", type=EXISTING)
+def photographs(data: Path) -> None:
+    """Score the photographed stacks of the public data in DATA against their labels."""
+    cases = []
+    for name, labels in tomllib.loads((data / "real/labels.toml").read_text("utf-8")).items():
+        cases.append(stack_cases(data / "real" / name, labels))
+        show(name, pooled(cases[-1:]))
+    raise SystemExit(not report("photographs", pooled(cases)))
 
 
 @main.command()

@@ -4,10 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+DID_NOT_PASS = 3  # the exit status after a verdict that is no pass
+
 
 def focusrange(*arguments: str | Path) -> str:
     """Run the command of this Python's installation, and return what it printed."""
-    return subprocess.check_output([sys.executable, "-m", "focusrange", *arguments], text=True)
+    command = [sys.executable, "-m", "focusrange", *arguments]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode != DID_NOT_PASS:
+        done.check_returncode()
+    return done.stdout
 
 
 def scale_options(scene: Path) -> list[str]:

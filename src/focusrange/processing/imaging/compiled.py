@@ -1,8 +1,8 @@
 """Hot loops that run as machine code, without the GIL.
 
-numba compiles them once, in another process (compiler.py), and the machine code is kept on disk
-(machine_code.py). A run that loads it never imports numba, which takes a third of a second. So that
-the code needs nothing from numba when it runs, a loop keeps to these rules:
+One source runs in two ways, which differ only in rounding. The reference path is plain numba
+(reference.py). The accelerator (machine_code.py) makes faster code, and loads it without importing
+numba. So that its code needs nothing from numba when it runs, a loop keeps to these rules:
 
 - Its arguments are C-contiguous arrays, numbers and tuples, and their annotations say which.
 - An array that it writes overlaps no other argument, and no index is negative. That lets whole
@@ -14,11 +14,13 @@ the code needs nothing from numba when it runs, a loop keeps to these rules:
 
 from collections.abc import Callable, Iterator
 from functools import wraps
+from operator import index
 from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 
-from focusrange.processing.imaging.machine_code import ArrayKind, Kind, Loop, expect, loaded
+from focusrange.processing.imaging import machine_code
+from focusrange.processing.imaging.loops import ArrayKind, Kind, Loop
 
 # An array's annotation gives its usual type and its dimensions. Other types compile on demand.
 Line = Annotated[np.ndarray, np.float32, 1]
@@ -50,14 +52,14 @@ def pointwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def scratch(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """`np.empty` for a kernel, on its stack: so a few rows at most, and never within a loop."""
+    """`np.empty` for a kernel: a few rows, and never within a loop."""
     return np.empty(shape, dtype)
 
 
 def _caller(function: Any, outputs: int) -> Callable[..., None]:
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     usual = tuple(map(_kind, hints + [Pixel] * outputs))
-    expect(Loop(function, usual, outputs))
+    machine_code.expect(Loop(function, usual, outputs))
     loops: dict[tuple[np.dtype, ...], Callable[..., None]] = {}
 
     def call(*arguments: Any) -> None:
@@ -65,10 +67,18 @@ def _caller(function: Any, outputs: int) -> Callable[..., None]:
         types: list[np.dtype] = []
         _flatten(arguments, usual, values, types)
         if (key := tuple(types)) not in loops:
-            loops[key] = loaded(Loop(function, _retyped(usual, iter(types)), outputs))
+            loops[key] = _loaded(Loop(function, _retyped(usual, iter(types)), outputs))
         loops[key](*values)
 
     return call
+
+
+def _loaded(loop: Loop) -> Callable[..., None]:
+    if accelerated := machine_code.loaded(loop):
+        return accelerated
+    from focusrange.processing.imaging import reference
+
+    return reference.loaded(loop)
 
 
 def _kind(hint: Any) -> Kind:
@@ -78,17 +88,17 @@ def _kind(hint: Any) -> Kind:
 
 
 def _flatten(arguments: Any, kinds: Any, values: list[Any], types: list[np.dtype]) -> None:
-    """Collect what the machine code takes in the arguments' place, and the arrays' types."""
+    """Collect the arguments with every tuple unpacked, and the arrays' types."""
     for given, kind in zip(arguments, kinds, strict=True):
         if type(kind) is ArrayKind:
             if given.ndim != kind.dimensions or not given.flags.c_contiguous:
                 raise TypeError(f"Expected a C-contiguous array of {kind.dimensions} dimensions.")
-            values += given.ctypes.data, *given.shape
+            values.append(given)
             types.append(given.dtype)
         elif type(kind) is tuple:
             _flatten(given, kind, values, types)
         else:
-            values.append(given)
+            values.append(float(given) if kind is float else index(given))
 
 
 def _retyped(kind: Any, types: Iterator[np.dtype]) -> Any:

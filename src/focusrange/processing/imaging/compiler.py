@@ -1,4 +1,4 @@
-"""From kernels to machine code that stands alone. compiled.py states a kernel's rules.
+"""The accelerator's compiler: from kernels to machine code that stands alone.
 
 machine_code.py runs this as a program. numba only translates here, with its own optimising off.
 LLVM then optimises each kernel whole, knowing that its arrays do not overlap.
@@ -7,47 +7,81 @@ LLVM then optimises each kernel whole, knowing that its arrays do not overlap.
 import pickle
 import re
 import sys
-from functools import cache, reduce
+from functools import reduce
 from importlib import import_module
-from multiprocessing import Pool
-from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.cpython import slicing
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from focusrange.processing.imaging.compiled import scratch
-from focusrange.processing.imaging.machine_code import ArrayKind, Kind, code_generator
-from focusrange.processing.imaging.threads import CORES
+from focusrange.processing.imaging.loops import ArrayKind, Kind, Loop, unpacked
+from focusrange.processing.imaging.machine_code import PROVEN_NUMBA, code_generator
+from focusrange.processing.imaging.translation import OPTIONS, calling, translator
 
-MOST_WORKERS = 6  # each takes 300 MB
 LLVM_OPTIONS = (
     "-hoist-runtime-checks=false",  # or two rows of one array seem to overlap
     "-enable-load-pre=false",  # a pixel that is kept for the next one's sake stops vectorising
 )
-OPTIONS = {"fastmath": True, "error_model": "numpy"}
+
+# In LLVM's assembly: scratch whose size varies, and what `_large_scratch_on_heap` puts for it.
+SCRATCH = re.compile(r"(?m)^ *(?P<name>%\S+) = alloca (?P<item>\w+), i64 (?P<count>%\S+), .*")
+AT_START = "\n  %held.{n} = alloca ptr\n  store ptr null, ptr %held.{n}"
+IN_ITS_PLACE = """
+  %end.{n} = getelementptr {item}, ptr null, i64 {count}
+  %bytes.{n} = ptrtoint ptr %end.{n} to i64
+  %heap.{n} = call ptr @on_heap_if_large(i64 %bytes.{n}, ptr %held.{n})
+  %stays.{n} = icmp eq ptr %heap.{n}, null
+  %stacked.{n} = select i1 %stays.{n}, i64 %bytes.{n}, i64 0
+  %stack.{n} = alloca i8, i64 %stacked.{n}, align 64
+  {name} = select i1 %stays.{n}, ptr %stack.{n}, ptr %heap.{n}
+"""
+AT_END = "  %used.{n} = load ptr, ptr %held.{n}\n  call void @free_memory(ptr %used.{n})\n"
+HELPERS = """
+declare ptr @take_memory(i64)
+declare void @free_memory(ptr)
+
+define internal ptr @on_heap_if_large(i64 %bytes, ptr %held) {
+  %large = icmp ugt i64 %bytes, 32768
+  br i1 %large, label %take, label %leave
+take:
+  %padded = add i64 %bytes, 63
+  %block = call ptr @take_memory(i64 %padded)
+  store ptr %block, ptr %held
+  %past = getelementptr i8, ptr %block, i64 63
+  %aligned = call ptr @llvm.ptrmask.p0.i64(ptr %past, i64 -64)
+  ret ptr %aligned
+leave:
+  ret ptr null
+}
+"""
 
 
 def main() -> None:
-    jobs = pickle.load(sys.stdin.buffer)
-    with Pool(min(CORES, MOST_WORKERS, len(jobs))) as workers:
-        pickle.dump(workers.starmap(object_file, jobs, chunksize=1), sys.stdout.buffer)
+    """Each job is answered by its object file, or by why there is none."""
+    answers: list[bytes | str] = []
+    for job in pickle.load(sys.stdin.buffer):
+        try:
+            answers.append(object_file(*job))
+        except Exception as error:
+            answers.append(str(error))
+    pickle.dump(answers, sys.stdout.buffer)
 
 
 def object_file(home: str, called: str, kinds: tuple[Kind, ...], outputs: int, name: str) -> bytes:
     """The kernel that is `called` so in the module `home`, as one C function of this `name`."""
+    if not numba.__version__.startswith(PROVEN_NUMBA):
+        raise RuntimeError(f"it is not proven with numba {numba.__version__}")
     slicing.fix_index = lambda _, index, length: index  # a test for negatives stops vectorising
     for option in LLVM_OPTIONS:
         llvm.set_option("", option)
     function, machine = getattr(import_module(home), called).__wrapped__, code_generator()
-    entry, signature = _entry(_for_numba(function), kinds, outputs)
+    entry, signature = _entry(Loop(function, kinds, outputs))
     compiled = numba.cfunc(signature, **OPTIONS)(entry)
     text = re.sub(
         rf'@"?{re.escape(compiled.native_name)}"?(\(.*)',
@@ -66,30 +100,24 @@ def object_file(home: str, called: str, kinds: tuple[Kind, ...], outputs: int, n
     passes.getModulePassManager().run(module, passes)
     calls = {part.name for part in module.functions if not part.name.startswith("llvm.")} - {name}
     if calls:
-        raise TypeError(f"{function.__name__} may allocate or raise: it calls {sorted(calls)}.")
-    return machine.emit_object(module)
+        raise TypeError(f"{function.__name__} may allocate or raise: it calls {sorted(calls)}")
+    return machine.emit_object(_large_scratch_on_heap(module))
 
 
-@cache
-def _for_numba(function: Any) -> Any:
-    """With float32 for its floats, and the same done to the functions that it calls."""
-
-    def translated(value: Any) -> Any:
-        if isinstance(value, FunctionType):
-            return _on_stack if value is scratch else _for_numba(value)
-        if type(value) is tuple:
-            return tuple(map(translated, value))
-        return np.float32(value) if isinstance(value, float) else value
-
-    code, known = function.__code__, function.__globals__
-    names = {name: translated(known[name]) for name in code.co_names if name in known}
-    copy = FunctionType(
-        code.replace(co_consts=translated(code.co_consts)), known | EXTREMES | names
-    )
-    return register_jitable(**OPTIONS, no_cfunc_wrapper=True)(copy)
+def _large_scratch_on_heap(module: Any) -> Any:
+    """A wide frame's rows would overflow a thread's stack. They move only after optimising, because
+    LLVM makes its best code for the stack. Small ones stay, since they would fragment the heap."""
+    text = str(module)
+    for n, found in enumerate(SCRATCH.finditer(text)):
+        text = re.sub(r"(?m)^define .*\n\S+:", r"\g<0>" + AT_START.format(n=n), text)
+        text = text.replace(found[0], IN_ITS_PLACE.format(n=n, **found.groupdict()))
+        text = text.replace("  ret ", AT_END.format(n=n) + "  ret ")
+    moved = llvm.parse_assembly(text + HELPERS)
+    moved.verify()
+    return moved
 
 
-def _entry(function: Any, kinds: Any, outputs: int) -> tuple[Any, Any]:
+def _entry(loop: Loop) -> tuple[Any, Any]:
     """A function of pointers and numbers that calls a kernel, and its signature."""
     taken: list[Any] = []
 
@@ -98,21 +126,15 @@ def _entry(function: Any, kinds: Any, outputs: int) -> tuple[Any, Any]:
         return f"p{len(taken) - 1}"
 
     def rebuilt(kind: Any) -> str:
-        if isinstance(kind, type):
+        if type(kind) is not ArrayKind:
             return take(types.float32 if kind is float else types.intp)
-        if isinstance(kind, ArrayKind):
-            pointer = take(types.CPointer(numba.from_dtype(kind.dtype)))
-            sides = rebuilt((int,) * kind.dimensions)
-            return f"{pointer}[n]" if outputs else f"carray({pointer}, {sides})"
-        return "(" + "".join(f"{rebuilt(item)}, " for item in kind) + ")"
+        pointer = take(types.CPointer(numba.from_dtype(kind.dtype)))
+        sides = "".join(f"{take(types.intp)}, " for _ in range(kind.dimensions))
+        return f"{pointer}[n]" if loop.outputs else f"carray({pointer}, ({sides}))"
 
-    given = [rebuilt(kind) for kind in kinds]
-    if outputs:  # the last number taken is the length of the last map
-        results, given = ", ".join(given[-outputs:]), given[:-outputs]
-        body = f"for n in range(p{len(taken) - 1}): {results} = function({', '.join(given)})"
-    else:
-        body = f"function({', '.join(given)})"
-    names = {"function": function, "carray": numba.carray}
+    given = [rebuilt(kind) for kind in unpacked(loop.kinds)]
+    body = calling(loop, given, f"p{len(taken) - 1}")  # the length of the last map
+    names = {"function": _for_numba(loop.function), "carray": numba.carray}
     exec(f"def entry({', '.join(f'p{n}' for n in range(len(taken)))}):\n {body}", names)
     return names["entry"], types.void(*taken)
 
@@ -157,7 +179,9 @@ def _extreme(name: str) -> Any:
     return extreme
 
 
-EXTREMES = {name: _extreme(name) for name in ("min", "max")}
+_for_numba = translator(
+    {"scratch": _on_stack, "min": _extreme("min"), "max": _extreme("max")}, no_cfunc_wrapper=True
+)
 
 if __name__ == "__main__":
     main()

@@ -102,7 +102,7 @@ def test_the_reference_path_runs_with_no_folder_to_write_in(tmp_path):
     [
         (PICK.replace("scratch(1,", "np.zeros(len(values),"), "pick may allocate or raise"),
         (PICK + "import os, sys\nif sys.argv != ['-c']: os.kill(os.getpid(), 9)", "no answer"),
-        (PICK + "import sys\nsys.executable = 'missing'", "missing"),
+        (PICK + "import sys\nsys.executable = 'missing'", " 2] "),  # no such file
     ],
     ids=["a kernel that allocates", "a killed compiler", "no Python to start"],
 )

@@ -6,6 +6,7 @@ LLVM then optimises each kernel whole, knowing that its arrays do not overlap.
 
 import pickle
 import re
+import signal
 import sys
 from functools import reduce
 from importlib import import_module
@@ -64,6 +65,7 @@ leave:
 
 def main() -> None:
     """Each job is answered by its object file, or by why there is none."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller gets Ctrl-C too, and decides
     answers: list[bytes | str] = []
     for job in pickle.load(sys.stdin.buffer):
         try:

@@ -99,6 +99,7 @@ def test_a_stage_that_contradicts_the_overlaps_is_overruled():
     results = [*map(Sample(grain(SIZE)).result, CORNERS)]
     whole = stitch_tiles(tiles_of(results, MIRRORED_STAGE[[3, 0, 8, 1, 5, 2, 7, 6, 4]]))
     assert len(whole.tiles) == 9 and np.ptp(origin(whole), axis=0).max() < 0.1
+    assert "contradict the stage's positions" in whole.warnings[0]
 
 
 def test_a_wrong_pixel_size_shows_against_the_stage():

@@ -13,18 +13,21 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.labels import Box
 from focusrange.processing.result import MEASURED
+from focusrange.processing.stitching.correlation import Views
 from focusrange.processing.stitching.tile import Pair, Tile, overlap
 
 REDUCED_SIDE = 256
+LEAST_REDUCED_SIDE = 64  # which a long strip keeps of its shorter side
 PROPOSALS = 4
 LEAST_PEAK = 5.5  # in standard deviations of all shifts' scores, of which chance reaches about 5
 LEAST_CORRELATION = 0.5
 CONTRADICTING = 0.25  # two textures that correlate less than this are not the same
-LEAST_OVERLAP_PX = 8
-LEAST_AREA_PX = 600  # in less, unrelated textures may correlate by chance
+LEAST_DETAIL_PX = 300  # one cell or speck gives up to about 240, and may resemble any other
 MOST_SIDE_PX = 1200  # of the part of an overlap that is compared
 SCREENED_SIDE_PX = 300  # a wide overlap is compared only if this much of it is no contradiction
+REPEAT_PX = 160  # how far around a match it is looked whether the sample repeats
 PATTERN = 3.5  # times the strength of the frequencies around it, which grain seldom reaches
 RIVAL_MISFIT = 2.0
 """A match is in doubt if another shift's misfit, 1 - correlation, is within this factor."""
@@ -34,18 +37,34 @@ class Match(NamedTuple):
     shift: np.ndarray
     correlation: float
     area_px: int
+    detail_px: float
+    """How much of that area carries the match."""
     certain: bool = True
     """False where another shift fits about as well, as on stripes or a grid."""
+    repeats: bool = False
+    """Whether two shifts would each convince, which shows that the sample repeats exactly."""
+
+    @property
+    def fits(self) -> bool:
+        return self.correlation >= LEAST_CORRELATION
 
     @property
     def holds(self) -> bool:
-        return self.certain and self.correlation >= LEAST_CORRELATION
+        return self.certain and self.fits
+
+    @property
+    def convinces(self) -> bool:
+        """Whether it rests on enough detail to place a tile with no word from a stage."""
+        return self.holds and self.detail_px >= LEAST_DETAIL_PX
+
+    def agrees(self, shift: np.ndarray, radius_px: float) -> bool:
+        return bool(np.abs(self.shift - shift).max() <= radius_px)
 
 
 class Matcher:
     def __init__(self, tiles: Sequence[Tile], shape: tuple[int, int]) -> None:
-        self._tiles, self._shape = tiles, shape
-        self._factor = max(1, -(-max(shape) // REDUCED_SIDE))
+        self._tiles, self.shape = tiles, shape
+        self._factor = max(1, min(-(-max(shape) // REDUCED_SIDE), min(shape) // LEAST_REDUCED_SIDE))
         reduced = list(threaded(self._reduced, tiles))
         self._size = reduced[0].shape
         self._padded = tuple(cv2.getOptimalDFTSize(2 * side) for side in self._size)
@@ -80,45 +99,51 @@ class Matcher:
             scores[np.ix_((row + around) % len(scores), (column + around) % scores.shape[1])] = 0
             shift = self._factor * np.array([self._shifts[0][row], self._shifts[1][column]])
             radius_px = self._factor + 2
-            wide = np.min(self._shape - np.abs(shift)) > 2 * SCREENED_SIDE_PX
-            if not (wide and self.contradicts(pair, shift, radius_px, SCREENED_SIDE_PX)):
-                found.append(self.compare(pair, shift, radius_px))
-        return _best([match for match in found if match])
+            wide = np.min(self.shape - np.abs(shift)) > 2 * SCREENED_SIDE_PX
+            screened = wide and self.contradicts(pair, shift, radius_px, SCREENED_SIDE_PX)
+            found.append(None if screened else self._closely(pair, shift, radius_px))
+        best = _best([match for match in found if match])
+        return self.unless_repeated(pair, best) if best and len(found) > 1 else best
+
+    def unless_repeated(self, pair: Pair, match: Match, radius_px: int = REPEAT_PX) -> Match:
+        """The match, in doubt if the sample repeats so that a shift farther off fits too."""
+        if not match.holds:
+            return match
+        # Where there is detail all over, a part of the overlap tells as much as the whole.
+        side_px = SCREENED_SIDE_PX if match.detail_px > match.area_px / 4 else MOST_SIDE_PX
+        views = self._views(pair, match.shift, radius_px, _without_patterns, side_px)
+        assert views
+        scores = views.correlations(radius_px)
+        # Views that are cut differently keep more of a pattern, which lowers the match's own score.
+        own, rival = scores[radius_px, radius_px], _next_peak(scores, radius_px, radius_px)
+        return match._replace(certain=rival < 0.85 * own and not _rivals(rival, match.correlation))
 
     def compare(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
         """The best match within a radius of a shift. None if the tiles share too little there."""
-        scores, area_px = self._scores(pair, shift, radius_px, _without_patterns)
-        if not area_px:
-            return None
-        rows, columns = (side // 2 for side in scores.shape)
-        row, column = np.unravel_index(scores.argmax(), scores.shape)
-        peak = float(scores[row, column])
-        found = np.add(np.rint(shift), (row - rows, column - columns))
-        if not (0 < row < 2 * rows and 0 < column < 2 * columns):  # the peak lies farther out
-            return Match(found, peak, area_px, certain=False)
-        fraction = _peak_offset(scores[row - 1 : row + 2, column - 1 : column + 2])
-        is_peak = scores == cv2.dilate(scores, np.ones((3, 3)))
-        is_peak[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = False
-        rival = float(scores[is_peak].max(initial=-1))
-        if fraction is None or _rivals(rival, peak):
-            return Match(found, peak, area_px, certain=False)
-        return Match(found + fraction, peak, area_px)
+        views = self._views(pair, shift, radius_px, _without_patterns)
+        match = _peak(views, shift, radius_px) if views else None
+        return self._closely(pair, match.shift, 2) if match and match.certain else match
 
     def contradicts(
         self, pair: Pair, shift: np.ndarray, radius_px: int, side_px: int = MOST_SIDE_PX
     ) -> bool:
         """Whether both tiles have texture where they would overlap, and it is not the same."""
-        boxes = overlap(self._shape, shift)
-        if boxes is None or any(
-            np.mean(
-                _middle(self._tiles[index].read().confidence[box], side_px)[::4, ::4] >= MEASURED
-            )
-            < 0.5
-            for index, box in zip(pair, boxes, strict=True)
-        ):
-            return False
-        scores, area_px = self._scores(pair, shift, radius_px, np.asarray, side_px)
-        return bool(area_px and scores.max() < CONTRADICTING)
+        return self.likeness(pair, shift, radius_px, side_px) < CONTRADICTING
+
+    def likeness(
+        self, pair: Pair, shift: np.ndarray, radius_px: int, side_px: int = MOST_SIDE_PX
+    ) -> float:
+        """The best correlation near a shift, patterns and all. NaN unless both have texture."""
+        boxes = overlap(self.shape, shift)
+        if boxes is None:
+            return np.nan
+        for index, box in zip(pair, boxes, strict=True):
+            confidence = self._tiles[index].read().confidence[_middle(box, side_px)]
+            if np.mean(confidence[::4, ::4] >= MEASURED) < 0.5:
+                return np.nan
+        views = self._views(pair, shift, radius_px, np.asarray, side_px)
+        best = float(views.correlations(radius_px).max()) if views else np.nan
+        return best if np.isfinite(best) else np.nan
 
     def _all_shifts(self, pair: Pair) -> tuple[np.ndarray, float]:
         """Phase correlation of the reduced pictures, and the standard deviation of its scores."""
@@ -126,29 +151,30 @@ class Matcher:
         scores = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT) * self._weights
         return scores, float(cv2.meanStdDev(scores)[1][0, 0])
 
-    def _scores(
+    def _closely(self, pair: Pair, shift: np.ndarray, radius_px: int) -> Match | None:
+        """More precise, since both views are cut alike and so pass the filters alike."""
+        views = self._views(pair, shift, 0, _without_patterns)
+        return _peak(views.inset(), shift, radius_px) if views else None
+
+    def _views(
         self,
         pair: Pair,
         shift: np.ndarray,
-        radius_px: int,
+        margin_px: int,
         prepare: Callable[[np.ndarray], np.ndarray],
         side_px: int = MOST_SIDE_PX,
-    ) -> tuple[np.ndarray, int]:
-        """The correlation at each whole shift around one, and the area compared: 0 if too small."""
-        boxes = overlap(self._shape, shift)
+    ) -> Views | None:
+        """The middle of an overlap, and as much of a margin around it as each tile shows."""
+        boxes = overlap(self.shape, shift)
         if boxes is None:
-            return np.zeros(0), 0
-        first, second = (
-            _detail(prepare(_grey(_middle(self._tiles[index].read().all_in_focus[box], side_px))))
-            for index, box in zip(pair, boxes, strict=True)
-        )
-        rows, columns = (
-            min(radius_px, (side - LEAST_OVERLAP_PX // 2) // 2) for side in first.shape
-        )
-        template = second[rows : -rows or None, columns : -columns or None]
-        if min(rows, columns) < 2 or template.size < LEAST_AREA_PX:
-            return np.zeros(0), 0
-        return cv2.matchTemplate(first, template, cv2.TM_CCORR_NORMED), template.size
+            return None
+        details, margins = [], []
+        for index, box in zip(pair, boxes, strict=True):
+            spans = _middle(box, side_px)
+            margins.append([min(span.start, margin_px) for span in spans])
+            grown = tuple(slice(max(0, s.start - margin_px), s.stop + margin_px) for s in spans)
+            details.append(_detail(prepare(_grey(self._tiles[index].read().all_in_focus[grown]))))
+        return Views(details[0], details[1], np.subtract(margins[0], margins[1]))
 
     def _reduced(self, tile: Tile) -> np.ndarray:
         grey = _grey(tile.read().all_in_focus)
@@ -167,13 +193,38 @@ class Matcher:
         return cv2.dft(padded)
 
 
+def _peak(views: Views, shift: np.ndarray, radius_px: int) -> Match | None:
+    """The best match within a radius of the shift at which the views were cut."""
+    scores = views.correlations(radius_px)
+    row, column = divmod(int(scores.argmax()), scores.shape[1])
+    peak, move = float(scores[row, column]), np.subtract((row, column), radius_px)
+    if np.isinf(peak):
+        return None
+    match = Match(np.rint(shift) + move, peak, *views.areas(move), certain=False)
+    top = np.pad(scores, 1, constant_values=-np.inf)[row : row + 3, column : column + 3]
+    if np.isinf(top).any():  # the peak lies farther out
+        return match
+    fraction = _peak_offset(top)
+    if fraction is None or _rivals(_next_peak(scores, row, column), peak):
+        return match
+    return match._replace(shift=match.shift + fraction, certain=True)
+
+
+def _next_peak(scores: np.ndarray, row: int, column: int) -> float:
+    """The highest peak other than the one at a place."""
+    is_peak = scores == cv2.dilate(scores, np.ones((3, 3)))
+    is_peak[max(0, row - 2) : row + 3, max(0, column - 2) : column + 3] = False
+    return float(scores[is_peak].max(initial=-1))
+
+
 def _best(matches: list[Match]) -> Match | None:
     if not matches:
         return None
     best, *others = sorted(matches, key=lambda match: -match.correlation)
-    apart = (other for other in others if np.abs(other.shift - best.shift).max() > 2)
-    in_doubt = any(_rivals(other.correlation, best.correlation) for other in apart)
-    return best._replace(certain=False) if in_doubt else best
+    apart = (other for other in others if not other.agrees(best.shift, 2))
+    rivals = [other for other in apart if _rivals(other.correlation, best.correlation)]
+    repeats = best.convinces and any(other.convinces for other in rivals)
+    return best._replace(certain=False, repeats=repeats) if rivals else best
 
 
 def _rivals(rival: float, correlation: float) -> bool:
@@ -191,9 +242,10 @@ def _peak_offset(scores: np.ndarray) -> np.ndarray | None:
     return np.clip(np.linalg.solve(curvature, slope), -1, 1) if weak > 0.02 * abs(strong) else None
 
 
-def _middle(picture: np.ndarray, side_px: int) -> np.ndarray:
-    top, left = (max(0, side - side_px) // 2 for side in picture.shape[:2])
-    return picture[top : top + side_px, left : left + side_px]
+def _middle(box: Box, side_px: int) -> Box:
+    cuts = (max(0, span.stop - span.start - side_px) // 2 for span in box)
+    rows, columns = (slice(s.start + cut, s.stop - cut) for s, cut in zip(box, cuts, strict=True))
+    return rows, columns
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:

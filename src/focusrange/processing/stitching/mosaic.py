@@ -15,7 +15,7 @@ from focusrange.processing.stitching.numbering import numbered_objects
 from focusrange.processing.stitching.placing import Placement, place
 from focusrange.processing.stitching.seams import Correction, even_light, level_depths
 from focusrange.processing.stitching.tile import Tile
-from focusrange.processing.stitching.warnings import stitching_warnings
+from focusrange.processing.stitching.warnings import stitching_doubts, warnings_of_the_tiles
 from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
@@ -58,6 +58,7 @@ def stitch_tiles(
         overview, focus_curves = _overview(canvas, axis, levels, span)
     planes = span[1] - span[0] + 1
     matched = placement.matched[order].tolist()
+    doubts = stitching_doubts(given, placement, order, levels, geometry)
     return Result(
         range_class=canvas.maps.range_class,
         confidence=canvas.maps.confidence,
@@ -74,7 +75,7 @@ def stitch_tiles(
         stages=[Stage("Tiles", "segments", overview)],
         focus_curves=focus_curves,
         warps=np.tile(np.eye(2, 3), (planes, 1, 1)),
-        warnings=stitching_warnings(given, placement, order, levels, geometry, axis.origin),
+        warnings=[one.sentence for one in doubts] + warnings_of_the_tiles(tiles, axis.origin),
         timings=clock.seconds,
         notes=first.notes,
         resolution_px=resolution_px,
@@ -98,7 +99,8 @@ def _reading_order(placement: Placement, tiles: Sequence[Tile]) -> list[int]:
     if len(placed) == 1 < len(tiles):
         raise InputError(
             f"Cannot place {', '.join(tile.source for tile in tiles)}: no two show the same detail "
-            "in just one way. Let neighbours overlap by a tenth or more, on texture."
+            "in just one way. Let neighbours overlap by a tenth or more, on texture. A pattern "
+            "that repeats needs the stage's true positions, and the true pixel size."
         )
     return placed[np.argsort(placement.corners[placed] @ (3.0, 1.0))].tolist()
 

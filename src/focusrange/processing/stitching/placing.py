@@ -1,9 +1,9 @@
 """Where each tile lies in X and Y, solved for all together.
 
-Matches join tiles into groups, the best first, unless the overlaps that a join implies say no.
-Where a stage noted its positions, the map from them to pixels is fitted to the matches. It then
-refutes false matches, and places the tiles that have none. A tile that most of its neighbours
-contradict is dropped. Least squares over all matches gives the corners.
+Where a stage noted its positions, they hold unless the pictures clearly contradict them, and the
+overlaps only refine them. Otherwise matches join tiles into groups, the best first, unless the
+overlaps that a join implies say no. A tile that most of its neighbours contradict is dropped.
+Least squares over all matches gives the corners.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,13 +14,16 @@ from itertools import compress
 import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.stitching.matching import LEAST_OVERLAP_PX, LEAST_PEAK, Match, Matcher
+from focusrange.processing.stitching.correlation import LEAST_OVERLAP_PX
+from focusrange.processing.stitching.matching import LEAST_PEAK, Match, Matcher
+from focusrange.processing.stitching.stage_map import fit_stage, stage_tolerance_px
 from focusrange.processing.stitching.tile import Pair, Tile, neighbours
 from focusrange.progress import Progress
 
 NEAREST_TILES = 4  # that are searched for a match first: the nearest, or else the most promising
-STAGE_TOLERANCE = 0.04  # of a tile's longer side: how far a stage may be off between two tiles
 AGREEMENT_PX = 2.0
+
+Matches = dict[Pair, Match]
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,21 @@ class Placement:
     corners: np.ndarray
     """(tiles, 2): the row and column of each tile's first pixel. NaN where it has no place."""
     matched: np.ndarray
-    """For each tile, whether its picture gave its place. Otherwise only the stage did."""
-    pixels_per_mm: float | None
-    """By the stage's own measure, where its positions fit."""
+    """For each tile, whether pictures tie it to the largest group. If not, the stage placed it."""
+    overruled: np.ndarray
+    """For each tile, whether the pictures put it elsewhere than the stage did."""
+    pixels_per_mm: float | None = None
+    """By the stage's own measure, where its positions were used."""
+    axes_assumed: bool = False
+    """Whether the pictures leave open how the stage's axes lie in them."""
 
 
 def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> Placement:
     matcher, count = Matcher(tiles, shape), len(tiles)
     stage = np.array([tile.stage_mm or (np.nan, np.nan) for tile in tiles])
-    matches: dict[Pair, Match] = {}
+    matches: Matches = {}
     tried: set[Pair] = set()
+    repeating: set[int] = set()
 
     def search(pairs: Iterable[Pair]) -> None:
         new = sorted(set(pairs) - tried)
@@ -45,46 +53,139 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
             progress("Matching tiles", done + 1, len(new))
             if match and match.holds:
                 matches[pair] = match
+            elif match and match.repeats:
+                repeating.update(pair)
         tried.update(new)
 
     @cache
     def contradicts(pair: Pair, shift: tuple[float, float]) -> bool:
         return matcher.contradicts(pair, np.array(shift), round(2 * AGREEMENT_PX) + 1)
 
-    to_pixels, tolerance_px = None, max(3.0, STAGE_TOLERANCE * max(shape))
-    if np.isfinite(stage).all() and np.ptp(stage, axis=0).any():
+    has_stage = bool(np.isfinite(stage).all() and np.ptp(stage, axis=0).any())
+    if has_stage:
         search(_nearest_pairs(stage))
-        to_pixels = _stage_map(stage, matches, tolerance_px)
-    if to_pixels is None:
-        expected, radius_px = np.full((count, 2), np.nan), 2 * AGREEMENT_PX
-        for likely in _likely_pairs(matcher, expected):
-            search(likely)
-            expected[:] = _largest_group(count, matches, contradicts, shape)
-    else:
-        expected, radius_px = stage @ to_pixels, tolerance_px
+        pixel_size_um = tiles[0].read().geometry.pixel_size_um
+        if fit := fit_stage(matcher, stage, sorted(tried), matches, pixel_size_um):
+            corners, tied, overruled = _on_the_stage(matcher, stage @ fit.to_pixels, matches)
+            return Placement(corners, tied & fit.certain, overruled, fit.scale, not fit.certain)
+    expected = np.full((count, 2), np.nan)
+    for likely in _likely_pairs(matcher, expected):
+        search(likely)
+        # On a sample that repeats, even a match with no rival may join one die to the next.
+        sure = {p: one for p, one in _convincing(matches).items() if repeating.isdisjoint(p)}
+        expected[:] = _largest_group(count, sure, contradicts, shape)
+    confirmed = _confirmed(matcher, expected, matches, 2 * AGREEMENT_PX)
+    corners, _ = _settled(matcher, expected, confirmed, 2 * AGREEMENT_PX)
+    return Placement(corners, np.full(count, True), np.full(count, has_stage))
 
-    def confirmed(pair: Pair) -> Match | None:
+
+def _on_the_stage(
+    matcher: Matcher, expected: np.ndarray, matches: Matches
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The corners, which tiles the pictures tie together, and for which they overrule the stage."""
+    count, tolerance_px = len(expected), stage_tolerance_px(matcher.shape)
+    confirmed = _confirmed(matcher, expected, matches, tolerance_px)
+    moves = np.zeros_like(expected)
+    if slips := _slips(matcher, expected, matches, ties := _ties(matcher, confirmed, matches)):
+        moves = _adjusted(expected, ties | slips) - expected
+        confirmed = _confirmed(matcher, expected + moves, matches, tolerance_px)
+    corners, used = _settled(matcher, expected + moves, confirmed, tolerance_px)
+    groups = _groups(count, _ties(matcher, used, matches))
+    sizes = np.bincount(groups)
+    tied = (groups == sizes.argmax()) & (sizes.max() > 1)
+    return corners, tied, np.abs(moves).max(1) > tolerance_px / 2
+
+
+def _ties(matcher: Matcher, confirmed: Matches, searched: Matches) -> Matches:
+    """Enough of the confirmed matches to connect the tiles that the pictures alone would.
+
+    One that was only looked for near the stage's place may be the next period of a pattern.
+    """
+    ties = {pair: one for pair, one in _convincing(confirmed).items() if one is searched.get(pair)}
+    count = 1 + max((second for _, second in confirmed), default=0)
+    groups = _groups(count, ties)
+    for (first, second), match in _convincing(confirmed).items():
+        if (
+            groups[first] != groups[second]
+            and matcher.unless_repeated((first, second), match).holds
+        ):
+            ties[first, second] = match
+            groups[groups == groups[second]] = groups[first]
+    return ties
+
+
+def _slips(matcher: Matcher, expected: np.ndarray, matches: Matches, ties: Matches) -> Matches:
+    """The matches that clearly contradict the stage, as after lost steps or a nudge.
+
+    No `ties` may connect their tiles. And either the stage's place shows another texture,
+    or a second match between the same groups of tiles finds the same error.
+    """
+    groups, tolerance_px = _groups(len(expected), ties), stage_tolerance_px(matcher.shape)
+    claims: dict[Pair, np.ndarray] = {}  # the error between two groups, and then those groups
+    for (first, second), match in _convincing(matches).items():
+        error = match.shift - expected[second] + expected[first]
+        if groups[first] != groups[second] and np.abs(error).max() > tolerance_px:
+            ends = groups[[first, second]]
+            claims[first, second] = np.r_[error * np.sign(ends[1] - ends[0]), np.sort(ends)]
+
+    def is_clear(pair: Pair) -> bool:
+        differences = np.abs(np.array([*claims.values()]) - claims[pair])
+        alike = (differences <= (tolerance_px, tolerance_px, 0, 0)).all(1)
+        shift = expected[pair[1]] - expected[pair[0]]
+        return alike.sum() > 1 or matcher.contradicts(pair, shift, round(tolerance_px) + 1)
+
+    return {pair: matches[pair] for pair in claims if is_clear(pair)}
+
+
+def _confirmed(
+    matcher: Matcher, expected: np.ndarray, matches: Matches, radius_px: float
+) -> Matches:
+    """The matches that hold within a radius of where the tiles are expected."""
+
+    def near(pair: Pair) -> Match | None:
         shift, match = expected[pair[1]] - expected[pair[0]], matches.get(pair)
-        if match and np.abs(match.shift - shift).max() <= radius_px:
+        if match and match.agrees(shift, radius_px):
             return match
-        return matcher.compare(pair, shift, round(radius_px) + 1)
+        match = matcher.compare(pair, shift, round(radius_px) + 1)
+        if match and not match.agrees(
+            shift, radius_px / 2
+        ):  # it may be a fine pattern's next period
+            return matcher.unless_repeated(pair, match, round(2 * radius_px))
+        return match
 
-    pairs = list(neighbours(expected, shape, LEAST_OVERLAP_PX / 2))
-    found = zip(pairs, threaded(confirmed, pairs), strict=True)
-    final = {pair: match for pair, match in found if match and match.holds}
+    pairs = list(neighbours(expected, matcher.shape, LEAST_OVERLAP_PX / 2))
+    found = zip(pairs, threaded(near, pairs), strict=True)
+    return {pair: match for pair, match in found if match and match.holds}
+
+
+def _settled(
+    matcher: Matcher, expected: np.ndarray, confirmed: Matches, radius_px: float
+) -> tuple[np.ndarray, Matches]:
+    """The corners, with NaN for the strays, and the matches that they rest on."""
 
     def contradicted(pair: Pair) -> bool:
         shift = expected[pair[1]] - expected[pair[0]]
-        return pair not in final and matcher.contradicts(pair, shift, round(radius_px) + 1)
+        return pair not in confirmed and matcher.contradicts(pair, shift, round(radius_px) + 1)
 
+    pairs = list(neighbours(expected, matcher.shape, LEAST_OVERLAP_PX / 2))
     conflicts = [*compress(pairs, threaded(contradicted, pairs))]
-    strays = _strays(count, [*final], conflicts)
-    final = {pair: match for pair, match in final.items() if not strays & {*pair}}
-    corners = _adjusted(expected, final).copy()
+    strays = _strays(len(expected), [*confirmed], conflicts)
+    used = {pair: match for pair, match in confirmed.items() if not strays & {*pair}}
+    corners = _adjusted(expected, used).copy()
     corners[[*strays]] = np.nan
-    matched = np.isin(np.arange(count), [*final]) | (to_pixels is None)
-    scale = None if to_pixels is None else float(np.sqrt(abs(np.linalg.det(to_pixels))))
-    return Placement(corners, matched, scale)
+    return corners, used
+
+
+def _convincing(matches: Matches) -> Matches:
+    return {pair: match for pair, match in matches.items() if match.convinces}
+
+
+def _groups(count: int, pairs: Iterable[Pair]) -> np.ndarray:
+    """A number for each tile, which all the tiles share that pairs connect."""
+    groups = np.arange(count)
+    for first, second in pairs:
+        groups[groups == groups[second]] = groups[first]
+    return groups
 
 
 def _nearest_pairs(stage: np.ndarray) -> Iterable[Pair]:
@@ -118,42 +219,9 @@ def _likely_pairs(matcher: Matcher, corners: np.ndarray) -> Iterator[list[Pair]]
         partners *= 2
 
 
-def _stage_map(
-    stage: np.ndarray, matches: dict[Pair, Match], tolerance_px: float
-) -> np.ndarray | None:
-    """The 2 × 2 matrix from the stage's positions to rows and columns, if most matches fit one.
-
-    Each match proposes a turn and a scale, with a mirror and without.
-    """
-    if not matches:
-        return None
-    moves = np.array([stage[second] - stage[first] for first, second in matches])
-    shifts = np.array([match.shift for match in matches.values()])
-    proposals = [
-        np.linalg.solve([move, (-move[1], move[0])], [shift, (-hand * shift[1], hand * shift[0])])
-        for move, shift in zip(moves[:200], shifts, strict=False)
-        for hand in (1, -1)
-        if move.any()
-    ]
-    fits = [np.abs(moves @ one - shifts).max(1) <= tolerance_px for one in proposals]
-    votes = [int(fit.sum()) for fit in fits]
-    if 3 * max(votes, default=0) < 2 * len(matches):
-        return None
-    best, fit = proposals[np.argmax(votes)], fits[np.argmax(votes)]
-    # Matches along one line leave the mirror open, which matters if any tile lies off that line.
-    tied = (one for one, vote in zip(proposals, votes, strict=True) if vote == max(votes))
-    mirrored = [one for one in tied if np.linalg.det(one) * np.linalg.det(best) < 0]
-    spread = stage - stage.mean(0)
-    across = np.linalg.svd(spread)[2][1]
-    if mirrored and 2 * np.abs(spread @ across).max() * np.hypot(*across @ best) > tolerance_px:
-        return None
-    # Across such a line, `rcond` keeps the proposal.
-    return best + np.linalg.lstsq(moves[fit], shifts[fit] - moves[fit] @ best, rcond=0.02)[0]
-
-
 def _largest_group(
     count: int,
-    matches: dict[Pair, Match],
+    matches: Matches,
     contradicts: Callable[[Pair, tuple[float, float]], bool],
     shape: tuple[int, int],
 ) -> np.ndarray:
@@ -165,7 +233,7 @@ def _largest_group(
 
     def vote(pair: Pair, trial: np.ndarray) -> int:
         shift, match = trial[pair[1]] - trial[pair[0]], matches.get(pair)
-        if match and np.abs(match.shift - shift).max() <= 2 * AGREEMENT_PX:
+        if match and match.agrees(shift, 2 * AGREEMENT_PX):
             return 1
         return -contradicts(pair, tuple(np.rint(shift)))
 
@@ -200,10 +268,10 @@ def _strays(count: int, agreeing: list[Pair], conflicting: list[Pair]) -> set[in
         strays.add(int(balance.argmin()))
 
 
-def _adjusted(expected: np.ndarray, matches: dict[Pair, Match]) -> np.ndarray:
+def _adjusted(expected: np.ndarray, matches: Matches) -> np.ndarray:
     """Least squares on the matches. It drops those that the rest contradict, the worst first.
 
-    A faint pull toward `expected` holds whatever the matches leave free.
+    Each group of matched tiles stays where most of its tiles are expected.
     """
     start = np.nan_to_num(expected)
     while matches:
@@ -211,7 +279,7 @@ def _adjusted(expected: np.ndarray, matches: dict[Pair, Match]) -> np.ndarray:
         errors = (
             np.array([match.shift for match in matches.values()]) - start[second] + start[first]
         )
-        weights = np.array([match.area_px * match.correlation**2 for match in matches.values()])
+        weights = np.array([match.detail_px * match.correlation**2 for match in matches.values()])
         weights /= weights.mean()
         normal, pull = 1e-7 * np.eye(len(start)), np.zeros(start.shape)
         for one, other, sign in ((first, second, -1), (second, first, 1)):
@@ -221,6 +289,9 @@ def _adjusted(expected: np.ndarray, matches: dict[Pair, Match]) -> np.ndarray:
         moves = np.linalg.solve(normal, pull)
         misfits = np.abs(moves[second] - moves[first] - errors).max(1)
         if misfits.max() <= max(AGREEMENT_PX / 2, 4 * float(np.median(misfits))):
+            groups = _groups(len(start), matches)
+            for group in np.unique(groups):
+                moves[groups == group] -= np.median(moves[groups == group], 0)
             return expected + moves
         del matches[[*matches][misfits.argmax()]]
     return expected

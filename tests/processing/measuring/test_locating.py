@@ -42,6 +42,33 @@ def test_another_piece_is_found_by_its_shape(shift, turn):
     assert missed_by(locate(template, found), shift, turn) < 0.5
 
 
+def hub(teeth=0, keyway=False):
+    def shape(x, y):
+        radius, angle = np.hypot(x - 119.5, y - 119.5), np.arctan2(y - 119.5, x - 119.5)
+        inside = radius < 62 + 8 * np.cos(teeth * angle)
+        return 10.0 * (inside & ~(keyway & (x > 172) & (abs(y - 119.5) < 8)))
+
+    return shape
+
+
+@pytest.mark.parametrize(
+    ("shape", "turn", "smallest"),
+    [
+        (hub(), 0, 0),
+        (hub(), 70, 0),
+        (hub(12), 101, 11),
+        (hub(4), 2, 2),
+        (hub(keyway=True), 140, 140),
+    ],
+    ids=["round", "round and turned", "a gear", "four lobes", "round with a keyway"],
+)
+def test_a_symmetric_part_takes_the_smallest_turn_that_fits(shape, turn, smallest):
+    template = Appearance.of_result(placed(shape=shape))
+    for seed in (1, 2, 3):
+        found = Appearance.of_result(placed((14, -9), turn, seed, shape))
+        assert missed_by(locate(template, found), (14, -9), smallest) < 1.5
+
+
 def test_a_picture_alone_will_do():
     first, second = placed(shade=8), placed((20, 12), -40, 1, shade=8)
     template = Appearance.of(first.all_in_focus, None, first.geometry)

@@ -3,10 +3,13 @@
 Two parts of one design share their shape but not their grain, so the relief is matched as well as
 the picture. Both are band-passed, which takes out tilt and uneven light. Every turn is tried on a
 small copy by cross-correlation, and the best few are refined by maximising it (ECC).
+Of the fits that only chance tells apart, as on a symmetric part, the one that turns least is taken.
 """
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -15,7 +18,7 @@ from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import fit_within, sample
-from focusrange.processing.measuring.fitting import least_squares
+from focusrange.processing.measuring.fitting import MAD_TO_SIGMA, least_squares
 from focusrange.processing.measuring.patch import reduced_depth
 from focusrange.processing.recipe import Box, corners
 from focusrange.processing.result import Result
@@ -28,7 +31,10 @@ WIDEST_DETAIL = 1 / 24  # of the picture's side, as a Gaussian's σ
 LEAST_RELIEF = 0.08  # in frame steps. A flatter template is matched by its picture alone
 LEAST_LIKENESS = {"relief": 0.75, "picture": 0.6}
 LEAST_OVERLAP = 0.4
-TIE = 0.01  # of two fits this alike, as on a symmetric part, the one that turns less is taken
+TIE, TIE_SIGMAS = 0.01, 3.0
+"""Two fits are alike within this floor, plus so many times what two grains share by chance."""
+ROUNDNESS_PROBES = (0, 7, 17, 29)  # of the TURNS. Only a round part fits at all of these
+MARK_SIGMAS = 5.0  # by which a keyway or a mark lifts one turn of a round part above the others
 
 Maps = dict[str, np.ndarray]
 
@@ -81,11 +87,19 @@ def locate(template: Appearance, found: Appearance, box: Box | None = None) -> n
     Only what lies in `box` is matched. Raises InputError if the part is another one.
     """
     search, choice, detail = (_Pair(template, found, box, side) for side in SIDES)
-    fits = [choice.refined(motion) for motion in search.candidates()]
-    scores = [choice.score(motion) for motion in fits]
-    best = [fit for fit, score in zip(fits, scores, strict=True) if score >= max(scores) - TIE]
-    motion = max(best, key=lambda fit: fit[0, 0])
-    name = "relief" if "relief" in choice.template else "picture"
+    peaks, by_turn = search.best_shifts()
+    motion = choice.least_turned([choice.refined(by_turn[n]) for n in _candidate_turns(peaks)])
+    name, model = choice.leading, cv2.MOTION_EUCLIDEAN
+    # A round part's turns differ only by its flaws, which are what the best fit leaves too.
+    least = 1 - TIE - 2.5 * (1 - choice.likeness(motion)[name])
+    shifted = partial(choice.refined, model=cv2.MOTION_TRANSLATION)
+    probes = (choice.likeness(shifted(by_turn[n]))[name] for n in ROUNDNESS_PROBES)
+    if all(likeness >= max(least, LEAST_LIKENESS[name]) for likeness in probes):
+        fits = [*map(shifted, by_turn)]
+        if marked := choice.outstanding(fits):
+            motion = choice.least_turned([*map(choice.refined, marked)], floor=0)
+        else:  # nothing holds the turn, which would drift with the grain
+            motion, model = fits[0], cv2.MOTION_TRANSLATION
     likeness = choice.likeness(motion)[name]
     if likeness < LEAST_LIKENESS[name]:
         raise InputError(
@@ -93,10 +107,18 @@ def locate(template: Appearance, found: Appearance, box: Box | None = None) -> n
             f"{max(likeness, 0):.0%}, and {LEAST_LIKENESS[name]:.0%} is needed. Check the part, "
             "and that it lies in view at the same magnification."
         )
-    (cos, _), (sin, _) = (motion := detail.refined(motion))[:2, :2]
+    (cos, _), (sin, _) = (motion := detail.refined(motion, model))[:2, :2]
     middle = np.array([template.shape[1] / 2, template.shape[0] / 2, 1])
     turn = np.array([[cos, -sin], [sin, cos]]) / math.hypot(cos, sin)
     return np.column_stack([turn, motion[:2] @ middle - turn @ middle[:2]])
+
+
+def _candidate_turns(peaks: list[float]) -> set[int]:
+    """The best few, the smallest each way, and no turn, as far as they come near the best."""
+    least = min(0.7 * max(peaks), max(peaks))
+    tops = [n for n in range(TURNS) if peaks[n] >= max(peaks[n - 1], peaks[(n + 1) % TURNS], least)]
+    best = sorted(tops, key=lambda n: -peaks[n])[:CANDIDATES]
+    return {n for n in (*best, tops[0], tops[-1], 0) if peaks[n] >= least}
 
 
 class _Pair:
@@ -115,14 +137,15 @@ class _Pair:
         inside = self.mask.view(bool)
         if "relief" in self.template and self.template["relief"][inside].std() < LEAST_RELIEF:
             del self.template["relief"]
+        self.leading = "relief" if "relief" in self.template else "picture"
         for name, values in self.template.items():
             # Soft clipping keeps one glint or one deep pore from outweighing the rest.
             for maps, own in ((self.template, values[inside]), (self.found, self.found[name])):
                 typical = (values[inside] if name == "relief" else own).std()
                 maps[name] = np.tanh(maps[name] / (2 * typical or 1))
 
-    def candidates(self) -> list[np.ndarray]:
-        """The best shifts at the best turns, and with no turn."""
+    def best_shifts(self) -> tuple[list[float], list[np.ndarray]]:
+        """For each turn, the highest correlation and the motion that gives it."""
         template, found = self._stacked(self.template, self.mask), self._stacked(self.found, 1)
         side = cv2.getOptimalDFTSize(round(1.6 * max(*template.shape, *found.shape)))
         spectrum = cv2.dft(
@@ -140,11 +163,9 @@ class _Pair:
             motion[:, 2] += (shift - expected + side / 2) % side - side / 2 + expected
             peaks.append(peak)
             motions.append(self._in_pixels(motion))
-        tops = [n for n in range(TURNS) if peaks[n] >= max(peaks[n - 1], peaks[(n + 1) % TURNS])]
-        tops = sorted(tops, key=lambda n: -peaks[n])[:CANDIDATES]
-        return [motions[n] for n in {*tops, 0} if peaks[n] >= min(0.7 * max(peaks), max(peaks))]
+        return peaks, motions
 
-    def refined(self, motion: np.ndarray) -> np.ndarray:
+    def refined(self, motion: np.ndarray, model: int = cv2.MOTION_EUCLIDEAN) -> np.ndarray:
         """On whichever map is the more alike."""
         likeness = self.likeness(motion)
         name = max(likeness, key=lambda name: likeness[name])
@@ -155,17 +176,43 @@ class _Pair:
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 2e-4)
         rest = np.eye(2, 3, dtype=np.float32)
         try:
-            cv2.findTransformECC(self.found[name], moved, rest, cv2.MOTION_EUCLIDEAN, stop, mask, 1)
+            cv2.findTransformECC(self.found[name], moved, rest, model, stop, mask, 1)
         except cv2.error:  # it did not converge
             return motion
         return self._in_pixels(cv2.invertAffineTransform(rest) @ start)
 
-    def score(self, motion: np.ndarray) -> float:
-        likeness = self.likeness(motion)
-        return likeness.get("relief", likeness["picture"]) + likeness["picture"] / 4
+    def least_turned(self, fits: list[np.ndarray], floor: float = TIE) -> np.ndarray:
+        """Of the fits that are as good as the best: by the relief, and then by the picture."""
+        for name in reversed(self.template):
+            scores = [self.likeness(fit)[name] for fit in fits]
+            least = max(scores) - floor - TIE_SIGMAS * self._chance(fits[np.argmax(scores)], name)
+            fits = [fit for fit, score in zip(fits, scores, strict=True) if score >= least]
+        return max(fits, key=lambda fit: fit[0, 0])
+
+    def outstanding(self, fits: list[np.ndarray]) -> list[np.ndarray]:
+        """The fits at which a map is far more alike than at most."""
+        scores = np.array([[*self.likeness(fit).values()] for fit in fits])
+        excess = scores - np.median(scores, 0)
+        sigmas = MAD_TO_SIGMA * np.median(np.abs(excess), 0)
+        return [*compress(fits, (excess > MARK_SIGMAS * sigmas + TIE / 10).any(1))]
 
     def likeness(self, motion: np.ndarray) -> dict[str, float]:
-        """Each map's correlation, over the part of the template that is in view."""
+        """Each map's correlation."""
+        maps = self._compared(motion).items()
+        return dict.fromkeys(self.template, 0.0) | {
+            name: float(np.vdot(*two)) for name, two in maps
+        }
+
+    def _chance(self, motion: np.ndarray, name: str) -> float:
+        """The standard deviation of a correlation, from what the two parts do not share.
+
+        Each holds half the power P of their difference, so by Bartlett's formula it is √ΣP² / 2.
+        """
+        one, other = self._compared(motion).get(name, np.zeros((2, 1, 1)))
+        return float(np.linalg.norm(np.abs(np.fft.fft2(one - other, norm="ortho")) ** 2)) / 2
+
+    def _compared(self, motion: np.ndarray) -> dict[str, list[np.ndarray]]:
+        """The template's and the part's maps, of mean 0 and norm 1 over what is in view of both."""
 
         def fetched(values: np.ndarray) -> np.ndarray:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -175,12 +222,16 @@ class _Pair:
 
         seen = (fetched(np.ones_like(self.found["picture"])) > 0.99) & self.mask.view(bool)
         if seen.sum() < max(LEAST_OVERLAP * self.mask.sum(), 9):
-            return dict.fromkeys(self.template, 0.0)
-        likeness = {}
-        for name, values in self.template.items():
-            one, other = (v[seen] - v[seen].mean() for v in (values, fetched(self.found[name])))
-            likeness[name] = float(one @ other / (math.sqrt((one @ one) * (other @ other)) or 1))
-        return likeness
+            return {}
+
+        def normalised(values: np.ndarray) -> np.ndarray:
+            centred = (values - values[seen].mean()) * seen
+            return centred / (np.linalg.norm(centred) or 1)
+
+        return {
+            name: [normalised(values), normalised(fetched(self.found[name]))]
+            for name, values in self.template.items()
+        }
 
     def _stacked(self, maps: Maps, mask: np.ndarray | int) -> np.ndarray:
         """As one complex map: the real part of its correlation is the sum of both maps'."""

@@ -3,14 +3,13 @@
 import os
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from focusrange.calibration.model import FORMAT_VERSION, Calibration
 from focusrange.errors import InputError
 from focusrange.io.output_folder import check_output
 from focusrange.io.safe_writing import write_safely
-from focusrange.io.versioned import read_versioned
+from focusrange.io.versioned import json_bytes, read_versioned
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -46,4 +45,4 @@ def earlier_calibration(path: Path) -> Calibration | None:
 def write_calibration(calibration: Calibration, path: Path) -> None:
     """The earlier file stays whole until the new one is."""
     current = replace(calibration, format_version=FORMAT_VERSION)
-    write_safely(path, msgspec.json.format(msgspec.json.encode(current)) + b"\n")
+    write_safely(path, json_bytes(current))

@@ -1,7 +1,8 @@
-"""Reading the JSON files that carry a `format_version`."""
+"""Reading and writing the JSON files that carry a `format_version`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -31,3 +32,17 @@ def read_versioned(path: Path, layout: type[Stored], kind: str, newest: int, rem
         return msgspec.json.decode(text, type=layout)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is damaged, or is no {kind}: {error}. {remedy}") from None
+
+
+def json_bytes(stored: object, enc_hook: Callable[[Any], Any] | None = None) -> bytes:
+    """Indented. A name may hold bytes that are not Unicode, which JSON cannot: each becomes ?."""
+    plain = _valid(msgspec.to_builtins(stored, enc_hook=enc_hook))
+    return msgspec.json.format(msgspec.json.encode(plain)) + b"\n"
+
+
+def _valid(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_valid(key): _valid(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_valid, value)]
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -9,7 +9,7 @@ import msgspec
 
 from focusrange.errors import InputError
 from focusrange.io.safe_writing import write_safely
-from focusrange.io.versioned import read_versioned
+from focusrange.io.versioned import json_bytes, read_versioned
 from focusrange.processing.result import Result
 from focusrange.rig.scan import is_scan, open_scan
 
@@ -81,8 +81,7 @@ class Area:
         return f"{len(self.tiles)} of {len(self.manifest.tiles)} tiles are kept in {self.folder}."
 
     def save(self) -> None:
-        text = msgspec.json.format(msgspec.json.encode(self.manifest))
-        write_safely(self.folder / MANIFEST, text + b"\n")
+        write_safely(self.folder / MANIFEST, json_bytes(self.manifest))
 
 
 def is_area(path: str | os.PathLike[str]) -> bool:

@@ -18,7 +18,7 @@ import tifffile
 
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.safe_writing import locked, move, replacing
-from focusrange.io.versioned import read_versioned
+from focusrange.io.versioned import json_bytes, read_versioned
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.drives import manual
@@ -192,9 +192,9 @@ class Scan:
         self.save()
 
     def save(self) -> None:
-        text = msgspec.json.encode(self.manifest, enc_hook=np.generic.item)
+        text = json_bytes(self.manifest, np.generic.item)
         with self._writing(MANIFEST) as file:
-            file.write(msgspec.json.format(text) + b"\n")
+            file.write(text)
 
     def _sorted_name(self, index: int) -> str:
         return f"frames/frame_{index:0{3 if self.planned <= 1000 else 4}}.tif"

@@ -17,6 +17,11 @@ _QUANTITY = re.compile(rf"(\d[\d.,]* ?)?\b[aApP]\. ?[mM]\b|\d[\d.,]*[ -]?([ap]\.
 _PROPERTY = re.compile(r"\D*[^\s\d]\s*[:=,;\t]\s*[-+]?\d[\d.,]*[\s,;]*")
 _NO_UNITS = {"order", "sequence", "focus", "air", "water", "use", "total", "measured", "nominal"}
 _OTHER_UNITS = re.compile(r"km|yd|yards?|mils?|thou|dpt|diopt\w+|px|pixels?|steps|counts|pm")
+_LAST_WORD = re.compile(r"(?:[_,/(\[]|\b[ie]n |^(?=\S+m$))\s*([^\s_,/()\[\]]+)[)\]]?$")
+_FOREIGN_UNIT = re.compile(
+    r"(mill?[ií]|cent[ií]|micr[oó])?m[eèé]tr[eoiy]?s?|(?=.*[^\x00-\x7f])\D{1,4}"
+)
+"""In another language, or a µm that another code page has garbled."""
 
 
 def unit_of(path: Path, lines: Iterable[tuple[int, str]], heading: int = 0) -> str | None:
@@ -39,7 +44,7 @@ def unit_of(path: Path, lines: Iterable[tuple[int, str]], heading: int = 0) -> s
 
 def column_key(heading: str) -> str:
     """`Focus distance (cm) from lens` and `distance_mm` head the same column."""
-    words = re.findall(r"[^\W_]+", _BRACKETS.sub(" ", plain(heading)))
+    words = re.findall(r"[^\W_]+", _BRACKETS.sub(" ", _in_words(heading)))
     name = " ".join(word for word in words if word not in MM_PER_UNIT)
     name = re.sub(
         r"^((focus|object|target|measured|true) )*distances?( (from|to) .*)?$", "distance", name
@@ -47,9 +52,14 @@ def column_key(heading: str) -> str:
     return name.replace(" ", "")
 
 
+def _in_words(heading: str) -> str:
+    """`distanceCm` is two."""
+    return plain(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", heading))
+
+
 def _units_in(path: Path, number: int, line: str, is_heading: bool) -> list[str]:
     """A unit after a number belongs to that number, as in `Wall at 2 m`."""
-    text = plain(line).strip("#\"' \t,;|")
+    text = _in_words(line).strip("#\"' \t,;|")
     if _PROPERTY.fullmatch(text):  # such as `Focal length (mm): 35`
         return []
 
@@ -59,6 +69,9 @@ def _units_in(path: Path, number: int, line: str, is_heading: bool) -> list[str]
             "as in 'Distance (mm)'. It may be µm, mm, cm, m, in or ft."
         )
 
+    ending = _LAST_WORD.search(text) if is_heading else None
+    if ending and ending[1] not in MM_PER_UNIT and _FOREIGN_UNIT.fullmatch(ending[1]):
+        raise in_doubt(ending[1], "is no known unit")
     bracketed = _BRACKETS.findall(text)
     bare = _QUANTITY.sub(" 0 ", text)
     after_in = re.findall(rf"(?<![^\W_])in[ _]+({_WORD})\.?(?=$|[,;:.)]| (?:from|to)\b| \()", bare)

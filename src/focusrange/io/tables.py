@@ -15,6 +15,12 @@ from focusrange.io.text import read_text
 DELIMITERS = ",;\t|"
 _COUNTERS = ("frame", "index", "frameindex", "framenumber", "image", "no", "nr")
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average|avg)\b.{0,12}")
+_FILES = ("file", "filename", "name")
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")  # from pasted text
+_QUOTED_CELL = r'(?<![^,;\t|\n])"(?:[^"]|"")*+"(?=[,;\t|\n])'
+_ROW = re.compile(rf"(?:{_QUOTED_CELL}|.)*+\n")
+_SPREADSHEET_ERROR = re.compile(r'[\s"]*(#(N/?[AV]|[A-Z/0]+[!?]))[\s",;]*')
+_NO_VALUE = re.compile(r"nan|n/?a|null|none|\?+|(about|approx\w*|ca|[~≈<>])\.? ?\d.*|[ol]\d[\d.,]*")
 
 Line = tuple[int, str]
 
@@ -51,8 +57,10 @@ def read_distances(path: str | Path) -> list[float]:
     table = _find_table(path, lines, ["distance_mm"], may_be_list=True)
     if table is None:
         return lengths_mm(path, _list_cells(path, lines))
-    distances, frames = table.lengths_mm("distance_mm"), [c.text for c in table.cells["frame"]]
+    distances, labels = table.lengths_mm("distance_mm"), table.cells["frame"]
+    frames = [re.sub(r"[.,]0+$", "", label.text) for label in labels]
     if not frames or not all(map(str.isdecimal, frames)):
+        _check_order(path, labels)
         return distances
     if len(set(map(int, frames))) < len(frames):
         raise InputError(f"{path} lists a frame twice. Keep one row for each.")
@@ -60,12 +68,28 @@ def read_distances(path: str | Path) -> list[float]:
     return [distance for _, distance in sorted(zip(map(int, frames), distances, strict=True))]
 
 
+def _check_order(path: Path, names: list[Cell]) -> None:
+    """Rows that name the frames' files count in the order of the rows, so the two must agree."""
+    number = re.compile(r"(?:(?<=[_ =])-)?\d+(?:\.\d+)?")
+    if len({number.sub("", name.text) for name in names}) > 1:
+        return
+    for before, after in pairwise(names):
+        first, second = ([*map(float, number.findall(one.text))] for one in (before, after))
+        if second < first:
+            raise InputError(
+                f"{path}, line {after.line}: {after.text[:40]} follows {before.text[:40]}. "
+                "Sort the rows like the frames, or number them in a column frame."
+            )
+
+
 def _numbered_lines(path: str | Path) -> list[Line]:
-    """The lines that are not empty."""
-    lines = enumerate(read_text(path).split("\n"), 1)
-    return [
-        (number, line) for number, line in lines if not re.fullmatch(r'[\s,;|"#]*|```\w*', line)
-    ]
+    """The lines that are not empty. A quoted cell may run over several, which count as one."""
+    lines, number = [], 1
+    for row in _ROW.findall(_INVISIBLE.sub("", read_text(path))):
+        if not re.fullmatch(r'[\s,;|"#]*|```\w*\n', row):
+            lines.append((number, row[:-1].replace("\n", " ")))
+        number += row.count("\n")
+    return lines
 
 
 def _is_comment(line: str) -> bool:
@@ -79,7 +103,11 @@ def _list_cells(path: Path, lines: list[Line]) -> list[Cell]:
     heading = 0
     for number, line in lines:
         text, _, comment = line.partition("#")
-        text = text.strip(f"{DELIMITERS} \"'\xa0")
+        if error := _SPREADSHEET_ERROR.fullmatch(line):  # which is no comment
+            rows.append((number, error[1]))
+            continue
+        # A mark that no quote has opened stands for inches or feet.
+        text = re.sub(r"""^(["'])(.*?)\1?$""", r"\2", text.strip(f"{DELIMITERS} \xa0")).strip()
         notes += [(number, comment)] * bool(comment)
         if text and (rows or looks_like_length(text) or _is_mistyped_number(text)):
             rows.append((number, text))
@@ -98,7 +126,8 @@ def _list_cells(path: Path, lines: list[Line]) -> list[Cell]:
 def _is_mistyped_number(text: str) -> bool:
     """As against a title that starts with a digit, such as a date or `12 frames of a coin`."""
     is_date = re.match(r"\d{1,4}[-./]\d\d?[-./]\d{2,4}", text)
-    return text[:1].isdigit() and not is_date and len(text.split()) < 3
+    is_number = text[:1].isdigit() and not is_date and len(text.split()) < 3
+    return is_number or bool(_NO_VALUE.fullmatch(text.lower()))
 
 
 def _check_one_column(path: Path, rows: list[Line]) -> None:
@@ -141,7 +170,8 @@ def _heads_columns(line: str, headings: list[str], rows: list[list[str]]) -> boo
     is_sentence = len(named) == 2 and ", " in line and column_key(named[0]) == "distance"
     if is_sentence and all(cell.isdecimal() for row in rows for cell in row[1:]):
         return False
-    return len(named) > 1 and 2 * sum(len(row) > 1 for row in rows) > len(rows)
+    has_others = len(named) > 1 or not headings[0]  # pandas gives its index no name
+    return has_others and 2 * sum(len(row) > 1 for row in rows) > len(rows)
 
 
 def _read_rows(
@@ -155,7 +185,9 @@ def _read_rows(
     header_line, headings = header
     keys = [column_key(heading) for heading in headings]
     places = {column: keys.index(column_key(column)) for column in columns}
-    counter = next((place for place, key in enumerate(keys) if key in _COUNTERS), None)
+    counters = [keys.index(key) for key in (*_COUNTERS, *_FILES) if key in keys]
+    counter = next(iter(counters), None if headings[0] else 0)
+    unit_place = next((keys.index(key) for key in ("unit", "units") if key in keys), None)
     named = max(place for place, heading in enumerate(headings) if heading) + 1
     unit_rows = [(number, row) for number, row in rows if _names_units(row)]
     units = {
@@ -163,6 +195,7 @@ def _read_rows(
             path,
             [*notes, (header_line, headings[place])]
             + [(number, row[place]) for number, row in unit_rows if place < len(row)],
+            header_line,
         )
         for column, place in places.items()
         if column.endswith("_mm")
@@ -180,7 +213,9 @@ def _read_rows(
         for column, place in places.items():
             if place >= len(row) or not row[place]:
                 raise InputError(f"{path}, line {number}: no {column}. Fill or delete the row.")
-            cells[column].append(Cell(number, row[place], units.get(column)))
+            has_unit = column in units and unit_place is not None
+            text = " ".join([row[place], *(row[unit_place:][:1] if has_unit else [])]).strip()
+            cells[column].append(Cell(number, text, units.get(column)))
         if counter is not None:
             cells["frame"].append(Cell(number, row[counter] if counter < len(row) else ""))
     return Table(path, cells)

@@ -97,3 +97,5 @@ def _blaming(row: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{row}: {error}") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{row}: this locale cannot spell the name. Use a UTF-8 locale.") from None

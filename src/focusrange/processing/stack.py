@@ -29,6 +29,8 @@ class Stack:
     """Each frame's place in steps from the first, where frames are missing or unevenly spaced."""
     spacing_doubt: str | None = None
     """Why one step may not fit the frames, where their places cannot be told."""
+    step_conflict: str | None = None
+    """How a file's plane positions contradict its stated step. Then `step_mm` is None."""
     frame_error: float = 0.0
     """The standard error, in frames, that the source adds to every depth, as a video codec does."""
     near_first: bool | None = None
@@ -40,6 +42,8 @@ class Stack:
     """Which of `read_all`'s channels `read` gives. Empty where there is no `read_all`."""
     channel_names: Sequence[str] = ()
     """One for each of a microscope's channels. Empty for a grey or a colour picture."""
+    channel_warning: str | None = None
+    """The one of `warnings` that tells of unmeasured channels. Choosing a channel settles it."""
     stage_mm: tuple[float, float] | None = None
     """Where the XY stage stood, in its own axes, which may be mirrored against the picture's."""
     times_s: Sequence[float] | None = None

@@ -194,6 +194,92 @@ def test_imagexpress(tmp_path):
     assert holds_run(tmp_path, 2).channel_names == ("w1", "w2")
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_ndtiff_whose_positions_contradict_its_step(tmp_path):
+    ndstorage = pytest.importorskip("ndstorage")
+    run = ndstorage.NDTiffDataset(str(tmp_path), summary_metadata={"z-step_um": 2}, writable=True)
+    for z, frame in enumerate(GREY[0]):
+        run.put_image({"z": z}, frame, {"ZPositionUm": 5 * z})
+    run.finish()
+    assert (
+        "step of 2 µm, but its planes' Z positions lie 5 µm" in open_stack(tmp_path).step_conflict
+    )
+
+
+def test_planes_that_were_thinned_out_follow_their_positions(tmp_path):
+    for z, frame in zip(range(0, 15, 3), GREY[0], strict=True):
+        tags = [(51123, "s", 0, json.dumps({"ZPositionUm": 2 * z}), True)]
+        scale = {"spacing": 2, "unit": "um"}
+        tifffile.imwrite(tmp_path / f"z{z}.tif", frame, imagej=True, metadata=scale, extratags=tags)
+    assert (open_stack(tmp_path).step_mm, open_stack(tmp_path).warnings) == (0.006, [])
+
+
+@pytest.mark.filterwarnings("ignore")  # the writers leave files open
+@pytest.mark.parametrize("name", ["run.ome.tif", "run.ome.zarr"])
+def test_pymmcore_plus_with_a_list_of_planes(tmp_path, monkeypatch, name):
+    """Its files state a step of 1 µm then, and give the positions no unit."""
+    monkeypatch.setenv("PYMM_LOG_FILE", "0")
+    adapters = pytest.importorskip("mm_test_adapters").device_adapter_path()
+    useq = pytest.importorskip("useq")
+    core = pytest.importorskip("pymmcore_plus").CMMCorePlus(adapter_paths=[adapters])
+    core.loadSystemConfiguration(f"{adapters}/MMConfig_demo.cfg")
+    for axis in "XY":
+        core.setProperty("Camera", f"OnCameraCCD{axis}Size", 32)
+    places = [(0, 0, 10), (150, 0, 10)]
+    plan = useq.MDASequence(z_plan={"relative": [0, 3, 6, 12]}, stage_positions=places)
+    core.mda.run(plan, output=str(tmp_path / name))
+    core.unloadAllDevices()
+    (run,) = tmp_path.iterdir()
+    stacks = [open_stack(part) for part in stacks_in(run)]
+    for stack, x_mm in zip(stacks, (0, 0.15), strict=True):
+        assert 1000 * stack.step_mm * np.array(stack.planes) == pytest.approx([0, 3, 6, 12])
+        assert (stack.stage_mm[0], stack.warnings) == (pytest.approx(x_mm, abs=1e-4), [])
+    assert all(stacks_in(file) == [file] for file in run.glob("*.tif"))
+
+
+def test_yokogawa(tmp_path):
+    records = ['<bts:MeasurementRecord bts:Type="ERR">AF Error</bts:MeasurementRecord>']
+    for field, time, z, channel in np.ndindex(2, 2, 5, 2):
+        name = f"Day_t3_C2_D08_T000{time + 1}F00{field + 1}L01"
+        name += f"A0{channel + 1}Z0{z + 1}C0{channel + 1}.tif"
+        tifffile.imwrite(tmp_path / name, RUN[field, time, z, channel])
+        facts = f'bts:X="{1000 * field}" bts:Y="402.9" bts:Z="{2 * z - 3}" bts:Ch="{channel + 1}"'
+        records += [f'<bts:MeasurementRecord bts:Type="IMG" {facts}>{name}</bts:MeasurementRecord>']
+    tifffile.imwrite(tmp_path / "SC_BP445-45_20x v2_M01_CH01.tif", GREY[0, 0])
+    sizes = 'bts:HorizontalPixelDimension="0.5" bts:VerticalPixelDimension="0.5"'
+    channels = [f'<bts:MeasurementChannel bts:Ch="{channel}" {sizes} />' for channel in (1, 2)]
+    space = 'xmlns:bts="http://www.yokogawa.co.jp/BTS/BTSSchema/1.0"'
+    for file, lines in (("MeasurementData.mlf", records), ("MeasurementDetail.mrf", channels)):
+        (tmp_path / file).write_text(f"<bts:{file[:-4]} {space}>{''.join(lines)}</bts:{file[:-4]}>")
+    stack = holds_run(tmp_path, 2)
+    assert stack.channel_names == ("C01_A01", "C02_A02")
+    assert stack.source.endswith("t001_p001_D08_F002L01")
+
+
+@pytest.mark.parametrize(
+    ("index", "ending"),
+    [("Images/Index.idx.xml", "ch{}sk{}fk1fl1"), ("Index.xml", "ch0{}t0{}")],
+    ids=["the scale with each image", "the scale with each channel"],
+)
+def test_opera(tmp_path, index, ending):
+    (tmp_path / "Images").mkdir()
+    size = "".join(f'<ImageResolution{a} Unit="m">5E-07</ImageResolution{a}>' for a in "XY")
+    own, shared = (size, "") if "idx" in index else ("", size)
+    xml = "".join(f'<Entry ChannelID="{channel}">{shared}</Entry>' for channel in (1, 2))
+    xml = f'<Wells><Well><Image id="0101K1F1P1R1" /></Well></Wells><Maps><Map>{xml}</Map></Maps>'
+    for field, time, z, channel in np.ndindex(2, 2, 5, 2):
+        name = f"r01c01f0{field + 1}p0{z + 1}-{ending.format(channel + 1, time + 1)}.tiff"
+        tifffile.imwrite(tmp_path / "Images" / name, RUN[field, time, z, channel])
+        places = zip("XYZ", (field / 1000, 0, 2e-6 * z), strict=True)
+        place = "".join(f'<Position{a} Unit="m">{m}</Position{a}>' for a, m in places)
+        xml += f"<Image><URL>{name}</URL><ChannelID>{channel + 1}</ChannelID>{own}{place}</Image>"
+    parts = stacks_in(tmp_path / "Images")  # the names alone tell the stacks apart
+    assert np.array_equal(all_frames(open_stack(parts[1])), RUN[1, 0, :, 0])
+    space = 'xmlns="http://www.perkinelmer.com/PEHH/HarmonyV5"'
+    (tmp_path / index).write_text(f"<EvaluationInputData {space}>{xml}</EvaluationInputData>")
+    assert holds_run(tmp_path / "Images", 2).source.endswith("p001_r01c01f02")
+
+
 def test_keyence_with_its_unmarked_thumbnail(tmp_path):
     for z, frame in enumerate(GREY[0]):
         with tifffile.TiffWriter(tmp_path / f"Image_XY01_Z00{z}_CH1.tif") as tiff:

@@ -251,3 +251,26 @@ def test_a_compressed_tiff_is_read_only_when_whole(tmp_path, options):
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(InputError, match="cut short"):
         read_image(path)
+
+
+@pytest.mark.parametrize("mark", [np.finfo("f4").min, 9.97e36, -9999, 1e20])
+def test_a_mark_for_missing_data_takes_the_median(tmp_path, mark):
+    frames = noise_frames(3).astype("f4") / 255
+    marked = frames.copy()
+    marked[:, :4] = mark
+    tifffile.imwrite(tmp_path / "a.tif", marked, photometric="minisblack")
+    for frame in (open_stack(marked).read(1), open_stack(tmp_path / "a.tif").read(1)):
+        assert np.array_equal(frame[4:], frames[1, 4:])
+        assert frame[:4] == pytest.approx(np.median(frames[1, 4:]), abs=0.005)
+
+
+def test_a_glint_and_noise_around_zero_are_data():
+    frames = np.random.default_rng(0).normal(0, 1, (3, 20, 20)).astype("f4")
+    frames[:, 5, 5] = 65535
+    assert np.array_equal(open_stack(frames).read(0), frames[0])
+
+
+@pytest.mark.parametrize("factor", [1e-30, 1e20, 1e200])
+def test_frames_on_an_extreme_scale_are_refused(factor):
+    with pytest.raises(InputError, match=r"frame 1 has values of up to .* Multiply"):
+        open_stack(noise_frames(3) * factor).read(1)

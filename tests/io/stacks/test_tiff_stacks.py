@@ -84,11 +84,52 @@ def test_ome_scale_with_uneven_planes(path):
     assert np.array(stack.planes) * stack.step_mm == pytest.approx([0, 0.001, 0.002, 0.004, 0.008])
 
 
-def test_recorded_positions_overrule_a_stated_step(path):
-    planes = {"PositionZ": [20, 16, 12, 8, 4], "PositionZUnit": ["µm"] * 5}
-    metadata = {"axes": "ZYX", "PhysicalSizeZ": 2, "Plane": planes}
+def with_positions(path, positions, unit="µm", step_um=2):
+    planes = {"PositionZ": positions} | ({"PositionZUnit": [unit] * 5} if unit else {})
+    metadata = {"axes": "ZYX", "Plane": planes} | ({"PhysicalSizeZ": step_um} if step_um else {})
     tifffile.imwrite(path, FRAMES, ome=True, metadata=metadata)
-    assert (open_stack(path).step_mm, open_stack(path).planes) == (0.004, None)
+    return open_stack(path)
+
+
+@pytest.mark.parametrize(
+    ("positions", "unit", "depths_um", "remark"),
+    [
+        ([8, 6.02, 4, 2.03, 0], "µm", [0, 2, 4, 6, 8], None),
+        ([5, 5.01, 4.99, 5, 5.02], "µm", [0, 2, 4, 6, 8], None),
+        ([1, 1.002, 1.004, 1.006, 1.008], None, [0, 2, 4, 6, 8], None),
+        ([1, 1.002, 1.004, 1.006, 1.008], "µm", [0, 2, 4, 6, 8], "too little for a sweep"),
+        ([0, 0, 2, 4, 6], "µm", [0, 2, 4, 6, 8], "so the step was used"),
+        ([0, 2.16, 4.32, 6.48, 8.64], "µm", [0, 2.16, 4.32, 6.48, 8.64], "follows the positions"),
+        ([0, 2, 4, 8, 14], None, [0, 2, 4, 8, 14], "lie 2 to 6 µm apart. Depth follows"),
+        ([0, 2000, 4000, 8000, 14000], None, [0, 2, 4, 8, 14], "follows the positions"),
+    ],
+)
+def test_positions_that_fit_the_stated_step(path, positions, unit, depths_um, remark):
+    stack = with_positions(path, positions, unit)
+    assert 1000 * stack.step_mm * np.array(stack.planes or range(5)) == pytest.approx(depths_um)
+    assert [remark in warning for warning in stack.warnings] == [True] * bool(remark)
+
+
+@pytest.mark.parametrize(
+    ("positions", "unit", "step_um", "apart"),
+    [
+        ([20, 16, 12, 8, 4], "µm", 2, "4"),
+        ([0, 2, 4, 6, 8], "µm", 2000, "2"),
+        ([0, 0.05, 0.1, 0.15, 0.2], "µm", 1, "0.05"),
+        ([0, 8, 4, 2, 6], "µm", 2, "-4 to 8"),
+        ([0, 5, 10, 20, 40], None, 2, "5 to 20"),
+    ],
+)
+def test_positions_that_contradict_the_step_give_no_scale(path, positions, unit, step_um, apart):
+    stack = with_positions(path, positions, unit, step_um)
+    assert stack.step_mm is None
+    assert f"step of {step_um} µm" in stack.step_conflict
+    assert f"lie {apart} µm apart" in stack.step_conflict
+    assert bool(stack.spacing_doubt) == ("to" in apart)
+
+
+def test_no_one_step_fits_uneven_positions_without_a_unit(path):
+    assert "uneven" in with_positions(path, [0, 1, 2, 4, 8], None, None).spacing_doubt
 
 
 def test_an_ome_stack_spread_over_files_opens_by_any_file_or_the_folder(tmp_path):

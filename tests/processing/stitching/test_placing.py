@@ -108,6 +108,11 @@ def test_tiles_where_the_stage_slipped_follow_the_pictures_and_are_named(slipped
     assert warning.endswith(": " + ", ".join(f"t{index}" for index in slipped) + ".")
 
 
+def test_positions_that_repeat_from_well_to_well_pile_up_no_tiles():
+    with pytest.raises(InputError, match="Cannot place"):
+        stitched(np.full(SIZE, 120, np.float32), np.tile(STAGE[:3], (3, 1)), textured=False)
+
+
 def test_long_strips_are_stitched():
     sample = Sample(grain((40, 9100)), (24, 6000))
     whole = stitch_tiles(tiles_of(map(sample.result, np.array([[5.0, 9.0], [7.0, 3009.0]]))))

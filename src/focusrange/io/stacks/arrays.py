@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from focusrange.errors import InputError
 from focusrange.io.stacks.header import Header, as_shown, check_alike
 from focusrange.io.stacks.limits import check_stack
+from focusrange.io.stacks.values import usable
 from focusrange.processing.stack import Stack
 
 
@@ -25,4 +26,6 @@ def open_arrays(arrays: Iterable[ArrayLike]) -> Stack:
     check_alike(
         names, [Header(f.shape[:2], np.atleast_3d(f).shape[2], f.dtype.name) for f in frames]
     )
-    return Stack("arrays", names, frames[0].shape[:2], lambda index: as_shown(frames[index]))
+    return Stack(
+        "arrays", names, frames[0].shape[:2], lambda k: usable(names[k], as_shown(frames[k]))
+    )

@@ -11,6 +11,7 @@ from focusrange.errors import InputError
 from focusrange.io.stacks.header import as_shown, decoding
 from focusrange.io.stacks.limits import check_stack
 from focusrange.io.stacks.scale import Scale
+from focusrange.io.stacks.values import usable
 from focusrange.processing.stack import Stack
 
 COLOURS = ("red", "green", "blue")
@@ -41,16 +42,16 @@ def stack_of_channels(
     names = [f"frame {index}" for index in range(frames)] if isinstance(frames, int) else frames
     labels = [str(name or index) for index, name in enumerate(channels)]
     measured = 1 if colour else min(len(labels), most_measured)
-    warnings = list(scale.warnings)
+    channel_warning = None
     if measured < len(labels):
-        warnings.append(
+        channel_warning = (
             f"Of the channels {', '.join(labels)}, depth was measured on "
             f"{', '.join(labels[:measured])}. Give a channel to measure another."
         )
 
     def pictures(index: int, count: int) -> list[np.ndarray]:
-        with decoding(f"{source}, {names[index]},"):
-            return [as_shown(picture) for picture in islice(read_channels(index), count)]
+        with decoding(name := f"{source}, {names[index]},"):
+            return [usable(name, as_shown(one)) for one in islice(read_channels(index), count)]
 
     def read(index: int, everything: bool = False) -> np.ndarray:
         found = pictures(index, len(labels) if everything else measured)
@@ -71,8 +72,11 @@ def stack_of_channels(
         read=read,
         step_mm=scale.step_mm,
         pixel_size_um=scale.pixel_size_um,
-        warnings=warnings,
+        warnings=scale.warnings + ([channel_warning] if channel_warning else []),
+        channel_warning=channel_warning,
         planes=scale.planes,
+        spacing_doubt=scale.doubt,
+        step_conflict=scale.conflict,
         read_all=read_all if differs else None,
         measured_channels=range(3 if colour else measured) if differs else (),
         channel_names=tuple(channel_names) if several else (),
@@ -104,5 +108,6 @@ def measuring_channel(stack: Stack, channel: int | str) -> Stack:
         read=lambda index: np.ascontiguousarray(read_all(index)[..., chosen]),
         read_all=read_all,
         measured_channels=[chosen] if isinstance(chosen, int) else range(len(names))[chosen],
-        warnings=[text for text in stack.warnings if not text.startswith("Of the channels")],
+        warnings=[one for one in stack.warnings if one is not stack.channel_warning],
+        channel_warning=None,
     )

@@ -71,7 +71,6 @@ def open_frames(
         colour=first[0].channels > 1,
         most_measured=1,
     )
-    stack = replace(stack, spacing_doubt=None if scale.recorded else spacing.doubt)
     return with_camera_data(stack, first)
 
 
@@ -81,10 +80,10 @@ def _scale(files: list[Path], spacing: Spacing) -> Scale:
     if is_tiff(files[0]):
         from focusrange.io.stacks.tiff.metadata import scale_of_files
 
-        scale = scale_of_files(files)
+        scale = scale_of_files(files, spacing.stride)
     scale.warnings += spacing.warnings
     if not scale.recorded:
-        scale.planes = spacing.planes
+        scale.planes, scale.doubt = spacing.planes, spacing.doubt or scale.doubt
         if scale.step_mm and (spacing.doubt or spacing.stride != 1):
             scale.warnings.append(
                 f"The files state a step of {scale.step_mm:g} mm, but are not numbered one by one, "

@@ -59,7 +59,7 @@ def check_alike(names: Sequence[object], headers: Sequence[Header]) -> None:
 
 
 def as_shown(pixels: np.ndarray, orientation: int = 1) -> np.ndarray:
-    """Upright, contiguous and finite, with two axes if grey."""
+    """Upright and contiguous, with two axes if grey."""
     if pixels.ndim == 3:
         pixels = pixels[..., 0] if pixels.shape[2] < 3 else pixels[..., :4]
     if 5 <= orientation <= 8:
@@ -70,8 +70,6 @@ def as_shown(pixels: np.ndarray, orientation: int = 1) -> np.ndarray:
         pixels = pixels[::-1]
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
-    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-        pixels = np.where(finite, pixels, np.median(pixels[finite]) if finite.any() else 0)
     return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.io.stacks.header import Header, as_shown, decoding
 from focusrange.io.stacks.limits import check_size
+from focusrange.io.stacks.values import usable
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk")
 PHOTO_SUFFIXES = (".png", ".bmp", ".pgm", ".ppm", ".pnm", ".jp2", ".webp", ".gif", ".jpg", ".jpeg")
@@ -39,8 +40,8 @@ def decode(path: Path, header: Header) -> np.ndarray:
     if pixels.shape[:2] != header.shape:
         raise InputError(f"{path} is not of the size that its header gave. Save it again.")
     if pixels.ndim == 3 and header.channels < pixels.shape[2]:  # a grey palette, or unused alpha
-        return as_shown(pixels[..., : header.channels])
-    return pixels
+        pixels = as_shown(pixels[..., : header.channels])
+    return usable(path, pixels)
 
 
 def is_tiff(path: Path) -> bool:

@@ -16,6 +16,17 @@ _DYES = "dapi|hoechst|fitc|tritc|txred|texasred|[cgyr]fp|mcherry|brightfield|bf|
 _WORD = "(?<![a-z])"
 # Micro-Manager 1.4 writes img_TIME_CHANNEL_Z, with no labels and any name for the channel.
 _MICRO_MANAGER = re.compile(r"img_(?P<time>\d{9})_(?P<channel>.*)_(?P<z>\d{3,})")
+_PLATE_NAMES = (
+    # Harmony, of Opera and Operetta: row, column, field, plane, channel, and then the time.
+    re.compile(
+        r"(?P<position>r\d+c\d+f\d+)p\d+-(?P<channel>ch\d+)(sk|t)(?P<time>\d+)(fk\d+fl\d+)?"
+    ),
+    # Yokogawa: plate, well, time, field, timeline, action, plane and channel.
+    re.compile(
+        r".*_(?P<well>[A-Z]{1,2}\d\d)_T(?P<time>\d+)(?P<position>F\d+L\d+)"
+        r"(?P<action>A\d+)Z\d+(?P<channel>C\d+)"
+    ),
+)
 _CHANNEL = re.compile(
     rf"{_WORD}((channel|ch|c|w|cy|af|alexa)_?\d+(?![.,]?\d)|({_DYES})(?![a-z]))", re.IGNORECASE
 )
@@ -99,6 +110,12 @@ def _split_channel(file: Path) -> Name:
     stem = file.stem.removesuffix(".ome")
     if match := _MICRO_MANAGER.fullmatch(stem):
         return Name(file, match["channel"], f"img_t{match['time']}_z{match['z']}")
+    if match := plate_name(stem):
+        # One channel may be taken in several actions, such as a stack and a single plane.
+        groups = [group for group in ("channel", "action") if group in match.re.groupindex]
+        for group in groups:  # from the right
+            stem = stem[: match.start(group)] + stem[match.end(group) :]
+        return Name(file, "_".join(match[group] for group in groups), stem)
     # Beside a row, c is a column of tiles.
     found = [m for m in _CHANNEL.finditer(stem) if not (m[2] in ("c", "C") and _ROW.search(stem))]
     rest = stem
@@ -110,10 +127,17 @@ def _split_channel(file: Path) -> Name:
 @lru_cache(REMEMBERED_NAMES)
 def _time_and_position(file: Path) -> tuple[int, str] | None:
     """The position is whatever is left of the name. None for a name without a Z."""
+    if match := plate_name(file.stem):
+        places = match.groupdict().get("well"), match["position"]
+        return int(match["time"]), "_".join(filter(None, places))
     rest, has_z = _Z.subn("", _split_channel(file).plane)
     time = _TIME.search(rest)
     position = re.sub(r"[\W_]+", "_", _TIME.sub("", rest, 1)).strip("_")
     return (int(time[2]) if time else 0, position) if has_z else None
+
+
+def plate_name(stem: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(stem) for pattern in _PLATE_NAMES)), None)
 
 
 def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:

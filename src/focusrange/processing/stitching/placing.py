@@ -61,7 +61,8 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
     def contradicts(pair: Pair, shift: tuple[float, float]) -> bool:
         return matcher.contradicts(pair, np.array(shift), round(2 * AGREEMENT_PX) + 1)
 
-    has_stage = bool(np.isfinite(stage).all() and np.ptp(stage, axis=0).any())
+    # Positions that repeat are those of a stage with no encoder, or count from each well's centre.
+    has_stage = bool(np.isfinite(stage).all() and 2 * len(np.unique(stage, axis=0)) > count)
     if has_stage:
         search(_nearest_pairs(stage))
         pixel_size_um = tiles[0].read().geometry.pixel_size_um

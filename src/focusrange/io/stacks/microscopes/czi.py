@@ -110,6 +110,7 @@ def _open(
     metadata = ElementTree.fromstring(file.raw_metadata)
     x, y, z = (metadata.findtext(f".//Scaling/Items/Distance[@Id='{a}']/Value") for a in "XYZ")
     scale = Scale.of_voxel(x, y, z, mm_per("m"))
+    scale.set_positions(_positions_um(metadata, depths), MM_PER_UM)
     if scale.pixel_size_um:
         scale.set_stage((left + right) / 2, (top + bottom) / 2, scale.pixel_size_um * MM_PER_UM)
     names = [c.get("Name") for c in metadata.iterfind(".//Image/Dimensions/Channels/Channel")]
@@ -124,3 +125,13 @@ def _open(
         scale,
         colour=pixel_type.startswith("Bgr"),
     )
+
+
+def _positions_um(metadata: ElementTree.Element, depths: range) -> list[float]:
+    """ZEN lists the planes' positions, or gives the interval between them."""
+    path = ".//Image/Dimensions/Z/Positions/"
+    listed = metadata.findtext(path + "List/Offsets", "").split()
+    if len(listed) > depths[-1] and depths[0] >= 0:
+        return [float(listed[depth]) for depth in depths]
+    interval = float(metadata.findtext(path + "Interval/Increment") or 0)
+    return [interval * depth for depth in depths]

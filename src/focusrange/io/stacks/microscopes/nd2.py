@@ -1,8 +1,9 @@
 """Nikon ND2, through the optional nd2."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -29,14 +30,26 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
         others = tuple(index for axis, index in loops.items() if axis not in "TZ")
         stacks[loops.get("T", 0), others].append(number)
     positions = sorted({position for _, position in stacks})
+    focus_um = cache(partial(_focus_um, file))
     return [
-        Part(partial(_open, file, numbers), time, positions.index(position))
+        Part(partial(_open, file, focus_um, numbers), time, positions.index(position))
         for (time, position), numbers in stacks.items()
         if numbers[0] < file.attributes.sequenceCount  # a run that was stopped never got this far
     ]
 
 
-def _open(file: "nd2.ND2File", numbers: list[int], source: str) -> Stack:
+def _focus_um(file: "nd2.ND2File") -> dict[int, float | None]:
+    """What the focus drive read at each frame. The library's own Z is the same for all."""
+    events = [] if file.is_legacy else file.events()
+    return {event["Index"]: event.get("Z Coord [µm]") for event in events if "Index" in event}
+
+
+def _open(
+    file: "nd2.ND2File",
+    focus_um: Callable[[], dict[int, float | None]],
+    numbers: list[int],
+    source: str,
+) -> Stack:
     """`numbers` are the places of the stack's frames in the file."""
     if numbers[-1] >= file.attributes.sequenceCount:  # the library would give black frames
         raise lacks_planes(source)
@@ -57,7 +70,7 @@ def _open(file: "nd2.ND2File", numbers: list[int], source: str) -> Stack:
         sizes = zip(volume.axesCalibration, volume.axesCalibrated, strict=True)
         x, y, z = (size if calibrated else None for size, calibrated in sizes)
         scale = Scale.of_voxel(x, y, z, MM_PER_UM)
-    # Only X and Y are taken from the stage: its Z stands still where a piezo does the moving.
+    scale.set_positions([focus_um().get(number) for number in numbers], MM_PER_UM)
     if not isinstance(note := file.frame_metadata(numbers[0]), dict):  # a dict in legacy files
         scale.set_stage(*note.channels[0].position.stagePositionUm[:2], MM_PER_UM)
     return stack_of_channels(

@@ -14,7 +14,7 @@ import tifffile
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, time_series
 from focusrange.io.stacks.parts import Part
-from focusrange.io.stacks.scale import Scale
+from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.io.stacks.spacing import spacing_of
 from focusrange.io.stacks.tiff.plane_notes import add_notes, micro_manager_note
 from focusrange.processing.stack import Stack
@@ -68,7 +68,10 @@ def _open(folder: Path, entries: list[_Entry], source: str) -> Stack:
     whole = [channel for channel in channels if all((z, channel) in table for z in depths)]
     if not whole:
         raise lacks_planes(source)
-    scale, names = Scale(), [f"z {z}" for z in depths]
+    first, names = table[depths[0], whole[0]], [f"z {z}" for z in depths]
+    with (folder / first.file).open("rb") as file:
+        summary = tifffile.read_micromanager_metadata(file).get("Summary", {})
+    scale = Scale.of_voxel(None, None, summary.get("z-step_um"), MM_PER_UM)
     add_notes(scale, [micro_manager_note(_note(folder, table[z, whole[0]])) for z in depths])
     if not scale.recorded:
         spacing = spacing_of(names, depths, "the numbering")
@@ -79,7 +82,6 @@ def _open(folder: Path, entries: list[_Entry], source: str) -> Stack:
     def read_channels(index: int) -> Iterator[np.ndarray]:
         return (_pixels(folder, table[depths[index], channel]) for channel in whole)
 
-    first = table[depths[0], whole[0]]
     shape, colour = (first.rows, first.columns), first.pixel_type == _RGB_8
     return stack_of_channels(source, names, shape, read_channels, whole, scale, colour=colour)
 

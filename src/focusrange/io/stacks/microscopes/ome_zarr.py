@@ -14,7 +14,7 @@ from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import needing_extra, time_series
 from focusrange.io.stacks.name_axes import natural
 from focusrange.io.stacks.parts import Part
-from focusrange.io.stacks.scale import Scale
+from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.processing.stack import Stack
 
 with needing_extra("OME-Zarr", "zarr"):
@@ -28,6 +28,9 @@ class _Image:
 
     def __init__(self, group: "zarr.Group") -> None:
         self.label, self.metadata = group.path, _metadata(group)
+        written = cast("dict[str, Any]", group.attrs.get("ome_writers", {}))
+        self.frame_notes: list[dict[str, Any]] = written.get("frame_metadata", [])
+        self.from_pymmcore_plus = "pymmcore_plus" in group.attrs
         pyramid = self.metadata["multiscales"][0]
         level = pyramid["datasets"][0]
         self.array = cast("zarr.Array[Any]", group[level["path"]])
@@ -96,7 +99,24 @@ def _open(image: _Image, time: int, source: str) -> Stack:
 
     scale = Scale.of_voxel(image.voxel_mm["x"], image.voxel_mm["y"], image.voxel_mm["z"])
     scale.set_stage(image.origin_mm["x"], image.origin_mm["y"])
+    _add_frame_notes(scale, image, time)
     names = [c.get("label") for c in (image.metadata.get("omero") or {}).get("channels", [])]
     channels = names if len(names) == count else [None] * count
     shape = sizes["y"], sizes["x"]
     return stack_of_channels(source, sizes["z"], shape, read_channels, channels, scale)
+
+
+def _add_frame_notes(scale: Scale, image: _Image, time: int) -> None:
+    """ome-writers notes each plane's position. pymmcore-plus gives it in µm, and a step of 1 µm
+    for a list of planes."""
+    planes = {}
+    for note in image.frame_notes:
+        index = dict(zip(image.sizes, note.get("storage_index", ()), strict=False))
+        if (index.get("t", 0), index.get("c", 0)) == (time, 0):
+            planes[index.get("z")] = note
+    unit, notes = None, [planes.get(z, {}) for z in range(image.sizes["z"])]
+    if image.from_pymmcore_plus:
+        unit = MM_PER_UM
+        scale.drop_placeholder()
+    scale.set_positions([note.get("position_z") for note in notes], unit)
+    scale.set_stage(notes[0].get("position_x"), notes[0].get("position_y"), unit)

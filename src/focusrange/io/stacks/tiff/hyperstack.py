@@ -127,7 +127,7 @@ def _plane_table(path: Path, series: TiffPageSeries) -> np.ndarray:
 
 def _has_plane_here(series: TiffPageSeries, planes: np.ndarray) -> bool:
     if not series.is_multifile:
-        return True
+        return series.keyframe.parent is series.parent
     pages = (series[int(plane)] for plane in planes.flat)
     return any(page is not None and page.parent is series.parent for page in pages)
 

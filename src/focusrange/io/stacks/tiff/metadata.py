@@ -16,6 +16,7 @@ from focusrange.io.stacks.header import decoding
 from focusrange.io.stacks.scale import MM_PER_UM, Scale, stated_size
 from focusrange.io.stacks.tiff import ome_xml
 from focusrange.io.stacks.tiff.plane_notes import add_notes, note_of
+from focusrange.io.stacks.tiff.plate_index import plate_notes
 
 
 class Place(NamedTuple):
@@ -33,7 +34,12 @@ class TiffMetadata:
     tiff: TiffFile
 
     def scale_at(self, place: Place) -> Scale:
-        image = self._ome_image(place)
+        image, home = self._ome_image(place), place.series.keyframe.parent
+        if image is not None and home is not self.tiff and not ome_xml.has_planes(image):
+            # pymmcore-plus lists each image's planes only in the file that holds them.
+            with decoding(home.filehandle.path), TiffFile(home.filehandle.path) as sister:
+                own = {one.get("ID"): one for one in TiffMetadata(sister)._ome_images}
+            image = own.get(image.get("ID"), image)
         scale = self._stated(image, place.time, len(place.planes))
         if self.tiff.is_lsm:
             _set_lsm_stage(scale, self.tiff.lsm_metadata or {}, place.position)
@@ -82,8 +88,11 @@ class TiffMetadata:
     def _stated(self, image: ElementTree.Element | None, time: int, frames: int) -> Scale:
         """Micro-Manager writes OME's, ImageJ's and its own, and the first is the one to trust."""
         tiff, scale = self.tiff, Scale()
+        pixel, step = self._summary.get("PixelSize_um"), self._summary.get("z-step_um")
+        own = Scale.of_voxel(pixel, pixel, step, MM_PER_UM)
         if image is not None:
-            scale = ome_xml.scale_of(image, time, frames)
+            from_pymmcore_plus = ome_xml.is_from_pymmcore_plus(tiff.ome_metadata or "")
+            scale = ome_xml.scale_of(image, time, frames, own.step_mm, from_pymmcore_plus)
         elif tiff.is_lsm:
             x, y, z = ((tiff.lsm_metadata or {}).get(f"VoxelSize{axis}") for axis in "XYZ")
             scale = Scale.of_voxel(x, y, z, mm_per("m"))
@@ -91,23 +100,22 @@ class TiffMetadata:
             scale = _of_stk(tiff.stk_metadata or {})
         elif tiff.is_imagej:
             scale = _of_imagej(tiff)
-        if tiff.is_micromanager:
-            pixel, step = self._summary.get("PixelSize_um"), self._summary.get("z-step_um")
-            own = Scale.of_voxel(pixel, pixel, step, MM_PER_UM)
+        if not scale.conflict:
             scale.step_mm = scale.step_mm or own.step_mm
-            scale.pixel_size_um = scale.pixel_size_um or own.pixel_size_um
+        scale.pixel_size_um = scale.pixel_size_um or own.pixel_size_um
         return scale
 
 
-def scale_of_files(files: Sequence[Path]) -> Scale:
-    """For a file a plane."""
+def scale_of_files(files: Sequence[Path], stride: float) -> Scale:
+    """For a file a plane. Their numbers lie `stride` apart."""
     with decoding(files[0]), TiffFile(files[0]) as tiff:
         scale = TiffMetadata(tiff).scale_of_whole(len(files))
         notes = [note_of(tiff.pages.first)]
     for file in files[1:] if notes[0] else ():
         with decoding(file), TiffFile(file) as tiff:
             notes.append(note_of(tiff.pages.first))
-    add_notes(scale, notes)
+    scale.stride = stride
+    add_notes(scale, notes if notes[0] else plate_notes(files))
     return scale
 
 

@@ -219,6 +219,7 @@ def test_planes_that_were_thinned_out_follow_their_positions(tmp_path):
 def test_pymmcore_plus_with_a_list_of_planes(tmp_path, monkeypatch, name):
     """Its files state a step of 1 µm then, and give the positions no unit."""
     monkeypatch.setenv("PYMM_LOG_FILE", "0")
+    monkeypatch.setenv("PYMM_SIGNALS_BACKEND", "psygnal")  # or it takes Qt after a viewer test
     adapters = pytest.importorskip("mm_test_adapters").device_adapter_path()
     useq = pytest.importorskip("useq")
     core = pytest.importorskip("pymmcore_plus").CMMCorePlus(adapter_paths=[adapters])

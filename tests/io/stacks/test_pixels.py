@@ -98,16 +98,6 @@ def test_a_png_from_opencv_is_read_exactly_and_only_when_whole(tmp_path, channel
         read_image(path)
 
 
-def test_a_png_whose_filter_changes_after_its_first_rows(tmp_path):
-    rows = np.c_[np.arange(len(GREY)) < 20, GREY].astype(np.uint8)
-    rows[:20, 2:] = np.diff(GREY[:20])
-    Image.fromarray(GREY).save(path := tmp_path / "a.png")
-    chunk, data = b"IDAT" + zlib.compress(rows.tobytes()), path.read_bytes()
-    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-    path.write_bytes(data[:33] + chunk + data[-12:])
-    assert np.array_equal(read_image(path), GREY)
-
-
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
 def test_the_profile_and_the_camera_data_are_kept_but_not_the_place(tmp_path, suffix):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

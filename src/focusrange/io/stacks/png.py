@@ -1,9 +1,4 @@
-"""PNG, with a short cut for the files that OpenCV and focusrange write.
-
-A PNG is a zlib stream of rows, each led by the number of its filter. OpenCV stores every row as
-differences from the pixel on the left. libdeflate and a running sum undo that in about half of
-libpng's time. Any other file goes to libpng.
-"""
+"""PNG: libpng decodes the pixels, and the header is read here."""
 
 import struct
 import zlib
@@ -12,11 +7,10 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 
-from focusrange.io.png import FROM_LEFT, HEADER, PALETTE, SAMPLES, SIGNATURE
+from focusrange.io.png import HEADER, PALETTE, SAMPLES, SIGNATURE
 from focusrange.io.stacks.camera_data import ORIENTATION, read_exif
 from focusrange.io.stacks.header import Header, damaged
 
-_PEEKED_ROWS = 8
 _MOST_NOTE_BYTES = 2**24
 
 
@@ -66,34 +60,4 @@ def _profile(chunk: bytes) -> bytes | None:
 
 
 def decode(path: Path) -> np.ndarray:
-    data = path.read_bytes()
-    pixels = _from_differences(data)
-    return imagecodecs.png_decode(data) if pixels is None else pixels
-
-
-def _from_differences(data: bytes) -> np.ndarray | None:
-    columns, rows, bits, colour_type, _, _, interlaced = HEADER.unpack_from(data, 16)
-    if bits < 8 or colour_type not in SAMPLES or interlaced:
-        return None
-    row_bytes = 1 + columns * SAMPLES[colour_type] * bits // 8
-    chunks = _pixel_chunks(data)
-    first_rows = zlib.decompressobj().decompress(b"".join(chunks[:8]), _PEEKED_ROWS * row_bytes)
-    if set(first_rows[::row_bytes]) != {FROM_LEFT}:
-        return None
-    stored = np.empty(rows * row_bytes, np.uint8)
-    # The stream's checksum is verified here, so damaged pixels raise an error.
-    inflated = imagecodecs.deflate_decode(b"".join(chunks), out=stored.data)
-    if len(inflated) < stored.size or (stored[::row_bytes] != FROM_LEFT).any():
-        return None
-    differences = stored.reshape(rows, row_bytes)[:, 1:].reshape(rows, columns, -1)
-    return imagecodecs.delta_decode(differences, axis=1).view(f">u{bits // 8}")
-
-
-def _pixel_chunks(data: bytes) -> list[memoryview]:
-    chunks, at, whole = [], 8, memoryview(data)
-    while at + 8 <= len(data):
-        length, name = struct.unpack_from(">I4s", data, at)
-        if name == b"IDAT":
-            chunks.append(whole[at + 8 : at + 8 + length])
-        at += length + 12
-    return chunks
+    return imagecodecs.png_decode(path.read_bytes())

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from focusrange import open_rig
+from focusrange.rig.capture.sweep import plan_sweep
 from focusrange.rig.rig_file import load_rig_file
 from focusrange.rig.scan import open_scan
 from tests.gui.driving import ON_DISC, ON_WALL, RIG, Qt, part_rig
@@ -82,6 +84,28 @@ def test_no_objective_is_assumed_and_a_preset_brings_its_settings_back(operator)
     frames = open_scan(operator.scans[0]).manifest.frames
     assert (len(frames), frames[0].exposure_ms) == (5, 8)
     assert window.explore.result.document.result.geometry.pixel_size_um == 4
+
+
+def test_with_no_count_of_frames_the_viewer_takes_as_many_as_the_command(operator):
+    with open_rig("simulator-part") as rig:
+        frames = len(plan_sweep(rig))
+    sweep = operator.start(rig="simulator-part").live.scan.sweep
+    assert sweep.extent()["frames"] == frames == 21
+    assert sweep.frames.placeholderText() == "auto: 21"
+
+
+def test_blank_ends_sweep_around_the_focus_and_never_through_its_whole_travel(operator):
+    rig = operator.folder / "span.toml"
+    text = RIG.format(camera="", focus="").replace("start = 1.0\nstop = 2.4\nframes = 9", "{}")
+    rig.write_text(text.format(""))
+    operator.press(operator.start(rig=rig).live.scan.scan)
+    assert "near end is empty" in operator.message and not operator.scans
+
+    rig.write_text(text.format("span = 1.0\nframes = 3"))
+    live = operator.start(rig=rig).live
+    operator.type(live.focus.position, "1.6")
+    operator.press(live.scan.scan)
+    assert open_scan(operator.scans[0]).stack().positions == [1.1, 1.6, 2.1]
 
 
 def test_a_camera_alone_is_focused_by_hand(operator):

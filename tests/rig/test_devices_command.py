@@ -1,6 +1,5 @@
 """`focusrange devices`, the shipped examples, and a reference from one command to the next."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -52,9 +51,8 @@ def test_every_kind_has_an_example_whose_commented_keys_are_real(kind):
         for line in text.splitlines()
     ]
     for settings in (parse_rig(text, path), parse_rig("\n".join(lines), path)):
-        low, high = settings.focus.limits
         assert settings.focus.kind == kind
-        assert settings.by_hand or low <= settings.sweep.start < settings.sweep.stop <= high
+        assert settings.by_hand or settings.even_sweep()
 
 
 def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsys):
@@ -131,7 +129,7 @@ def test_a_failed_drive_shows_its_traffic_and_the_camera_is_still_tried(emulate,
         (True, "home_on_connect = true", True),
     ],
 )
-def test_a_scan_says_truly_whether_an_earlier_zero_held(
+def test_a_sweep_runs_only_if_an_earlier_zero_held(
     reboots, focus, referenced, emulate, rig_file, tmp_path
 ):
     device = emulate("grbl")
@@ -140,5 +138,6 @@ def test_a_scan_says_truly_whether_an_earlier_zero_held(
     assert run(["focus", "--rig", rig, "--zero"]) == 0
     if reboots:
         device.restart_on_next_open()
-    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == 0
-    assert json.loads((tmp_path / "scan" / "scan.json").read_text())["referenced"] == referenced
+    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == (0 if referenced else 2)
+    assert any("G1" in command for command in device.commands) == referenced
+    assert (tmp_path / "scan").exists() == referenced

@@ -18,15 +18,15 @@ def open_rig(rig: RigSource, *, camera: bool = True, home: bool = True) -> Rig:
     """Connect to a rig, given its file, the name of a shipped one, or its settings.
 
     Close it afterwards, or use it in a `with` block. With `camera=False` the camera opens only on
-    first use. `home=False` overrules a rig file that asks for homing on connection.
+    first use. `home=False` overrules a rig file that asks for homing or zeroing on connection.
     """
     settings = settings_of(rig)
     with ExitStack() as on_failure:
         opened = on_failure.enter_context(Rig(settings))
         if camera:
             opened.log(f"camera: {opened.camera.identity}")
-        if home and settings.focus.home_on_connect:
-            opened.home()
+        if home:
+            opened.reference_on_connect()
         if home and settings.stage and settings.stage.home_on_connect and opened.stage:
             opened.stage.home()
         on_failure.pop_all()

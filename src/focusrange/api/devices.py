@@ -11,6 +11,7 @@ from serial.tools.list_ports import comports
 
 from focusrange.api.connection import RigSource, settings_of
 from focusrange.errors import FocusrangeError
+from focusrange.rig.axis import interlock
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import FocusSettings, open_drive
 from focusrange.rig.protocols import Camera, FocusDrive
@@ -22,6 +23,7 @@ from focusrange.rig.traffic import TrafficLog
 
 _TRAFFIC_LINES = 8
 _SIMULATED = ["Simulated."]
+_MOVABLE = "Referenced, and within its limits."
 
 
 @dataclass(frozen=True)
@@ -185,24 +187,14 @@ def _try_camera(camera: Camera) -> list[str]:
 
 def _try_stage(stage: Stage) -> list[str]:
     x, y = stage.position()
-    reference = "Referenced." if stage.referenced else "Not referenced. Home it, or set its zero."
-    return [f"At {x:g}, {y:g} {stage.unit}", reference]
+    return [f"At {x:g}, {y:g} {stage.unit}", stage.interlock() or _MOVABLE]
 
 
 def _try_drive(drive: FocusDrive, settings: FocusSettings) -> list[str]:
-    position, (low, high) = drive.position(), settings.limits
-    lines = [f"At {position:g} {drive.unit}; the smallest move is {drive.resolution:g}"]
-    if not low <= position <= high:
-        lines.append(f"That is outside the limits, {low:g} to {high:g}.")
-    if drive.referenced:
-        lines.append("Referenced.")
-    elif settings.home_on_connect:
-        lines.append("Not referenced yet: it is homed whenever the rig is opened for work.")
-    elif getattr(drive, "restarts_on_open", False):
-        lines.append(
-            "Not referenced: it restarts whenever its port opens. "
-            "Set home_on_connect, or set stays_put and then its zero."
-        )
-    else:
-        lines.append("Not referenced. Home it, or set its zero.")
-    return lines
+    place = f"At {drive.position():g} {drive.unit}; the smallest move is {drive.resolution:g}"
+    state = interlock(drive, settings.limits, "focus")
+    if settings.home_on_connect:
+        state = "It is homed whenever the rig is opened for work."
+    elif state and settings.zero_on_connect:
+        state = "This place becomes 0 when the rig is opened for work."
+    return [place, state or _MOVABLE]

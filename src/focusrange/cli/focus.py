@@ -18,6 +18,7 @@ from focusrange.cli.rig_option import moving, rig_option
     help="What --auto focuses on instead, in pixels.",
 )
 @click.option("--zero", is_flag=True, help="Call this place 0.")
+@click.option("--at", type=float, metavar="POSITION", help="What --zero calls it instead.")
 def command(
     rig: str,
     home: bool,
@@ -25,6 +26,7 @@ def command(
     auto: bool,
     region: tuple[int, int, int, int] | None,
     zero: bool,
+    at: float | None,
 ) -> None:
     """Print the drive's position, or home, move or zero it.
 
@@ -32,6 +34,8 @@ def command(
     """
     if region and not auto:
         raise click.UsageError("--region needs --auto.")
+    if at is not None and not zero:
+        raise click.UsageError("--at needs --zero.")
     if auto and move is not None:
         raise click.UsageError("Give either --move or --auto.")
 
@@ -43,18 +47,22 @@ def command(
             raise click.UsageError(f"{rig} has no [focus] table, so it is focused by hand.")
         if move is not None:
             opened.reachable(move)
-        if home or opened.settings.focus.home_on_connect:
+        if home:
             opened.home()
+        else:
+            opened.reference_on_connect()
         if move is not None:
             opened.move_to(move)
         if auto:
             with progress_bar() as progress:
                 autofocus(opened, region, progress=progress)
         if zero:
-            opened.zero()
+            opened.zero(at or 0.0)
         click.echo(f"{opened.position():.10g} {opened.drive.unit}")
         if not opened.referenced:
             click.echo("The position is not referenced. Use --home or --zero.", err=True)
+        elif cause := opened.interlock():
+            click.echo(cause, err=True)
         elif (home or zero) and getattr(opened.drive, "restarts_on_open", False):
             click.echo(
                 "This controller restarts when its port opens, and will lose this reference. "

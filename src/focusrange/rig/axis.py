@@ -21,8 +21,36 @@ def require_within(position: float, limits: tuple[float, float], axis: str) -> N
         )
 
 
+def require_finite(*positions: float) -> None:
+    for position in positions:
+        if not math.isfinite(position):
+            raise InputError(f"{position} is not a position. Give a number.")
+
+
+def interlock(drive: FocusDrive, limits: tuple[float, float], axis: str) -> str | None:
+    """Why the drive may not move from where it is, with the remedy. None if it may.
+
+    The limits vouch only for the way between them, and only while their zero is a known place.
+    """
+    position, (low, high) = drive.position(), limits  # the reading may show a restart
+    if not drive.referenced:
+        remedy = "Home it, or set its zero."
+        if getattr(drive, "restarts_on_open", False):
+            remedy += " It restarts when its port opens, so set home_on_connect or stays_put too."
+        return f"The {axis} is not referenced, so its limits could lie anywhere. {remedy}"
+    margin = drive.resolution + getattr(
+        drive, "tolerance", 0
+    )  # of a drive that was sent to a limit
+    if not low - margin <= position <= high + margin:
+        return (
+            f"The {axis} stands at {position:g} {drive.unit}, outside its limits, {low:g} to "
+            f"{high:g}. Bring it within them by hand, set its zero, or change them in the rig file."
+        )
+    return None
+
+
 class Axis:
-    """No move leaves the limits, and every position is approached from below."""
+    """Every move begins and ends within the limits, and arrives from below. Homing is exempt."""
 
     def __init__(self, name: str, drive: FocusDrive, rules: FocusSettings) -> None:
         self.drive, self.limits = drive, rules.limits
@@ -49,6 +77,14 @@ class Axis:
             self._risen_to = None  # someone has turned the knob
         return position
 
+    def interlock(self) -> str | None:
+        """Why it may not move from where it is. None if it may."""
+        return interlock(self.drive, self.limits, self._name)
+
+    def require_movable(self) -> None:
+        if cause := self.interlock():
+            raise InputError(cause)
+
     def reachable(self, position: float) -> float:
         """The nearest place at which the drive can stop. Outside the limits it is an InputError."""
         require_within(position, self.limits, self._name)
@@ -63,6 +99,7 @@ class Axis:
     def move_to(self, position: float, cancel: Event | None = None) -> float:
         """Move, settle, and return the position that the drive reads back."""
         target, cancel = self.reachable(position), cancel or Event()
+        self.require_movable()
         risen_to, self._risen_to = self._risen_to, None
         if risen_to is None or target < risen_to:
             run_up = self.reachable(max(target - self.backlash, self.limits[0]))
@@ -75,9 +112,10 @@ class Axis:
         return self.drive.position()
 
     def return_to(self, origin: float, cancel: Event | None = None) -> None:
-        """Go back to where the drive was found, unless that was outside the limits."""
-        if self.limits[0] <= origin <= self.limits[1] and not (cancel and cancel.is_set()):
-            self.move_to(origin, cancel)
+        """Go back to where the drive was found, if it may move."""
+        low, high = self.limits
+        if not ((cancel and cancel.is_set()) or self.interlock()):
+            self.move_to(min(max(origin, low), high), cancel)
 
     def home(self, cancel: Event | None = None) -> None:
         self._risen_to = None
@@ -85,6 +123,7 @@ class Axis:
 
     def zero(self, position: float = 0.0) -> None:
         """Call this place `position`."""
+        require_finite(position)
         self._risen_to = None
         self.drive.zero(position)
 

@@ -14,6 +14,7 @@ from focusrange.errors import InputError
 from focusrange.rig.axis import Axis
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import open_drive
+from focusrange.rig.drives.manual import NO_DRIVE
 from focusrange.rig.lens import Lens
 from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.settings import RigSettings
@@ -82,19 +83,14 @@ class Rig(Axis):
     @property
     def lens(self) -> Lens:
         """As it is now: the rig file's, with the objective in place and what the camera reports."""
-        lens, view = self.settings.fitted_lens, self.camera.view
-        stated, reported = lens.pixel_size_um, view.pixel_size_um
+        view = self.camera.view
+        stated, reported = self.settings.fitted_lens.pixel_size_um, view.pixel_size_um
         if stated and reported and not isclose(stated, reported, rel_tol=SAME_PIXEL_SIZE):
             raise InputError(
                 f"The rig file gives pixels of {stated:g} µm, but the microscope reports "
                 f"{reported:g} µm. Check which objective is in place, and the binning."
             )
-        return replace(
-            lens,
-            pixel_size_um=stated or reported,
-            f_number=view.f_number or lens.f_number,
-            focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
-        )
+        return self.settings.lens_with(view)
 
     @property
     def travel(self) -> tuple[float | None, bool | None]:
@@ -117,10 +113,20 @@ class Rig(Axis):
             self._camera.change_optics(settings.simulated_optics)
         self.settings = settings
 
+    def interlock(self) -> str | None:
+        return NO_DRIVE if self.settings.by_hand else super().interlock()
+
     def home(self, cancel: Event | None = None) -> None:
-        if self.settings.stage and self.settings.stage.kind == "grbl":
-            self.require_stage()  # $H homes its axes too, which must be open to learn of it
+        if self.settings.stage and self.settings.stage.kind in ("grbl", "marlin"):
+            self.require_stage()  # homing may move its axes too, which must be open to learn of it
         super().home(cancel)
+
+    def reference_on_connect(self) -> None:
+        """Home or zero the focus, if the rig file asks for that."""
+        if self.settings.focus.home_on_connect:
+            self.home()
+        elif self.settings.focus.zero_on_connect and self.interlock():
+            self.zero()
 
     def grab(self, average: int = 1, when_exposed: Callable[[], None] | None = None) -> np.ndarray:
         """The mean of frames that are exposed after this call.

@@ -13,6 +13,7 @@ from focusrange.rig.axis import require_within
 from focusrange.rig.cameras.settings import CameraSettings
 from focusrange.rig.drives.settings import DriveSettings, ManualSettings, Positive
 from focusrange.rig.lens import Aperture, Lens
+from focusrange.rig.protocols import View
 from focusrange.rig.simulator.camera import SimulatedCameraSettings
 from focusrange.rig.simulator.description import Finite, SimulatorSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
@@ -30,10 +31,22 @@ class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 class SweepSettings(_Table, frozen=True, kw_only=True):
     start: Finite | None = None
     stop: Finite | None = None
+    span: Positive | None = None
+    """In place of the ends: the length of a sweep around wherever the focus stands."""
     frames: Frames | None = None
     """None follows the depth of field where that is known."""
     average: Average = 1
     """How many exposures make one frame."""
+
+    def __post_init__(self) -> None:
+        if self.span and (self.start, self.stop) != (None, None):
+            raise ValueError("give either span, or start and stop")
+
+    def ends(self, position: float) -> tuple[float | None, float | None]:
+        """With the focus standing at `position`."""
+        if self.span:
+            return position - self.span / 2, position + self.span / 2
+        return self.start, self.stop
 
 
 class Objective(_Table, frozen=True, kw_only=True):
@@ -118,8 +131,10 @@ class RigSettings(_Table, frozen=True, kw_only=True):
         sweep = self.sweep
         if preset:
             chosen = self.preset(preset)
-            values = {name: getattr(chosen, name) for name in sweep.__struct_fields__}
-            sweep = replace(sweep, **{k: v for k, v in values.items() if v is not None})
+            values = {name: getattr(chosen, name, None) for name in sweep.__struct_fields__}
+            values = {name: value for name, value in values.items() if value is not None}
+            span = None if values.keys() & {"start", "stop"} else sweep.span
+            sweep = replace(sweep, span=span, **values)
             objective = objective or chosen.objective
         if not objective:
             return self if sweep is self.sweep else replace(self, sweep=sweep)
@@ -142,6 +157,16 @@ class RigSettings(_Table, frozen=True, kw_only=True):
             objective=objective.name,
             pixel_size_um=objective.pixel_size_um or self.lens.pixel_size_um,
             numerical_aperture=objective.numerical_aperture or self.lens.numerical_aperture,
+        )
+
+    def lens_with(self, view: View) -> Lens:
+        """The fitted lens, with what a camera reports."""
+        lens = self.fitted_lens
+        return replace(
+            lens,
+            pixel_size_um=lens.pixel_size_um or view.pixel_size_um,
+            f_number=view.f_number or lens.f_number,
+            focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
         )
 
     @property
@@ -181,14 +206,22 @@ class RigSettings(_Table, frozen=True, kw_only=True):
         stop: float | None = None,
         frames: int | None = None,
         lens: Lens | None = None,
+        position: float | None = None,
     ) -> list[float]:
-        """Its positions. What is not given comes from the rig file."""
+        """Its positions. What is not given comes from the rig file.
+
+        A span lies around `position` or, while that is unknown, in the middle of the limits.
+        """
         if self.by_hand:
             raise InputError("This rig is focused by hand, so it cannot sweep by itself.")
-        start = self.sweep.start if start is None else start
-        stop = self.sweep.stop if stop is None else stop
+        if not self.sweep.span:
+            start = self.sweep.start if start is None else start
+            stop = self.sweep.stop if stop is None else stop
+        elif start is None and stop is None:
+            middle = sum(self.focus.limits) / 2 if position is None else position
+            start, stop = self.sweep.ends(middle)
         if start is None or stop is None:
-            raise InputError("The sweep has no ends. Set start and stop in the rig file's [sweep].")
+            raise InputError("The sweep lacks an end. Give both, or set start and stop in [sweep].")
         for end in start, stop:
             require_within(end, self.focus.limits, "focus")
         frames = self.frames_between(start, stop, lens) if frames is None else frames

@@ -11,7 +11,7 @@ import pytest
 from focusrange import capture, open_rig
 from focusrange.api.area import capture_area, tile_grid
 from focusrange.cli import run
-from focusrange.errors import DeviceError, InputError, PositionLost
+from focusrange.errors import DeviceError, InputError
 from focusrange.rig.area import open_area
 from focusrange.rig.scan import open_scan
 from tests.rig.capture.rigs import microscope, rig_file, small_rig
@@ -73,13 +73,12 @@ def test_an_area_resumes_within_a_tile_by_its_own_plan_and_exposure(tmp_path):
     assert (tmp_path / "tiles/r00_c00/frames/frame_001.tif").read_bytes() == kept
 
 
-def test_a_stage_without_a_reference_resumes_only_while_it_keeps_its_count(tmp_path):
-    forgetful = rig(stage={"forgets": True})
-    with open_rig(forgetful) as opened:
-        cut_short(opened, tmp_path, after=7)
-        with pytest.raises(InputError, match="stage has lost"):
-            capture_area(forgetful, tmp_path, resume=True)
-        assert capture_area(opened, tmp_path, resume=True).finished
+def test_a_stage_without_a_reference_takes_one_view_but_no_area(tmp_path):
+    with open_rig(rig(stage={"forgets": True})) as opened:
+        with pytest.raises(InputError, match="stage's X is not referenced"):
+            capture_area(opened, tmp_path / "area", CORNERS)
+        assert not any("move" in line for line in opened.log.recent)
+        assert capture(opened, tmp_path / "scan", frames=3).manifest.finished
 
 
 @pytest.mark.parametrize("zeroed", ["stage", "focus"])
@@ -91,17 +90,26 @@ def test_an_area_does_not_resume_from_another_zero(tmp_path, zeroed):
             capture_area(opened, tmp_path, resume=True)
 
 
-def test_a_single_scan_does_not_resume_at_another_place(tmp_path):
-    cancel = Event()
+@pytest.mark.parametrize("zeroed_anew", [False, True])
+def test_a_single_scan_resumes_at_its_own_place(tmp_path, zeroed_anew):
+    cancel, seen_from = Event(), set()
     with open_rig(rig()) as opened:
+        opened.stage.move_to(0.3, -0.1)
         capture(opened, tmp_path, on_frame=lambda shot: cancel.set(), cancel=cancel)
-        opened.stage.move_to(0.2, 0)
-        with pytest.raises(InputError, match="stage has left its place, 0, 0 mm"):
-            capture(opened, tmp_path, resume=True)
+    with open_rig(rig()) as opened:  # it wakes at 0, 0
+        look = {"on_frame": lambda shot: seen_from.add(opened.stage.looks_at_mm())}
+        if zeroed_anew:
+            opened.stage.zero(1, 1)
+            with pytest.raises(InputError, match=r"left the scan's place, 0\.3, -0\.1 mm"):
+                capture(opened, tmp_path, resume=True)
+            assert opened.stage.looks_at_mm() == (0, 0)
+        else:
+            assert capture(opened, tmp_path, resume=True, **look).manifest.finished
+            assert [*seen_from] == [pytest.approx((0.3, -0.1))]
 
 
 def test_no_tile_is_taken_after_the_stage_has_lost_its_reference(tmp_path):
-    with open_rig(rig()) as opened, pytest.raises(PositionLost, match="1 of 6 tiles"):
+    with open_rig(rig()) as opened, pytest.raises(InputError, match="1 of 6 tiles"):
         forget = partial(setattr, opened.stage.y.drive, "referenced", False)
         capture_area(opened, tmp_path, CORNERS, frames=3, on_frame=lambda shot: forget())
 
@@ -111,7 +119,7 @@ def test_a_fault_of_the_stage_stops_it_and_keeps_the_tiles(tmp_path):
         with pytest.raises(DeviceError, match=r"stage X drive raised.*\n2 of 6 tiles are kept"):
             capture_area(opened, tmp_path, CORNERS, frames=3)
         assert any("stage X > stop" in line for line in opened.log.recent)
-    assert open_area(tmp_path).manifest.position_lost
+    assert len(open_area(tmp_path).tiles) == 2
 
 
 @pytest.mark.parametrize(
@@ -159,6 +167,9 @@ def test_the_stage_command_moves_within_the_limits(tmp_path, capsys):
     arguments = ["stage", "--rig", rig_file(tmp_path, **microscope()), "--move"]
     assert run([*arguments, "-1.5", "2"]) == 0 and capsys.readouterr().out == "-1.5 2 mm\n"
     assert run([*arguments, "0", "51"]) == 2 and "Y limits" in capsys.readouterr().err
+    assert run([*arguments[:-1], "--zero", "--at", "-3", "60"]) == 0
+    output = capsys.readouterr()
+    assert output.out == "-3 60 mm\n" and "outside its limits" in output.err
 
 
 def test_the_stored_sample_opens():

@@ -46,6 +46,7 @@ def test_a_variant_of_the_firmware_reaches_the_same_place(kind, options, keys, e
     [
         ("grbl", {"locked_at_boot": True}, {}, "error:9.*Home it"),
         ("grbl", {"soft_limit_mm": 1}, {}, "ALARM:2.*soft limit"),
+        ("grbl", {"reports_work_position": True, "reports_work_offset": False}, {}, r"\$10=1"),
         ("marlin", {"soft_limit_mm": 1}, {}, "stopped at 1 mm, not at 3"),
         ("marlin", {"lacks": ["M92"]}, {}, "Unknown command"),
         ("zaber", {"limit": 1000}, {}, "BADDATA.*limits"),
@@ -101,6 +102,12 @@ def test_grbl_never_unlocks_or_homes_unasked(emulate, connect):
     drive.zero()
     drive.move_to(1)
     assert device.motor.physical == 400
+
+
+def test_grblhal_names_the_setting_that_lets_one_axis_home(emulate, connect):
+    drive = connect(emulate("grbl", homes_single_axes=False), home_one_axis=True)
+    with pytest.raises(DeviceError, match=r"\$22=3 for home_one_axis"):
+        drive.home()
 
 
 def test_grbl_does_not_believe_the_ok_after_a_failed_homing(emulate, connect):

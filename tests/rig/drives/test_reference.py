@@ -5,6 +5,7 @@ from threading import Event
 import pytest
 
 from focusrange.errors import DeviceError, InputError
+from focusrange.rig.drives.bookmark import Bookmark, bookmark_path, load_bookmark, save_bookmark
 from tests.rig.drives.events import IMPATIENT, during_move, far
 
 MARK = 900
@@ -203,6 +204,13 @@ def test_a_damaged_or_newer_bookmark_vouches_for_nothing(content, zeroed, connec
     drive.close()
     next(state_folder.glob("*/*.json")).write_bytes(content)
     assert not connect(device).referenced
+
+
+def test_long_names_in_any_script_have_bookmarks_of_their_own():
+    paths = [bookmark_path(f"focus-Z-{'Микроскоп/' * 6}{end}.cfg") for end in "12"]
+    for steps, path in enumerate(paths):
+        save_bookmark(Bookmark(steps), path)
+    assert [load_bookmark(path).steps for path in paths] == [0, 1]
 
 
 def test_without_a_place_for_the_bookmark_moves_work_and_zero_says_so(

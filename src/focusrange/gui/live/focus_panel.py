@@ -117,8 +117,7 @@ class FocusPanel(Section):
             control.setEnabled(bool(readings) and only_moving)
         for control in (self.auto, self.home, self.zero):
             control.setEnabled(bool(readings) and not tasks)
-        lost = readings is not None and not readings.referenced
-        say(self.unreferenced, "The position is not referenced. Home or zero the drive." * lost)
+        say(self.unreferenced, (readings and readings.interlock) or "")
         if not readings:
             self.position.set_value(None)
         elif not tasks:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from focusrange.rig.protocols import View
 from focusrange.rig.rig import Rig
 from focusrange.rig.stages.stage import Stage
 
@@ -12,10 +13,12 @@ class StageReadings:
     limits: tuple[tuple[float, float], ...]
     position: tuple[float, float]
     referenced: bool
+    interlock: str | None
+    """Why it may not move."""
 
     @classmethod
     def of(cls, stage: Stage) -> "StageReadings":
-        return cls(stage.unit, stage.limits, stage.position(), stage.referenced)
+        return cls(stage.unit, stage.limits, stage.position(), stage.referenced, stage.interlock())
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Readings:
     resolution: float
     position: float
     referenced: bool
+    interlock: str | None
+    """Why the focus may not move."""
+    view: View
     exposure_ms: float | None
     gain_db: float | None
     stage: StageReadings | None
@@ -33,13 +39,16 @@ class Readings:
 
     @classmethod
     def of(cls, rig: Rig) -> "Readings":
-        pixel_size_um = rig.camera.view.pixel_size_um or rig.settings.fitted_lens.pixel_size_um
+        view = rig.camera.view
+        pixel_size_um = view.pixel_size_um or rig.settings.fitted_lens.pixel_size_um
         return cls(
             camera=rig.camera.identity,
             unit=rig.drive.unit,
             resolution=rig.drive.resolution,
             position=rig.position(),
             referenced=rig.referenced,
+            interlock=rig.interlock(),
+            view=view,
             exposure_ms=rig.camera.exposure_ms,
             gain_db=rig.camera.gain_db,
             stage=StageReadings.of(rig.stage) if rig.stage else None,

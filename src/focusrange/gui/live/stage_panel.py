@@ -75,8 +75,7 @@ class StagePanel(Section):
         station = self._station
         stage, tasks = station.readings and station.readings.stage, station.worker.tasks
         self.setEnabled(bool(stage) and all(task.title == "Moving" for task in tasks))
-        lost = bool(stage and not stage.referenced)
-        say(self.unreferenced, "The stage is not referenced. Home or zero it." * lost)
+        say(self.unreferenced, (stage and stage.interlock) or "")
         if stage and not tasks:
             self.step.configure(self.step.limits, stage.unit, None)
             for field, limits, at in zip(self.axes, stage.limits, stage.position, strict=True):

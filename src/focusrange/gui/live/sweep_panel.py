@@ -13,6 +13,7 @@ from focusrange.gui.widgets.parts import Section, button, decimals_for
 from focusrange.gui.widgets.workers import Task
 from focusrange.processing.settings import Direction
 from focusrange.rig.capture.frame_count import suggest_frames
+from focusrange.rig.capture.sweep import plan_sweep
 from focusrange.rig.plan import FEWEST_FRAMES, MOST_FRAMES
 from focusrange.rig.rig import Rig
 from focusrange.rig.settings import Preset, RigSettings, SweepSettings
@@ -30,9 +31,11 @@ class SweepPanel(Section):
         self._marked: set[str] = set()
         self._average: int | None = None
         self.near = Number(
-            "The near end", "The position that focuses just before the nearest thing"
+            "The near end", "The position that focuses just before the nearest thing", blank=""
         )
-        self.far = Number("The far end", "The position that focuses just behind the farthest thing")
+        self.far = Number(
+            "The far end", "The position that focuses just behind the farthest thing", blank=""
+        )
         self.frames = Number(
             "Frames",
             "More frames give finer depth",
@@ -59,9 +62,10 @@ class SweepPanel(Section):
         station.changed.connect(self._refresh)
 
     def extent(self) -> dict[str, Any]:
-        """As `capture` and a calibration take it."""
-        start, stop, frames = self.near.number(), self.far.number(), self.frames.entered()
-        return {"start": start, "stop": stop, "frames": int(frames or self._automatic_frames())}
+        """As `capture` and a calibration take it. None is settled once the rig is connected."""
+        start, stop = (None, None) if self._spans() else (self.near.number(), self.far.number())
+        frames = self.frames.entered() or self._automatic_frames()
+        return {"start": start, "stop": stop, "frames": int(frames) if frames else None}
 
     def options(self) -> dict[str, Any]:
         """For `capture`. A rig that is focused by hand has none."""
@@ -83,15 +87,24 @@ class SweepPanel(Section):
     @property
     def direction(self) -> Direction | None:
         """A rig file does not say which end is near, so only the operator's own marks count."""
-        if len(self._marked) < 2:
+        if len(self._marked) < 2 or self._spans():
             return None
         return "near-to-far" if self.near.number() < self.far.number() else "far-to-near"
 
-    def _automatic_frames(self) -> int:
-        """From the depth of field, where the rig file gives the optics."""
-        assert self._station.settings
-        settings = replace(self._station.settings, sweep=SweepSettings())
-        return settings.frames_between(self.near.value or 0, self.far.value or 0)
+    def _spans(self) -> bool:
+        """With both ends blank, the rig file's span lies around wherever the focus stands."""
+        settings = self._station.settings
+        blank = not (self.near.text().strip() or self.far.text().strip())
+        return bool(blank and settings and settings.sweep.span)
+
+    def _automatic_frames(self) -> int | None:
+        """From the depth of field. The camera has a say in it, so None may wait for the camera."""
+        settings, readings = self._station.settings, self._station.readings
+        if not (settings and (readings or settings.sweep.frames)):
+            return None
+        near, far = settings.sweep.ends(0) if self._spans() else (self.near.value, self.far.value)
+        lens = settings.lens_with(readings.view) if readings else None
+        return replace(settings, sweep=SweepSettings()).frames_between(near or 0, far or 0, lens)
 
     def _mark_near(self) -> None:
         self._mark(self.near)
@@ -107,10 +120,11 @@ class SweepPanel(Section):
             self._keep()
 
     def _probe(self) -> None:
-        ends = self.near.number(), self.far.number()
+        extent = self.extent()
 
         def work(rig: Rig, task: Task) -> int | None:
-            return suggest_frames(rig, *ends, progress=task.report, cancel=task.cancel)
+            start, *_, stop = plan_sweep(rig, extent["start"], extent["stop"], FEWEST_FRAMES)
+            return suggest_frames(rig, start, stop, progress=task.report, cancel=task.cancel)
 
         self._station.run("Probing", work, done=self._take_suggestion)
 
@@ -150,7 +164,10 @@ class SweepPanel(Section):
         for action in (self.mark_near, self.mark_far, self.suggest):
             action.setEnabled(station.connected and not station.busy)
         if station.settings:
-            self.frames.setPlaceholderText(f"auto: {self._automatic_frames()}")
+            frames, span = self._automatic_frames(), station.settings.sweep.span
+            self.frames.setPlaceholderText(f"auto: {frames}" if frames else "auto")
+            for box, sign in ((self.near, "−"), (self.far, "+")):
+                box.setPlaceholderText(f"here {sign} {span / 2:g}" if span else "")
         if station.readings and station.settings:
             decimals = decimals_for(station.readings.resolution)
             for box in (self.near, self.far):
@@ -158,10 +175,10 @@ class SweepPanel(Section):
 
 
 def _sweep_in(settings: RigSettings) -> dict[str, Any]:
-    (low, high), sweep = settings.focus.limits, settings.sweep
-    ends = [low if sweep.start is None else sweep.start, high if sweep.stop is None else sweep.stop]
-    if settings.camera.kind == "simulator":
+    """An end that the rig file lacks stays blank, since a limit may lie close to the sample."""
+    sweep = settings.sweep
+    near, far = sweep.start, sweep.stop
+    if settings.camera.kind == "simulator" and near is not None and far is not None:
         at_low_mm, at_high_mm = settings.simulator.distances_mm or (1, 0)
-        ends.sort(reverse=at_low_mm > at_high_mm)
-    near, far = ends
+        near, far = sorted((near, far), reverse=at_low_mm > at_high_mm)
     return {"near": near, "far": far, "frames": sweep.frames, "adaptive": False, "marked": []}

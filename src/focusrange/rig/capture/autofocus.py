@@ -28,8 +28,10 @@ def find_focus(
 
     It searches the rig file's sweep first, and then all the way between the limits.
     """
+    rig.require_movable()
     window = _window(region, rig.grab().shape[:2])
-    origin, defaults, limits = rig.position(), rig.settings.sweep, rig.settings.focus.limits
+    origin, limits = rig.position(), rig.limits
+    start, stop = rig.settings.sweep.ends(origin)
     details: dict[float, np.ndarray] = {}
 
     def measure(positions: np.ndarray) -> float:
@@ -44,8 +46,8 @@ def find_focus(
         return float(sharpest_positions(list(details), list(details.values()))[0])
 
     best = np.nan
-    if defaults.start is not None and defaults.stop is not None:
-        best = measure(np.linspace(defaults.start, defaults.stop, COARSE_FRAMES))
+    if start is not None and stop is not None:
+        best = measure(np.clip(np.linspace(start, stop, COARSE_FRAMES), *limits))
     if np.isnan(best) or best in (min(details), max(details)):
         best = measure(np.linspace(*limits, 2 * COARSE_FRAMES))
     for _ in range(MOST_REFINEMENTS):

@@ -10,7 +10,7 @@ from focusrange.rig.capture.detail import detail
 from focusrange.rig.capture.recording import require_room
 from focusrange.rig.protocols import Camera
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Manifest, Scan
+from focusrange.rig.scan import Scan
 
 CHANGED_SHARE = 0.25
 """Of the picture, whose detail may double or halve before the view counts as another."""
@@ -18,7 +18,7 @@ MOST_STAGE_DRIFT_PX = 10
 
 
 def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None:
-    """Restore the scan's exposure and take its last frame again, to compare. Raises InputError."""
+    """Restore the scan's exposure and place, and take its last frame again, to compare."""
     manifest, camera, lens = scan.manifest, rig.camera, rig.lens
 
     def refuse(cause: str) -> InputError:
@@ -45,23 +45,18 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     for position in manifest.plan:
         rig.reachable(position)
     if not manifest.frames:
+        rig.require_movable()
         manifest.referenced, manifest.zero_id = rig.referenced, rig.zero_id
         return
-    if not _kept_its_zero(rig, manifest):
+    if not (manifest.referenced and rig.referenced and manifest.zero_id == rig.zero_id):
         raise refuse("the drive has lost the position that it counted from")
-    if manifest.stage_mm and rig.stage:
-        moved_um = 1000 * math.dist(manifest.stage_mm, rig.stage.position_mm())
-        if moved_um > MOST_STAGE_DRIFT_PX * (lens.pixel_size_um or 1):
-            x, y = (mm / rig.stage.mm_per_unit for mm in manifest.stage_mm)
-            raise refuse(f"the stage has left its place, {x:g}, {y:g} {rig.stage.unit}")
+    rig.require_movable()
 
     last = max(manifest.frames, key=lambda frame: frame.order)
     restore_exposure(camera, last.exposure_ms, last.gain_db)
     stored = scan.read(last)
     require_room(scan.folder, stored, scan.planned - len(manifest.frames))
-    # From here on, the drive is no longer where the scan left it.
-    manifest.left_at = None
-    scan.save()
+    _return_stage(rig, scan, cancel)
     rig.move_to(last.position_asked, cancel)
     if cancel and cancel.is_set():
         return
@@ -80,17 +75,20 @@ def restore_exposure(camera: Camera, exposure_ms: float | None, gain_db: float |
         camera.gain_db = gain_db
 
 
-def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
-    if manifest.referenced or rig.referenced:
-        return manifest.referenced == rig.referenced and manifest.zero_id == rig.zero_id
-    if manifest.position_lost:
-        return False
-    # A controller that restarts reads 0. One that did not is still where the scan left it or,
-    # if the scan was killed, has finished a move that was planned.
-    position = rig.position()
-    places = [manifest.left_at]
-    if manifest.left_at is None:
-        places = [*manifest.plan, *(planned - rig.backlash for planned in manifest.plan)]
-    scatter = max(abs(frame.position - frame.position_asked) for frame in manifest.frames)
-    tolerance = 1.5 * rig.drive.resolution + 2 * scatter
-    return position != 0 and bool(np.any(abs(np.array(places) - position) <= tolerance))
+def _return_stage(rig: Rig, scan: Scan, cancel: Event | None) -> None:
+    """To the scan's place, if the stage has left it and still counts from the scan's zero."""
+    stage, place_mm = rig.stage, scan.manifest.stage_mm
+    if not (stage and place_mm):
+        return
+    moved_um = 1000 * math.dist(place_mm, stage.position_mm())
+    if moved_um <= MOST_STAGE_DRIFT_PX * (rig.lens.pixel_size_um or 1):
+        return
+    x, y = (mm / stage.mm_per_unit for mm in place_mm)
+    then = scan.manifest.rig.get("stage") or {}
+    if not (stage.referenced and "zero_id" in then and then["zero_id"] == stage.zero_id):
+        raise InputError(
+            f"The stage has left the scan's place, {x:g}, {y:g} {stage.unit}, and no zero leads "
+            "back there. If it still counts as it did, move it there by hand and resume. "
+            f"Otherwise process {scan.folder} as it is."
+        )
+    stage.move_to(x, y, cancel)

@@ -43,7 +43,8 @@ def plan_sweep(
     rig: Rig, start: float | None = None, stop: float | None = None, frames: int | None = None
 ) -> list[float]:
     """Even positions that the drive can reach. What is not given comes from the rig file."""
-    even = rig.settings.even_sweep(start, stop, frames, rig.lens)
+    rig.require_movable()
+    even = rig.settings.even_sweep(start, stop, frames, rig.lens, rig.position())
     positions = [rig.reachable(position) for position in even]
     if len(set(positions)) < len(even):
         raise InputError(

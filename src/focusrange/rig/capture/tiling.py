@@ -38,6 +38,7 @@ def plan_area(
     """Whatever can be refused is refused before the first move."""
     stage, frame = rig.require_stage(), rig.grab()
     check_area(corners, overlap, stage)
+    stage.require_movable()
     view = view_of(rig, frame.shape, pixel_size_um)
     columns, rows = grid(corners, view, overlap)
     require_room(folder, frame, len(positions), scans=columns * rows)

@@ -61,6 +61,11 @@ class BaseDrive(ABC):
     def resolution(self) -> float:
         return self._step * self._min_steps
 
+    @property
+    def tolerance(self) -> float:
+        """How far from its target it may come to rest, in `unit`."""
+        return self._step * self._tolerance_steps
+
     def position(self) -> float:
         with self._exchange():
             return self._to_position(self._locate())

@@ -45,6 +45,7 @@ class Drive(CountingDrive):
         self._link.write("sf0\r")
         self._drain()
         yield from self._perform("la")
+        yield from self._perform("fa0")  # learning may leave the lens outside the limits
 
     def _halt(self) -> Motion:
         return self._await_done()  # there is no stop command

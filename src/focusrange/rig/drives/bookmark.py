@@ -1,6 +1,8 @@
 """Where a counting drive was left, kept on disk from one command to the next."""
 
+import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -9,6 +11,9 @@ import msgspec
 import platformdirs
 
 from focusrange.io.safe_writing import write_safely
+
+LONGEST_NAME = 150
+"""A file's name ends at 255 characters, and on Windows its whole path does at 260."""
 
 
 class Bookmark(msgspec.Struct):
@@ -24,7 +29,10 @@ class Bookmark(msgspec.Struct):
 
 
 def bookmark_path(drive_name: str) -> Path:
-    return platformdirs.user_state_path("focusrange") / f"{quote(drive_name, safe='')}.json"
+    name = quote(os.fsencode(drive_name), safe="")
+    if len(name) > LONGEST_NAME:  # a letter beyond ASCII takes six characters or more
+        name = f"{name[:40]}-{sha256(name.encode()).hexdigest()[:32]}"
+    return platformdirs.user_state_path("focusrange") / f"{name}.json"
 
 
 def load_bookmark(path: Path) -> Bookmark:

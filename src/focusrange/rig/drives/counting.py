@@ -31,8 +31,7 @@ class BookmarkedDrive(BaseDrive):
             homing = self._home()
             axes = self._homed_together()
             for axis in axes:
-                axis.referenced, axis._expected, axis._origin_steps = False, (), 0
-                axis._note(None)
+                axis._forget()
             homed = self._run(homing, cancel)
             for axis in axes:
                 if homed:
@@ -57,6 +56,11 @@ class BookmarkedDrive(BaseDrive):
         if len(self._expected) == 1:
             self._note(self._expected[0], parked=True)
         self._expected = ()
+
+    def _forget(self) -> None:
+        """Homing gives the controller another count, to which the old zero does not apply."""
+        self.referenced, self._expected, self._origin_steps = False, (), 0
+        self._note(None)
 
     def _homed_together(self) -> Sequence["BookmarkedDrive"]:
         return [self]

@@ -14,7 +14,7 @@ _RESET = b"\x18"
 _ALARM_PAUSE_S = 0.5
 _ERRORS = {
     "error:3": "this build lacks the command. Check home_one_axis in the rig file",
-    "error:5": "homing is off ($22=0). Set its zero instead",
+    "error:5": "homing is off. Set $22=1, or $22=3 for home_one_axis on grblHAL. Or set its zero",
     "error:8": "it is still moving",
     "error:9": "it is locked. Home it or, if it has no switches, set its zero",
     "error:20": "it does not know the command. Check axis in the rig file",
@@ -78,6 +78,8 @@ class Drive(CountingDrive):
                 return self._to_count(report["MPos"])
             if "WPos" in report and self._work_offset:
                 return self._to_count(report["WPos"], self._work_offset)
+        if "WPos" in report:  # grblHAL leaves the offset out, unless $10 asks for it
+            raise DeviceError(f"{self._name} reports no machine position. Set $10=1 on it.")
         raise DeviceError(f"{self._name} reports no position. It needs GRBL 1.1.")
 
     def _to_count(self, *coordinates: str) -> int:

@@ -6,7 +6,7 @@ from focusrange.errors import InputError
 from focusrange.rig.drives.settings import ManualSettings
 from focusrange.rig.protocols import Log
 
-_NO_DRIVE = "This rig is focused by hand. For a motor, add a [focus] table to its rig file."
+NO_DRIVE = "This rig is focused by hand. For a motor, add a [focus] table to its rig file."
 
 
 class Drive:
@@ -22,13 +22,13 @@ class Drive:
         return 0.0
 
     def move_to(self, position: float, cancel: Event | None = None) -> None:
-        raise InputError(_NO_DRIVE)
+        raise InputError(NO_DRIVE)
 
     def home(self, cancel: Event | None = None) -> None:
-        raise InputError(_NO_DRIVE)
+        raise InputError(NO_DRIVE)
 
     def zero(self, position: float = 0.0) -> None:
-        raise InputError(_NO_DRIVE)
+        raise InputError(NO_DRIVE)
 
     def stop(self) -> None:
         pass

@@ -1,8 +1,9 @@
 """Marlin 2. The position is the stepper's count: the coordinate that it prints is only a plan."""
 
+from itertools import takewhile
 from time import monotonic
 
-from focusrange.errors import DeviceError
+from focusrange.errors import DeviceError, InputError
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import CountingDrive
 from focusrange.rig.drives.link import NoReply
@@ -19,17 +20,14 @@ class Drive(CountingDrive):
     settings: MarlinSettings
     unit = "mm"
     _ends_at: float | None = None
-    _killed = False
+    _killed = _has_probe = False
 
     def _connect(self) -> Motion:
         try:
             self._persist(self._greet, attempts=4)
         except NoReply as silence:
             raise NoReply(f"{silence}\nA board that has halted needs a reset.") from None
-        # Bed levelling would move the focus with X and Y. A build without it only complains.
-        self._link.write("M420 S0\n")
-        next(line for line in self._link.lines() if line.startswith("ok"))
-        self._link.drain()
+        self._stop_levelling()
         for command in ("G21", "G90", "M18 S0"):  # the last keeps the motor holding when idle
             self._command(command)
         yield from self._wait("M400")
@@ -48,7 +46,14 @@ class Drive(CountingDrive):
             )  # a bootloader may leave noise before it
             if "FIRMWARE_NAME" in line:
                 break
+        capabilities = takewhile(lambda line: not line.startswith("ok"), self._link.lines())
+        self._has_probe = "Cap:Z_PROBE:1" in list(capabilities)
+
+    def _stop_levelling(self) -> None:
+        """Bed levelling would move the focus with X and Y. A build without it only complains."""
+        self._link.write("M420 S0\n")
         next(line for line in self._link.lines() if line.startswith("ok"))
+        self._link.drain()
 
     def _align_coordinate(self) -> None:
         """Moves are given as coordinates, so undo any offset between those and the count."""
@@ -70,9 +75,25 @@ class Drive(CountingDrive):
         yield from self._wait("M400", 10 * travel_s + 2 * self._link.timeout_s + _KEEPALIVE_S)
 
     def _home(self) -> Motion:
-        self._ends_at = None
-        yield from self._wait(f"G28 {self.settings.axis}")
+        others = [axis for axis in self._axes if axis is not self]
+        if self.settings.axis == "Z" and self._has_probe and others:
+            raise InputError(
+                f"{self._name} has a Z probe, and may run X and Y past their limits to home Z. "
+                "Home it from its own menu, or move it to a mark, and set its zero there."
+            )
+        return self._home_beside({axis: axis._locate() for axis in others})
+
+    def _home_beside(self, counts: dict["Drive", int]) -> Motion:
+        """`counts` are those of the controller's other axes, which are meant to stay still."""
+        axis, self._ends_at = self.settings.axis, None
+        yield from self._wait("G28 Z" if axis == "Z" else f"G28 {axis} R0")  # or Z rises first
+        self._stop_levelling()  # some builds switch it on after homing
         self._align_coordinate()
+        for other, count in counts.items():
+            if other._read_steps() != count:  # by Z_SAFE_HOMING or CODEPENDENT_XY_HOMING
+                other._forget()
+                other._locate()
+                other._align_coordinate()
 
     def _halt(self) -> Motion:
         if self._lost:

@@ -27,6 +27,8 @@ class FocusSettings(
     backlash: NotNegative | None = None
     """How far a move overshoots in order to arrive from the usual side. None lets the rig pick."""
     home_on_connect: bool = False
+    zero_on_connect: bool = False
+    """If the drive is found with no reference, or outside its limits, call that place 0."""
     moves_optic: bool = False
     """The drive moves the whole optic, or the sample, as a stage or a rail does. Its travel is
     then depth, with no calibration."""
@@ -40,6 +42,8 @@ class FocusSettings(
 
     def __post_init__(self) -> None:
         require_limits(self.limits)
+        if self.home_on_connect and self.zero_on_connect:
+            raise ValueError("home_on_connect and zero_on_connect exclude each other. Keep one")
         if self.um_per_unit and not self.moves_optic:
             raise ValueError("um_per_unit goes with moves_optic = true")
         if self.moves_optic and not self.mm_per_unit:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from threading import Event
 
-from focusrange.rig.axis import Axis
+from focusrange.rig.axis import Axis, require_finite
 from focusrange.rig.drives.settings import FocusSettings
 from focusrange.rig.protocols import FocusDrive
 
@@ -34,9 +34,18 @@ class Stage:
     def reachable(self, x: float, y: float) -> tuple[float, float]:
         return self.x.reachable(x), self.y.reachable(y)
 
+    def interlock(self) -> str | None:
+        """Why it may not move from where it is. None if it may."""
+        return self.x.interlock() or self.y.interlock()
+
+    def require_movable(self) -> None:
+        self.x.require_movable()
+        self.y.require_movable()
+
     def move_to(self, x: float, y: float, cancel: Event | None = None) -> tuple[float, float]:
-        """Nothing moves unless both are within the limits. Returns the position read back."""
+        """Nothing moves unless both axes may. Returns the position read back."""
         self.reachable(x, y)
+        self.require_movable()
         try:
             self.position()  # notices a joystick, after which the slack must be taken up again
             return self.x.move_to(x, cancel), self.y.move_to(y, cancel)
@@ -45,18 +54,20 @@ class Stage:
             raise
 
     def return_to(self, x: float, y: float, cancel: Event | None = None) -> None:
-        self.x.return_to(x, cancel)
-        self.y.return_to(y, cancel)
+        if not self.interlock():
+            self.x.return_to(x, cancel)
+            self.y.return_to(y, cancel)
 
     def home(self, cancel: Event | None = None) -> None:
         for axis in self.x, self.y:
             if not (cancel and cancel.is_set()):
                 axis.home(cancel)
 
-    def zero(self) -> None:
-        """Call this place (0, 0)."""
-        self.x.zero()
-        self.y.zero()
+    def zero(self, x: float = 0.0, y: float = 0.0) -> None:
+        """Call this place (x, y)."""
+        require_finite(x, y)
+        self.x.zero(x)
+        self.y.zero(y)
 
     def stop(self) -> None:
         self.x.stop()

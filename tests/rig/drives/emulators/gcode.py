@@ -21,6 +21,10 @@ class Grbl(Emulator):
     soft_limit_mm = float("inf")
     lists_inches = True
     """FluidNC's `$13` is a command, which `$$` leaves out."""
+    reports_work_offset = True
+    """On grblHAL that is a bit of `$10`."""
+    homes_single_axes = True
+    """And this is one of `$22`."""
     dropped_resets = 0
     _asks_for_reset_at = None
 
@@ -89,7 +93,8 @@ class Grbl(Emulator):
         if self.reports_work_position:
             place = f"WPos:{self._coordinates(here - self.work_offset_mm)}"
         self._reports += 1
-        offset = f"|WCO:{self._coordinates(self.work_offset_mm)}" * (self._reports % 10 == 5)
+        is_due = self.reports_work_offset and self._reports % 10 == 5
+        offset = f"|WCO:{self._coordinates(self.work_offset_mm)}" * is_due
         return f"<{state}|{place}|FS:0,0{offset}>\r\n"
 
     def obey(self, line):
@@ -135,7 +140,7 @@ class Grbl(Emulator):
             self.alarm = False
             return "[MSG:Caution: Unlocked]\r\nok\r\n"
         if line in ("$H", f"$H{self.focus_axis}"):
-            if not self.homing:
+            if not self.homing or not (line == "$H" or self.homes_single_axes):
                 return "error:5\r\n"
             self._homing = True
             for motor in self.motors.values() if line == "$H" else [self.motor]:
@@ -159,6 +164,11 @@ class Marlin(Emulator):
     soft_limit_mm = float("inf")
     shift_mm = 0.0
     lacks = ()
+    has_probe = False
+    safe_homing = False
+    """Z_SAFE_HOMING: X and Y are homed, and run to the bed's centre, before Z is."""
+    has_mesh = levelling = False
+    """With a mesh, homing switches levelling on (ENABLE_LEVELING_AFTER_G28)."""
 
     def power_up(self):
         self._dropped_mm, self._homing, self._killed = 0.0, False, False
@@ -175,6 +185,18 @@ class Marlin(Emulator):
                 self._input.clear()
                 self.say("echo:Homing Failed\nError:Printer halted. kill() called!\n")
         return self._killed
+
+    def _home(self, axis, raises):
+        self._homing, self.levelling = True, self.has_mesh
+        targets = {axis: 0}
+        if axis == "Z":
+            self._dropped_mm = self.shift_mm = 0.0
+            targets |= dict.fromkeys("XY", 100 * 80) if self.safe_homing else {}
+        elif raises:  # Z_CLEARANCE_FOR_HOMING
+            self.motor.go(self.motor.count + 5 * STEPS_PER_MM)
+        for name, count in targets.items():
+            self.motors[name].count_zero = 0
+            self.motors[name].go(count)
 
     def _finish_homing(self):
         self._homing = False
@@ -199,20 +221,24 @@ class Marlin(Emulator):
             self._dropped_mm = wanted_mm - self.motor.target_count * self.STEP
         elif code in ("G0", "G1") and words[0][0] in self.stage:
             self.stage[words[0][0]].go(round(float(words[0][1:]) * 80))
+            if self.levelling:
+                self.motor.go(self.motor.count + 40)
+        elif code == "M420" and self.has_mesh:
+            self.levelling = words != ["S0"]
+            return f"echo:Bed Leveling {'ON' if self.levelling else 'OFF'}\nok\n"
         elif code == "G92":
             self.shift_mm = z - self._planned_mm
         elif code == "M400":
             self.when_still(lambda: self.say("ok N0 P15 B3\n"))
             return "echo:busy: processing\n" * self.moving
         elif code == "G28":
-            motor = self.motors[words[0]]
-            motor.count_zero, self._dropped_mm, self.shift_mm, self._homing = 0, 0.0, 0.0, True
-            motor.go(0)
+            self._home(words[0], raises="R0" not in words)
             return self.when_still(self._finish_homing)
         replies = dict.fromkeys(["G0", "G1", "G21", "G90", "G92", "M18", "M110", "M410"], "") | {
             "M92": f"echo: M92 X80.00 Y80.00 Z{STEPS_PER_MM:.2f} E93.00\n",
             "M114": self._position(),
-            "M115": "FIRMWARE_NAME:Marlin 2.0.9.5 PROTOCOL_VERSION:1.0\nCap:EMERGENCY_PARSER:0\n",
+            "M115": "FIRMWARE_NAME:Marlin 2.0.9.5 PROTOCOL_VERSION:1.0\nCap:EMERGENCY_PARSER:0\n"
+            f"Cap:Z_PROBE:{self.has_probe:d}\n",
         }
         if code not in replies or code in self.lacks:
             return f'echo:Unknown command: "{line}"\nok\n'

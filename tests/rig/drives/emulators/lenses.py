@@ -82,7 +82,7 @@ class Birger(Emulator):
         if name in ("fa", "mz", "la"):
             if self.manual_focus:
                 return "ERR2\r"
-            self.motor.go({"mz": -self.motor.count_zero, "la": 0}.get(name, int(number or 0)))
+            self.motor.go({"mz": -self.motor.count_zero, "la": 700}.get(name, int(number or 0)))
             return self.when_still(lambda: self.say(self._done(name)))
         if name == "sf":
             self.motor.relabel(int(number))

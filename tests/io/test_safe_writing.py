@@ -1,9 +1,11 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from focusrange import InputError
+from focusrange.io.output_folder import check_output, claimed
 from focusrange.io.safe_writing import locked, replacing, write_safely
 
 
@@ -13,6 +15,26 @@ def test_a_failed_write_leaves_the_earlier_file_and_no_draft(tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_read_only_folder_is_known_by_trying_and_one_inside_it_still_serves(
+    tmp_path, monkeypatch
+):
+    """As on a share under Windows, where `os.access` calls every folder writable."""
+    (tmp_path / "mine").mkdir()
+    create = os.open
+
+    def refusing(path, *arguments, **keywords):
+        if Path(path).parent == tmp_path.resolve():
+            raise PermissionError(13, "Access is denied")
+        return create(path, *arguments, **keywords)
+
+    monkeypatch.setattr(os, "open", refusing)
+    with pytest.raises(InputError, match="No permission"):
+        check_output(tmp_path / "new")
+    with claimed(tmp_path / "mine"), pytest.raises(InputError, match="Another run"):
+        locked(tmp_path / "mine").__enter__()
+    assert [path.name for path in tmp_path.rglob("*")] == ["mine"]
 
 
 def test_a_link_and_the_permissions_stay(tmp_path):

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from focusrange.errors import InputError
-from focusrange.io.safe_writing import locked, move
+from focusrange.io.safe_writing import can_write_in, locked, move
 from focusrange.processing.imaging.threads import threaded
 
 MANIFEST = ".focusrange-files.json"
@@ -78,7 +78,7 @@ def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file. Name a folder for the output.")
-    if not os.access(nearest, os.W_OK):
+    if not can_write_in(nearest):
         raise InputError(f"No permission to write in {nearest}. Name another output folder.")
     ours = written_files(folder) if names else {}
     if names and (LAST in names) != (LAST in ours) and is_intact(folder):

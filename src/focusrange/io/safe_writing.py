@@ -49,6 +49,18 @@ def write_safely(path: Path, content: bytes, *, durable: bool = True) -> None:
         file.write(content)
 
 
+def can_write_in(folder: Path) -> bool:
+    """By trying: on Windows, `os.access` calls every folder writable."""
+    trial = folder / f".{os.urandom(4).hex()}.part"
+    try:
+        trial.touch(exist_ok=False)
+    except OSError:
+        return False
+    with suppress(OSError):  # a virus scanner may hold it
+        trial.unlink()
+    return True
+
+
 def move(source: Path, target: Path) -> None:
     """Rename, over any file at `target`.
 
@@ -75,7 +87,7 @@ def locked(path: Path) -> Iterator[None]:
     target = path.resolve()
     created = [folder for folder in target.parents if not folder.exists()]
     target.parent.mkdir(parents=True, exist_ok=True)
-    beside = os.access(target.parent, os.W_OK) or not target.is_dir()
+    beside = not target.is_dir() or can_write_in(target.parent)
     marker = (target.parent if beside else target) / f".{target.name[:60]}.focusrange-lock"
     lock = filelock.FileLock(marker, timeout=0, thread_local=False)
     try:

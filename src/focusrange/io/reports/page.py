@@ -1,6 +1,5 @@
 """HTML pages that open offline. Every value is escaped, so users' text stays text."""
 
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ import jinja2
 import platformdirs
 
 from focusrange import __version__
+from focusrange.io.safe_writing import can_write_in
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -37,6 +37,6 @@ def _bytecode_cache() -> jinja2.BytecodeCache | None:
     """Compiling the templates takes twice as long as the rest of a report."""
     with suppress(OSError):
         folder = platformdirs.user_cache_dir("focusrange", False, "templates", ensure_exists=True)
-        if os.access(folder, os.W_OK):
+        if can_write_in(Path(folder)):
             return jinja2.FileSystemBytecodeCache(folder)
     return None

@@ -13,10 +13,11 @@ from focusrange import capture, check_rig, open_rig
 from focusrange.api.area import capture_area
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig import micromanager
-from focusrange.rig.rig_file import load_rig_file, rig_file_text
+from focusrange.rig.rig_file import load_rig_file, rig_file_text, shipped_rigs
 
 adapters = Path(pytest.importorskip("mm_test_adapters").device_adapter_path())
 SMALL = ["Property,Camera,OnCameraCCDXSize,128", "Property,Camera,OnCameraCCDYSize,96"]
+LONG_NAME = "Конфигурации микроскопа лаборатории оптических измерений"
 
 
 @pytest.fixture
@@ -31,12 +32,12 @@ def scope(tmp_path, monkeypatch):
         span, still = [-5000, 5000], {"settle_ms": 0, "backlash": 2}
         tables = {
             "camera": kind | {"config": "scope.cfg", "adapters": str(adapters), "exposure_ms": 2},
-            "focus": kind | still | {"limits": [-400, 400]},
-            "stage": kind | still | {"x_limits": span, "y_limits": span},
+            "focus": kind | still | {"limits": [-400, 400], "absolute": True},
+            "stage": kind | still | {"x_limits": span, "y_limits": span, "absolute": True},
             "sweep": {"start": -6, "stop": 6, "frames": 4},
         }
         tables = changes | {name: table | changes.get(name, {}) for name, table in tables.items()}
-        (tmp_path / "rig.toml").write_text(rig_file_text(tables))
+        (tmp_path / "rig.toml").write_text(rig_file_text(tables), "utf-8")
         return tmp_path / "rig.toml"
 
     yield write
@@ -82,12 +83,12 @@ def test_cancelling_and_a_deadline_stop_the_stage(scope, too_slow):
 
 
 def test_a_zero_is_set_here_unless_the_scale_is_absolute(scope):
-    with open_rig(scope("Property,Z,Position,7")) as rig:
+    with open_rig(scope("Property,Z,Position,7", focus={"absolute": False})) as rig:
         assert not rig.referenced
         rig.zero()
         rig.move_to(3)
         assert rig.referenced and core_of(rig)("getPosition", "Z") == 10
-    with open_rig(scope("Property,Z,Position,7", focus={"absolute": True})) as rig:
+    with open_rig(scope("Property,Z,Position,7")) as rig:
         assert rig.referenced and rig.move_to(3) == core_of(rig)("getPosition", "Z") == 3
         with pytest.raises(InputError, match="absolute"):
             rig.zero()
@@ -105,6 +106,33 @@ def test_a_frame_is_the_caller_s_own_in_the_camera_s_format(scope, pixels, shape
         rig.grab()
         assert (frame.shape, 8 * frame.itemsize, rig.camera.bit_depth) == (shape, bits, bits)
         assert np.ptp(frame) and np.array_equal(frame, kept) and rig.camera.exposure_ms == 2
+
+
+def multi_camera(scope, cameras):
+    """Demo cameras whose pictures differ in brightness, as one device."""
+    path, numbers = scope(camera={"device": "All", "exposure_ms": None}), range(1, cameras + 1)
+    lines = ["Device,Hub,DemoCamera,DHub", "Device,All,Utilities,Multi Camera"]
+    for name, kind in {"Z": "DStage", "XY": "DXYStage"}.items():
+        lines += [f"Device,{name},DemoCamera,{kind}", f"Parent,{name},Hub"]
+    lines += [
+        line for n in numbers for line in (f"Device,C{n},DemoCamera,DCam", f"Parent,C{n},Hub")
+    ]
+    lines += ["Property,Core,Initialize,1"]
+    for n in numbers:
+        lines += [f"Property,C{n},Exposure,{3 * n}", f"Property,All,Physical Camera {n},C{n}"]
+    path.with_name("scope.cfg").write_text("\n".join([*lines, ""]))
+    return path
+
+
+@pytest.mark.parametrize("cameras", [2, 3])
+def test_a_scan_holds_every_channel_of_a_multi_camera(scope, tmp_path, cameras):
+    means = capture(multi_camera(scope, cameras), tmp_path / "scan").stack().read(0).mean((0, 1))
+    assert means[0] > 0 and np.all(np.diff(means[:cameras]) > 1) and not means[cameras:].any()
+
+
+def test_more_channels_than_a_scan_holds_are_refused(scope):
+    with pytest.raises(InputError, match="has 4 channels"):
+        open_rig(multi_camera(scope, 4))
 
 
 def test_each_frame_shows_the_focus_that_it_was_taken_at(scope, tmp_path):
@@ -153,15 +181,47 @@ def test_the_shipped_rig_runs_on_the_demo_devices(scope):
     ]
 
 
-def test_it_opens_inside_a_qt_application_and_exits_cleanly_if_left_open(scope, state_folder):
+@pytest.mark.parametrize("zeroes", [True, False])
+def test_the_shipped_rig_never_drives_a_stand_to_its_own_0(scope, tmp_path, zeroes):
+    (folder := tmp_path / LONG_NAME).mkdir()
+    scope("Property,Z,Position,250").with_name("scope.cfg").rename(folder / "scope.cfg")
+    text = shipped_rigs()["micromanager"].read_text("utf-8").replace("MMConfig_demo", "scope")
+    text = text.replace("zero_on_connect = true", f"zero_on_connect = {str(zeroes).lower()}")
+    (folder / "rig.toml").write_text(text, "utf-8")
+    with open_rig(folder / "rig.toml") as rig:
+        if zeroes:
+            capture(rig, folder / "scan", frames=3)
+        else:
+            with pytest.raises(InputError, match="not referenced"):
+                capture(rig, folder / "scan")
+        traffic = (
+            (folder / "scan/traffic.log").read_text().split("\n") if zeroes else rig.log.recent
+        )
+        sent = [float(line.split()[-1]) for line in traffic if "setPosition" in line]
+        assert sent == [225, 230, 250, 270, 245, 250] * zeroes
+
+
+def test_it_opens_inside_the_viewer_and_exits_cleanly_if_left_open(scope, state_folder):
+    """The slow listener would keep MMCore's thread of notifications inside Python at the exit."""
     program = (
-        "import sys, focusrange; from PyQt5.QtWidgets import QApplication;"
+        "import sys, time, focusrange.gui; from PyQt5.QtWidgets import QApplication;"
         "app = QApplication(['', '-platform', 'offscreen']);"
-        "focusrange.open_rig(sys.argv[1]).stage.move_to(5, 5)"
+        "rig = focusrange.open_rig(sys.argv[1]);"
+        "slow = lambda *_: [time.sleep(0.001) for _ in range(9000)];"
+        "rig.drive._core._core.events.stagePositionChanged.connect(slow);"
+        "rig.move_to(5); rig.stage.move_to(5, 5)"
     )
     plain = {name: value for name, value in os.environ.items() if name != "PYMM_SIGNALS_BACKEND"}
     plain["XDG_STATE_HOME"] = str(state_folder)
     subprocess.run([sys.executable, "-c", program, scope()], env=plain, check=True)
+
+
+def test_a_library_that_fails_to_load_is_not_called_missing(scope, tmp_path, monkeypatch):
+    (tmp_path / "pymmcore_plus.py").write_text("raise ImportError('DLL load failed: _pymmcore')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pymmcore_plus", raising=False)
+    with pytest.raises(DeviceError, match="does not load: DLL load failed"):
+        open_rig(scope())
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(scope, monkeypatch):

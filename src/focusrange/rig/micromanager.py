@@ -1,8 +1,12 @@
 """A loaded Micro-Manager configuration, which a rig's camera, focus and stage share."""
 
 import atexit
+import ctypes
+import locale
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -15,6 +19,12 @@ LOADING_S = 300.0
 """Some stages home, and some cameras cool, before they answer."""
 CALL_S = 30.0
 _EXTRA = "Micro-Manager needs an extra. Install it with: pip install 'focusrange[micromanager]'"
+
+_NO_ADAPTER = (
+    "Set adapters in the rig file to Micro-Manager's folder, whose path must be plain ASCII on "
+    "Windows, and install the device's own driver."
+)
+_IN_USE = "Close Micro-Manager itself, and check that every device is switched on."
 
 
 class Core:
@@ -33,10 +43,8 @@ class Core:
             return cls._loaded[config]
 
     def __init__(self, config: str, adapters: str | None) -> None:
-        try:
-            from pymmcore_plus import CMMCorePlus
-        except ImportError:
-            raise InputError(_EXTRA) from None
+        _load_library()
+        _require_recent_runtime()
         # Inside the viewer it would take Qt's signals, through a package that we do not have.
         os.environ.setdefault("PYMM_SIGNALS_BACKEND", "psygnal")
         self._config, self._users = config, 0
@@ -45,18 +53,20 @@ class Core:
         if adapters is None and any(beside.glob("*mmgr_dal_*")):
             adapters = str(beside)
         self._thread = DeviceThread("Micro-Manager")
-        self._core = self._thread.call(partial(CMMCorePlus, adapters), LOADING_S)
+        with _utf8_paths():  # for its log
+            self._core = self._thread.call(partial(_new_core, adapters), LOADING_S)
         atexit.register(self._unload)  # a device's thread that outlives Python aborts the process
         try:
-            self._thread.call(partial(self._core.loadSystemConfiguration, config), LOADING_S)
+            with _utf8_paths():
+                self._thread.call(partial(self._core.loadSystemConfiguration, config), LOADING_S)
         except BaseException as error:
             self._unload()
             if isinstance(error, FileNotFoundError):
                 raise InputError(f"There is no {config}. Check config in the rig file.") from None
             if isinstance(error, RuntimeError | OSError | ValueError):
+                remedy = _NO_ADAPTER if "load device adapter" in str(error) else _IN_USE
                 raise DeviceError(
-                    f"Micro-Manager cannot load {config}: {_explain(error)}.\n"
-                    "Close Micro-Manager itself, and set adapters to its folder in the rig file."
+                    f"Micro-Manager cannot load {config}: {_explain(error)}.\n{remedy}"
                 ) from error
             raise
 
@@ -94,12 +104,54 @@ class Core:
 
 def find_configurations() -> list[Path]:
     """Those in the installations that pymmcore-plus knows. Raises InputError without it."""
-    try:
-        from pymmcore_plus import find_micromanager
-    except ImportError:
-        raise InputError(_EXTRA) from None
-    folders = map(Path, find_micromanager(return_first=False))
+    folders = map(Path, _load_library().find_micromanager(return_first=False))
     return [config for folder in folders for config in sorted(folder.glob("*.cfg"))]
+
+
+def _load_library() -> Any:
+    try:
+        import pymmcore_plus
+    except ImportError as error:
+        if isinstance(error, ModuleNotFoundError):
+            raise InputError(_EXTRA) from None
+        raise DeviceError(
+            f"Micro-Manager's library is installed, but does not load: {_explain(error)}.\n"
+            "Install pymmcore anew and, on Windows, Microsoft's Visual C++ Redistributable."
+        ) from error
+    return pymmcore_plus
+
+
+def _require_recent_runtime() -> None:
+    """Device adapters crash the process on the old C++ runtime that PyQt5 brings to Windows."""
+    if sys.platform == "win32" and "PyQt5" in sys.modules:
+        from _winapi import GetModuleFileName
+
+        if "PyQt5" in GetModuleFileName(ctypes.WinDLL("msvcp140")._handle):
+            raise DeviceError(
+                "Micro-Manager would crash on PyQt5's old C++ runtime. Install Microsoft's Visual "
+                "C++ Redistributable and, in a script, import focusrange.gui before PyQt5."
+            )
+
+
+@contextmanager
+def _utf8_paths() -> Iterator[None]:
+    """MMCore opens files by names in UTF-8, which Windows takes for its local code page."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    if sys.platform == "win32":
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
+
+
+def _new_core(adapters: str | None) -> Any:
+    """With no listener: the thread that notifies one aborts the process if it outlives Python."""
+    from pymmcore import CMMCore
+
+    core = _load_library().CMMCorePlus(adapters)
+    CMMCore.registerCallback(core, None)  # pymmcore-plus hides this method
+    return core
 
 
 def _explain(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """The camera of a Micro-Manager configuration. A snap exposes after the call, by contract."""
 
 from contextlib import ExitStack
+from functools import partial
 from math import isclose
 
 import numpy as np
@@ -29,6 +30,12 @@ class MicromanagerCamera:
             if stored_bits > 16:
                 raise InputError(f"{self.identity} is set to {stored_bits} bits. Use 8 to 16.")
             self.bit_depth = min(core("getImageBitDepth"), stored_bits)
+            self._channels = core("getNumberOfCameraChannels")
+            if self._channels > (1 if core("getNumberOfComponents") > 1 else 3):
+                raise InputError(
+                    f"{self.identity} has {self._channels} channels, and a scan holds three grey "
+                    "ones or one in colour. Leave some out, or set device to one of its cameras."
+                )
             self._cleanup = cleanup.pop_all()
 
     @property
@@ -65,7 +72,12 @@ class MicromanagerCamera:
         )
 
     def read_out(self) -> np.ndarray:
-        return np.array(self._core("getImage", timeout_s=self._settings.timeout_s), order="C")
+        """Several channels, as of a Multi Camera, become red, green and blue."""
+        read = partial(self._core, "getImage", timeout_s=self._settings.timeout_s)
+        if self._channels == 1:
+            return np.array(read(), order="C")
+        channels = [read(index) for index in range(self._channels)]
+        return np.dstack([*channels, np.zeros_like(channels[0])][:3])
 
     def close(self) -> None:
         self._cleanup.close()

@@ -25,13 +25,19 @@ T = TypeVar("T")
 # Makers name the same control differently.
 _SHUTTER, _ISO = ("shutterspeed",), ("iso",)
 _APERTURE, _FORMAT = ("f-number", "aperture"), ("imageformat", "imagequality")
+_DIAL = "Turn its mode dial to M"
 _HELD = [
-    (("autoexposuremode", "expprogram"), ("Manual", "M"), "Turn its mode dial to M"),
-    (("focusmode",), ("Manual", "MF"), "Switch the camera and its lens to manual focus"),
+    # Panasonic's `expmode` is that of its movies, and says nothing of the dial.
+    (("autoexposuremode", "expprogram", "expprogram2"), ("Manual", "M"), _DIAL),
+    (("focusmode", "afmode"), ("Manual", "MF"), "Switch the camera and its lens to manual focus"),
     (("autoiso",), ("Off",), "Switch its automatic ISO off"),
 ]
 """Automatic modes that would change the picture between frames: names, safe values, remedy."""
 _RAW = re.compile("raw|nef", re.IGNORECASE)
+_ADJUSTS = "The photo camera would adjust itself in a sweep"
+_TWO_FILES = "The photo camera saves two files a picture. Set it to RAW or JPEG."
+_AUTOMATIC_PROGRAMS = range(2, 9)
+"""Of EXIF's ExposureProgram, where 0 is unknown and 1 is manual."""
 
 
 def load_library() -> Any:
@@ -39,10 +45,12 @@ def load_library() -> Any:
         raise InputError("gphoto2 has no Windows build. Tether the camera to Linux or macOS.")
     try:
         import gphoto2
-    except ImportError:
+    except ModuleNotFoundError:
         raise InputError(
             "A photo camera needs an extra. Install it with: pip install 'focusrange[gphoto2]'"
         ) from None
+    except ImportError as error:
+        raise DeviceError(f"gphoto2 does not load: {error}. Install it anew.") from error
     if hasattr(locale, "bindtextdomain"):  # or, once Qt has set the locale, values are translated
         locale.bindtextdomain("libgphoto2-6", os.devnull)
     return gphoto2
@@ -59,6 +67,8 @@ class Gphoto2Camera:
         self._gp, self._log, self._timeout_s = load_library(), log, settings.timeout_s
         self._thread = DeviceThread("The photo camera")
         self._undo = ExitStack()
+        self._taken = "", ""
+        """The folder and the name of the last photograph."""
         try:
             self._undo.callback(self._thread.close)
             model = self._call(lambda: self._connect(settings.port))
@@ -96,12 +106,14 @@ class Gphoto2Camera:
 
     def expose(self) -> None:
         self._log("camera > capture")
-        self._call(self._drop_events)
+        # The file of a picture that someone took by hand would be taken for this frame.
+        self._require_single_file(self._call(self._drain_events))
         exposure_s = (self.exposure_ms or 0) / 1000
         # Noise reduction may take a dark frame of the same length.
         capture = self._call(
             lambda: self._camera.capture(self._gp.GP_CAPTURE_IMAGE), 2 * exposure_s
         )
+        self._require_single_file([capture.name])
         self._taken = capture.folder, capture.name
 
     def read_out(self) -> np.ndarray:
@@ -112,7 +124,7 @@ class Gphoto2Camera:
             self._log(f"camera < {path.name}")
             if "RAM" in (self._get(("capturetarget",)) or ""):
                 self._quietly(self._call, lambda: self._camera.file_delete(*self._taken))
-            frame = _as_on_the_sensor(path)
+            frame = _read_photograph(path)
         self.bit_depth = 8 * frame.itemsize
         return frame
 
@@ -147,13 +159,13 @@ class Gphoto2Camera:
                 for choice in set(safe) & set(self._choices(names)):
                     self._quietly(self._set, names, choice)
                 if self._get(names) not in safe:
-                    raise InputError(f"The photo camera would adjust itself in a sweep. {remedy}.")
+                    raise InputError(f"{_ADJUSTS}. {remedy}.")
                 self._undo.callback(self._quietly, self._set, names, before)
         if "Off" in self._choices(("autofocus",)):  # libgphoto2's own, before each capture
             self._undo.callback(self._quietly, self._set, ("autofocus",), self._get(("autofocus",)))
             self._set(("autofocus",), "Off")
         if "+" in (self._get(_FORMAT) or ""):  # the second file could pass for the next frame
-            raise InputError("The photo camera saves two files a picture. Set it to RAW or JPEG.")
+            raise InputError(_TWO_FILES)
         if settings.exposure_ms:
             self.exposure_ms = settings.exposure_ms
         for names, value in (_ISO, settings.iso), (_APERTURE, settings.f_number):
@@ -200,11 +212,23 @@ class Gphoto2Camera:
         widget.set_value(value)
         self._call(lambda: self._camera.set_single_config(widget.get_name(), widget))
 
-    def _drop_events(self) -> None:
-        """The file of a picture that someone took by hand would be taken for the next frame."""
+    def _drain_events(self) -> list[str]:
+        """The names of the files that have appeared since the last photograph."""
+        names = []
         for _ in range(100):
-            if self._camera.wait_for_event(10)[0] == self._gp.GP_EVENT_TIMEOUT:
+            event, data = self._camera.wait_for_event(10)
+            if event == self._gp.GP_EVENT_TIMEOUT:
                 break
+            if event == self._gp.GP_EVENT_FILE_ADDED:
+                names.append(data.name)
+        return names
+
+    def _require_single_file(self, names: list[str]) -> None:
+        """Panasonic's formats are bare numbers, so there only the twin of a file tells."""
+        last = Path(self._taken[1])
+        if any(name.stem == last.stem and name != last for name in map(Path, names)):
+            self._taken = "", ""
+            raise InputError(_TWO_FILES)
 
     def _call(self, action: Callable[[], T], longer_s: float = 0) -> T:
         try:
@@ -226,8 +250,19 @@ def _parse(text: str) -> float | None:
     return (float(found[1]) / float(found[2] or 1) or None) if found else None
 
 
-def _as_on_the_sensor(path: Path) -> np.ndarray:
-    """A camera that looks straight down guesses its orientation anew for each picture."""
+def _read_photograph(path: Path) -> np.ndarray:
+    """As it lay on the sensor: a camera that looks straight down guesses its orientation.
+
+    Olympus and Panasonic do not report their mode dial, so each photograph is asked for it.
+    """
+    from PIL.ExifTags import IFD, Base
+
+    from focusrange.io.stacks.camera_data import read_exif
     from focusrange.io.stacks.image import decode, read_header
 
-    return decode(path, replace(read_header(path), orientation=1))
+    header = read_header(path)
+    # Their RAW files are TIFFs but for the first four bytes.
+    exif = header.exif or read_exif(b"II*\0" + path.read_bytes()[4:])
+    if exif and exif.get_ifd(IFD.Exif).get(Base.ExposureProgram) in _AUTOMATIC_PROGRAMS:
+        raise InputError(f"{_ADJUSTS}. {_DIAL}.")
+    return decode(path, replace(header, orientation=1))

@@ -46,6 +46,7 @@ def test_a_file_from_a_windows_editor_reads_the_same(tmp_path, encoding):
         ("limits = [0, 10]", "", "limits is missing"),
         ("[0, 10]", "[10, 0]", "lower one first"),
         ("[0, 10]", "[0, inf]", "finite"),
+        ("[focus]", "[sweep]\nspan = 1\nstop = 2\n[focus]", "either span"),
         ("= 10\n", "= -1\n", "camera.exposure_ms"),
         ("= 10\n", "= nan\n", "camera.exposure_ms"),
         ("= 10\n", "= 10,5\n", r"line 4.*10,5.\nWrite decimals"),
@@ -68,6 +69,17 @@ def test_letter_case_is_free_in_keys_and_choices(tmp_path):
     (tmp_path / "a.toml").write_text(GOOD)
     (tmp_path / "b.toml").write_text(GOOD.upper())
     assert load_rig_file(tmp_path / "b.toml") == load_rig_file(tmp_path / "a.toml")
+
+
+def test_names_that_look_alike_are_alike(tmp_path):
+    more = {"objectives": [{"name": "10×\xa0O\u0308l"}], "lens": {"objective": "10× öl "}}
+    assert load_rig_file(rig_file(tmp_path, **more)).objective
+
+
+def test_a_windows_path_in_double_quotes_is_not_read_as_another(tmp_path):
+    (tmp_path / "rig.toml").write_text('[camera]\nkind = "genicam"\nproducer = "C:\\new\\two.cti"')
+    with pytest.raises(InputError, match=r"producer reads as.*single quotes"):
+        load_rig_file(tmp_path / "rig.toml")
 
 
 def test_an_unknown_rig_lists_the_shipped_ones():

@@ -62,6 +62,8 @@ def _with_full_paths(table: Any, folder: Path) -> Any:
         return table
     changes = {}
     for key, value in msgspec.structs.asdict(table).items():
+        if key in _FILE_KEYS and value and min(value) < " ":  # as "C:\new" has a line break
+            raise InputError(f"{key} reads as {value!r}. Write Windows paths in single quotes.")
         if key not in _FILE_KEYS or not value:
             changes[key] = _with_full_paths(value, folder)
         # Micro-Manager looks in its own folder for a configuration that is not beside the file.

@@ -1,5 +1,6 @@
 """All that a rig file says: the devices, the lens, the sweep, and the choices that it offers."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
@@ -88,7 +89,7 @@ class RigSettings(_Table, frozen=True, kw_only=True):
         if self.stage and self.stage.kind != "simulator":
             axis_settings(self.stage, self.focus)
         for choices in self.objectives, self.presets:
-            names = [choice.name.strip().lower() for choice in choices]
+            names = [_plain(choice.name) for choice in choices]
             if "" in names:
                 raise ValueError("An objective or a preset has an empty name. Give it one.")
             if twice := [name for name in names if names.count(name) > 1]:
@@ -228,9 +229,14 @@ class RigSettings(_Table, frozen=True, kw_only=True):
         return plan.even_positions(start, stop, frames)
 
 
+def _plain(name: str) -> str:
+    """Names that look alike are alike, whatever their case, spaces and code points."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def _find(name: str, choices: Sequence[Named], what: str) -> Named:
     for choice in choices:
-        if choice.name.strip().lower() == name.strip().lower():
+        if _plain(choice.name) == _plain(name):
             return choice
     names = ", ".join(choice.name for choice in choices)
     remedy = f"Choose from: {names}." if names else f"Add it under [[{what}s]]."

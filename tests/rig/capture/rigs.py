@@ -39,7 +39,7 @@ def small_rig(**changes):
 def rig_file(folder, **changes):
     """The same as a file."""
     path = folder / "rig.toml"
-    path.write_text(rig_file_text(tables(**changes)))
+    path.write_text(rig_file_text(tables(**changes)), "utf-8")
     return str(path)
 
 

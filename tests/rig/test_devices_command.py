@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import get_args
@@ -68,6 +69,19 @@ def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsy
         output = capsys.readouterr().out
         assert expected in output
         assert "USB driver" in output
+
+
+def test_a_platform_without_some_wheels_is_told_what_it_lacks():
+    """Intel Macs have none of genicam, and Linux on Arm none of PyQt5."""
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['genicam', 'harvesters', 'PyQt5']));"
+        "from focusrange.cli import run;"
+        "print([run(line.split()) for line in ('devices', 'focus --rig genicam', 'gui')])"
+    )
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert b"Serial ports" in done.stdout and b"[0, 2, 1]" in done.stdout
+    assert b"Intel Macs" in done.stderr and b"needs PyQt5" in done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

@@ -10,7 +10,7 @@ from typing import Any
 from serial.tools.list_ports import comports
 
 from focusrange.api.connection import RigSource, settings_of
-from focusrange.errors import FocusrangeError
+from focusrange.errors import FocusrangeError, InputError
 from focusrange.rig.axis import interlock
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import FocusSettings, open_drive
@@ -103,7 +103,7 @@ def check_rig(rig: RigSource) -> list[Finding]:
 
 def _search() -> list[tuple[Finding, list[Choice]]]:
     from focusrange.rig import micromanager
-    from focusrange.rig.cameras import gphoto2, probe, producers, survey
+    from focusrange.rig.cameras import gphoto2, probe, survey
 
     def genicam(producer: Path) -> list[Choice]:
         table = {"kind": "genicam", "producer": str(producer)}
@@ -136,9 +136,15 @@ def _search() -> list[tuple[Finding, list[Choice]]]:
             return Finding(topic, [], str(error)), []
         return _listing(topic, [choice.label for choice in found], "None found."), found
 
-    behind = [look(f"GenICam producer {one}", genicam, one) for one in producers.find_producers()]
+    try:
+        from focusrange.rig.cameras.producers import NO_PRODUCER, find_producers
+
+        found, if_none = find_producers(), NO_PRODUCER
+    except InputError as error:
+        found, if_none = [], str(error)
+    behind = [look(f"GenICam producer {one}", genicam, one) for one in found]
     return [
-        *(behind or [(Finding("GenICam producers", [], producers.NO_PRODUCER), [])]),
+        *(behind or [(Finding("GenICam producers", [], if_none), [])]),
         look("USB cameras", usb),
         look("Photo cameras", photo),
         look("Micro-Manager configurations", configurations),

@@ -21,6 +21,10 @@ NO_DISPLAY = (
     "Run it on a desktop or through `ssh -X`. The other commands, such as `focusrange process`, "
     "need no display."
 )
+NO_QT = (
+    "The viewer needs PyQt5, which has no wheels for Linux on Arm. The other commands do not.\n"
+    "Open results on another computer, or install your distribution's PyQt5 for this Python."
+)
 
 
 def launch(path: str | None, rig: str | None) -> int:
@@ -50,6 +54,8 @@ def start_application() -> "QApplication":
     try:
         from PyQt5.QtCore import Qt, qInstallMessageHandler
         from PyQt5.QtWidgets import QApplication
+    except ModuleNotFoundError:
+        raise FocusrangeError(NO_QT) from None
     except ImportError as error:
         raise FocusrangeError(_missing_library(error)) from error
     from pyqtgraph.util.garbage_collector import GarbageCollector

@@ -100,7 +100,7 @@ class Scanner(QObject):
 
     def _build(self, job: ScanJob, range_class: np.ndarray, fusion: np.ndarray) -> None:
         options = job.options
-        ends = [0, (options.get("frames") or float(range_class.max()) + 1) - 1]
+        ends = [0, (options.get("frames") or round(range_class.max()) + 1) - 1]
         start, stop = options.get("start"), options.get("stop")
         ends.sort(reverse=start is None or stop is None or start < stop)  # the near end is red
         self.building.put((Picture(colour_map(range_class, *ends)), Picture(to_display(fusion))))

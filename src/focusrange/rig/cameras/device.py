@@ -10,12 +10,11 @@ from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 import numpy as np
-from genicam import genapi, gentl
 
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.cameras import probe, producers
 from focusrange.rig.cameras.pixels import RawFrame, byte_count, parse_format
-from focusrange.rig.cameras.producers import GENICAM_ERRORS, explain
+from focusrange.rig.cameras.producers import GENICAM_ERRORS, explain, genapi, gentl
 from focusrange.rig.protocols import Log
 
 _FETCH_SLICE_S = 0.001  # never 0, which waits for ever

@@ -6,9 +6,15 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from genicam import genapi, gentl
-
 from focusrange.errors import DeviceError, InputError
+
+try:
+    from genicam import genapi, gentl
+except ImportError as error:
+    raise InputError(
+        f"GenICam's library does not load: {error}. Run: pip install harvesters. "
+        "It has no build for Intel Macs."
+    ) from error
 
 with warnings.catch_warnings():  # the import changes the process's warning filter
     from harvesters.core import Callback, DeviceInfo, Harvester

@@ -1,5 +1,7 @@
 """The scale that a rig file gives its scans, and its objectives and presets."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -83,7 +85,7 @@ def test_a_preset_inherits_nothing_from_the_one_before():
 
 def test_an_objective_s_calibration_lies_beside_the_rig_file(tmp_path):
     path = rig_file(tmp_path, objectives=[{"name": "Macro", "calibration": "macro.json"}])
-    with pytest.raises(InputError, match=str(tmp_path / "macro.json")):
+    with pytest.raises(InputError, match=re.escape(str(tmp_path / "macro.json"))):
         capture(path, tmp_path / "scan")
 
 

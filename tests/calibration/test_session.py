@@ -77,6 +77,7 @@ def test_a_file_that_is_no_calibration_is_kept(tmp_path, capsys):
         ({"camera": {"serial_number": "2"}}, "another camera"),
         ({"lens": {"focal_length_mm": 25.0}}, "another lens"),
         ({"lens": {"f_number": 4.0}}, "another aperture: f/2, where .* has f/4"),
+        ({"focus": {"forgets": True}}, "lost its zero"),
     ],
 )
 def test_another_rig_is_refused_everywhere(lens_file, tmp_path, change, reason):
@@ -131,16 +132,13 @@ def test_the_check_finds_a_slipped_lens_and_restores_the_zero(lens_file, tmp_pat
     assert process(earlier, calibration=lens_file).objects[0].depth == pytest.approx(600, rel=0.005)
 
 
-def test_a_drive_that_lost_its_zero_fits_again_once_it_is_zeroed_and_checked(lens_file, tmp_path):
+def test_the_check_gives_a_forgetful_drive_its_count_back(lens_file):
     with open_rig(small_rig()) as rig:
-        rig.drive.referenced = False
-        with pytest.raises(InputError, match="lost its zero"):
-            capture(rig, tmp_path / "refused", calibration=lens_file)
-        with pytest.raises(InputError, match="set its zero"):
-            check_calibration(rig, lens_file, 550, restore_zero=True)
         rig.zero(rig.position() + 0.3)
+        rig.drive.referenced = False
         assert check_calibration(rig, lens_file, 550, restore_zero=True).restored
-        assert check_calibration(rig, lens_file, 450).holds
+        assert rig.referenced
+        assert rig.move_to(2) == pytest.approx(rig.drive.lens_position(), abs=0.01)
 
 
 def test_the_check_needs_a_target_in_the_calibrated_range(lens_file):

@@ -1,5 +1,6 @@
 """`focusrange devices`, the shipped examples, and a reference from one command to the next."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -154,4 +155,5 @@ def test_a_sweep_runs_only_if_an_earlier_zero_held(
         device.restart_on_next_open()
     assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == (0 if referenced else 2)
     assert any("G1" in command for command in device.commands) == referenced
-    assert (tmp_path / "scan").exists() == referenced
+    manifest = tmp_path / "scan" / "scan.json"
+    assert (manifest.exists() and json.loads(manifest.read_text())["referenced"]) == referenced

@@ -32,8 +32,8 @@ def scope(tmp_path, monkeypatch):
         span, still = [-5000, 5000], {"settle_ms": 0, "backlash": 2}
         tables = {
             "camera": kind | {"config": "scope.cfg", "adapters": str(adapters), "exposure_ms": 2},
-            "focus": kind | still | {"limits": [-400, 400], "absolute": True},
-            "stage": kind | still | {"x_limits": span, "y_limits": span, "absolute": True},
+            "focus": kind | still | {"limits": [-400, 400]},
+            "stage": kind | still | {"x_limits": span, "y_limits": span},
             "sweep": {"start": -6, "stop": 6, "frames": 4},
         }
         tables = changes | {name: table | changes.get(name, {}) for name, table in tables.items()}
@@ -83,12 +83,12 @@ def test_cancelling_and_a_deadline_stop_the_stage(scope, too_slow):
 
 
 def test_a_zero_is_set_here_unless_the_scale_is_absolute(scope):
-    with open_rig(scope("Property,Z,Position,7", focus={"absolute": False})) as rig:
+    with open_rig(scope("Property,Z,Position,7")) as rig:
         assert not rig.referenced
         rig.zero()
         rig.move_to(3)
         assert rig.referenced and core_of(rig)("getPosition", "Z") == 10
-    with open_rig(scope("Property,Z,Position,7")) as rig:
+    with open_rig(scope("Property,Z,Position,7", focus={"absolute": True})) as rig:
         assert rig.referenced and rig.move_to(3) == core_of(rig)("getPosition", "Z") == 3
         with pytest.raises(InputError, match="absolute"):
             rig.zero()
@@ -192,7 +192,7 @@ def test_the_shipped_rig_never_drives_a_stand_to_its_own_0(scope, tmp_path, zero
         if zeroes:
             capture(rig, folder / "scan", frames=3)
         else:
-            with pytest.raises(InputError, match="not referenced"):
+            with pytest.raises(InputError, match="stands at 250 µm, outside its limits"):
                 capture(rig, folder / "scan")
         traffic = (
             (folder / "scan/traffic.log").read_text().split("\n") if zeroes else rig.log.recent

@@ -5,16 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from focusrange import autofocus, capture, open_rig
+from focusrange import autofocus, open_rig
 from focusrange.errors import InputError, PositionLost
 from focusrange.rig.capture.frame_count import suggest_frames
 from focusrange.rig.capture.sweep import plan_sweep, sweep, sweep_in_memory
 from focusrange.rig.lens import Lens
 from focusrange.rig.plan import frames_to_cover
 from focusrange.rig.rig import Rig
-from focusrange.rig.rig_file import load_rig_file
 from tests.rig.capture.rigs import moves, small_rig, wall
 
 
@@ -35,47 +33,6 @@ def test_a_move_or_a_sweep_outside_the_limits_is_refused_before_anything_moves(p
     with pytest.raises(InputError, match="limits"):
         next(sweep(rig, [1, 2, position]))
     assert not moves(rig.log.recent)
-
-
-@pytest.mark.parametrize("cause", ["not referenced", "outside its limits"])
-def test_nothing_moves_from_a_place_that_is_unknown_or_outside_the_limits(cause, tmp_path):
-    rig = Rig(small_rig(focus={"forgets": True}))
-    if cause == "outside its limits":
-        rig.zero(10.01)
-    for action in (
-        lambda: rig.move_to(5),
-        lambda: next(sweep(rig, [1, 2, 3])),
-        lambda: autofocus(rig),
-        lambda: suggest_frames(rig, 1, 3),
-        lambda: capture(rig, tmp_path / "scan"),
-    ):
-        with pytest.raises(InputError, match=cause):
-            action()
-    rig.return_to(5)
-    assert not moves(rig.log.recent) and not any(tmp_path.iterdir())
-    rig.home()
-    assert rig.move_to(5) == 5
-
-
-def test_a_servo_that_rests_just_past_a_limit_can_leave_it(emulate):
-    focus = {"kind": "asi", "port": emulate("asi", servo_error=8).port, "settle_ms": 0}
-    with open_rig(small_rig(focus=focus | {"zero_on_connect": True})) as rig:
-        assert rig.move_to(10) == 10.8 and rig.move_to(5) == 5.8
-
-
-def test_the_shipped_rig_of_a_stand_sweeps_around_wherever_its_knob_has_left_it(emulate):
-    device, reached = emulate("asi"), []
-    shipped = load_rig_file("asi")
-    stand = replace(small_rig(), focus=replace(shipped.focus, port=device.port, settle_ms=0))
-    stand = replace(stand, sweep=replace(shipped.sweep, frames=3))
-    device.on_each_turn = lambda: reached.append(device.motor.physical)
-    for steps in 52_300, 52_800:
-        device.motor.place(steps)
-        reached.clear()
-        with open_rig(stand, camera=False) as rig:
-            for position in plan_sweep(rig):
-                rig.move_to(position)
-        assert (min(reached), max(reached)) == (steps - 220, steps + 200)  # with the run-up
 
 
 def test_the_lens_lands_in_the_same_place_from_either_side():

@@ -18,7 +18,7 @@ from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
 from focusrange.rig.area import Area, is_area, open_area
 from focusrange.rig.capture import tiling
-from focusrange.rig.capture.area_resume import prepare_to_resume_area
+from focusrange.rig.capture.area_resume import noting_a_stop, prepare_to_resume_area
 from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
@@ -103,11 +103,8 @@ def capture_area(
         watchers: dict[str, Any] = {"on_frame": on_frame, "on_preview": on_preview}
         take = partial(capture, opened, calibration=calibration, cancel=cancel, **watchers)
         with _processing_aside(options if process else None, cancel) as process_aside:
-            try:
+            with noting_a_stop(opened, stage, area):
                 _take_tiles(stage, area, take, process_aside, progress, cancel)
-            except BaseException as error:
-                error.__notes__ = [area.state()]
-                raise
             stage.return_to(*origin, cancel)
         if process and area.finished and not cancel.is_set():
             from focusrange.api.stitch import stitch
@@ -155,7 +152,7 @@ def _take_tiles(
         stage.move_to(tile.x, tile.y, cancel)
         if cancel.is_set():
             return
-        if not stage.referenced:
+        if manifest.stage_zero[0] and not stage.referenced:
             raise PositionLost("The stage lost its position between two tiles. Home it.")
         sweep = {"resume": True} if is_scan(folder) else {"frames": manifest.frames}
         scan = take(folder, **options, **sweep, progress=partial(report, number))
@@ -163,7 +160,6 @@ def _take_tiles(
             return
         process_aside(scan)
     manifest.finished = True
-    area.save()
 
 
 @contextmanager

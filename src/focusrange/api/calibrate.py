@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -143,12 +143,14 @@ def check_calibration(
     from focusrange.calibration.targets.bench import Bench
 
     calibration = load_calibration(path)
-    with connected(rig) as opened:
+    with connected(rig) as opened, ExitStack() as held:
         opened.use(objective)
         opened.settings.require_objective()
         calibration.check_equipment(opened)
         if restore_zero:
             require_room(Path(path))
+            sweep = opened.settings.even_sweep(start, stop, frames, opened.lens, opened.position())
+            held.enter_context(opened.seeking_zero(sweep))
         else:
             require_zero(opened, "Home it, or let the check restore the zero.")
         bench, (near, far) = Bench(opened, start, stop, frames), calibration.range_mm

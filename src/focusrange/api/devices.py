@@ -11,7 +11,7 @@ from serial.tools.list_ports import comports
 
 from focusrange.api.connection import RigSource, settings_of
 from focusrange.errors import FocusrangeError, InputError
-from focusrange.rig.axis import interlock
+from focusrange.rig.axis import refusal_to_move
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import FocusSettings, open_drive
 from focusrange.rig.protocols import Camera, FocusDrive
@@ -23,7 +23,7 @@ from focusrange.rig.traffic import TrafficLog
 
 _TRAFFIC_LINES = 8
 _SIMULATED = ["Simulated."]
-_MOVABLE = "Referenced, and within its limits."
+_UNREFERENCED = "Not referenced. Home it, or set its zero."
 
 
 @dataclass(frozen=True)
@@ -193,14 +193,23 @@ def _try_camera(camera: Camera) -> list[str]:
 
 def _try_stage(stage: Stage) -> list[str]:
     x, y = stage.position()
-    return [f"At {x:g}, {y:g} {stage.unit}", stage.interlock() or _MOVABLE]
+    state = stage.interlock() or ("Referenced." if stage.referenced else _UNREFERENCED)
+    return [f"At {x:g}, {y:g} {stage.unit}", state]
 
 
 def _try_drive(drive: FocusDrive, settings: FocusSettings) -> list[str]:
     place = f"At {drive.position():g} {drive.unit}; the smallest move is {drive.resolution:g}"
-    state = interlock(drive, settings.limits, "focus")
+    refusal = refusal_to_move(drive, settings.limits, "focus")
+    if drive.referenced and not refusal:
+        return [place, "Referenced."]
     if settings.home_on_connect:
-        state = "It is homed whenever the rig is opened for work."
-    elif state and settings.zero_on_connect:
-        state = "This place becomes 0 when the rig is opened for work."
-    return [place, state or _MOVABLE]
+        return [place, "It is homed whenever the rig is opened for work."]
+    if settings.zero_on_connect:
+        return [place, "This place becomes 0 when the rig is opened for work."]
+    if not refusal and getattr(drive, "restarts_on_open", False):
+        return [
+            place,
+            "Not referenced: it restarts whenever its port opens. "
+            "Set home_on_connect, or set stays_put and then its zero.",
+        ]
+    return [place, str(refusal or _UNREFERENCED)]

@@ -59,13 +59,13 @@ def command(
         if zero:
             opened.zero(at or 0.0)
         click.echo(f"{opened.position():.10g} {opened.drive.unit}")
-        if not opened.referenced:
-            click.echo("The position is not referenced. Use --home or --zero.", err=True)
-        elif cause := opened.interlock():
+        if cause := opened.interlock():
             click.echo(cause, err=True)
+        elif not opened.referenced:
+            click.echo("The position is not referenced. Use --home or --zero.", err=True)
         elif (home or zero) and getattr(opened.drive, "restarts_on_open", False):
             click.echo(
                 "This controller restarts when its port opens, and will lose this reference. "
-                "Set home_on_connect or stays_put in the rig file.",
+                "It then refuses to move, so set home_on_connect or stays_put in the rig file.",
                 err=True,
             )

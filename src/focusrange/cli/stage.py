@@ -35,7 +35,7 @@ def command(rig: str, home: bool, move: Place | None, zero: bool, at: Place | No
             stage.zero(*at or ())
         x, y = stage.position()
         click.echo(f"{x:.10g} {y:.10g} {stage.unit}")
-        if not stage.referenced:
-            click.echo("The position is not referenced. Use --home or --zero.", err=True)
-        elif cause := stage.interlock():
+        if cause := stage.interlock():
             click.echo(cause, err=True)
+        elif not stage.referenced:
+            click.echo("The position is not referenced. Use --home or --zero.", err=True)

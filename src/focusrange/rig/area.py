@@ -45,6 +45,9 @@ class AreaManifest(msgspec.Struct, kw_only=True):
     focus_zero: tuple[bool, str | None]
     stage_zero: tuple[bool, str | None]
     """Whether each was referenced, and its `zero_id`."""
+    left_at: tuple[float, float, float] | None = None
+    """Where an unfinished area has left X, Y and the focus, if it could tell."""
+    position_lost: bool = False
     unit: str
     """The stage's."""
     tiles: list[Tile]

@@ -1,10 +1,13 @@
 """One motor, with the rules that hold whatever its kind."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from threading import Event
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError
+from focusrange.rig.drives.base import BaseDrive
+from focusrange.rig.drives.counting import BookmarkedDrive
 from focusrange.rig.drives.settings import FocusSettings
 from focusrange.rig.protocols import FocusDrive
 
@@ -27,22 +30,20 @@ def require_finite(*positions: float) -> None:
             raise InputError(f"{position} is not a position. Give a number.")
 
 
-def interlock(drive: FocusDrive, limits: tuple[float, float], axis: str) -> str | None:
-    """Why the drive may not move from where it is, with the remedy. None if it may.
+def refusal_to_move(
+    drive: FocusDrive, limits: tuple[float, float], axis: str
+) -> FocusrangeError | None:
+    """The error for a move from where the drive is: an unknown place, or outside the limits.
 
-    The limits vouch only for the way between them, and only while their zero is a known place.
+    A drive that never had a reference has lost none. Its limits count from where it woke.
     """
     position, (low, high) = drive.position(), limits  # the reading may show a restart
-    if not drive.referenced:
-        remedy = "Home it, or set its zero."
-        if getattr(drive, "restarts_on_open", False):
-            remedy += " It restarts when its port opens, so set home_on_connect or stays_put too."
-        return f"The {axis} is not referenced, so its limits could lie anywhere. {remedy}"
-    margin = drive.resolution + getattr(
-        drive, "tolerance", 0
-    )  # of a drive that was sent to a limit
+    if isinstance(drive, BaseDrive) and (error := drive.position_error()):
+        return type(error)(f"The {axis} may not move. {error}")
+    # A drive that was sent to a limit may rest a little past it.
+    margin = drive.resolution + getattr(drive, "tolerance", 0)
     if not low - margin <= position <= high + margin:
-        return (
+        return InputError(
             f"The {axis} stands at {position:g} {drive.unit}, outside its limits, {low:g} to "
             f"{high:g}. Bring it within them by hand, set its zero, or change them in the rig file."
         )
@@ -79,11 +80,41 @@ class Axis:
 
     def interlock(self) -> str | None:
         """Why it may not move from where it is. None if it may."""
-        return interlock(self.drive, self.limits, self._name)
+        error = self._refusal_to_move()
+        return str(error) if error else None
 
     def require_movable(self) -> None:
-        if cause := self.interlock():
-            raise InputError(cause)
+        if error := self._refusal_to_move():
+            raise error
+
+    def _refusal_to_move(self) -> FocusrangeError | None:
+        return refusal_to_move(self.drive, self.limits, self._name)
+
+    @contextmanager
+    def seeking_zero(self, positions: Sequence[float]) -> Iterator[None]:
+        """Let a drive that has lost its reference take these positions, to find its zero again.
+
+        It may have been put back on its mark, or may still stand where it was last known. The
+        limits hold either way: they narrow to what the two have in common.
+        """
+        if not isinstance(self.drive, BookmarkedDrive):
+            yield
+            return
+        limits, here = self.limits, self.position()
+        with self.drive.trusting_its_count() as last_known:
+            shifts = [0, *(here - place for place in last_known)]
+            low, high = limits[0] + max(shifts), limits[1] + min(shifts)
+            self.require_movable()
+            if not low <= min(positions) <= max(positions) <= high:
+                raise InputError(
+                    f"{self.drive.lost_reference()}, from where this sweep would leave its limits. "
+                    "Home it, or set its zero with about its true position, and check again."
+                )
+            self.limits = low, high
+            try:
+                yield
+            finally:
+                self.limits = limits
 
     def reachable(self, position: float) -> float:
         """The nearest place at which the drive can stop. Outside the limits it is an InputError."""

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.errors import InputError
+from focusrange.errors import FocusrangeError, InputError
 from focusrange.rig.axis import Axis
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import open_drive
@@ -113,9 +113,6 @@ class Rig(Axis):
             self._camera.change_optics(settings.simulated_optics)
         self.settings = settings
 
-    def interlock(self) -> str | None:
-        return NO_DRIVE if self.settings.by_hand else super().interlock()
-
     def home(self, cancel: Event | None = None) -> None:
         if self.settings.stage and self.settings.stage.kind in ("grbl", "marlin"):
             self.require_stage()  # homing may move its axes too, which must be open to learn of it
@@ -125,7 +122,7 @@ class Rig(Axis):
         """Home or zero the focus, if the rig file asks for that."""
         if self.settings.focus.home_on_connect:
             self.home()
-        elif self.settings.focus.zero_on_connect and self.interlock():
+        elif self.settings.focus.zero_on_connect and (self.interlock() or not self.referenced):
             self.zero()
 
     def grab(self, average: int = 1, when_exposed: Callable[[], None] | None = None) -> np.ndarray:
@@ -155,6 +152,9 @@ class Rig(Axis):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _refusal_to_move(self) -> FocusrangeError | None:
+        return InputError(NO_DRIVE) if self.settings.by_hand else super()._refusal_to_move()
 
     def _open_drive(self) -> FocusDrive:
         focus = self.settings.focus

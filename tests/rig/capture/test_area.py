@@ -11,7 +11,7 @@ import pytest
 from focusrange import capture, open_rig
 from focusrange.api.area import capture_area, tile_grid
 from focusrange.cli import run
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, InputError, PositionLost
 from focusrange.rig.area import open_area
 from focusrange.rig.scan import open_scan
 from tests.rig.capture.rigs import microscope, rig_file, small_rig
@@ -73,12 +73,13 @@ def test_an_area_resumes_within_a_tile_by_its_own_plan_and_exposure(tmp_path):
     assert (tmp_path / "tiles/r00_c00/frames/frame_001.tif").read_bytes() == kept
 
 
-def test_a_stage_without_a_reference_takes_one_view_but_no_area(tmp_path):
-    with open_rig(rig(stage={"forgets": True})) as opened:
-        with pytest.raises(InputError, match="stage's X is not referenced"):
-            capture_area(opened, tmp_path / "area", CORNERS)
-        assert not any("move" in line for line in opened.log.recent)
-        assert capture(opened, tmp_path / "scan", frames=3).manifest.finished
+def test_a_stage_without_a_reference_resumes_only_while_it_keeps_its_count(tmp_path):
+    forgetful = rig(stage={"forgets": True})
+    with open_rig(forgetful) as opened:
+        cut_short(opened, tmp_path, after=7)
+        with pytest.raises(InputError, match="stage has lost"):
+            capture_area(forgetful, tmp_path, resume=True)
+        assert capture_area(opened, tmp_path, resume=True).finished
 
 
 @pytest.mark.parametrize("zeroed", ["stage", "focus"])
@@ -109,7 +110,7 @@ def test_a_single_scan_resumes_at_its_own_place(tmp_path, zeroed_anew):
 
 
 def test_no_tile_is_taken_after_the_stage_has_lost_its_reference(tmp_path):
-    with open_rig(rig()) as opened, pytest.raises(InputError, match="1 of 6 tiles"):
+    with open_rig(rig()) as opened, pytest.raises(PositionLost, match="1 of 6 tiles"):
         forget = partial(setattr, opened.stage.y.drive, "referenced", False)
         capture_area(opened, tmp_path, CORNERS, frames=3, on_frame=lambda shot: forget())
 
@@ -119,7 +120,7 @@ def test_a_fault_of_the_stage_stops_it_and_keeps_the_tiles(tmp_path):
         with pytest.raises(DeviceError, match=r"stage X drive raised.*\n2 of 6 tiles are kept"):
             capture_area(opened, tmp_path, CORNERS, frames=3)
         assert any("stage X > stop" in line for line in opened.log.recent)
-    assert len(open_area(tmp_path).tiles) == 2
+    assert open_area(tmp_path).manifest.position_lost
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,7 @@ def test_a_fault_stops_the_motor_keeps_the_frames_and_is_named(tmp_path, device,
     scan = open_scan(tmp_path)
     assert not scan.manifest.finished and "simulated" in scan.manifest.stopped_by
     assert scan.stack().positions == EVEN[:3] and "unfinished" in scan.stack().warnings[-1]
+    assert scan.manifest.position_lost == (fault in ("alarm", "reset"))
     moving = (device, fault) != ("camera", "unplugged")
     assert any("focus > stop" in line for line in traffic(tmp_path)) == moving
     assert moves(traffic(tmp_path))[-1] >= 2.2
@@ -213,6 +214,17 @@ def test_the_command_survives_a_signal(tmp_path, name, status):
     assert status == -9 or any("focus > stop" in line for line in traffic(folder))
     assert run([*arguments, rig_file(tmp_path), "--resume"]) == 0
     assert_whole(folder, 30)
+
+
+def test_a_drive_without_a_reference_resumes_only_while_it_keeps_its_count(tmp_path):
+    forgetful = small_rig(focus={"forgets": True}, simulator={"positions": [2, 12]})
+    with open_rig(forgetful) as rig:
+        assert not cut_short(rig, tmp_path).manifest.finished
+        with pytest.raises(InputError, match="lost the position"):
+            capture(forgetful, tmp_path, resume=True)
+        scan = capture(rig, tmp_path, resume=True)
+    assert assert_whole(tmp_path, 6).positions == EVEN
+    assert not scan.manifest.referenced and "not referenced" in scan.manifest.warnings[0]
 
 
 def test_a_span_lies_around_the_focus_and_resumes_from_elsewhere(tmp_path):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from focusrange import capture
+from focusrange import capture, open_rig
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.scan import open_scan
 from tests.rig.capture.rigs import small_rig
@@ -23,7 +23,7 @@ def grbl(tmp_path, monkeypatch):
 
 def rig_on(controller, **keys):
     table = {"kind": "grbl", "port": controller.port, "settle_ms": 0, "reply_timeout_s": 0.3}
-    return small_rig(focus=table | {"zero_on_connect": not keys} | keys)
+    return small_rig(focus=table | keys)
 
 
 def fail_at_third_frame(settings, folder, mishap):
@@ -43,7 +43,11 @@ def test_an_interrupted_sweep_resumes_over_a_new_connection(grbl, tmp_path):
     assert "G4" in (tmp_path / "scan" / "traffic.log").read_text()
 
 
-def test_a_controller_that_restarts_ends_the_scan_for_good(grbl, tmp_path):
+@pytest.mark.parametrize("zeroed", [False, True])
+def test_a_controller_that_restarts_ends_the_scan_for_good(grbl, tmp_path, zeroed):
+    if zeroed:
+        with open_rig(rig_on(grbl)) as rig:
+            rig.zero()
     error = fail_at_third_frame(rig_on(grbl), tmp_path / "scan", grbl.restart)
     assert (
         "frames are kept" in error.__notes__[0] and len(open_scan(tmp_path / "scan").stack()) >= 3

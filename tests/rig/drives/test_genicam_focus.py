@@ -78,12 +78,12 @@ def test_a_lens_is_initialized_only_by_homing(fake_camera, focus):
     lens = MotorLens(fake_camera)
     lens.nodes.FocusStatus.value = "NotInitialized"
     drive = focus()
-    assert not drive.referenced
+    assert not drive.referenced and "NotInitialized" in str(drive.position_error())
     with pytest.raises(DeviceError, match="home it"):
         drive.move_to(10)
     drive.home()
     drive.move_to(10)
-    assert (lens.at, drive.referenced) == (10, True)
+    assert (lens.at, drive.referenced, drive.position_error()) == (10, True, None)
 
 
 @pytest.mark.parametrize("node", ["FocalPower", "LensOpticalPower"])

@@ -26,14 +26,8 @@ def tables(kind, port, /, **stage_keys):
 @pytest.fixture
 def rig_on(emulate, cleanup):
     def connect(kind, device=None, **options):
-        """A new controller is zeroed where it stands."""
-        is_new = device is None
         device = device or emulate(kind, **({"chained": True} if kind == "zaber" else options))
-        rig = cleanup.enter_context(Rig(small_rig(**tables(kind, device.port))))
-        if is_new and kind != "zaber":
-            rig.zero()
-            rig.stage.zero()
-        return device, rig
+        return device, cleanup.enter_context(Rig(small_rig(**tables(kind, device.port))))
 
     return connect
 
@@ -83,7 +77,7 @@ def test_a_zero_lasts_and_a_restart_ends_that_of_every_axis(kind, rig_on):
     device.restart()
     with pytest.raises(DeviceError, match="restarted"):
         rig.stage.position()
-    with pytest.raises(InputError, match="focus is not referenced"):
+    with pytest.raises(DeviceError, match="position is lost"):
         rig.move_to(60 * device.STEP)
     assert not (rig.referenced or rig.stage.y.referenced) and counts(device) == [360, 0, 0]
 
@@ -107,8 +101,21 @@ def test_nothing_moves_from_outside_its_limits(kind, axis, rig_on):
     assert counts(device) == before and not device.moving
 
 
+@pytest.mark.parametrize("kind", ["grbl", "marlin", "asi", "prior"])
+def test_neither_axis_moves_while_one_has_lost_its_zero(kind, rig_on):
+    device, rig = rig_on(kind)
+    rig.stage.zero()
+    rig.close()
+    device.stage["Y"].place(60)
+    _, rig = rig_on(kind, device)
+    with pytest.raises(InputError, match=r"stage's Y may not move.*lost its reference"):
+        rig.stage.move_to(*[120 * STEP[kind]] * 2)
+    assert counts(device) == [0, 60, 0]
+
+
 def test_marlin_homes_its_stage_without_moving_the_focus_then_or_later(rig_on):
     device, rig = rig_on("marlin", has_mesh=True)
+    rig.zero()
     rig.stage.move_to(3, 3)
     rig.stage.home()
     rig.stage.move_to(6, 6)
@@ -117,6 +124,7 @@ def test_marlin_homes_its_stage_without_moving_the_focus_then_or_later(rig_on):
 
 def test_marlin_with_a_probe_does_not_home_its_focus_beside_a_stage(rig_on):
     device, rig = rig_on("marlin", has_probe=True, safe_homing=True)
+    rig.zero()
     with pytest.raises(InputError, match="Z probe"):
         rig.home()
     assert counts(device) == [0, 0, 0] and rig.referenced
@@ -124,6 +132,7 @@ def test_marlin_with_a_probe_does_not_home_its_focus_beside_a_stage(rig_on):
 
 def test_a_stage_that_marlin_moves_in_homing_the_focus_loses_its_zero(rig_on):
     _, rig = rig_on("marlin", safe_homing=True)
+    rig.stage.zero()
     rig.home()
     assert rig.referenced and not (rig.stage.x.referenced or rig.stage.y.referenced)
     rig.stage.home()
@@ -134,7 +143,6 @@ def test_a_stage_may_have_a_controller_of_its_own(emulate):
     device = emulate("asi")
     stage = tables("asi", device.port)["stage"] | {"port": device.port}
     with Rig(small_rig(stage=stage)) as rig:
-        rig.stage.zero()
         rig.stage.move_to(30, 40)
     assert counts(device) == [300, 400, 0]
 

@@ -25,6 +25,7 @@ from focusrange.rig.capture.autofocus import Region
 from focusrange.rig.rig import Rig
 
 SLIDER_STEPS = 1000
+NOT_REFERENCED = "The position is not referenced. Home or zero the drive."
 NEW_ZERO = (
     "The drive already has a zero. Moving it shifts the limits too, and any calibration "
     "will no longer fit."
@@ -117,7 +118,8 @@ class FocusPanel(Section):
             control.setEnabled(bool(readings) and only_moving)
         for control in (self.auto, self.home, self.zero):
             control.setEnabled(bool(readings) and not tasks)
-        say(self.unreferenced, (readings and readings.interlock) or "")
+        note = NOT_REFERENCED if readings and not readings.referenced else ""
+        say(self.unreferenced, (readings and readings.interlock) or note)
         if not readings:
             self.position.set_value(None)
         elif not tasks:

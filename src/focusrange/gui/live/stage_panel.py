@@ -14,6 +14,7 @@ from focusrange.gui.widgets.parts import Section, button, confirm, label, refusi
 from focusrange.gui.widgets.workers import Task
 from focusrange.rig.rig import Rig
 
+NOT_REFERENCED = "The stage is not referenced. Home or zero it."
 NEW_ZERO = "The stage already has a zero. Moving it shifts the limits too."
 
 
@@ -75,7 +76,8 @@ class StagePanel(Section):
         station = self._station
         stage, tasks = station.readings and station.readings.stage, station.worker.tasks
         self.setEnabled(bool(stage) and all(task.title == "Moving" for task in tasks))
-        say(self.unreferenced, (stage and stage.interlock) or "")
+        note = NOT_REFERENCED if stage and not stage.referenced else ""
+        say(self.unreferenced, (stage and stage.interlock) or note)
         if stage and not tasks:
             self.step.configure(self.step.limits, stage.unit, None)
             for field, limits, at in zip(self.axes, stage.limits, stage.position, strict=True):

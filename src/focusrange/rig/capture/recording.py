@@ -12,7 +12,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from focusrange.errors import FocusrangeError, InputError
+from focusrange.errors import FocusrangeError, InputError, PositionLost
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.adaptive import (
     Survey,
@@ -155,6 +155,7 @@ class Recorder:
         self._looker.shutdown(wait=False, cancel_futures=True)
         self._writer.shutdown()
         if not self._scan.manifest.finished:
+            self._scan.manifest.position_lost |= isinstance(error, PositionLost)
             self._note_stop("Cancelled." if error is None else str(error) or "Interrupted.")
             if error:
                 error.add_note(self._scan.state())
@@ -214,16 +215,25 @@ class Recorder:
         manifest = self._scan.manifest
         manifest.stopped_by = cause
         self._rig.log(f"stopped: {cause}")
-        with suppress(FocusrangeError):  # the disk may be the very thing that failed
+        # The disk or the drive may be the very thing that failed.
+        with suppress(FocusrangeError):
+            self._scan.save()
+            manifest.left_at = self._rig.position()
             self._scan.save()
 
     def _drive_warnings(self) -> list[str]:
         manifest, focus = self._scan.manifest, self._rig.settings.focus
+        warnings = []
+        if not (manifest.referenced or manifest.mm_per_unit):  # travel needs no zero to be depth
+            warnings.append(
+                "The drive's position was not referenced, so its limits and any calibration "
+                "count from an unknown zero. Home it, or set its zero."
+            )
         first, second = sorted(manifest.plan)[:2]
         lowest = focus.limits[0] + self._rig.backlash
         if (first if focus.backlash else second) < lowest:  # the default is only a generous guess
-            return [
+            warnings.append(
                 "The lower limit left no room to take up the backlash before the first frame. "
                 f"Start the sweep at {lowest:g} or above."
-            ]
-        return []
+            )
+        return warnings

@@ -10,7 +10,7 @@ from focusrange.rig.capture.detail import detail
 from focusrange.rig.capture.recording import require_room
 from focusrange.rig.protocols import Camera
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Scan
+from focusrange.rig.scan import Manifest, Scan
 
 CHANGED_SHARE = 0.25
 """Of the picture, whose detail may double or halve before the view counts as another."""
@@ -48,7 +48,7 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
         rig.require_movable()
         manifest.referenced, manifest.zero_id = rig.referenced, rig.zero_id
         return
-    if not (manifest.referenced and rig.referenced and manifest.zero_id == rig.zero_id):
+    if not _kept_its_zero(rig, manifest):
         raise refuse("the drive has lost the position that it counted from")
     rig.require_movable()
 
@@ -57,6 +57,9 @@ def prepare_to_resume(rig: Rig, scan: Scan, cancel: Event | None = None) -> None
     stored = scan.read(last)
     require_room(scan.folder, stored, scan.planned - len(manifest.frames))
     _return_stage(rig, scan, cancel)
+    # From here on, the drive is no longer where the scan left it.
+    manifest.left_at = None
+    scan.save()
     rig.move_to(last.position_asked, cancel)
     if cancel and cancel.is_set():
         return
@@ -75,6 +78,22 @@ def restore_exposure(camera: Camera, exposure_ms: float | None, gain_db: float |
         camera.gain_db = gain_db
 
 
+def _kept_its_zero(rig: Rig, manifest: Manifest) -> bool:
+    if manifest.referenced or rig.referenced:
+        return manifest.referenced == rig.referenced and manifest.zero_id == rig.zero_id
+    if manifest.position_lost:
+        return False
+    # A controller that restarts reads 0. One that did not is still where the scan left it or,
+    # if the scan was killed, has finished a move that was planned.
+    position = rig.position()
+    places = [manifest.left_at]
+    if manifest.left_at is None:
+        places = [*manifest.plan, *(planned - rig.backlash for planned in manifest.plan)]
+    scatter = max(abs(frame.position - frame.position_asked) for frame in manifest.frames)
+    tolerance = 1.5 * rig.drive.resolution + 2 * scatter
+    return position != 0 and bool(np.any(abs(np.array(places) - position) <= tolerance))
+
+
 def _return_stage(rig: Rig, scan: Scan, cancel: Event | None) -> None:
     """To the scan's place, if the stage has left it and still counts from the scan's zero."""
     stage, place_mm = rig.stage, scan.manifest.stage_mm
@@ -88,7 +107,7 @@ def _return_stage(rig: Rig, scan: Scan, cancel: Event | None) -> None:
     if not (stage.referenced and "zero_id" in then and then["zero_id"] == stage.zero_id):
         raise InputError(
             f"The stage has left the scan's place, {x:g}, {y:g} {stage.unit}, and no zero leads "
-            "back there. If it still counts as it did, move it there by hand and resume. "
+            "back there. If it still counts as it did, move it there and resume. "
             f"Otherwise process {scan.folder} as it is."
         )
     stage.move_to(x, y, cancel)

@@ -8,7 +8,7 @@ from threading import Event, RLock
 from time import monotonic, sleep
 from typing import Any, ClassVar, TypeVar
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError
 from focusrange.rig.drives.link import NoReply, SerialLink
 from focusrange.rig.drives.settings import SerialSettings
 from focusrange.rig.protocols import Log
@@ -69,6 +69,10 @@ class BaseDrive(ABC):
     def position(self) -> float:
         with self._exchange():
             return self._to_position(self._locate())
+
+    def position_error(self) -> FocusrangeError | None:
+        """Why the position last read is unknown, so that the rig must not move from it."""
+        return None
 
     def move_to(self, position: float, cancel: Event | None = None) -> None:
         target = self._to_steps(position)

@@ -25,6 +25,9 @@ class Bookmark(msgspec.Struct):
     parked: bool = False
     """The connection ended in good order, with the motor at rest."""
     zero_id: str | None = None
+    last_known_steps: tuple[int, ...] = ()
+    """From its zero: where it last stood while referenced, or the ends of the move that it was
+    making. It outlasts the reference, and so tells a drive that lost one from one that had none."""
     format_version: Literal[1] = 1
 
 

@@ -3,7 +3,7 @@
 from math import ceil, floor
 from threading import Event
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError
 from focusrange.rig.cameras.device import GenicamDevice
 from focusrange.rig.cameras.genicam import GenicamCamera
 from focusrange.rig.drives.base import BaseDrive, Motion
@@ -22,6 +22,8 @@ _CONTINUOUS_TOLERANCE = 0.002  # of the node's span: a lens rounds to steps that
 
 
 class Drive(BaseDrive):
+    _last_failure = "NotInitialized"
+
     def __init__(self, settings: GenicamFocusSettings, log: Log, camera: Camera | None) -> None:
         super().__init__("The camera's focus", settings.move_timeout_s)
         self._own_device = not isinstance(camera, GenicamCamera)
@@ -39,6 +41,9 @@ class Drive(BaseDrive):
     def close(self) -> None:
         if self._own_device:
             self._device.close()
+
+    def position_error(self) -> FocusrangeError | None:
+        return None if self.referenced else self._not_ready(self._last_failure)
 
     def home(self, cancel: Event | None = None) -> None:
         super().home(cancel)
@@ -109,7 +114,7 @@ class Drive(BaseDrive):
         while (status := self._status()) == "Busy":
             yield
         if status not in ("Ready", "NotBusy"):
-            self.referenced = False
+            self.referenced, self._last_failure = False, status
             raise self._not_ready(status)
 
     def _status(self) -> str:

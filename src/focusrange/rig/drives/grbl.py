@@ -5,7 +5,7 @@ from contextlib import suppress
 from math import ceil
 from time import monotonic
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError, PositionLost
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import BookmarkedDrive, CountingDrive
 from focusrange.rig.drives.settings import GrblSettings
@@ -33,6 +33,12 @@ class Drive(CountingDrive):
     unit = "mm"
     _work_offset: str | None = None
     _can_hold = True
+    _locked = False
+
+    def position_error(self) -> FocusrangeError | None:
+        if self._locked and not self._fault:
+            return PositionLost(f"{self._name} is in alarm: {_ERRORS['error:9']}.")
+        return super().position_error()
 
     def _connect(self) -> Motion:
         state = self._persist(self._greet)
@@ -114,7 +120,7 @@ class Drive(CountingDrive):
 
     def _halt(self) -> Motion:
         """Slow down, then reset to empty the queue. A reset at rest keeps the position."""
-        if self._can_hold and not self._lost:
+        if self._can_hold and not self._fault:
             self._link.write("!")
             with suppress(DeviceError):
                 while self._status()[0] in ("Run", "Hold:1"):
@@ -126,8 +132,7 @@ class Drive(CountingDrive):
         self._work_offset = None
         for line in self._link.lines():
             if line.startswith("ALARM"):
-                for axis in {self, *self._axes}:
-                    axis.referenced = False
+                self._lose(f"raised {line}")
             elif self.BANNER in line:
                 break
         self._link.drain()
@@ -140,7 +145,8 @@ class Drive(CountingDrive):
         self._reset()
 
     def _unlock(self) -> None:
-        if self._status()[0].startswith("Alarm"):  # grblHAL adds its number
+        self._status()
+        if self._locked:
             self._command("$X")
 
     def _command(self, command: str) -> list[str]:
@@ -153,6 +159,7 @@ class Drive(CountingDrive):
         state, *fields = line.strip("<>").split("|")
         report = {name: value for name, _, value in (field.partition(":") for field in fields)}
         self._work_offset = report.get("WCO", self._work_offset)
+        self._locked = state.startswith("Alarm")  # grblHAL adds its number
         return state, report
 
     def _hear(self, line: str) -> str:

@@ -96,7 +96,7 @@ class Drive(CountingDrive):
                 other._align_coordinate()
 
     def _halt(self) -> Motion:
-        if self._lost:
+        if self._fault:
             return
         if self._ends_at is None or self._ends_at > monotonic() + _QUICK_STOP_S:
             self._link.write("M410\n")

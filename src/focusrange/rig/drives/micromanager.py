@@ -4,7 +4,6 @@ from contextlib import ExitStack, suppress
 
 from focusrange.errors import DeviceError
 from focusrange.rig.drives.base import BaseDrive, Motion
-from focusrange.rig.drives.bookmark import bookmark_path
 from focusrange.rig.drives.counting import BookmarkedDrive
 from focusrange.rig.drives.settings import MicromanagerFocusSettings
 from focusrange.rig.micromanager import Core
@@ -29,7 +28,7 @@ class _Axis(BookmarkedDrive):
             self._label = self._core.device(settings.device, role, kind)
             super().__init__(f"Micro-Manager's {self._label}", settings.move_timeout_s)
             self._follow(self._await_rest())
-            self._bookmark_path = bookmark_path(f"{speaker}-{self._label}-{settings.config[-60:]}")
+            self._use_bookmark(f"{speaker}-{self._label}-{settings.config[-60:]}")
             self._absolute = settings.absolute
             if not self._absolute:
                 self._recall(stays_put=False)

@@ -1,7 +1,9 @@
 """Zaber's ASCII protocol. The device itself says whether it has a reference."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from focusrange.errors import FocusrangeError
 from focusrange.rig.drives.base import Motion, SerialDrive
 from focusrange.rig.drives.settings import ZaberSettings
 
@@ -11,6 +13,7 @@ _MEANINGS = {
     "PARKED": "it is parked. Home it",
     "DRIVERDISABLED": "its motor driver is off. Check its power supply",
     "WR": "it has no reference. Home it",
+    "WL": "a limit sensor was in the wrong place, so it may have slipped. Home it",
     "FV": "its supply voltage is out of range. Check its power supply",
     "FM": "its motor is too hot. Let it cool",
     "FS": "the motor stalled. Clear the way, then home it",
@@ -33,6 +36,14 @@ class _Reply(NamedTuple):
 class Drive(SerialDrive):
     LABEL = "Zaber stage"
     settings: ZaberSettings
+    _flags: Sequence[str] = ()
+
+    def position_error(self) -> FocusrangeError | None:
+        """WH is left out: with it, the stage counts from a position that someone has given it."""
+        for flag in self._flags:
+            if flag.startswith("F") or flag in ("WR", "WL"):
+                return self._refusal(flag, _MEANINGS.get(flag))
+        return None
 
     def _connect(self) -> Motion:
         microstep_um = self.settings.microstep_um
@@ -76,6 +87,7 @@ class Drive(SerialDrive):
         flags = [flag]
         if flag.startswith("W") and flag != "WR":  # only the most urgent shows, and may hide WR
             flags += self._query("warnings")[3].split()[1:]
+        self._flags = flags
         self.referenced = not any(one[0] == "F" or one in _UNREFERENCED for one in flags)
         if verdict == "RJ":
             meanings = filter(None, map(_MEANINGS.get, [*flags, data]))

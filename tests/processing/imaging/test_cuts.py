@@ -1,8 +1,10 @@
 import itertools
+import sys
 
 import numpy as np
 import pytest
 
+from focusrange.errors import InputError
 from focusrange.processing.imaging.cuts import grid_links, minimum_cut
 
 
@@ -23,3 +25,9 @@ def test_no_set_of_sites_is_cheaper_than_the_cut(seed):
     found = minimum_cut(cost, [grid_links(weight, *step) for step, weight in weights.items()])
     every_set = np.reshape(list(itertools.product([False, True], repeat=9)), (-1, 3, 3))
     assert total(found) == pytest.approx(min(map(total, every_set)))
+
+
+def test_without_pymaxflow_the_message_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "maxflow", None)
+    with pytest.raises(InputError, match="pip install PyMaxflow"):
+        minimum_cut(np.zeros((2, 2)), [])

@@ -5,8 +5,9 @@ Greig, Porteous and Seheult, "Exact maximum a posteriori estimation for binary i
 
 from collections.abc import Iterable
 
-import maxflow
 import numpy as np
+
+from focusrange.errors import InputError
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Pairs of sites, as two arrays of flat indices, and what it costs to label each pair apart."""
@@ -18,6 +19,12 @@ def minimum_cut(cost: np.ndarray, links: Iterable[Links]) -> np.ndarray:
     A site in the set pays its `cost`, which may be negative. A link with just one end in the set
     pays its own cost, which may not.
     """
+    try:
+        import maxflow
+    except ModuleNotFoundError:  # it has no wheels for Linux on Arm, so it is not installed there
+        raise InputError(
+            "Graph cuts need PyMaxflow. With a C++ compiler installed, run: pip install PyMaxflow"
+        ) from None
     links = list(links)
     graph = maxflow.GraphFloat(cost.size, sum(weight.size for _, _, weight in links))
     nodes = graph.add_grid_nodes(cost.shape)

@@ -71,6 +71,18 @@ def test_letter_case_is_free_in_keys_and_choices(tmp_path):
     assert load_rig_file(tmp_path / "b.toml") == load_rig_file(tmp_path / "a.toml")
 
 
+def test_letter_case_is_free_in_a_list_of_choices(tmp_path):
+    def load(axes):
+        stage = {"kind": "grbl", "port": "COM3", "x_limits": [0, 1], "y_limits": [0, 1]}
+        return load_rig_file(rig_file(tmp_path, stage=stage | {"axes": axes}))
+
+    assert load(["y", "x"]).stage.axes == ("Y", "X")
+    with pytest.raises(InputError, match=r"stage\.axes cannot be 'w'\. Choose from"):
+        load(["x", "w"])
+    with pytest.raises(InputError, match=r"stage\.axes: .*length 2"):
+        load(["x", "y", "z"])
+
+
 def test_names_that_look_alike_are_alike(tmp_path):
     more = {"objectives": [{"name": "10×\xa0O\u0308l"}], "lens": {"objective": "10× öl "}}
     assert load_rig_file(rig_file(tmp_path, **more)).objective

@@ -48,8 +48,9 @@ def _spelt(value: Any, expected: inspect.Type, table: str, what: str) -> Any:
     structs = {option.tag: option for option in options if isinstance(option, inspect.StructType)}
     if isinstance(options[0], inspect.LiteralType) and isinstance(value, str):
         return _known(value, options[0].values, f"{table} cannot be")
-    if isinstance(expected, inspect.VarTupleType) and isinstance(value, list):
-        return [_spelt(item, expected.item_type, table + _named(item), what) for item in value]
+    if isinstance(value, list) and (types := _item_types(options[0], len(value))):
+        items = zip(value, types, strict=True)
+        return [_spelt(item, kind, table + _named(item), what) for item, kind in items]
     if not (structs and isinstance(value, dict)):
         return value
     spelt = {}
@@ -71,6 +72,13 @@ def _spelt(value: Any, expected: inspect.Type, table: str, what: str) -> Any:
                 raise msgspec.ValidationError(f"{name} is given twice. Keep one.")
             spelt[name] = _spelt(item, fields[name], f"{table}.{name}".lstrip("."), what)
     return spelt
+
+
+def _item_types(expected: inspect.Type, count: int) -> tuple[inspect.Type, ...]:
+    """Empty where no list of that length is expected, which msgspec then says."""
+    if isinstance(expected, inspect.TupleType):
+        return expected.item_types if len(expected.item_types) == count else ()
+    return (expected.item_type,) * count if isinstance(expected, inspect.CollectionType) else ()
 
 
 def _named(item: Any) -> str:

@@ -22,6 +22,7 @@ KEYS = {
     "y_limits": ("Y limits", "No move ever leaves them. In the stage's own unit"),
     "microstep_um": ("Microstep, µm", "With it, positions are in mm"),
     "home_on_connect": ("Home it on connecting", "Only where homing is safe"),
+    "zero_on_connect": ("Zero it where it is found", "For a stand that is focused by its knob"),
     "moves_optic": ("It moves the whole optic or the sample", "Its travel is then depth in mm"),
     "direction": ("Direction", "Which way the focus goes as the position rises"),
     "pixel_size_um": ("Pixel size, µm", "On the object, for a microscope or a macro rail"),

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import get_args
@@ -52,9 +53,8 @@ def test_every_kind_has_an_example_whose_commented_keys_are_real(kind):
         for line in text.splitlines()
     ]
     for settings in (parse_rig(text, path), parse_rig("\n".join(lines), path)):
-        low, high = settings.focus.limits
         assert settings.focus.kind == kind
-        assert settings.by_hand or low <= settings.sweep.start < settings.sweep.stop <= high
+        assert settings.by_hand or settings.even_sweep()
 
 
 def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsys):
@@ -70,6 +70,19 @@ def test_it_lists_what_is_there_and_what_is_missing(monkeypatch, tmp_path, capsy
         output = capsys.readouterr().out
         assert expected in output
         assert "USB driver" in output
+
+
+def test_a_platform_without_some_wheels_is_told_what_it_lacks():
+    """Intel Macs have none of genicam, and Linux on Arm none of PyQt5."""
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['genicam', 'harvesters', 'PyQt5']));"
+        "from focusrange.cli import run;"
+        "print([run(line.split()) for line in ('devices', 'focus --rig genicam', 'gui')])"
+    )
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert b"Serial ports" in done.stdout and b"[0, 2, 1]" in done.stdout
+    assert b"Intel Macs" in done.stderr and b"needs PyQt5" in done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -131,7 +144,7 @@ def test_a_failed_drive_shows_its_traffic_and_the_camera_is_still_tried(emulate,
         (True, "home_on_connect = true", True),
     ],
 )
-def test_a_scan_says_truly_whether_an_earlier_zero_held(
+def test_a_sweep_runs_only_if_an_earlier_zero_held(
     reboots, focus, referenced, emulate, rig_file, tmp_path
 ):
     device = emulate("grbl")
@@ -140,5 +153,7 @@ def test_a_scan_says_truly_whether_an_earlier_zero_held(
     assert run(["focus", "--rig", rig, "--zero"]) == 0
     if reboots:
         device.restart_on_next_open()
-    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == 0
-    assert json.loads((tmp_path / "scan" / "scan.json").read_text())["referenced"] == referenced
+    assert run(["capture", "--rig", rig, "-o", str(tmp_path / "scan")]) == (0 if referenced else 2)
+    assert any("G1" in command for command in device.commands) == referenced
+    manifest = tmp_path / "scan" / "scan.json"
+    assert (manifest.exists() and json.loads(manifest.read_text())["referenced"]) == referenced

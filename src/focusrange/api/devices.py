@@ -10,7 +10,8 @@ from typing import Any
 from serial.tools.list_ports import comports
 
 from focusrange.api.connection import RigSource, settings_of
-from focusrange.errors import FocusrangeError
+from focusrange.errors import FocusrangeError, InputError
+from focusrange.rig.axis import refusal_to_move
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import FocusSettings, open_drive
 from focusrange.rig.protocols import Camera, FocusDrive
@@ -22,6 +23,7 @@ from focusrange.rig.traffic import TrafficLog
 
 _TRAFFIC_LINES = 8
 _SIMULATED = ["Simulated."]
+_UNREFERENCED = "Not referenced. Home it, or set its zero."
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def check_rig(rig: RigSource) -> list[Finding]:
 
 def _search() -> list[tuple[Finding, list[Choice]]]:
     from focusrange.rig import micromanager
-    from focusrange.rig.cameras import gphoto2, probe, producers, survey
+    from focusrange.rig.cameras import gphoto2, probe, survey
 
     def genicam(producer: Path) -> list[Choice]:
         table = {"kind": "genicam", "producer": str(producer)}
@@ -134,9 +136,15 @@ def _search() -> list[tuple[Finding, list[Choice]]]:
             return Finding(topic, [], str(error)), []
         return _listing(topic, [choice.label for choice in found], "None found."), found
 
-    behind = [look(f"GenICam producer {one}", genicam, one) for one in producers.find_producers()]
+    try:
+        from focusrange.rig.cameras.producers import NO_PRODUCER, find_producers
+
+        found, if_none = find_producers(), NO_PRODUCER
+    except InputError as error:
+        found, if_none = [], str(error)
+    behind = [look(f"GenICam producer {one}", genicam, one) for one in found]
     return [
-        *(behind or [(Finding("GenICam producers", [], producers.NO_PRODUCER), [])]),
+        *(behind or [(Finding("GenICam producers", [], if_none), [])]),
         look("USB cameras", usb),
         look("Photo cameras", photo),
         look("Micro-Manager configurations", configurations),
@@ -185,24 +193,23 @@ def _try_camera(camera: Camera) -> list[str]:
 
 def _try_stage(stage: Stage) -> list[str]:
     x, y = stage.position()
-    reference = "Referenced." if stage.referenced else "Not referenced. Home it, or set its zero."
-    return [f"At {x:g}, {y:g} {stage.unit}", reference]
+    state = stage.interlock() or ("Referenced." if stage.referenced else _UNREFERENCED)
+    return [f"At {x:g}, {y:g} {stage.unit}", state]
 
 
 def _try_drive(drive: FocusDrive, settings: FocusSettings) -> list[str]:
-    position, (low, high) = drive.position(), settings.limits
-    lines = [f"At {position:g} {drive.unit}; the smallest move is {drive.resolution:g}"]
-    if not low <= position <= high:
-        lines.append(f"That is outside the limits, {low:g} to {high:g}.")
-    if drive.referenced:
-        lines.append("Referenced.")
-    elif settings.home_on_connect:
-        lines.append("Not referenced yet: it is homed whenever the rig is opened for work.")
-    elif getattr(drive, "restarts_on_open", False):
-        lines.append(
+    place = f"At {drive.position():g} {drive.unit}; the smallest move is {drive.resolution:g}"
+    refusal = refusal_to_move(drive, settings.limits, "focus")
+    if drive.referenced and not refusal:
+        return [place, "Referenced."]
+    if settings.home_on_connect:
+        return [place, "It is homed whenever the rig is opened for work."]
+    if settings.zero_on_connect:
+        return [place, "This place becomes 0 when the rig is opened for work."]
+    if not refusal and getattr(drive, "restarts_on_open", False):
+        return [
+            place,
             "Not referenced: it restarts whenever its port opens. "
-            "Set home_on_connect, or set stays_put and then its zero."
-        )
-    else:
-        lines.append("Not referenced. Home it, or set its zero.")
-    return lines
+            "Set home_on_connect, or set stays_put and then its zero.",
+        ]
+    return [place, str(refusal or _UNREFERENCED)]

@@ -1,10 +1,13 @@
 """One motor, with the rules that hold whatever its kind."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from threading import Event
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError
+from focusrange.rig.drives.base import BaseDrive
+from focusrange.rig.drives.counting import BookmarkedDrive
 from focusrange.rig.drives.settings import FocusSettings
 from focusrange.rig.protocols import FocusDrive
 
@@ -21,8 +24,34 @@ def require_within(position: float, limits: tuple[float, float], axis: str) -> N
         )
 
 
+def require_finite(*positions: float) -> None:
+    for position in positions:
+        if not math.isfinite(position):
+            raise InputError(f"{position} is not a position. Give a number.")
+
+
+def refusal_to_move(
+    drive: FocusDrive, limits: tuple[float, float], axis: str
+) -> FocusrangeError | None:
+    """The error for a move from where the drive is: an unknown place, or outside the limits.
+
+    A drive that never had a reference has lost none. Its limits count from where it woke.
+    """
+    position, (low, high) = drive.position(), limits  # the reading may show a restart
+    if isinstance(drive, BaseDrive) and (error := drive.position_error()):
+        return type(error)(f"The {axis} may not move. {error}")
+    # A drive that was sent to a limit may rest a little past it.
+    margin = drive.resolution + getattr(drive, "tolerance", 0)
+    if not low - margin <= position <= high + margin:
+        return InputError(
+            f"The {axis} stands at {position:g} {drive.unit}, outside its limits, {low:g} to "
+            f"{high:g}. Bring it within them by hand, set its zero, or change them in the rig file."
+        )
+    return None
+
+
 class Axis:
-    """No move leaves the limits, and every position is approached from below."""
+    """Every move begins and ends within the limits, and arrives from below. Homing is exempt."""
 
     def __init__(self, name: str, drive: FocusDrive, rules: FocusSettings) -> None:
         self.drive, self.limits = drive, rules.limits
@@ -49,6 +78,44 @@ class Axis:
             self._risen_to = None  # someone has turned the knob
         return position
 
+    def interlock(self) -> str | None:
+        """Why it may not move from where it is. None if it may."""
+        error = self._refusal_to_move()
+        return str(error) if error else None
+
+    def require_movable(self) -> None:
+        if error := self._refusal_to_move():
+            raise error
+
+    def _refusal_to_move(self) -> FocusrangeError | None:
+        return refusal_to_move(self.drive, self.limits, self._name)
+
+    @contextmanager
+    def seeking_zero(self, positions: Sequence[float]) -> Iterator[None]:
+        """Let a drive that has lost its reference take these positions, to find its zero again.
+
+        It may have been put back on its mark, or may still stand where it was last known. The
+        limits hold either way: they narrow to what the two have in common.
+        """
+        if not isinstance(self.drive, BookmarkedDrive):
+            yield
+            return
+        limits, here = self.limits, self.position()
+        with self.drive.trusting_its_count() as last_known:
+            shifts = [0, *(here - place for place in last_known)]
+            low, high = limits[0] + max(shifts), limits[1] + min(shifts)
+            self.require_movable()
+            if not low <= min(positions) <= max(positions) <= high:
+                raise InputError(
+                    f"{self.drive.lost_reference()}, from where this sweep would leave its limits. "
+                    "Home it, or set its zero with about its true position, and check again."
+                )
+            self.limits = low, high
+            try:
+                yield
+            finally:
+                self.limits = limits
+
     def reachable(self, position: float) -> float:
         """The nearest place at which the drive can stop. Outside the limits it is an InputError."""
         require_within(position, self.limits, self._name)
@@ -63,6 +130,7 @@ class Axis:
     def move_to(self, position: float, cancel: Event | None = None) -> float:
         """Move, settle, and return the position that the drive reads back."""
         target, cancel = self.reachable(position), cancel or Event()
+        self.require_movable()
         risen_to, self._risen_to = self._risen_to, None
         if risen_to is None or target < risen_to:
             run_up = self.reachable(max(target - self.backlash, self.limits[0]))
@@ -75,9 +143,10 @@ class Axis:
         return self.drive.position()
 
     def return_to(self, origin: float, cancel: Event | None = None) -> None:
-        """Go back to where the drive was found, unless that was outside the limits."""
-        if self.limits[0] <= origin <= self.limits[1] and not (cancel and cancel.is_set()):
-            self.move_to(origin, cancel)
+        """Go back to where the drive was found, if it may move."""
+        low, high = self.limits
+        if not ((cancel and cancel.is_set()) or self.interlock()):
+            self.move_to(min(max(origin, low), high), cancel)
 
     def home(self, cancel: Event | None = None) -> None:
         self._risen_to = None
@@ -85,6 +154,7 @@ class Axis:
 
     def zero(self, position: float = 0.0) -> None:
         """Call this place `position`."""
+        require_finite(position)
         self._risen_to = None
         self.drive.zero(position)
 

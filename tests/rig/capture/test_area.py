@@ -91,13 +91,22 @@ def test_an_area_does_not_resume_from_another_zero(tmp_path, zeroed):
             capture_area(opened, tmp_path, resume=True)
 
 
-def test_a_single_scan_does_not_resume_at_another_place(tmp_path):
-    cancel = Event()
+@pytest.mark.parametrize("zeroed_anew", [False, True])
+def test_a_single_scan_resumes_at_its_own_place(tmp_path, zeroed_anew):
+    cancel, seen_from = Event(), set()
     with open_rig(rig()) as opened:
+        opened.stage.move_to(0.3, -0.1)
         capture(opened, tmp_path, on_frame=lambda shot: cancel.set(), cancel=cancel)
-        opened.stage.move_to(0.2, 0)
-        with pytest.raises(InputError, match="stage has left its place, 0, 0 mm"):
-            capture(opened, tmp_path, resume=True)
+    with open_rig(rig()) as opened:  # it wakes at 0, 0
+        look = {"on_frame": lambda shot: seen_from.add(opened.stage.looks_at_mm())}
+        if zeroed_anew:
+            opened.stage.zero(1, 1)
+            with pytest.raises(InputError, match=r"left the scan's place, 0\.3, -0\.1 mm"):
+                capture(opened, tmp_path, resume=True)
+            assert opened.stage.looks_at_mm() == (0, 0)
+        else:
+            assert capture(opened, tmp_path, resume=True, **look).manifest.finished
+            assert [*seen_from] == [pytest.approx((0.3, -0.1))]
 
 
 def test_no_tile_is_taken_after_the_stage_has_lost_its_reference(tmp_path):
@@ -159,6 +168,9 @@ def test_the_stage_command_moves_within_the_limits(tmp_path, capsys):
     arguments = ["stage", "--rig", rig_file(tmp_path, **microscope()), "--move"]
     assert run([*arguments, "-1.5", "2"]) == 0 and capsys.readouterr().out == "-1.5 2 mm\n"
     assert run([*arguments, "0", "51"]) == 2 and "Y limits" in capsys.readouterr().err
+    assert run([*arguments[:-1], "--zero", "--at", "-3", "60"]) == 0
+    output = capsys.readouterr()
+    assert output.out == "-3 60 mm\n" and "outside its limits" in output.err
 
 
 def test_the_stored_sample_opens():

@@ -227,6 +227,17 @@ def test_a_drive_without_a_reference_resumes_only_while_it_keeps_its_count(tmp_p
     assert not scan.manifest.referenced and "not referenced" in scan.manifest.warnings[0]
 
 
+def test_a_span_lies_around_the_focus_and_resumes_from_elsewhere(tmp_path):
+    sweep = {"start": None, "stop": None, "span": 2.0}
+    with open_rig(small_rig(sweep=sweep)) as rig:
+        assert not cut_short(rig, tmp_path).manifest.finished
+        rig.move_to(0.5)
+        with pytest.raises(InputError, match=r"-0\.5 is outside the focus limits"):
+            capture(rig, tmp_path / "other")
+        capture(rig, tmp_path, resume=True)
+    assert assert_whole(tmp_path, 6).positions == EVEN
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -64,6 +64,8 @@ def prepare_to_resume_area(rig: Rig, stage: Stage, area: Area) -> None:
             )
         if not kept:
             raise refuse(f"the {name} has lost the position that it counted from")
+    stage.require_movable()
+    rig.require_movable()
     restore_exposure(camera, manifest.exposure_ms, manifest.gain_db)
 
 

@@ -53,6 +53,9 @@ def begin_scan(
     count = coarse_count(len(positions)) if adaptive else len(positions)
     mm_per_unit, near_first = rig.travel
     settings = msgspec.structs.replace(rig.settings, lens=rig.lens)
+    tables = msgspec.to_builtins(settings, enc_hook=np.generic.item)
+    if rig.stage and rig.stage.referenced:
+        tables["stage"]["zero_id"] = rig.stage.zero_id
     manifest = Manifest(
         sample=words.get("sample", ""),
         notes=words.get("notes", ""),
@@ -66,7 +69,7 @@ def begin_scan(
         mm_per_unit=mm_per_unit,
         near_first=near_first,
         stage_mm=rig.stage.position_mm() if rig.stage else None,
-        rig=msgspec.to_builtins(settings, enc_hook=np.generic.item),
+        rig=tables,
         plan=plan_sweep(rig, positions[0], positions[-1], count)
         if count < len(positions)
         else [*positions],

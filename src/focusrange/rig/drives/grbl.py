@@ -5,7 +5,7 @@ from contextlib import suppress
 from math import ceil
 from time import monotonic
 
-from focusrange.errors import DeviceError, InputError
+from focusrange.errors import DeviceError, FocusrangeError, InputError, PositionLost
 from focusrange.rig.drives.base import Motion
 from focusrange.rig.drives.counting import BookmarkedDrive, CountingDrive
 from focusrange.rig.drives.settings import GrblSettings
@@ -14,7 +14,7 @@ _RESET = b"\x18"
 _ALARM_PAUSE_S = 0.5
 _ERRORS = {
     "error:3": "this build lacks the command. Check home_one_axis in the rig file",
-    "error:5": "homing is off ($22=0). Set its zero instead",
+    "error:5": "homing is off. Set $22=1, or $22=3 for home_one_axis on grblHAL. Or set its zero",
     "error:8": "it is still moving",
     "error:9": "it is locked. Home it or, if it has no switches, set its zero",
     "error:20": "it does not know the command. Check axis in the rig file",
@@ -33,6 +33,12 @@ class Drive(CountingDrive):
     unit = "mm"
     _work_offset: str | None = None
     _can_hold = True
+    _locked = False
+
+    def position_error(self) -> FocusrangeError | None:
+        if self._locked and not self._fault:
+            return PositionLost(f"{self._name} is in alarm: {_ERRORS['error:9']}.")
+        return super().position_error()
 
     def _connect(self) -> Motion:
         state = self._persist(self._greet)
@@ -78,6 +84,8 @@ class Drive(CountingDrive):
                 return self._to_count(report["MPos"])
             if "WPos" in report and self._work_offset:
                 return self._to_count(report["WPos"], self._work_offset)
+        if "WPos" in report:  # grblHAL leaves the offset out, unless $10 asks for it
+            raise DeviceError(f"{self._name} reports no machine position. Set $10=1 on it.")
         raise DeviceError(f"{self._name} reports no position. It needs GRBL 1.1.")
 
     def _to_count(self, *coordinates: str) -> int:
@@ -112,7 +120,7 @@ class Drive(CountingDrive):
 
     def _halt(self) -> Motion:
         """Slow down, then reset to empty the queue. A reset at rest keeps the position."""
-        if self._can_hold and not self._lost:
+        if self._can_hold and not self._fault:
             self._link.write("!")
             with suppress(DeviceError):
                 while self._status()[0] in ("Run", "Hold:1"):
@@ -124,8 +132,7 @@ class Drive(CountingDrive):
         self._work_offset = None
         for line in self._link.lines():
             if line.startswith("ALARM"):
-                for axis in {self, *self._axes}:
-                    axis.referenced = False
+                self._lose(f"raised {line}")
             elif self.BANNER in line:
                 break
         self._link.drain()
@@ -138,7 +145,8 @@ class Drive(CountingDrive):
         self._reset()
 
     def _unlock(self) -> None:
-        if self._status()[0].startswith("Alarm"):  # grblHAL adds its number
+        self._status()
+        if self._locked:
             self._command("$X")
 
     def _command(self, command: str) -> list[str]:
@@ -151,6 +159,7 @@ class Drive(CountingDrive):
         state, *fields = line.strip("<>").split("|")
         report = {name: value for name, _, value in (field.partition(":") for field in fields)}
         self._work_offset = report.get("WCO", self._work_offset)
+        self._locked = state.startswith("Alarm")  # grblHAL adds its number
         return state, report
 
     def _hear(self, line: str) -> str:

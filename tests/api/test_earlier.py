@@ -9,14 +9,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from focusrange import InputError, load_result, process, process_many, save_result
+from focusrange import InputError, load_result, measure, process, process_many, save_result
 from focusrange.api.edit import correct, retouch, update_result
+from focusrange.api.measure import load_marks, load_recipe, save_marks
 from focusrange.cli import run
 from focusrange.processing.edits import Rename, Stroke
 from tests.io.samples import box_result, save_frames, two_plane_frames
+from tests.io.test_output_folder import as_killed
 
 FRAMES = two_plane_frames(7, (64, 96))
 OTHER = FRAMES[:, ::-1]
+FLAT = {"measure": [{"name": "Flat", "kind": "flatness", "box": [30, 4, 20, 20]}]}
 
 
 def test_a_second_days_batch_is_refused_and_names_both_stacks(tmp_path):
@@ -81,6 +84,29 @@ def test_marks_are_measured_again_on_the_new_result(tmp_path):
         assert run([*command, *options]) == status
         (row,) = csv.DictReader((out / "measurements.csv").read_text("utf-8-sig").splitlines())
         assert float(row["value"]) == pytest.approx(step, rel=0.1)
+
+
+def test_measuring_into_a_result_is_refused_whatever_was_done_to_its_files(tmp_path):
+    save_result(box_result(), tmp_path)
+    (tmp_path / "segments.csv").write_text("checked")
+    (tmp_path / "points.ply").unlink()
+    with pytest.raises(InputError, match="another command"):
+        measure(tmp_path, FLAT, tmp_path, progress=pytest.fail)
+    assert len(load_result(tmp_path).objects) == 2
+
+
+def test_after_a_kill_a_reader_finds_each_result_with_its_own_edits_and_marks(
+    tmp_path, monkeypatch
+):
+    out, marks = tmp_path / "out", load_recipe(FLAT)
+    save_result(correct(box_result(created="9:00"), [Rename(1, "box")]), out)
+    save_marks(out, marks)
+    cup = box_result(created="10:00", source="cup")
+    for step, killed in enumerate(as_killed(monkeypatch, out, lambda: save_result(cup, out))):
+        assert load_result(killed).source == ("cup" if step else "box")
+        box = killed / "result.earlier-1" if step else killed
+        assert (load_result(box).objects[0].name, load_marks(box)) == ("box", marks)
+        assert (killed / "marks.toml").exists() == (not step)
 
 
 def test_the_picture_alone_replaces_no_file(tmp_path):

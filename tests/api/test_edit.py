@@ -1,4 +1,5 @@
 import csv
+import pickle
 from dataclasses import replace
 
 import msgspec
@@ -7,10 +8,11 @@ import pytest
 import trimesh
 from PIL import Image
 
-from focusrange import InputError, Stack, load_result, save_result
+from focusrange import InputError, Stack, load_result, process, save_result
 from focusrange.api.edit import carry_edits, correct, retouch, update_result
+from focusrange.io.results import store
 from focusrange.processing.edits import Hide, Join, Rename, Split, Stroke
-from tests.io.samples import BOX, box_result
+from tests.io.samples import BOX, box_result, save_frames, two_plane_frames
 
 
 def areas(result):
@@ -126,6 +128,72 @@ def test_edits_are_not_stored_in_a_result_that_has_been_replaced(tmp_path):
     save_result(box_result(created="2027-01-01T11:00"), tmp_path)
     with pytest.raises(InputError, match="another result"):
         update_result(correct(opened, [Hide(1)]), tmp_path)
+
+
+def test_an_editor_must_have_seen_the_latest_edits(tmp_path):
+    save_result(box_result(created="9:00"), tmp_path)
+    one, other = load_result(tmp_path), load_result(tmp_path)
+    one = correct(one, [Rename(1, "box"), Hide(2)])
+    update_result(one, tmp_path)
+    for stale in (other, pickle.loads(pickle.dumps(other))):
+        with pytest.raises(InputError, match="Someone else"):
+            update_result(correct(stale, [Hide(1)]), tmp_path)
+
+    third = load_result(tmp_path)
+    update_result(correct(one, one.corrections[:1]), tmp_path)
+    with pytest.raises(InputError, match="Someone else"):  # it would bring back what was undone
+        update_result(third, tmp_path)
+
+    save_result(correct(other, [Hide(1)]), tmp_path)
+    assert load_result(tmp_path).corrections == (Hide(1),)
+    assert load_result(tmp_path / "result.earlier-1").corrections == (Rename(1, "box"),)
+
+
+def test_a_result_that_is_edited_while_it_is_read_is_read_again(tmp_path, monkeypatch):
+    save_result(box_result(), tmp_path)
+    joined, read = [correct(load_result(tmp_path), [Join((1, 2))])], store._read
+
+    def overtaken(*arguments):
+        if joined:
+            update_result(joined.pop(), tmp_path)
+        return read(*arguments)
+
+    monkeypatch.setattr(store, "_read", overtaken)
+    assert areas(load_result(tmp_path)) == {1: 40 * 56}
+
+
+def test_the_brush_finds_its_own_frames_from_any_working_folder(tmp_path, monkeypatch):
+    frames, dab = two_plane_frames(7, (64, 96)), [Stroke(6, ((20, 30),), 8, hardness=1)]
+    save_frames(tmp_path / "monday/frames", frames)
+    other = save_frames(tmp_path / "tuesday/frames", 255 - frames)
+    monkeypatch.chdir(tmp_path / "monday")
+    in_memory = process("frames", align=False)
+    save_result(in_memory, "result")
+    monkeypatch.chdir(tmp_path / "tuesday")
+
+    def paints_monday(result, stack=None):
+        painted = retouch(result, dab, stack).all_in_focus[26:34, 16:24]
+        return np.abs(painted - frames[6, 26:34, 16:24].astype(int)).mean() < 2
+
+    assert paints_monday(in_memory) and paints_monday(load_result("../monday/result"))
+    (tmp_path / "monday").rename(tmp_path / "archive")
+    archived = load_result("../archive/result")
+    assert paints_monday(archived)
+
+    (tmp_path / "archive/frames").rename(tmp_path / "elsewhere")
+    save_frames(tmp_path / "monday/frames", 255 - frames)  # the next card, at the same path
+    for stack in (None, other):
+        with pytest.raises(InputError, match="Name its stack"):
+            retouch(archived, dab, stack)
+    assert paints_monday(archived, tmp_path / "elsewhere")
+
+
+def test_a_split_past_the_last_label_of_16_bits_widens_the_map(tmp_path):
+    box, wall = box_result().objects
+    segments = np.where(box_result().segments == 2, 65535, 1).astype(np.uint16)
+    full = box_result(segments=segments, objects=[box, msgspec.structs.replace(wall, label=65535)])
+    save_result(correct(full, [Split(((12, 2), (12, 37)))]), tmp_path)
+    assert areas(load_result(tmp_path)) == {1: 144, 65535: 2048, 65536: 48}
 
 
 def test_corrections_follow_their_segments_to_new_labels_and_a_moved_grid():

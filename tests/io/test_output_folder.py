@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from focusrange import InputError
+from focusrange.io import output_folder as module
 from focusrange.io import safe_writing
-from focusrange.io.output_folder import MANIFEST, output_folder
+from focusrange.io.output_folder import MANIFEST, SWAP, await_swap, is_intact, output_folder
 
 
 def write(folder, **files):
@@ -37,10 +38,104 @@ def test_a_users_file_in_the_way_stops_the_run(tmp_path):
     assert contents(tmp_path) == {"a": "old", "b": "mine"}
 
 
-def test_one_command_does_not_replace_the_output_of_another(tmp_path):
-    write(tmp_path, **{"result.json": "depth"})
-    with pytest.raises(InputError, match="another command"):
-        write(tmp_path, sigma="blur")
+@pytest.mark.parametrize("first", ["result.json", "sigma.tif", "calibration.json", "table.csv"])
+def test_one_command_does_not_replace_what_is_left_of_anothers_output(tmp_path, first):
+    write(tmp_path, **{first: "first", "edited": "as written", "deleted": ""})
+    (tmp_path / "edited").write_text("checked")
+    (tmp_path / "deleted").unlink()
+    for second in {"result.json", "sigma.tif", "calibration.json", "table.csv"} - {first}:
+        with pytest.raises(InputError, match="another command"):
+            write(tmp_path, **{second: "second"})
+    for name in (first, "edited"):
+        (tmp_path / name).unlink()
+    write(tmp_path, **{second: "second"})
+    assert contents(tmp_path) == {second: "second"}
+
+
+OLD = {"result.json": "old", "a": "old", "stale": "old"}
+
+
+def as_killed(monkeypatch, folder, action):
+    """Copies of the folder, as a kill before each rename and after the last would leave it."""
+    copies = []
+
+    def copy():
+        copies.append(shutil.copytree(folder, folder.with_name(f"{folder.name}-{len(copies)}")))
+
+    def move(source, target):
+        copy()
+        safe_writing.move(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "move", move)
+        action()
+    copy()
+    return copies
+
+
+def swap_in(folder, **options):
+    with output_folder(folder, **options) as staging:
+        for name in ("result.json", "a", "b", "marks"):
+            (staging / name).write_text("new")
+
+
+def tree(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    named = {path.relative_to(folder).as_posix(): path for path in files}
+    return {name: path.read_text() for name, path in named.items() if ".focusrange" not in name}
+
+
+@pytest.mark.parametrize("way", ["replace", "amend", "keep the earlier"])
+def test_a_kill_at_any_step_of_a_swap_or_of_its_recovery_loses_nothing(tmp_path, monkeypatch, way):
+    folder = tmp_path / "out"
+    write(folder, **OLD)
+    (folder / "a").write_text("checked")
+    (folder / "marks").write_text("drawn")
+    before = tree(folder)
+    after = dict.fromkeys(("result.json", "a", "b", "marks"), "new") | {"a.edited-1": "checked"}
+    options, more = {
+        "replace": ({"theirs": {"marks": folder / "marks.1"}}, {"marks.1": "drawn"}),
+        "amend": ({"theirs": {"marks": None}, "keep": ["stale"]}, {"stale": "old"}),
+        "keep the earlier": (
+            {"theirs": {"marks": None}, "earlier_to": folder / "e"},
+            {"e/marks": "drawn", "e/stale": "old", "e/result.json": "old"},
+        ),
+    }[way]
+    first, *later = as_killed(monkeypatch, folder, lambda: swap_in(folder, **options))
+    assert tree(first) == before and len(later) > 10
+    again = as_killed(monkeypatch, later[1], lambda: await_swap(later[1]))
+    for killed in later + again:
+        await_swap(killed)
+        assert tree(killed) == after | more and is_intact(killed)
+        assert not (killed / SWAP).exists()
+
+
+def test_a_file_that_is_saved_between_a_kill_and_the_next_run_is_kept(tmp_path, monkeypatch):
+    folder = tmp_path / "out"
+    write(folder, **OLD)
+    for killed in as_killed(monkeypatch, folder, lambda: swap_in(folder)):
+        (killed / "a").write_text("checked")
+        write(killed, **OLD)
+        assert tree(killed) == OLD | {"a.edited-1": "checked"}
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["once", "also while it is undone"])
+def test_ctrl_c_just_after_any_rename_leaves_one_whole_output(tmp_path, monkeypatch, again):
+    for step in range(11):
+        write(folder := tmp_path / str(step), **OLD)
+        steps = iter(range(100))
+
+        def move(source, target, step=step, steps=steps):
+            safe_writing.move(source, target)
+            if next(steps) in (step, step + again):
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(module, "move", move)
+            swap_in(folder)
+        await_swap(folder)
+        new = dict.fromkeys(("result.json", "a", "b", "marks"), "new")
+        assert tree(folder) == (new if again and step else OLD) and is_intact(folder)
 
 
 @pytest.mark.parametrize("edit", ["with my notes", "odd"])

@@ -13,10 +13,10 @@ import msgspec
 
 from focusrange.api.sources import has_other_frames, was_elsewhere
 from focusrange.errors import InputError
-from focusrange.io.output_folder import free_name
+from focusrange.io.output_folder import await_swap, free_name
 from focusrange.io.results.extras import check_extras
+from focusrange.io.results.provenance import has_seen, holds_edits_of, inputs_of
 from focusrange.io.results.record import RECORD, Inputs, Record, read_record
-from focusrange.io.safe_writing import move
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress
@@ -32,6 +32,7 @@ class Earlier:
     @classmethod
     def in_folder(cls, folder: Path, stack: Path | str, refuse_another: bool = False) -> "Earlier":
         """`stack` is where the new result's frames are, or their name if they are in memory."""
+        await_swap(folder)
         if not (folder / RECORD).is_file():
             return cls(folder)
         try:
@@ -66,24 +67,29 @@ class Earlier:
         """Write a result fresh from processing, and return it with the edits that it inherits."""
         keep = self.is_another
         if self.edits and not keep:
-            from focusrange.api.edit import carry_edits
+            from focusrange.api.edit import with_edits_of
             from focusrange.io.results.store import read_result
 
             try:
-                edited = carry_edits(read_result(self.folder), result, stack)
-                keep, result = edited.warnings != result.warnings, edited
+                result, lost = with_edits_of(read_result(self.folder), result, stack)
+                keep = lost > 0
             except InputError:  # its maps are damaged, but its record still lists the edits
                 keep = True
         return self._write(result, keep, extras, inputs, progress)
 
     def replace_with(self, result: Result, extras: Collection[str], progress: Progress) -> None:
         """Write a result as it is. It may be the folder's own, opened and edited."""
-        if self.record and self.record.created == result.created != "":
-            inputs = msgspec.structs.replace(self.record.inputs, fingerprint=None)
-            replace(self, is_another=False)._write(result, False, extras, inputs, progress)
+        record, inputs = self.record, inputs_of(result)
+        if record and record.created == result.created != "":
+            inputs, is_another = record.inputs, False
+            keep = not has_seen(result, self.folder, record)
         else:
-            keep = self.is_another or self.edits > len(result.corrections) + len(result.strokes)
-            self._write(result, keep, extras, Inputs(), progress)
+            is_another = self.is_another
+            if record and record.inputs.stamps and inputs.stamps:  # a relative source may mislead
+                is_another = not record.inputs.stamps.items() & inputs.stamps.items()
+            keep = is_another or bool(record and not holds_edits_of(result, record))
+        inputs = msgspec.structs.replace(inputs, fingerprint=None)
+        replace(self, is_another=is_another)._write(result, keep, extras, inputs, progress)
 
     def _write(
         self,
@@ -101,13 +107,11 @@ class Earlier:
             of = f", of {self.record.inputs.source}," if self.record else ""
             notice = f"The earlier result in this folder{of} is kept in {kept_in}."
             result = replace(result, warnings=[*result.warnings, notice])
-        if (marks := self.folder / MARKS).is_file():
-            if kept_in and self.record and self.is_another:  # they were drawn on another part
-                kept_in.mkdir()
-                move(marks, kept_in / MARKS)
-            elif self.record and not result.inspection:
-                result = self._with_marks(result, self.record)
-        write_result(result, self.folder, extras, inputs, progress, kept_in)
+        marks_leave = bool(self.record and self.is_another)  # they were drawn on another part
+        marked = (self.folder / MARKS).is_file()
+        if marked and self.record and not (marks_leave or result.inspection):
+            result = self._with_marks(result, self.record)
+        write_result(result, self.folder, extras, inputs, progress, kept_in, marks_leave)
         return result
 
     def _with_marks(self, result: Result, record: Record) -> Result:

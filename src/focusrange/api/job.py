@@ -19,8 +19,9 @@ from focusrange.api.depth_scale import PathLike, ScaleOptions, choose_geometry
 from focusrange.api.earlier import Earlier
 from focusrange.api.sources import Source, files_of, open_source, stamps_of
 from focusrange.errors import InputError
-from focusrange.io.output_folder import check_output, claimed, is_intact
+from focusrange.io.output_folder import await_swap, check_output, claimed, is_intact
 from focusrange.io.results.extras import EXTRAS, check_extras
+from focusrange.io.results.provenance import provenance
 from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
 from focusrange.io.stacks import measuring_channel
@@ -126,23 +127,32 @@ class Job:
 
         In a batch, the user did not choose `output`, so another stack's result there is refused.
         """
+        if output:
+            await_swap(output)  # it may be the stack's own folder, whose manifest tells the frames
         plan = self.plan(source)
+        place = Path(plan.stack.source) if isinstance(source, str | os.PathLike) else None
+        inputs = self._inputs(place) if place else Inputs()
+        inputs.source = plan.stack.source
+
+        def processed(progress: Progress) -> Result:
+            result = self._result(plan, progress, first_pass)
+            provenance(result).inputs = inputs
+            return result
+
         if output is None:
-            return self._result(plan, progress, first_pass)
+            return processed(progress)
         if self.picture_only:
             from focusrange.io.results.picture import check_new_picture, save_picture
 
             check_new_picture(output, plan.stack.shape)
             with locked(output):
-                result = self._result(plan, progress, first_pass)
+                result = processed(progress)
                 save_picture(output, result)
             return result
         with claimed(output):
             self.check_folder(output, plan.geometry)
-            place = Path(plan.stack.source) if isinstance(source, str | os.PathLike) else None
             earlier = Earlier.in_folder(output, place or plan.stack.source, refuse_another=in_batch)
-            inputs = self._inputs(place) if place else Inputs()
-            result = self._result(plan, partial(_loading_writers, progress), first_pass)
+            result = processed(partial(_loading_writers, progress))
             return earlier.succeed(result, plan.stack, self.extras, inputs, progress)
 
     def check_folder(self, output: Path, geometry: Geometry) -> None:

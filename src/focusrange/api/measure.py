@@ -14,7 +14,7 @@ import numpy as np
 
 from focusrange.api.depth_scale import PathLike
 from focusrange.errors import InputError
-from focusrange.io.output_folder import output_folder
+from focusrange.io.output_folder import check_output, output_folder
 from focusrange.io.recipes.applying import apply_recipe, check_recipe, sample_name
 from focusrange.io.recipes.recipe_file import (
     RecipeSource,
@@ -69,7 +69,8 @@ def measure(
     The results themselves are not changed.
 
     Raises:
-        InputError: The recipe is wrong, or does not suit a result. Nothing was written.
+        InputError: The recipe is wrong, or does not suit a result, or `output` holds a result.
+            Nothing was written.
     """
     parts = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
     if not parts:
@@ -92,6 +93,8 @@ def measure(
         if parts[1:]
         else ["report.html"]
     )
+    if output:
+        check_output(Path(output), [*pages, "report.html", "measurements.csv"])
     inspections: list[Inspection] = []
     with output_folder(Path(output)) if output else nullcontext() as folder:
         for part, one, sample, page in zip(parts, recipes, samples, pages, strict=True):

@@ -1,13 +1,18 @@
 """An output folder that appears whole or not at all, and spares what the user has put there.
 
-Files are written to a hidden folder and then moved into place. A hidden manifest of their names
+Files are written to a hidden folder and then swapped into place. A hidden manifest of their names
 and checksums tells the next run which files it may replace.
+
+A swap is a list of renames. The first gives the hidden folder the name SWAP, and the last takes
+that name away. While it has it, the new files are complete, so whoever next comes to the folder
+finishes a swap that was killed.
 """
 
 import os
 import shutil
 import threading
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -15,20 +20,35 @@ from pathlib import Path
 import msgspec
 
 from focusrange.errors import InputError
-from focusrange.io.safe_writing import can_write_in, locked, move
+from focusrange.io.safe_writing import RETRY_PAUSES_S, can_write_in, locked, move, write_safely
 from focusrange.processing.imaging.threads import threaded
 
 MANIFEST = ".focusrange-files.json"
+SWAP, JOURNAL, NEW, OLD = ".focusrange-swap", "journal.json", "new", "old"
 LAST = "result.json"
 """Taken away first and put in place last, so that it vouches for the other files."""
+SIGNATURES = {LAST, "sigma.tif", "calibration.json"}
+"""The files that tell the output of `process`, `defocus` and `demo`. That of `measure` has none."""
 
 _claims: set[tuple[int, Path]] = set()
+
+Moves = list[tuple[Path, Path]]
 
 
 class Written(msgspec.Struct):
     size: int
     crc32: int | None = None
     """None in a manifest of result format 1, which holds only sizes."""
+
+
+class Journal(msgspec.Struct):
+    """What a swap is to do. Its paths lie within the folder, which so may be moved or copied."""
+
+    listed: list[str]
+    """The files of the new manifest."""
+    earlier_to: str
+    aside: dict[str, str]
+    """Where files of the user's go."""
 
 
 @contextmanager
@@ -42,32 +62,58 @@ def claimed(folder: str | Path) -> Iterator[None]:
     with locked(Path(folder)):
         _claims.add(claim)
         try:
+            _recover(claim[1])
             yield
         finally:
             _claims.remove(claim)
 
 
+def await_swap(folder: Path) -> None:
+    """Before reading: wait for a swap that is under way, or finish one that was killed."""
+    for pause in (*RETRY_PAUSES_S, None):
+        if not os.path.lexists(folder / SWAP):
+            return
+        try:
+            if not can_write_in(folder):
+                raise InputError(
+                    f"{folder} was left half written. Open it once with permission to write in it, "
+                    "or open a copy of the whole folder. Nothing is lost."
+                )
+            with claimed(folder):
+                return
+        except InputError:
+            if pause is None:
+                raise
+            time.sleep(pause)
+
+
 @contextmanager
 def output_folder(
-    folder: str | Path, keep: Collection[str] | None = None, earlier_to: Path | None = None
+    folder: str | Path,
+    keep: Collection[str] | None = None,
+    earlier_to: Path | None = None,
+    theirs: Mapping[str, Path | None] | None = None,
 ) -> Iterator[Path]:
     """Yield an empty folder. If the block succeeds, its files replace our earlier ones.
 
-    With `keep`, the earlier output is amended: those files stay, and a file of the user's that is
-    in the way gets a new name. With `earlier_to`, the earlier output moves there.
+    Args:
+        keep: The earlier output is amended: these files stay, and a file of the user's that is in
+            the way gets a new name.
+        earlier_to: A new folder inside, which receives the earlier output.
+        theirs: Files that are the user's to edit, so no manifest lists them. One that is there
+            moves to the path given, or else leaves with the earlier output.
     """
     with claimed(folder):
         folder = Path(folder).resolve()
-        prefix = f".{folder.name[:100]}.focusrange-partial-"
         for parent in (folder, folder.parent):  # clear what a killed run left behind
             with suppress(OSError):
-                for leftover in [path for path in parent.iterdir() if path.name.startswith(prefix)]:
+                for leftover in [p for p in parent.iterdir() if p.name.startswith(_prefix(folder))]:
                     shutil.rmtree(leftover)
-        work = (folder if folder.is_dir() else folder.parent) / (prefix + os.urandom(4).hex())
-        (work / "new").mkdir(parents=True)
+        work = _work_folder(folder)
+        (work / NEW).mkdir(parents=True)
         try:
-            yield work / "new"
-            _put_in_place(work / "new", folder, earlier_to or work / "old", keep)
+            yield work / NEW
+            _put_in_place(work, folder, keep, earlier_to, theirs or {})
         finally:
             shutil.rmtree(work, ignore_errors=True)
 
@@ -80,8 +126,12 @@ def check_output(folder: str | Path, names: Collection[str] = ()) -> None:
         raise InputError(f"{nearest} is a file. Name a folder for the output.")
     if not can_write_in(nearest):
         raise InputError(f"No permission to write in {nearest}. Name another output folder.")
-    ours = written_files(folder) if names else {}
-    if names and (LAST in names) != (LAST in ours) and is_intact(folder):
+    if not names:
+        return
+    await_swap(folder)
+    ours = written_files(folder)
+    left = (name for name in ours if name[0] != "." and os.path.lexists(folder / name))
+    if SIGNATURES & {*names} != SIGNATURES & {*ours} and any(left):
         raise InputError(f"{folder} holds the output of another command. Name another folder.")
     for name in names:
         path = folder / name
@@ -121,8 +171,27 @@ def free_name(path: Path, word: str) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def _put_in_place(new: Path, folder: Path, old: Path, keep: Collection[str] | None) -> None:
-    names = [path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file()]
+def _prefix(folder: Path) -> str:
+    return f".{folder.name[:100]}.focusrange-partial-"
+
+
+def _work_folder(folder: Path) -> Path:
+    return (folder if folder.is_dir() else folder.parent) / (_prefix(folder) + os.urandom(4).hex())
+
+
+def _files_in(new: Path) -> list[str]:
+    return [path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file()]
+
+
+def _put_in_place(
+    work: Path,
+    folder: Path,
+    keep: Collection[str] | None,
+    earlier_to: Path | None,
+    theirs: Mapping[str, Path | None],
+) -> None:
+    new = work / NEW
+    names = [name for name in _files_in(new) if name not in theirs]
     arriving = dict(zip(names, threaded(lambda name: _as_written(new / name), names), strict=True))
     earlier = written_files(folder)
     kept = {name: earlier[name] for name in keep or () if name not in arriving}
@@ -136,18 +205,61 @@ def _put_in_place(new: Path, folder: Path, old: Path, keep: Collection[str] | No
         return
     if keep is None:
         check_output(folder, names)
-    leaving = [name for name in {*earlier, *names} - {*kept} if os.path.lexists(folder / name)]
-    leaving.sort(key=lambda name: name != LAST)
+    old = earlier_to.name if earlier_to else f"{SWAP}/{OLD}"
+    aside = {
+        name: to.name if to else f"{old}/{name}"
+        for name, to in theirs.items()
+        if os.path.lexists(folder / name)
+    }
+    journal = Journal([*kept, *arriving], old, aside)
+    write_safely(work / JOURNAL, msgspec.json.encode(journal))
+    moves = _moves_left(folder, journal, _files_in(new))
+    _move_all([(work, folder / SWAP), *moves, (folder / SWAP, work)])
+    _remove_emptied(folder, moves)
+
+
+def _recover(folder: Path) -> None:
+    """Finish the swap of a run that was killed."""
+    swap, work = folder / SWAP, _work_folder(folder)
+    if not os.path.lexists(swap):
+        return
+    try:
+        journal = msgspec.json.decode((swap / JOURNAL).read_bytes(), type=Journal)
+    except (FileNotFoundError, msgspec.DecodeError):
+        raise InputError(
+            f"{folder} was left half written, and {swap / JOURNAL} is damaged. Move the files of "
+            f"{swap / NEW} into {folder}, and delete {swap}."
+        ) from None
+    moves = _moves_left(folder, journal, _files_in(swap / NEW))
+    _move_all([*moves, (swap, work)])
+    shutil.rmtree(work, ignore_errors=True)
+    _remove_emptied(folder, moves)
+
+
+def _moves_left(folder: Path, journal: Journal, waiting: list[str]) -> Moves:
+    """The rest of a swap, from any step on. `waiting` names the new files that are not in place.
+
+    It goes by the files as they are now, since the user may have saved over one after a kill.
+    """
+    old, earlier = folder / journal.earlier_to, written_files(folder)
+    aside = {name: to for name, to in journal.aside.items() if not os.path.lexists(folder / to)}
+    in_place = {*journal.listed} - {*waiting}
+    names = {*earlier, *waiting} - {*in_place, *aside, MANIFEST}
+    leaving = [name for name in names if os.path.lexists(folder / name)]
+    leaving.sort(key=lambda name: (name != LAST, name))
     edited = threaded(lambda name: _is_edited(folder, name, earlier.get(name)), leaving)
     moves = [
         (folder / name, free_name(folder / name, "edited") if is_edited else old / name)
         for name, is_edited in zip(leaving, edited, strict=True)
     ]
-    if (folder / MANIFEST).exists():
-        moves.append((folder / MANIFEST, old / MANIFEST))
-    order = [MANIFEST, *sorted(names, key=lambda name: name == LAST)]
-    _move_all(moves + [(new / name, folder / name) for name in order])
-    for emptied in {(folder / name).parent for name in earlier} - {folder}:
+    aside |= {MANIFEST: f"{journal.earlier_to}/{MANIFEST}"} if MANIFEST in waiting else {}
+    moves += [(folder / n, folder / to) for n, to in aside.items() if os.path.lexists(folder / n)]
+    order = sorted(waiting, key=lambda name: (name != MANIFEST, name == LAST, name))
+    return moves + [(folder / SWAP / NEW / name, folder / name) for name in order]
+
+
+def _remove_emptied(folder: Path, moves: Moves) -> None:
+    for emptied in {source.parent for source, _ in moves} - {folder}:
         with suppress(OSError):
             emptied.rmdir()
 
@@ -172,17 +284,18 @@ def _as_written(path: Path) -> Written:
         return Written(file.tell(), crc32)
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def _move_all(moves: Moves) -> None:
     """All or none: on Windows, a file that another program holds open does not move."""
-    done = []
+    begun = []
     try:
         for source, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))  # before it is done, since Ctrl+C may come between
             move(source, target)
-            done.append((source, target))
     except BaseException:
-        for source, target in reversed(done):
-            move(target, source)
+        for source, target in reversed(begun):
+            if not os.path.lexists(source) and os.path.lexists(target):
+                move(target, source)
         raise
 
 

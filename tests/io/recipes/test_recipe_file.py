@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from focusrange import InputError
 from focusrange.api.measure import check_recipe, load_marks, load_recipe, save_marks, save_recipe
-from focusrange.io.recipes.recipe_file import keep_marks
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.recipe import Recipe
 from tests.processing.measuring.surfaces import RECIPE, result_of
@@ -87,9 +86,18 @@ def test_a_recipe_moves_with_its_template(tmp_path):
     assert Path(load_recipe(tmp_path / "b" / "plate.toml").template).parent == tmp_path / "b"
 
 
-def test_a_recipe_does_not_replace_marks_that_were_drawn(tmp_path):
+def test_marks_that_would_be_lost_unseen_are_kept(tmp_path):
     drawn, recipe = load_recipe(RECIPE), load_recipe(SAMPLE)
-    save_marks(tmp_path, drawn)
-    keep_marks(tmp_path, recipe)
-    keep_marks(tmp_path, recipe)
+    for marks in (replace(drawn, measure=drawn.measure[:1]), drawn, recipe, recipe):
+        save_marks(tmp_path, marks)
     assert [load_recipe(path) for path in sorted(tmp_path.iterdir())] == [drawn, recipe]
+
+
+def test_the_second_of_two_editors_of_marks_is_refused(tmp_path):
+    save_marks(tmp_path, load_recipe(RECIPE))
+    read = load_marks(tmp_path)
+    first, second = (replace(read, measure=read.measure[n : n + 1]) for n in (0, 1))
+    save_marks(tmp_path, first, replacing=read)
+    with pytest.raises(InputError, match="Someone else"):
+        save_marks(tmp_path, second, replacing=read)
+    assert [load_recipe(path) for path in tmp_path.iterdir()] == [first]

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange.errors import InputError
-from focusrange.io.safe_writing import move, write_safely
+from focusrange.io.output_folder import await_swap, claimed, free_name
+from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.io.toml_tables import convert_tables, toml_tables
 from focusrange.processing.recipe import FORMAT_VERSION, Recipe
@@ -65,28 +65,57 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
 
 def load_marks(folder: str | os.PathLike[str]) -> Recipe:
     """The marks that are stored with a result. An empty recipe if there are none."""
+    await_swap(Path(folder))
     return _read(Path(folder, MARKS)) if Path(folder, MARKS).is_file() else Recipe()
 
 
-def save_marks(folder: str | os.PathLike[str], marks: Recipe) -> None:
-    """Store marks with a result, in place of any earlier ones. They outlast its reprocessing."""
-    if marks.measure or marks.level.boxes:
-        write_recipe(marks, Path(folder, MARKS))
-    else:
-        Path(folder, MARKS).unlink(missing_ok=True)
+def save_marks(
+    folder: str | os.PathLike[str], marks: Recipe, replacing: Recipe | None = None
+) -> None:
+    """Store marks with a result, in place of any earlier ones. They outlast its reprocessing.
+
+    Args:
+        replacing: What `load_marks` gave. Without it, stored marks that `marks` lacks may be
+            someone else's, and are kept as `marks.earlier-1.toml`.
+
+    Raises:
+        InputError: The stored marks are no longer `replacing`. Nothing was written.
+    """
+    folder, path = Path(folder), Path(folder, MARKS)
+    with claimed(folder):
+        stored = readable_marks(folder)
+        if replacing is None or stored is None:
+            if copy := place_for_earlier_marks(folder, marks):
+                write_safely(copy, path.read_bytes())
+        elif stored not in (replacing, marks):
+            raise InputError(
+                f"Someone else has changed the marks in {folder} since they were read. "
+                "Open them again, or save these in another folder."
+            )
+        if marks.measure or marks.level.boxes:
+            write_recipe(marks, path)
+        else:
+            path.unlink(missing_ok=True)
 
 
-def keep_marks(folder: Path, marks: Recipe) -> None:
-    """`save_marks`, but different marks that are there stay under a new name."""
-    if (folder / MARKS).exists():
-        try:
-            if load_marks(folder) == marks:
-                return
-        except InputError:
-            pass
-        names = (folder / f"marks.earlier-{number}.toml" for number in count(1))
-        move(folder / MARKS, next(name for name in names if not name.exists()))
-    save_marks(folder, marks)
+def readable_marks(folder: Path) -> Recipe | None:
+    """`load_marks`, or None where someone's edit of the file went wrong."""
+    try:
+        return load_marks(folder)
+    except InputError:
+        return None
+
+
+def place_for_earlier_marks(folder: Path, marks: Recipe) -> Path | None:
+    """A free name for the stored marks. None if `marks` holds all that they do."""
+    stored = readable_marks(folder)
+    if (
+        stored is not None
+        and all(mark in marks.measure for mark in stored.measure)
+        and all(box in marks.level.boxes for box in stored.level.boxes)
+    ):
+        return None
+    return free_name(folder / MARKS, "earlier")
 
 
 def _read(path: Path) -> Recipe:

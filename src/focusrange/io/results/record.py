@@ -9,6 +9,8 @@ import numpy as np
 
 from focusrange import __version__
 from focusrange.errors import InputError
+from focusrange.io.output_folder import await_swap
+from focusrange.io.safe_writing import write_safely
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
@@ -74,6 +76,8 @@ class Record(msgspec.Struct, kw_only=True):
     strokes: tuple[Stroke, ...] = ()
     original_objects: Rows = []
     """Before the corrections, if there are any."""
+    wrong_part: str = ""
+    """Why a recipe refused it, if one did."""
 
     def __post_init__(self) -> None:
         segments_of(self.objects + self.original_objects)  # a bad row fails as the file is read
@@ -122,9 +126,11 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         corrections=result.corrections,
         strokes=result.strokes,
         original_objects=msgspec.to_builtins(original_objects, enc_hook=_as_python),
+        wrong_part=result.inspection.refusal if result.inspection else "",
     )
     encoded = msgspec.json.encode(record, enc_hook=_as_python)
-    path.write_bytes(msgspec.json.format(encoded) + b"\n")
+    edited = bool(result.corrections or result.strokes)  # all the rest can be processed again
+    write_safely(path, msgspec.json.format(encoded) + b"\n", durable=edited)
 
 
 def write_arrays(path: Path, result: Result) -> None:
@@ -134,6 +140,7 @@ def write_arrays(path: Path, result: Result) -> None:
 
 
 def read_record(folder: Path) -> Record:
+    await_swap(folder)
     if not (folder / RECORD).is_file():
         inside = folder / "result"
         remedy = f"Name {inside}" if (inside / RECORD).is_file() else "Check the path"

@@ -5,20 +5,25 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.io.output_folder import claimed, output_folder, written_files
+from focusrange.io.output_folder import await_swap, claimed, output_folder, written_files
 from focusrange.io.results import record
 from focusrange.io.results.cloud import write_cloud
 from focusrange.io.results.extras import EXTRAS, check_extras, extra_writers
 from focusrange.io.results.picture import write_picture, write_thumbnail
+from focusrange.io.results.provenance import has_seen, provenance, revision
 from focusrange.io.results.table import write_table
 from focusrange.io.tiff import read_tiff, write_tiff, write_tiff_in_bands
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import Original, Result, Stage
 from focusrange.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from focusrange.processing.inspection import Inspection
 
 Writers = dict[str, Callable[[Path], None]]
 
@@ -45,19 +50,32 @@ def write_result(
     inputs: record.Inputs | None = None,
     progress: Progress = silent,
     earlier_to: Path | None = None,
+    marks_leave: bool = False,
 ) -> None:
-    """`earlier_to` is a folder that receives the result which this one would replace."""
+    """`earlier_to` is a folder that receives the result which this one would replace.
+
+    With `marks_leave`, the stored marks go there too. The marks of `result` are stored in the same
+    swap as its maps, so that no kill leaves them on another pixel grid.
+    """
     started = time.perf_counter()
     check_extras(extras, result.geometry)
-    with output_folder(folder, earlier_to=earlier_to) as staging:
-        marked = result if result.inspection else _with_stored_marks(result, folder)
-        _run(_writers(marked, extras), staging, progress)
-        timings = result.timings | {"writing": time.perf_counter() - started}
-        record.write_record(staging / record.RECORD, result, inputs or record.Inputs(), timings)
-    if result.inspection and not result.inspection.refusal:
-        from focusrange.io.recipes.recipe_file import keep_marks
+    with claimed(folder):
+        theirs: dict[str, Path | None] = {MARKS: None} if marks_leave else {}
+        marks = None
+        if result.inspection and not result.inspection.refusal:
+            from focusrange.io.recipes import recipe_file
 
-        keep_marks(folder, result.inspection.recipe)
+            if marks_leave or recipe_file.readable_marks(folder) != result.inspection.recipe:
+                marks = result.inspection.recipe
+                theirs = theirs or {MARKS: recipe_file.place_for_earlier_marks(folder, marks)}
+        marked = result if result.inspection or marks_leave else _with_stored_marks(result, folder)
+        with output_folder(folder, earlier_to=earlier_to, theirs=theirs) as staging:
+            _run(_writers(marked, extras), staging, progress)
+            if marks and (marks.measure or marks.level.boxes):
+                recipe_file.write_recipe(marks, staging / MARKS)
+            timings = result.timings | {"writing": time.perf_counter() - started}
+            record.write_record(staging / record.RECORD, marked, inputs or record.Inputs(), timings)
+        provenance(result).revisions[folder.resolve()] = revision(folder)
 
 
 def load_writers() -> None:
@@ -69,25 +87,47 @@ def load_writers() -> None:
     load_templates()
 
 
+def check_amendable(result: Result, folder: Path) -> record.Record:
+    """The folder's record, if it is the one that this result's editor has seen. Claim it first."""
+    stored = record.read_record(folder)
+    remedy = "Open it again, or save this one to another folder."
+    if (stored.created, stored.geometry.shape) != (result.created, result.geometry.shape):
+        raise InputError(
+            f"{folder} now holds another result, so these edits do not fit it. {remedy}"
+        )
+    if not has_seen(result, folder, stored):
+        raise InputError(f"Someone else has edited {folder} since it was opened. {remedy}")
+    return stored
+
+
 def amend_result(result: Result, folder: Path, progress: Progress = silent) -> None:
     """Store a result's edits in the folder that holds it. Files that they do not touch stay."""
     with claimed(folder):
-        stored, earlier = record.read_record(folder), written_files(folder)
-        if (stored.created, stored.geometry.shape) != (result.created, result.geometry.shape):
-            raise InputError(
-                f"{folder} now holds another result, so these edits do not fit it. "
-                "Open it again, or save this one to another folder."
-            )
+        stored, earlier = check_amendable(result, folder), written_files(folder)
         changed = set(WITH_MARKS)
         changed |= WITH_CORRECTIONS if stored.corrections != result.corrections else set()
         changed |= WITH_STROKES if stored.strokes != result.strokes else set()
+        marked = _with_stored_marks(result, folder)
+        if stored.wrong_part and not (folder / MARKS).is_file():  # no correction lifts that
+            marked = replace(result, inspection=refused_inspection(result, stored.wrong_part))
+            changed.remove("measurements.csv")
         tops = {name: Path(name).parts[0] for name in earlier}
         extras = [extra for extra, name in EXTRAS.items() if name in tops.values()]
-        every = _writers(_with_stored_marks(result, folder), extras)
+        every = _writers(marked, extras)
         writers = {name: writer for name, writer in every.items() if name in changed}
         with output_folder(folder, [name for name in tops if tops[name] not in changed]) as staging:
             _run(writers, staging, progress)
-            record.write_record(staging / record.RECORD, result, stored.inputs, stored.timings)
+            record.write_record(staging / record.RECORD, marked, stored.inputs, stored.timings)
+        provenance(result).revisions[folder.resolve()] = revision(folder)
+
+
+def refused_inspection(result: Result, why: str) -> "Inspection":
+    """What is left of a recipe that refused a part, whose marks had no place on it."""
+    from focusrange.io.recipes.applying import sample_name
+    from focusrange.processing.inspection import Inspection
+    from focusrange.processing.recipe import Recipe
+
+    return Inspection(sample_name(result.notes, Path(result.source)), Recipe(), (), refusal=why)
 
 
 def _with_stored_marks(result: Result, folder: Path) -> Result:
@@ -146,10 +186,33 @@ def _run(writers: Writers, folder: Path, progress: Progress) -> None:
 
 
 def read_result(folder: Path, mapped: bool = False) -> Result:
-    """`mapped` asks for maps that are read as they are used, which a very large result gets."""
+    """`mapped` asks for maps that are read as they are used, which a very large result gets.
+
+    A reader takes no lock. If a swap came between its files, it reads them all again.
+    """
+    while True:
+        await_swap(folder)
+        before = revision(folder)
+        try:
+            result = _read(folder, stored := record.read_record(folder), mapped)
+        except (InputError, OSError):
+            if _is_still(folder, before):
+                raise
+        else:
+            if _is_still(folder, before):
+                provenance(result).inputs = stored.inputs
+                provenance(result).revisions[folder.resolve()] = before
+                return result
+
+
+def _is_still(folder: Path, before: bytes | None) -> bool:
+    await_swap(folder)
+    return revision(folder) == before
+
+
+def _read(folder: Path, stored: record.Record, mapped: bool) -> Result:
     from focusrange.io.stacks.header import decoding
 
-    stored = record.read_record(folder)
     shape = stored.geometry.shape
 
     def read_map(name: str) -> np.ndarray:

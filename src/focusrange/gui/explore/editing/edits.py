@@ -11,7 +11,7 @@ from focusrange.api.measure import inspect, level
 from focusrange.api.process import save_result
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.gui.explore.documents import Document, result_in, with_marks
-from focusrange.io.recipes.recipe_file import keep_marks, load_marks, save_marks
+from focusrange.io.recipes.recipe_file import readable_marks, save_marks
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
@@ -72,11 +72,7 @@ def store(document: Document, folder: Path) -> None:
         if result_in(folder) != folder:
             save_result(document.result, folder)
             return
-        try:
-            load_marks(folder)
-        except InputError:  # someone's edit of the file went wrong, and they may want it back
-            keep_marks(folder, document.marks)
-        save_marks(folder, document.marks)
+        save_marks(folder, document.marks, readable_marks(folder))
         update_result(document.result, folder)
     except (OSError, FocusrangeError) as error:
         raise FocusrangeError(f"Your changes are not saved. Export keeps them. {error}") from error

@@ -1,5 +1,7 @@
 """Correcting objects, retouching the picture, and leaving frames out."""
 
+import shutil
+
 import numpy as np
 
 from focusrange import load_result
@@ -71,3 +73,32 @@ def test_the_brush_paints_from_the_frame_in_sight(operator, own_scan):
     operator.click(page.panes.all[0].view, ON_WALL)
     undo(operator)
     assert np.array_equal(load_result(own_scan / "result").all_in_focus, painted)
+
+
+def test_retouched_frames_reopen_retouched_and_any_stroke_can_be_removed(operator, own_scan):
+    frames = shutil.copytree(own_scan / "frames", operator.folder / "frames")
+    page = operator.start(frames).explore.result
+    fused = page.document.result.all_in_focus
+    operator.shortcut(Qt.Key_B)
+    page.panes.visible[1].slider.setValue(0)
+    for row in (70, 125):
+        operator.drag(page.panes.all[0].view, (row, 110), (row, 146))
+    painted = page.document.result.all_in_focus
+
+    operator.leave()
+    (operator.folder / "settings/focusrange/viewer.ini").write_text(  # as on another computer
+        f"[folders]\nscans={(operator.folder / 'scans').as_posix()}\n"
+    )
+    page = operator.start(frames).explore.result
+    assert np.array_equal(page.document.result.all_in_focus, painted)
+    operator.shortcut(Qt.Key_E)
+    operator.click(page.panes.all[0].view, (75, 128))
+    (saved,) = operator.folder.glob("scans/*")
+    picture = load_result(saved).all_in_focus
+    assert np.array_equal(picture[:96], fused[:96]) and np.array_equal(picture[96:], painted[96:])
+    for _ in range(3):
+        undo(operator)
+    assert np.array_equal(load_result(saved).all_in_focus, fused)
+
+    operator.press(operator.window.banner.remedy)
+    assert page.document.stored is None

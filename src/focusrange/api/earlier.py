@@ -116,15 +116,13 @@ class Earlier:
 
     def _with_marks(self, result: Result, record: Record) -> Result:
         """Marks lie on the pixel grid of the earlier reference frame, and follow to a new one."""
-        names, reference = result.frame_names, record.inputs.frames[record.reference_frame]
-        if reference not in names or reference == names[result.reference_frame]:
-            return result
-        import cv2
-
         from focusrange.io.recipes.applying import apply_recipe
         from focusrange.io.recipes.recipe_file import load_marks
+        from focusrange.processing.carrying import motion_onto
 
-        motion = cv2.invertAffineTransform(result.warps[names.index(reference)])
+        motion = motion_onto(result, record.inputs.frames[record.reference_frame])
+        if motion is None:
+            return result
         with suppress(InputError):  # the report tells of a damaged file
             moved = load_marks(self.folder).moved(motion)
             return replace(result, inspection=apply_recipe(result, moved))

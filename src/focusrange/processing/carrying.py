@@ -7,6 +7,7 @@ new segments that lie mostly within its old ones, and a stroke to the frame of t
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -48,6 +49,17 @@ def carried(earlier: Result, result: Result) -> Carried:
     ]
     corrections, lost = _corrections(earlier, result, warp) if earlier.corrections else ([], 0)
     return Carried(corrections, strokes, lost + len(earlier.strokes) - len(strokes))
+
+
+def motion_onto(result: Result, reference: str) -> np.ndarray | None:
+    """(2, 3): from the pixel grid of an earlier reference frame, by its name, to a result's own.
+
+    None if that is the same grid, or the result lacks the frame.
+    """
+    names = result.frame_names
+    if reference not in names or reference == names[result.reference_frame]:
+        return None
+    return cv2.invertAffineTransform(result.warps[names.index(reference)])
 
 
 def _corrections(earlier: Result, result: Result, warp: np.ndarray) -> tuple[list[Correction], int]:

@@ -8,7 +8,7 @@ from PyQt5.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PyQt5.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt5.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QWidget
 
-from focusrange.errors import DeviceError
+from focusrange.errors import DeviceError, FocusrangeError
 from focusrange.gui.app.rig_bar import RigBar
 from focusrange.gui.calibrate.page import CalibratePage
 from focusrange.gui.explore.browsing.browser import Browser
@@ -145,6 +145,9 @@ class MainWindow(QMainWindow):
         if at_risk and not confirm(self, "Quit", QUIT_MID_SCAN, "Stop and quit", "Go on scanning"):
             event.ignore()
             return
+        if not self._work_may_go():
+            event.ignore()
+            return
         remember("window/geometry", self.saveGeometry())
         self.scanner.stop()
         self.hide()
@@ -167,6 +170,19 @@ class MainWindow(QMainWindow):
             self.open(paths[0])
         else:
             self.banner.tell("Drop one thing at a time. For frames, drop their folder.", "warning")
+
+    def _work_may_go(self) -> bool:
+        """Save every change, or else ask."""
+        if editor := self.focusWidget():
+            editor.clearFocus()  # so that a name or a limit which is typed counts
+        try:
+            self.explore.result.bench.leave()()
+        except FocusrangeError as error:
+            self.explore.result.filing.report_unsaved(error)
+            return not self._asks_before_closing or confirm(
+                self, "Quit", str(error), "Quit and lose them", "Go back"
+            )
+        return True
 
     def _turn_page(self, index: int) -> None:
         self._pages.setCurrentIndex(index)

@@ -1,19 +1,26 @@
 """An open result, with its frames, its marks and the folder that holds it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from focusrange.api.edit import carry_edits
+from focusrange.api.earlier import Earlier
+from focusrange.api.edit import carry_edits, find_frames, open_frames
 from focusrange.api.measure import inspect, level
-from focusrange.api.process import load_result, open_stack, process
+from focusrange.api.process import load_result, process
+from focusrange.api.sources import has_other_frames
 from focusrange.api.stitch import stitch
 from focusrange.errors import InputError
+from focusrange.gui.widgets.memory import recall, remember, scans_folder
+from focusrange.io.output_folder import SWAP
 from focusrange.io.recipes.applying import stored_inspection
-from focusrange.io.results.record import RECORD
+from focusrange.io.recipes.recipe_file import readable_marks
+from focusrange.io.results.record import RECORD, Inputs, read_record
+from focusrange.io.results.store import refused_inspection
 from focusrange.io.stacks import stacks_in
 from focusrange.io.stacks.image import IMAGE_SUFFIXES, read_header
 from focusrange.io.stacks.opening import MICROSCOPE_SUFFIXES
+from focusrange.processing.carrying import motion_onto
 from focusrange.processing.measuring.plane import Plane
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
@@ -32,13 +39,19 @@ class Document:
     stored: Path | None
     """The folder that holds this very result, if one does."""
     plane: Plane | None = None
+    marks_in_file: Recipe | None = None
+    """As `stored` held them when it was opened, by which another editor's are noticed."""
 
     @classmethod
     def of(cls, result: Result, source: Path, stored: Path | None) -> "Document":
         """It reads files and measures, so call it on a worker's thread."""
+        in_file = readable_marks(stored) if stored else None
         if result.inspection is None and stored:
-            result = replace(result, inspection=stored_inspection(result, stored))
-        return cls(result, source, _frames_of(result, source), stored, plane_of(result))
+            inspection = stored_inspection(result, stored)
+            if inspection is None and (why := read_record(stored).wrong_part):
+                inspection = refused_inspection(result, why)
+            result = replace(result, inspection=inspection)
+        return cls(result, source, _frames_of(result, source), stored, plane_of(result), in_file)
 
     @property
     def marks(self) -> Recipe:
@@ -84,7 +97,44 @@ def is_single_image(path: Path) -> bool:
 
 def result_in(path: Path) -> Path | None:
     """The folder itself, or the result that a scan or an area holds."""
-    return next((at for at in (path, path / "result") if (at / RECORD).is_file()), None)
+    places = path, path / "result"
+    return next((at for at in places if (at / RECORD).is_file() or (at / SWAP).is_dir()), None)
+
+
+def remember_saved(source: Path, folder: Path) -> None:
+    remember(f"results/{source.resolve()}", str(folder.resolve()))
+
+
+def saved_result_of(source: Path, search: bool) -> Path | None:
+    """The newest result of these very frames, of those that were saved apart from them.
+
+    Without `search`, only the one that this viewer saved last is looked at.
+    """
+    folders = [Path(last)] if (last := recall(f"results/{source.resolve()}")) else []
+    folders += [source / "result", *scans_folder().glob("[!.]*")] if search else []
+    found = {}
+    for folder in folders:
+        with suppress(OSError, InputError):
+            earlier = Earlier.in_folder(folder, source)
+            if earlier.record and (
+                not earlier.is_another or _is_copy(source, earlier.record.inputs)
+            ):
+                found[folder] = (folder / RECORD).stat().st_mtime_ns
+    return max(found, key=found.__getitem__, default=None)
+
+
+def later_result_of(document: Document) -> Path | None:
+    """One that was saved since, as when the result was reprocessed or could not be changed."""
+    later, own = saved_result_of(document.source, search=False), document.stored
+    if later and own and (later / RECORD).stat().st_mtime_ns <= (own / RECORD).stat().st_mtime_ns:
+        return None
+    return later
+
+
+def own_result(path: Path) -> Path | None:
+    """The folder if it is a result, or the result of a scan or an area."""
+    stored = result_in(path)
+    return stored if stored == path or is_capture(path) else None
 
 
 def open_document(path: Path, progress: Progress) -> Document:
@@ -92,14 +142,15 @@ def open_document(path: Path, progress: Progress) -> Document:
     path = path.resolve()
     if path.name in (MANIFEST, RECORD):
         path = path.parent
-    stored = result_in(path)
+    stored = own_result(path)
     if stored is None and is_area(path):
         return stitched(path, progress)
-    if stored is None or not (stored == path or is_capture(path)):
+    if stored is None:
         return Document.of(process(path, progress=progress), path, None)
     result = load_result(stored)
     moved_with_scan = stored.name == "result" and is_capture(stored.parent)
-    return Document.of(result, stored.parent if moved_with_scan else Path(result.source), stored)
+    source = stored.parent if moved_with_scan else find_frames(result) or Path(result.source)
+    return Document.of(result, source, stored)
 
 
 def stitched(path: Path, progress: Progress) -> Document:
@@ -114,11 +165,17 @@ def is_capture(path: Path) -> bool:
     return is_scan(path) or is_area(path)
 
 
-def reprocessed(document: Document, options: dict[str, Any], progress: Progress) -> Document:
-    """With the same marks, corrections and retouching. The stored result is left alone."""
-    result = process(document.source, **options, progress=progress)
-    result = carry_edits(document.result, result)
-    return Document.of(with_marks(result, document.marks), document.source, None)
+def with_work_of(earlier: Document, result: Result) -> Document:
+    """A new result of the same frames, with the same marks, corrections and retouching."""
+    result, marks = carry_edits(earlier.result, result), earlier.marks
+    motion = motion_onto(result, earlier.result.frame_names[earlier.result.reference_frame])
+    marks = marks if motion is None else marks.moved(motion)
+    return Document.of(with_marks(result, marks), earlier.source, None)
+
+
+def _is_copy(source: Path, inputs: Inputs) -> bool:
+    """Of a result's frames. The checksums do not tell the stacks of one file apart."""
+    return bool(inputs.stamps) and source.exists() and not has_other_frames(inputs, source, 0)
 
 
 def _may_be_stack(path: Path) -> bool:
@@ -133,8 +190,6 @@ def _frames_of(result: Result, source: Path) -> Stack | None:
     if result.tiles:
         return None
     try:
-        stack = open_stack(source)
+        return open_frames(result, source)
     except InputError:
         return None
-    same = stack.shape == result.geometry.shape and set(result.frame_names) <= set(stack.names)
-    return stack if same else None

@@ -12,8 +12,8 @@ from focusrange.errors import InputError
 from focusrange.gui.explore.editing.edits import revised
 from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.explore.export import ExportDialog
-from focusrange.gui.widgets.banner import Banner
-from focusrange.gui.widgets.memory import ask_to_open, ask_to_save, open_outside
+from focusrange.gui.widgets.banner import Banner, explain
+from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open, ask_to_save, open_outside
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.recipe import Recipe
 
@@ -29,6 +29,11 @@ class Filing(QObject):
     def __init__(self, page: QWidget, bench: Workbench, worker: Worker, banner: Banner) -> None:
         super().__init__(page)
         self._page, self._bench, self._worker, self._banner = page, bench, worker, banner
+        bench.saver.filed.connect(banner.announce_saved)
+        bench.saver.failed.connect(self.report_unsaved)
+
+    def report_unsaved(self, error: Exception) -> None:
+        self._banner.tell(explain(error), "error", ("Save elsewhere…", self._save_elsewhere))
 
     def open_report(self) -> None:
         self._bench.when_saved(lambda folder: open_outside(folder / "report.html"))
@@ -86,15 +91,19 @@ class Filing(QObject):
         if path := ask_to_open(self._page, "Apply a recipe", "Recipes (*.toml)"):
             self._worker.run("Measuring", lambda _: place(path), adopt)
 
+    def _save_elsewhere(self) -> None:
+        self._bench.saver.save(parent=ask_for_folder(self._page, "Save your changes in"))
+
     def _export(self, folder: Path, extras: list[str]) -> None:
-        document = self._bench.document
-        assert document
+        document, draft = self._bench.document, self._bench.draft
+        assert document and draft
 
         def work(task: Task) -> None:
             save_result(document.result, folder, extras, task.report)
+            self._bench.saver.exported(draft, document, folder)
 
         def announce(_: None) -> None:
-            self._bench.exported(document, folder)
+            self._bench.follow_folder()
             self._banner.announce_saved(folder)
 
         self._worker.run("Exporting", work, announce, cancellable=False)

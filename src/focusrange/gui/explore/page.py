@@ -1,6 +1,7 @@
 """Opens a path, and shows the page that suits what it held."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,17 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QInputDialog, QStackedWidget
 
 from focusrange.api.defocus import defocus
+from focusrange.errors import FocusrangeError, InputError
 from focusrange.gui.explore.browsing.comparison import ComparisonPage
 from focusrange.gui.explore.documents import (
     Document,
     is_capture,
     is_single_image,
+    later_result_of,
     open_document,
+    own_result,
     result_in,
+    saved_result_of,
     stitched,
 )
 from focusrange.gui.explore.image_page import ImagePage
@@ -59,16 +64,17 @@ class ExplorePage(QStackedWidget):
         empty = frame(column(STRETCH, self._title, hint, buttons, STRETCH, spacing=14), "canvas")
         for page in (empty, self.result, self.image, self.comparison):
             self.addWidget(page)
-        for page in (self.result, self.image):
-            page.reprocessed.connect(self.display)
-        for worker in self.workers:
+        self.result.reprocessed.connect(partial(self.display, reprocessed=True))
+        self.image.reprocessed.connect(self.display)
+        self.result.bench.saver.filed.connect(self._name_result)
+        for worker in (self.worker, self.painter, self.result.bench.worker):
             worker.failed.connect(banner.report)
         self.worker.changed.connect(self._refresh)
         self._refresh()
 
     @property
     def workers(self) -> tuple[Worker, ...]:
-        return self.worker, self.painter, self.result.bench.worker, self.result.bench.saver
+        return self.worker, self.painter, self.result.bench.worker, self.result.bench.saver.worker
 
     @property
     def open_page(self) -> ResultPage | ImagePage | None:
@@ -79,24 +85,28 @@ class ExplorePage(QStackedWidget):
     def panes(self) -> Panes | None:
         return self.currentWidget().panes if self.currentIndex() else None
 
-    def open(self, path: Path) -> None:
-        def work(task: Task) -> Document | DefocusResult | list[Path]:
+    def open(self, path: Path, afresh: bool = False) -> None:
+        """Frames that have a saved result open as that result, unless `afresh`."""
+
+        def work(task: Task) -> Callable[[], None]:
             if not (result_in(path) or is_capture(path)) and len(stacks := stacks_in(path)) > 1:
-                return stacks
+                return partial(self._ask_which, path, stacks)
             if is_single_image(path):
-                return defocus(path, progress=task.progress)
-            return open_document(path, task.progress)
+                return partial(self.display, defocus(path, progress=task.progress))
+            if not (afresh or own_result(path)) and (saved := saved_result_of(path, search=True)):
+                with suppress(InputError):  # a damaged result must not bar the way to its frames
+                    return partial(self._display_saved, open_document(saved, task.progress), path)
+            document = open_document(path, task.progress)
+            return partial(self._display_and_offer, document, later_result_of(document))
 
-        def show(found: Document | DefocusResult | list[Path]) -> None:
-            if isinstance(found, list):
-                self._ask_which(path, found)
-            else:
-                self.display(found)
-
-        self._start_opening(work, show)
+        self._start_opening(work, lambda show: show())
 
     def stitch(self, path: Path) -> None:
-        self._start_opening(lambda task: stitched(path, task.progress), self.display)
+        def work(task: Task) -> tuple[Document, Path | None]:
+            document = stitched(path, task.progress)
+            return document, later_result_of(document)
+
+        self._start_opening(work, lambda found: self._display_and_offer(*found))
 
     def ask_to_stitch(self) -> None:
         if path := ask_for_folder(self, "Choose the folder that holds the tiles"):
@@ -125,11 +135,11 @@ class ExplorePage(QStackedWidget):
         if path := ask_to_open(self, "Open a TIFF, a microscope's file, a video or a single image"):
             self.open(path)
 
-    def display(self, content: Document | DefocusResult) -> None:
+    def display(self, content: Document | DefocusResult, reprocessed: bool = False) -> None:
         if isinstance(content, Document):
-            self.result.display(content)
+            self.result.display(content, reprocessed)
             self.setCurrentWidget(self.result)
-            self.shown.emit(content.title, str(content.place))
+            self._name_result()
         else:
             self.image.display(content)
             self.setCurrentWidget(self.image)
@@ -143,14 +153,32 @@ class ExplorePage(QStackedWidget):
         self.result.bench.close()
 
     def _start_opening(self, work: Callable[[Task], Any], done: Callable[[Any], object]) -> None:
+        wait_until_saved = self.result.bench.leave()
+
         def after_saving(task: Task) -> Any:
-            self.result.bench.wait_until_saved()  # it may be the result that was just edited
+            with suppress(FocusrangeError):  # the saver tells of it, and keeps the changes
+                wait_until_saved()  # it may be the result that was just edited
             return work(task)
 
         if self._opening:
             self._opening.cancel.set()
         self._banner.hide()
         self._opening = self.worker.run("Opening", after_saving, done)
+
+    def _display_saved(self, document: Document, frames: Path) -> None:
+        self.display(document)
+        text = f"These frames have a saved result, which is shown: {document.stored}"
+        self._banner.tell(text, remedy=("Process afresh", partial(self.open, frames, afresh=True)))
+
+    def _display_and_offer(self, document: Document, later: Path | None) -> None:
+        self.display(document)
+        if later:
+            text = f"You have saved another result of these frames: {later}"
+            self._banner.tell(text, remedy=("Open it", partial(self.open, later)))
+
+    def _name_result(self) -> None:
+        if self.currentWidget() is self.result and (document := self.result.document):
+            self.shown.emit(document.title, str(document.place))
 
     def _ask_which(self, path: Path, stacks: list[Path]) -> None:
         """A microscope's file may hold several times, or several places on the stage."""

@@ -4,8 +4,9 @@ from PyQt5.QtCore import QByteArray, Qt, pyqtSignal
 from PyQt5.QtWidgets import QShortcut, QSplitter, QWidget
 
 from focusrange.api import measure
+from focusrange.api.process import process
 from focusrange.gui.explore.curves import Curves
-from focusrange.gui.explore.documents import Document, reprocessed
+from focusrange.gui.explore.documents import Document
 from focusrange.gui.explore.editing.mark_list import MarkList
 from focusrange.gui.explore.editing.overlay import Overlay, outline_of
 from focusrange.gui.explore.editing.tool_bar import ToolBar
@@ -58,7 +59,6 @@ class ResultPage(QWidget):
         bench.changed.connect(self.panes.redraw)
         bench.changed.connect(self._show_warnings)
         bench.repainted.connect(self._repaint)
-        bench.filed.connect(banner.announce_saved)
         worker.changed.connect(self._refresh)
         QShortcut(Qt.Key_Delete, self, refusing(bench.delete_selected))
 
@@ -66,23 +66,25 @@ class ResultPage(QWidget):
     def document(self) -> Document | None:
         return self.bench.document
 
-    def display(self, document: Document) -> None:
-        self.hand.take(SELECT)
+    def display(self, document: Document, reprocessed: bool = False) -> None:
+        if not reprocessed:  # or else a mark that is half drawn goes on
+            self.hand.take(SELECT)
         self.table.fill(Listing())
-        self.bench.open(document)
+        self.bench.open(document, reprocessed)
         self.curves.focus.set_filled(False)
         self.options.display(document)
         self.point.clear()
         self._refresh()
 
     def reprocess(self) -> None:
-        if (document := self.document) and self.options.reprocess.isEnabled():
+        """The stored result is left alone."""
+        if (draft := self.bench.draft) and self.options.reprocess.isEnabled():
             options = self.options.options()
             self._banner.hide()
             self._worker.run(
                 "Processing",
-                lambda task: reprocessed(document, options, task.progress),
-                self.reprocessed.emit,
+                lambda task: process(draft.document.source, **options, progress=task.progress),
+                lambda result: self.bench.carry_over(draft, result, self.reprocessed.emit),
             )
 
     def ask_to_export(self) -> QWidget:

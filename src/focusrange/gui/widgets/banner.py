@@ -65,8 +65,11 @@ class Banner(QFrame):
     def report(self, error: BaseException, remedy: Remedy | None = None) -> None:
         self.tell(explain(error), "error", remedy)
 
-    def announce_saved(self, folder: Path) -> None:
-        self.tell(f"Saved in {folder}", remedy=("Show folder", partial(open_outside, folder)))
+    def announce_saved(self, folder: Path, cause: str = "") -> None:
+        """`cause` says why it had to be a copy."""
+        text = f"{cause} Your changes go to a copy: {folder}" if cause else f"Saved in {folder}"
+        remedy = "Show folder", partial(open_outside, folder)
+        self.tell(text, "warning" if cause else "note", remedy)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Resize:

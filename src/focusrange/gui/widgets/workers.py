@@ -102,6 +102,15 @@ class Worker(QObject):
         self.changed.emit()
         return task
 
+    def caught_up(self, done: Callable[[], object]) -> Event:
+        """Is set once the tasks so far have run. `done` follows their callbacks."""
+        event = Event()
+        if self._closed:
+            event.set()
+        else:
+            self.run("Waiting", lambda _: event.set(), lambda _: done(), cancellable=False)
+        return event
+
     def post(self, callback: Callable[..., object], *arguments: Any) -> None:
         """From any thread, have the interface's thread make a call."""
         self._posted.emit(partial(callback, *arguments))

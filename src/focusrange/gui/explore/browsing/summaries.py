@@ -37,7 +37,8 @@ def folders_in(parent: Path) -> dict[Path, float]:
     for folder in parent.glob("[!.]*"):
         with suppress(OSError):  # it may be another user's, or go while we look
             if (stored := result_in(folder)) or is_capture(folder):
-                found[folder] = (stored / RECORD if stored else folder).stat().st_mtime
+                whole = stored and (stored / RECORD).exists()  # it is away during a swap
+                found[folder] = (stored / RECORD if stored and whole else folder).stat().st_mtime
     return found
 
 

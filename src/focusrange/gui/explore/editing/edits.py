@@ -1,17 +1,14 @@
-"""All that an operator has added to a result, and how it is applied and stored."""
+"""All that an operator has added to a result, and how it is applied."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from focusrange.api.edit import correct, retouch, update_result
+from focusrange.api.edit import correct, retouch
 from focusrange.api.measure import inspect, level
-from focusrange.api.process import save_result
-from focusrange.errors import FocusrangeError, InputError
-from focusrange.gui.explore.documents import Document, result_in, with_marks
-from focusrange.io.recipes.recipe_file import readable_marks, save_marks
+from focusrange.errors import InputError
+from focusrange.gui.explore.documents import Document, with_marks
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
@@ -26,6 +23,13 @@ class Edits:
     @classmethod
     def of(cls, document: Document) -> "Edits":
         return cls(document.marks, document.result.corrections, document.result.strokes)
+
+    def history(self) -> list["Edits"]:
+        """The steps that lead here, so that Undo reaches what was stored on an earlier day."""
+        corrections, strokes = self.corrections, self.strokes
+        steps = [Edits(self.marks, corrections[:count]) for count in range(len(corrections))]
+        steps += [replace(self, strokes=strokes[:count]) for count in range(len(strokes))]
+        return [*steps, self]
 
 
 def revised(struct: Any, **changes: Any) -> Any:
@@ -65,14 +69,3 @@ def _with_changed_marks(result: Result, marks: Recipe) -> Result:
     fresh = inspect(result, revised(marks, measure=changed))
     readings = tuple(kept.get(mark.name) or fresh[mark.name] for mark in marks.measure)
     return replace(result, inspection=replace(fresh, recipe=marks, readings=readings))
-
-
-def store(document: Document, folder: Path) -> None:
-    try:
-        if result_in(folder) != folder:
-            save_result(document.result, folder)
-            return
-        save_marks(folder, document.marks, readable_marks(folder))
-        update_result(document.result, folder)
-    except (OSError, FocusrangeError) as error:
-        raise FocusrangeError(f"Your changes are not saved. Export keeps them. {error}") from error

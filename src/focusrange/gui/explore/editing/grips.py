@@ -88,3 +88,15 @@ def mark_at(bench: Workbench, pixel: Pixel, pixel_px: float) -> int | None:
     insets = [(grip.inset(pixel), grip.index) for grip in grips_of(bench.marks)]
     near = [(abs(inset), index) for inset, index in insets if inset >= -REACH_PX / pixel_px]
     return min(near)[1] if near else None
+
+
+def stroke_at(bench: Workbench, pixel: Pixel, pixel_px: float) -> int | None:
+    """Of the brush's strokes over a pixel, the one whose path is nearest, or else the later."""
+    near = []
+    for index, stroke in enumerate(bench.edits.strokes):
+        there_and_back = np.array([*stroke.points, *stroke.points[::-1]], "f4")
+        place = float(pixel[1]), float(pixel[0])
+        distance = abs(cv2.pointPolygonTest(there_and_back, place, True))
+        if distance <= max(stroke.radius_px, REACH_PX / pixel_px):
+            near.append((distance, -index))
+    return -min(near)[1] if near else None

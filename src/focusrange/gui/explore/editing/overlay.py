@@ -8,7 +8,7 @@ from PyQt5.QtCore import QPointF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
 
 from focusrange.gui.explore.editing.grips import grips_of
-from focusrange.gui.explore.editing.tools import RETOUCH, Hand
+from focusrange.gui.explore.editing.tools import RETOUCH, UNPAINT, Hand
 from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
 from focusrange.gui.explore.views.layers import Window
 from focusrange.gui.widgets import theme
@@ -38,6 +38,9 @@ class Overlay:
         drafts += [] if hand.draft is None else [hand.draft]
         if len(hand.path) > 1 and hand.tool is not RETOUCH:
             drafts.append(np.array(hand.path)[:, ::-1])
+        for stroke in self._bench.edits.strokes if hand.tool is UNPAINT else ():
+            points = np.array(stroke.points, float)
+            drafts.append(points if len(points) > 1 else points + stroke.radius_px * CIRCLE)
         return [*self.outline, *self._marks, *(Figure(path, "white") for path in drafts)]
 
     @cached_property

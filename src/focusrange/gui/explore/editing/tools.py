@@ -8,7 +8,7 @@ import numpy as np
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from focusrange.errors import InputError
-from focusrange.gui.explore.editing.grips import Grip, grip_at, mark_at
+from focusrange.gui.explore.editing.grips import Grip, grip_at, mark_at, stroke_at
 from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.processing.edits import Join, Split, Stroke
 from focusrange.processing.measuring.points import Pixel
@@ -29,6 +29,7 @@ LEVELLING = Tool("Level", "Drag one or more boxes on a flat surface", "L")
 JOIN = Tool("Join", "Click one object, then the one to join it to", "J")
 SPLIT = Tool("Split", "Draw a stroke right across an object", "K")
 RETOUCH = Tool("Retouch", "Slide to a frame, and paint from it", "B")
+UNPAINT = Tool("Remove a stroke", "Click the stroke of the brush that is to go", "E")
 COMMON = (
     SELECT,
     LEVELLING,
@@ -49,7 +50,7 @@ FURTHER = (
     Tool("Cylinder radius", "Drag a box that lies wholly on the cylinder", kind="cylinder"),
     Tool("Pits and bumps", "Drag a box on the surface", kind="defects"),
 )
-CORRECTING = (JOIN, SPLIT, RETOUCH)
+CORRECTING = (JOIN, SPLIT, RETOUCH, UNPAINT)
 FIRST_CURSORS = (0.1, 0.9)
 DEFECT_STEPS = 0.5
 """The height, in frame steps, from which a new mark counts a pit or a bump."""
@@ -85,7 +86,7 @@ class Hand(QObject):
     def grabs(self, pixel: Pixel, pixel_px: float) -> bool:
         self._pixel_px = pixel_px
         self._grip = grip_at(self._bench, pixel, pixel_px) if self.tool is SELECT else None
-        return bool(self._grip) or self.tool not in (SELECT, JOIN)
+        return bool(self._grip) or self.tool not in (SELECT, JOIN, UNPAINT)
 
     def click(self, pixel: Pixel) -> None:
         bench, tool = self._bench, self.tool
@@ -95,6 +96,9 @@ class Hand(QObject):
                 self.picked.emit(int(bench.result.segments[pixel]))
         elif tool is RETOUCH:
             self._finish_stroke([pixel])
+        elif tool is UNPAINT:
+            if (index := stroke_at(bench, pixel, self._pixel_px)) is not None:
+                bench.remove_stroke(index)
         elif (tool is JOIN or self._draws_a_line) and not self.path:
             self.path = [pixel]
         elif tool is JOIN:
@@ -110,6 +114,8 @@ class Hand(QObject):
         try:
             if self._grip:
                 self._grip.drag(self._bench, start, end, released)
+            elif self.tool in (SELECT, JOIN, UNPAINT):
+                pass  # the tool that began the drag has been put down
             elif self.tool in (SPLIT, RETOUCH):
                 self.path = [*(self.path or [start]), end]
                 if released:

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from threading import Lock
-from typing import Any
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from focusrange.gui.explore.documents import Document
-from focusrange.gui.explore.editing.edits import Edits, edited, revised, store
-from focusrange.gui.widgets.memory import claim_folder, scans_folder
+from focusrange.gui.explore.documents import Document, with_work_of
+from focusrange.gui.explore.editing.edits import Edits, edited, revised
+from focusrange.gui.explore.editing.saving import Draft, Saver
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.inspection import Reading
@@ -27,22 +25,19 @@ class Workbench(QObject):
     """The marks, their readings, or which of them is selected."""
     repainted = pyqtSignal()
     """The maps, the objects or the plane."""
-    filed = pyqtSignal(Path)
-    """A result that had no folder has been given one."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.worker, self.saver = Worker("measuring"), Worker("saving")
+        self.worker, self.saver = Worker("measuring"), Saver()
         self.document: Document | None = None
         self.marks = Recipe()
         """As they are drawn now. During a drag, and just after, the readings lag behind them."""
         self.selected: int | None = None
         self._history, self._at = [Edits(self.marks)], 0
-        self._opened = 0
-        """Counts the results that were opened, so that a late reading finds its own."""
+        self.draft: Draft | None = None
+        self._reprocessed = False
         self._preview: Task | None = None
-        self._unsaved: dict[Path, Document] = {}
-        self._storing = Lock()
+        self.saver.filed.connect(self.follow_folder)
 
     @property
     def result(self) -> Result:
@@ -61,12 +56,34 @@ class Workbench(QObject):
         inspection = self.document and self.document.result.inspection
         return inspection.get(mark.name) if inspection and mark else None
 
-    def open(self, document: Document) -> None:
+    def open(self, document: Document, reprocessed: bool = False) -> None:
+        """A `reprocessed` one takes the place of the last trial, and is saved once it is left."""
+        if not reprocessed:
+            self.leave()
         self.document, self.marks, self.selected = document, document.marks, None
-        self._history, self._at = [Edits.of(document)], 0
-        self._opened += 1
+        self.draft, self._reprocessed = Draft.of(document), reprocessed
+        self._history = Edits.of(document).history()
+        self._at = len(self._history) - 1
         self.repainted.emit()
         self.changed.emit()
+
+    def carry_over(self, draft: Draft, result: Result, done: Callable[[Document], object]) -> None:
+        """Give a new result all the work on a draft, with what is drawn while that is under way.
+
+        If another result has been opened meanwhile, this one is saved instead.
+        """
+        edits = self.edits
+
+        def hand_on(document: Document) -> None:
+            if draft is not self.draft:
+                self.saver.note(Draft.of(document))
+                self.saver.save()
+            elif self.edits is edits:
+                done(document)
+            else:
+                self.carry_over(draft, result, done)
+
+        self.worker.run("Measuring", lambda _: with_work_of(draft.document, result), hand_on)
 
     def select(self, index: int | None) -> None:
         if index != self.selected:
@@ -104,6 +121,10 @@ class Workbench(QObject):
     def paint(self, stroke: Stroke) -> None:
         self._commit(replace(self.edits, strokes=(*self.edits.strokes, stroke)))
 
+    def remove_stroke(self, index: int) -> None:
+        strokes = self.edits.strokes
+        self._commit(replace(self.edits, strokes=strokes[:index] + strokes[index + 1 :]))
+
     def can_undo(self) -> bool:
         return self._at > 0
 
@@ -122,27 +143,36 @@ class Workbench(QObject):
 
     def when_saved(self, then: Callable[[Path], object]) -> None:
         """Once the result's folder holds every edit. A result that has no folder gets one."""
-        assert self.document
-        if self.document.stored is None:
-            self._apply(self.edits)
-        folder = self.document.stored
-        assert folder
-        self.worker.run("Waiting", lambda _: None, lambda _: self._save(lambda _: then(folder)))
+        draft = self.draft
+        assert draft
+        if draft.folder is None:
+            self.saver.note(draft)
 
-    def exported(self, document: Document, folder: Path) -> None:
-        """A result that had no folder lives where it was exported."""
-        if document is self.document and document.stored is None:
-            self.document = replace(document, stored=folder)
+        def saved(_: None) -> object:
+            return draft.folder and then(draft.folder)
 
-    def wait_until_saved(self) -> None:
-        """From another worker's thread."""
-        self._store_unsaved()
+        self.worker.caught_up(lambda: self.saver.save(saved))
+
+    def follow_folder(self) -> None:
+        if self.document and self.draft and self.document.stored != self.draft.folder:
+            self.document = replace(self.document, stored=self.draft.folder)
+
+    def leave(self) -> Callable[[], None]:
+        """Save all. The function that is returned waits for that, on any thread, or raises."""
+        if self.draft and self.draft.folder is None and self._reprocessed:
+            self.saver.note(self.draft)
+            self._reprocessed = False
+        worked_out = self.worker.caught_up(self.saver.save)
+
+        def wait() -> None:
+            worked_out.wait()
+            self.saver.flush()
+
+        return wait
 
     def close(self) -> None:
-        """Return once every edit is saved."""
         self.worker.close()
-        self._save()
-        self.saver.close()
+        self.saver.worker.close()
 
     def _commit(self, edits: Edits) -> None:
         if edits != self.edits:
@@ -151,34 +181,30 @@ class Workbench(QObject):
         self._apply(edits)
 
     def _apply(self, edits: Edits, final: bool = True) -> None:
-        assert self.document
-        if final and self.document.stored is None:
-            folder = claim_folder(scans_folder(), self.document.title)
-            self.document = replace(self.document, stored=folder)
-            self.filed.emit(folder)
-        document, self.marks = self.document, edits.marks
+        assert self.document and self.draft
+        document, draft, self.marks = self.document, self.draft, edits.marks
         choices = [*range(len(self.marks.measure)), *[LEVEL] * bool(self.marks.level.boxes)]
         self.selected = self.selected if self.selected in choices else None
 
         def work(_: Task) -> Document:
             outcome = edited(document, edits)
-            if final and document.stored:
-                self._unsaved[document.stored] = outcome
+            if final and edits != Edits.of(draft.document):
+                draft.document = outcome
+                self.saver.note(draft)
             return outcome
 
         if self._preview:
             self._preview.cancel.set()
-        adopt, refuse = partial(self._adopt, self._opened), partial(self._refuse, edits, final)
+        adopt, refuse = partial(self._adopt, draft), partial(self._refuse, edits, final)
         task = self.worker.run("Measuring", work, adopt, refuse, cancellable=False)
         self._preview = None if final else task
         self.changed.emit()
 
-    def _adopt(self, opened: int, outcome: Document) -> None:
-        if self._unsaved:
-            self._save()
-        if opened != self._opened or self.document is None:
+    def _adopt(self, draft: Draft, outcome: Document) -> None:
+        self.saver.save()
+        if draft is not self.draft or self.document is None:
             return
-        before, self.document = self.document, replace(outcome, stored=self.document.stored)
+        before, self.document = self.document, replace(outcome, stored=draft.folder)
         if replace(Edits.of(before), marks=outcome.marks) != Edits.of(outcome) or (
             before.marks.level != outcome.marks.level
         ):
@@ -194,12 +220,3 @@ class Workbench(QObject):
             self._apply(self.edits)
         if final:
             self.worker.failed.emit(error)
-
-    def _save(self, done: Callable[[Any], object] | None = None) -> None:
-        self.saver.run("Saving", lambda _: self._store_unsaved(), done, cancellable=False)
-
-    def _store_unsaved(self) -> None:
-        """Of several edits in quick succession, only the last is written."""
-        with self._storing:
-            for folder in list(self._unsaved):
-                store(self._unsaved.pop(folder), folder)

@@ -1,5 +1,7 @@
 """What the operator types is taken whole or refused, and what they set is kept."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from focusrange import InputError
@@ -26,6 +28,18 @@ def test_a_number_is_taken_whole_or_refused(qapp, typed, expected):
         with pytest.raises(InputError, match=expected):
             field.entered()
     else:
+        assert field.entered() == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"), [("0,2 mm²", 0.2), ("500 um2", 0.0005), ("2 mm", None), ("2 mm3", None)]
+)
+def test_an_area_is_typed_in_any_unit_of_area(qapp, typed, expected):
+    from focusrange.gui.widgets.number import Number
+
+    field = Number("The limit", "", unit="mm²")
+    field.insert(typed)
+    with nullcontext() if expected else pytest.raises(InputError, match="not a number"):
         assert field.entered() == expected
 
 

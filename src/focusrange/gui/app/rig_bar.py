@@ -26,7 +26,7 @@ class RigBar(QWidget):
         self.rigs.setFixedWidth(190)
         self.rigs.activated.connect(self._pick)
         self.edit = button("Edit…", "Edit the rig file", self.open_editor)
-        self.new = button("Set up…", "Make a rig file for your own devices", self.open_wizard)
+        self.new = button("Set up…", "Choose your devices, and try them", self.open_wizard)
         self.link = button("", "Connect or disconnect the rig (Ctrl+K)", self.toggle_connection)
         self.link.setFixedWidth(100)
         self.setLayout(
@@ -50,8 +50,11 @@ class RigBar(QWidget):
         editor.open()
         return editor
 
-    def open_wizard(self) -> RigWizard:
-        wizard = RigWizard(self._station, self)
+    def open_wizard(self, blank: bool = False) -> RigWizard:
+        """It shows the rig in use, if that is the operator's own."""
+        station = self._station
+        own = station.settings and station.name not in shipped_rigs() and not blank
+        wizard = RigWizard(station, self, Path(station.name) if own else None)
         wizard.saved.connect(self.choose)
         wizard.open()
         return wizard

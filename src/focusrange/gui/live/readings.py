@@ -1,10 +1,26 @@
 """What the devices last said, as plain values that the interface's thread may read."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from focusrange.rig.protocols import View
 from focusrange.rig.rig import Rig
 from focusrange.rig.stages.stage import Stage
+
+UNITS = {
+    **dict.fromkeys(("grbl", "marlin", "simulator"), "mm"),
+    **dict.fromkeys(("asi", "prior", "micromanager"), "µm"),
+    **{"birger": "counts", "moonlite": "steps"},
+}
+
+
+def position_unit(table: dict[str, Any]) -> str:
+    """Of a [focus] or a [stage], before it is connected. Empty where only the device can say."""
+    if table.get("kind") == "zaber":
+        return "mm" if table.get("microstep_um") else "microsteps"
+    if table.get("kind") == "optotune":
+        return "dpt" if table.get("mode") == "focal-power" else "mA"
+    return UNITS.get(table.get("kind", ""), "")
 
 
 @dataclass(frozen=True)

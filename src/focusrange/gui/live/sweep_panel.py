@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 from PyQt5.QtCore import pyqtSignal
 from PyQt5.QtWidgets import QCheckBox
 
+from focusrange.gui.live.readings import position_unit
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import keep, kept
 from focusrange.gui.widgets.number import Number
@@ -153,7 +155,9 @@ class SweepPanel(Section):
             self._average = None
             sweep = kept(self._station.key("sweep"), _sweep_in(settings))
             for box, end in ((self.near, "near"), (self.far, "far")):
-                box.configure(settings.focus.limits, "", None)
+                box.configure(
+                    settings.focus.limits, position_unit(to_builtins(settings.focus)), None
+                )
                 box.set_value(sweep[end])
             self.frames.set_value(sweep["frames"])
             self.adaptive.setChecked(sweep["adaptive"])
@@ -181,4 +185,8 @@ def _sweep_in(settings: RigSettings) -> dict[str, Any]:
     if settings.camera.kind == "simulator" and near is not None and far is not None:
         at_low_mm, at_high_mm = settings.simulator.distances_mm or (1, 0)
         near, far = sorted((near, far), reverse=at_low_mm > at_high_mm)
-    return {"near": near, "far": far, "frames": sweep.frames, "adaptive": False, "marked": []}
+    return {
+        **{"near": near, "far": far, "frames": sweep.frames, "adaptive": False, "marked": []},
+        # Ends that were marked on another drive, or before another span was set, count no longer.
+        **{"drive": settings.focus.kind, "span": sweep.span},
+    }

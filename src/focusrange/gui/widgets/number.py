@@ -16,7 +16,7 @@ from focusrange.gui.widgets.parts import refusing, set_role
 from focusrange.io.lengths import mm_per
 
 ANY = (-math.inf, math.inf)
-_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?) *(\D*)")
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?) *(\D+[23]|\D*)")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -137,8 +137,12 @@ class Number(QLineEdit):
     def _in_own_units(self, unit: str) -> float | None:
         if unit.lower() in ("", unicodedata.normalize("NFKC", self.unit).lower()):
             return 1
-        typed_mm, own_mm = mm_per(unit), mm_per(self.unit)
-        return typed_mm / own_mm if typed_mm and own_mm else None
+        own = unicodedata.normalize("NFKC", self.unit)  # in which mm² is mm2
+        power = own[-1:] if own[-1:].isdigit() else ""
+        typed_mm, own_mm = (mm_per(one.removesuffix(power)) for one in (unit, own))
+        if not (typed_mm and own_mm and unit.endswith(power)):
+            return None
+        return (typed_mm / own_mm) ** int(power or 1)
 
     def _check(self, value: float | None) -> float:
         if value is None:

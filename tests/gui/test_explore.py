@@ -24,7 +24,7 @@ def test_hover_table_and_linked_views(operator, scan):
     left, right = (pane.view for pane in page.panes.visible)
     operator.point(right, ON_WALL)
     assert number_in(page.point.depth.text()) == pytest.approx(WALL_MM, rel=0.03)
-    frames, curve = page.curves.focus_curve.getData()
+    frames, curve = page.point.curve.getData()
     assert frames[curve.argmax()] in (1, 2)  # position 1.25 lies between them
 
     operator.click(left, ON_DISC)

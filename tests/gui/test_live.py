@@ -4,6 +4,7 @@ from threading import Event, current_thread, main_thread
 import numpy as np
 import pytest
 
+from focusrange import load_recipe, save_marks
 from focusrange.api.job import Job
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import open_scan
@@ -168,6 +169,32 @@ def test_stop_keeps_the_frames_and_resume_finishes(operator):
     operator.press(window.browser.resume)
     (folder,) = operator.scans
     assert open_scan(folder).manifest.finished and window.explore.result.isVisible()
+
+
+def test_a_scan_shows_on_every_page_and_no_earlier_verdict_stands_for_it(operator, own_scan):
+    mark = {"name": "Wide", "kind": "distance", "line": [5, 5, 105, 5], "limits": [0, 1000]}
+    save_marks(own_scan / "result", load_recipe({"measure": [mark]}))
+    window = operator.start(own_scan, operator.rig_file())
+    page, position = window.explore.result, window.live.focus.position
+    assert page.marks.verdict.text() == "PASS"
+    before = position.value
+    window.tabs.setCurrentIndex(0)
+    scan_part_way(operator)
+    operator.wait(lambda: position.value != before)
+    assert np.isclose(position.value, np.linspace(1, 2.4, 9)).any()
+
+    for index in (2, 3, 1):
+        window.tabs.setCurrentIndex(index)
+        assert window.scan_bar.stop.isVisible()
+    operator.wait(lambda: "of 9" in window.scan_bar.activity.stage.text())
+    operator.shortcut(Qt.Key_S)
+    for _ in range(3):
+        operator.shortcut(Qt.Key_Escape)
+    assert page.hand.tool.name == "Select" and not window.station.worker.tasks[0].cancel.is_set()
+    operator.press(window.scan_bar.stop)
+    assert (
+        page.marks.verdict.text().startswith("Not the latest") and not window.scan_bar.isVisible()
+    )
 
 
 def test_escape_stops_a_move_short(operator):

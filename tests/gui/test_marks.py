@@ -1,6 +1,8 @@
 """Measuring a simulated part, judging it, and judging the next ones by the same marks."""
 
 import shutil
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -109,6 +111,10 @@ def test_every_tool_makes_a_mark_and_a_profile_has_cursors(operator, part, monke
             operator.drag(view, (135, 40), (218, 128))
     assert list(listed(page)) == [f"{tool.name} 1" for tool in FURTHER] and not operator.message
     assert micrometres(listed(page)["Diameter 1"]) == pytest.approx(450, rel=0.1)
+    units = {text.split()[-1] for text in listed(page).values()}
+    assert "µm" in units and "mm" not in units
+    operator.shortcut(Qt.Key_Escape)
+    assert not page.curves.isVisible()
 
     operator.press(page.tools.buttons["Profile"])
     operator.drag(view, (76, 10), (76, 150))
@@ -162,6 +168,47 @@ def test_the_marks_become_the_recipe_and_the_browser_compares_the_parts(
     operator.press(comparison.subtract)
     operator.point(right.view, (76, 78))
     assert micrometres(comparison.pointer.text().split(": ")[1]) == pytest.approx(60, rel=0.2)
+
+
+def test_scans_tells_a_wrong_part_and_an_export_apart(operator, first_part):
+    from focusrange import process, save_recipe, save_result
+
+    scans, recipe = operator.folder / "scans", operator.folder / "other.toml"
+    scan = shutil.copytree(first_part, scans / "scan", ignore=shutil.ignore_patterns("result"))
+    noise = np.random.default_rng(0).integers(0, 255, (240, 320), np.uint8)
+    other = replace(load_result(first_part / "result"), all_in_focus=noise, range_class=noise / 40)
+    save_recipe(
+        {"measure": [{"name": "A", "kind": "flatness", "box": [9, 9, 30, 30]}]}, recipe, other
+    )
+    save_result(process(scan, scan / "result", recipe=recipe), scans / "export")
+
+    window = operator.start(scan)
+    assert window.explore.result.marks.verdict.text() == "WRONG PART"
+    model = window.explore.result.table.model()
+    model.setData(model.index(0, 0), "Named")  # which must not lift the refusal
+    operator.settle()
+    window.tabs.setCurrentIndex(3)
+    operator.settle()
+    items = map(window.browser.list.item, range(window.browser.list.count()))
+    cards = {(one.title, one.kind, one.state) for one in (i.data(Qt.UserRole) for i in items)}
+    assert cards == {("scan", "", "wrong part"), ("export", "copy", "wrong part")}
+
+
+def test_tags_stay_in_sight_and_off_each_other_and_the_legend(qapp, monkeypatch):
+    from PyQt5.QtCore import QRect, QRectF
+    from PyQt5.QtGui import QImage, QPainter, QRegion
+
+    from focusrange.gui.widgets import drawing
+
+    boxes, draw = [QRect(0, 60, 60, 20)], drawing.draw_tag
+    monkeypatch.setattr(drawing, "draw_tag", lambda *how: boxes.append(draw(*how)) or boxes[-1])
+    corner = np.array([(0, 0), (50, 0), (50, 80), (0, 80), (0, 0)], float)
+    figures = [(drawing.Figure(corner, "white", f"A long name, {n}"), corner) for n in range(9)]
+    sheet = QImage(300, 200, QImage.Format_RGB32)
+    with QPainter(sheet) as painter:
+        drawing.draw_tags(painter, figures, QRectF(sheet.rect()), QRegion(boxes[0]), False)
+    assert len(boxes) > 3 and all(sheet.rect().contains(box) for box in boxes)
+    assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
 
 
 def test_moving_one_mark_measures_it_alone_and_reads_as_measuring_all(qapp, first_part):

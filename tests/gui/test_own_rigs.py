@@ -1,12 +1,17 @@
 """Setting a rig up, objectives and presets, focusing by hand, and scanning an area."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from focusrange import open_rig
+from focusrange.api.devices import Choice, Choices
 from focusrange.rig.capture.sweep import plan_sweep
-from focusrange.rig.rig_file import load_rig_file
+from focusrange.rig.protocols import View
+from focusrange.rig.rig_file import load_rig_file, parse_rig, shipped_rigs
 from focusrange.rig.scan import open_scan
+from focusrange.rig.simulator.camera import SimulatedCamera
 from tests.gui.driving import ON_DISC, ON_WALL, RIG, Qt, part_rig
 
 WIZARD = "focusrange.gui.app.setup.wizard"
@@ -24,14 +29,12 @@ numerical_aperture = 0.2
 
 
 def test_the_form_builds_a_rig_file_and_tries_each_device(operator, monkeypatch):
-    from focusrange.api.devices import Choice, Choices
-
     port, saved = str(operator.folder / "no-such-port"), operator.folder / "mine.toml"
     found = Choices(cameras=[], ports=[Choice("A board", {"port": port})], configs=[])
     monkeypatch.setattr(f"{WIZARD}.find_devices", lambda: found)
     monkeypatch.setattr(f"{WIZARD}.ask_to_save", lambda *_: saved)
     window = operator.connect()
-    wizard = window.rig_bar.open_wizard()
+    wizard = window.rig_bar.open_wizard(blank=True)
     operator.settle()
     assert "A board" in wizard.report.toPlainText() and not window.station.connected
     for section in wizard.devices.values():  # every kind has a form
@@ -43,7 +46,7 @@ def test_the_form_builds_a_rig_file_and_tries_each_device(operator, monkeypatch)
     assert "limits is missing" in wizard.report.toPlainText()
 
     fields = wizard.devices["focus"].form.fields
-    for field, text in zip(fields["limits"], ("0", "12,5"), strict=True):
+    for field, text in zip(fields["limits"], ("200 um", "12,5 mm"), strict=True):
         operator.type(field, text)
     operator.press(wizard.test)
     camera, focus = wizard.report.toPlainText().split("\n")[:2]
@@ -53,8 +56,52 @@ def test_the_form_builds_a_rig_file_and_tries_each_device(operator, monkeypatch)
     operator.type(wizard.lens.fields["pixel_size_um"][0], "2.5")
     operator.press(wizard.save)
     rig = load_rig_file(saved)
-    assert (rig.focus.port, rig.focus.limits, rig.lens.pixel_size_um) == (port, (0, 12.5), 2.5)
+    assert (rig.focus.port, rig.focus.limits, rig.lens.pixel_size_um) == (port, (0.2, 12.5), 2.5)
     assert window.station.name == str(saved) and not window.station.connected
+    assert rig.sweep.ends(5) == (4.975, 5.025)
+
+    wizard = window.rig_bar.open_wizard()
+    operator.settle()
+    focus = wizard.devices["focus"]
+    assert [one.text() for one in focus.form.fields["limits"]] == ["0.2 mm", "12.5 mm"]
+    operator.choose(focus.choice, "Zaber")
+    operator.type(focus.form.fields["limits"][1], "9000")
+    operator.type(focus.form.fields["microstep_um"][0], "0,1")
+    assert not (focus.form.fields["limits"][1].text() or wizard.sweep.fields["span"][0].text())
+    wizard.done(0)
+
+
+def test_the_form_hands_on_every_rig_file_as_it_is(operator, monkeypatch):
+    window, path = operator.start(), operator.folder / "mine.toml"
+    monkeypatch.setattr(f"{WIZARD}.find_devices", lambda: Choices([], [], []))
+    texts = [one.read_text("utf-8") for one in shipped_rigs().values()]
+    own = part_rig(operator.folder, more=f'{OBJECTIVES}calibration = "10x.json"\n')
+    for text in [*texts, own.read_text("utf-8").replace("limits = [0.0", "LIMITS = [0.0")]:
+        path.write_text(text, "utf-8")
+        window.station.choose(str(path))
+        wizard = window.rig_bar.open_wizard()
+        operator.settle()
+        assert parse_rig(wizard.text(), path) == load_rig_file(path)
+        if text in texts:
+            wizard.done(0)
+
+    for saved in (operator.folder / "elsewhere/rig.toml", path):
+        monkeypatch.setattr(f"{WIZARD}.ask_to_save", lambda *_, saved=saved: saved)
+        wizard.save.click()
+        assert load_rig_file(saved) == parse_rig(text, path)
+    assert (operator.folder / "mine.earlier-1.toml").read_text("utf-8") == text
+
+
+def test_the_trial_sets_the_typed_pixel_size_against_the_microscopes(qapp, monkeypatch):
+    from focusrange.gui.app.setup.tables import try_rig
+
+    def optics(typed_um):
+        text = f'[camera]\nkind = "simulator"\n[lens]\npixel_size_um = {typed_um}'
+        return try_rig(parse_rig(text, Path("rig.toml")))[-1]
+
+    monkeypatch.setattr(SimulatedCamera, "view", View(pixel_size_um=1.0))
+    assert "1.02 µm" in optics(1.02).details[0]
+    assert "0.65 µm, but the microscope reports 1 µm" in optics(0.65).problem
 
 
 def test_no_objective_is_assumed_and_a_preset_brings_its_settings_back(operator):
@@ -137,7 +184,10 @@ def test_an_area_is_marked_scanned_and_stitched(operator):
     operator.press(stage.jogs["X+"])
     operator.press(panel.area.marks[1])
     assert panel.area.tiles.text() == "2 × 1 tiles"
+    shown = []
+    stage.axes[0].textChanged.connect(shown.append)
     operator.press(panel.scan)
+    assert shown[-2:] == ["0 mm", "1.6 mm"]
     document = window.explore.result.document
     assert document.result.geometry.shape[1] == pytest.approx(320 + 1.6 / 0.008, abs=4)
     page = operator.start(document.source).explore.result

@@ -84,6 +84,7 @@ def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
             Entry(
                 "&Redo", "Ctrl+Shift+Z; Ctrl+Y", bench.redo, lambda: result() and bench.can_redo()
             ),
+            Entry("&Cancel", "Esc", window.escape),
             None,
             Entry("&Apply a recipe…", "", filing.apply_recipe, result),
             Entry(
@@ -94,7 +95,7 @@ def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
             ),
         ],
         "&Rig": [
-            Entry("Set up a ne&w rig…", "", rigs.open_wizard, rigs.new.isEnabled),
+            Entry("Set up a ne&w rig…", "", partial(rigs.open_wizard, True), rigs.new.isEnabled),
             Entry("&Open a rig file…", "", rigs.browse, rigs.rigs.isEnabled),
             Entry("&Edit the rig file…", "", rigs.open_editor, rigs.edit.isEnabled),
             Entry("&Connect or disconnect", "Ctrl+K", rigs.toggle_connection, rigs.link.isEnabled),
@@ -106,7 +107,7 @@ def _entries(window: MainWindow) -> dict[str, list[Entry | None]]:
             press("Mark the &far end", "Ctrl+]", sweep.mark_far),
             None,
             Entry("&Scan", "F5", scan.start, scan.scan.isEnabled),
-            Entry("S&top", "Esc", window.stop),
+            Entry("S&top", "Shift+Esc", window.stop),
         ],
         "&View": [
             *(

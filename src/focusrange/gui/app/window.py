@@ -13,9 +13,9 @@ from focusrange.gui.app.rig_bar import RigBar
 from focusrange.gui.calibrate.page import CalibratePage
 from focusrange.gui.explore.browsing.browser import Browser
 from focusrange.gui.explore.documents import Document
-from focusrange.gui.explore.editing.tools import SELECT
 from focusrange.gui.explore.page import ExplorePage
 from focusrange.gui.live.page import LivePage
+from focusrange.gui.live.scan_bar import ScanBar
 from focusrange.gui.live.scanner import Scanner
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.activity import Activity
@@ -67,6 +67,8 @@ class MainWindow(QMainWindow):
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addWidget(self.status, 1)
         self.statusBar().addPermanentWidget(Activity(self.explore.worker, one_line=True))
+        self.scan_bar = ScanBar(self.station, self.scanner)
+        self.statusBar().addPermanentWidget(self.scan_bar)
 
         self.tabs.currentChanged.connect(self._turn_page)
         self.station.failed.connect(self._report)
@@ -83,6 +85,8 @@ class MainWindow(QMainWindow):
         self.scanner.finished.connect(self.browser.refresh)
         self.explore.result.filing.recipe_saved.connect(self._adopt_recipe)
         self.explore.shown.connect(self._name_what_is_open)
+        result = self.explore.result
+        result.opened.connect(lambda: result.marks.set_earlier(self.scanner.scanning))
         if not self.restoreGeometry(recall("window/geometry", QByteArray())):
             self.resize((self.screen().availableSize() - FRAME_SIZE).boundedTo(USUAL_SIZE))
 
@@ -112,12 +116,18 @@ class MainWindow(QMainWindow):
         return lambda: (self.tabs.setCurrentIndex(EXPLORE), action())
 
     def stop(self) -> None:
-        """The rig comes first. Only if it was at rest does processing stop, and a tool go down."""
+        """The rig comes first. Only if it was at rest does processing stop."""
         if self.station.busy or self.scanner.active:
             self.scanner.stop()
         else:
             self.explore.worker.cancel_all()
-            self.explore.result.hand.take(SELECT)
+
+    def escape(self) -> None:
+        """Over a result, Esc belongs to the tools, and one too many must not cost a scan."""
+        if not (self.explore.isVisible() and self.explore.panes):
+            self.stop()
+        elif not (self.explore.result.isVisible() and self.explore.result.hand.let_go()):
+            self.explore.worker.cancel_all()
 
     @property
     def picture_view(self) -> PictureView | None:
@@ -186,6 +196,7 @@ class MainWindow(QMainWindow):
 
     def _turn_page(self, index: int) -> None:
         self._pages.setCurrentIndex(index)
+        self.scan_bar.set_wanted(index != LIVE)
         self.station.set_previewing(index in (LIVE, CALIBRATE) and not self.isMinimized())
 
     def _report(self, error: Exception) -> None:
@@ -208,6 +219,7 @@ class MainWindow(QMainWindow):
             self.banner.hide()
 
     def _begin_scan(self) -> None:
+        self.explore.result.marks.set_earlier(True)
         if self.scanner.done == 0:
             self.banner.hide()
             self.tabs.setCurrentIndex(LIVE)

@@ -1,4 +1,4 @@
-"""Under the pictures: the selected mark's profile or defects, or else the pointer's focus curve."""
+"""Beside the table: the selected mark's profile or defects. Hidden while it has neither."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -7,15 +7,13 @@ from PyQt5.QtWidgets import QStackedWidget
 
 from focusrange.gui.explore.editing.edits import revised
 from focusrange.gui.explore.editing.workbench import Workbench
+from focusrange.gui.explore.units import Units
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import short_unit
 from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.gui.widgets.table import TextTable
-from focusrange.io.reports.numbers import quantity, span_notation
+from focusrange.io.reports.numbers import span_notation
 from focusrange.processing.inspection import Defect, Reading, Section
-from focusrange.processing.measuring.points import Point
-
-MOST_DOTS = 60
 
 
 class Curves(QStackedWidget):
@@ -23,33 +21,17 @@ class Curves(QStackedWidget):
         super().__init__()
         self._bench = bench
         self._reading: Reading | None = None
-        self.focus, self.profile = Plot("Point at a picture to see its focus curve."), Plot()
-        self.defects = TextTable()
-        for page in (self.focus, self.profile, self.defects):
+        self.profile, self.defects = Plot(), TextTable()
+        for page in (self.profile, self.defects):
             self.addWidget(page)
+        self.hide()
 
-        self.focus.name_axes("Frame", "Sharpness")
-        self.focus.setYRange(0, 1, padding=0.06)
-        style = {"symbolPen": None, "symbolBrush": theme.BRIGHT, "symbolSize": 5}
-        self.focus_curve = self.focus.plot(pen=pen(theme.BRIGHT, width=1.5), **style)
-        self._peak = pg.InfiniteLine(pen=pen(theme.WARNING, style=Qt.DashLine))
-        self.focus.addItem(self._peak)
         self._gaps = self.profile.plot(pen=pen(theme.DISABLED, style=Qt.DotLine))
         self.profile_curve = self.profile.plot(pen=pen(theme.BRIGHT, width=1.5), connect="finite")
         self.cursors = pg.LinearRegionItem(brush=f"{theme.ACCENT}22", pen=pen(theme.WARNING, 2))
         self.profile.addItem(self.cursors, ignoreBounds=True)
         self.cursors.sigRegionChangeFinished.connect(self._move_cursors)
         bench.changed.connect(self._refresh)
-
-    def show_point(self, point: Point | None) -> None:
-        """The last curve stays when the pointer leaves the picture."""
-        if point and self.currentWidget() is self.focus:
-            self.focus.set_filled(True)
-            curve = point.focus_curve
-            symbol = "o" if len(curve) <= MOST_DOTS else None
-            self.focus.setXRange(0, len(curve) - 1, padding=0.02)
-            self.focus_curve.setData(curve / (curve.max() or 1), symbol=symbol)
-            self._peak.setValue(point.range_class)
 
     def _refresh(self) -> None:
         before, reading = self._reading, self._bench.reading(self._bench.mark)
@@ -60,8 +42,7 @@ class Curves(QStackedWidget):
             self._show_section(reading.section)
         elif reading and reading.defects:
             self._list_defects(reading.defects)
-        else:
-            self.setCurrentWidget(self.focus)
+        self.setVisible(bool(reading and (reading.section or reading.defects)))
 
     def _show_section(self, section: Section) -> None:
         geometry, height = self._bench.result.geometry, section.height
@@ -89,10 +70,11 @@ class Curves(QStackedWidget):
     def _list_defects(self, defects: tuple[Defect, ...]) -> None:
         geometry = self._bench.result.geometry
         across, along = geometry.lateral_unit, geometry.depth_unit
+        units = Units.of((one.height, one.plus_minus, along) for one in defects)
         rows = [
             [
                 "Pit" if one.height < 0 else "Bump",
-                quantity(abs(one.height), one.plus_minus, along),
+                units.text(abs(one.height), one.plus_minus, along),
                 *(f"{length:.4g}" for length in (one.width, one.x, one.y)),
             ]
             for one in defects

@@ -30,6 +30,8 @@ USUAL_LAYERS = ("All in focus", "Depth", "3-D", "Objects")
 
 class ResultPage(QWidget):
     reprocessed = pyqtSignal(Document)
+    opened = pyqtSignal()
+    """Another part, and not the same one reprocessed."""
 
     def __init__(self, worker: Worker, painter: Worker, banner: Banner) -> None:
         super().__init__()
@@ -71,10 +73,12 @@ class ResultPage(QWidget):
             self.hand.take(SELECT)
         self.table.fill(Listing())
         self.bench.open(document, reprocessed)
-        self.curves.focus.set_filled(False)
+        self.point.plot.set_filled(False)
         self.options.display(document)
         self.point.clear()
         self._refresh()
+        if not reprocessed:
+            self.opened.emit()
 
     def reprocess(self) -> None:
         """The stored result is left alone."""
@@ -142,7 +146,6 @@ class ResultPage(QWidget):
         if self.document and pixel:
             point = measure.measure_point(self.document.result, pixel)
             self.point.display(self.document, pixel, point)
-            self.curves.show_point(point)
         else:
             self.point.clear()
 

@@ -31,6 +31,8 @@ class LivePage(QWidget):
         self.sharpness, self.scan = SharpnessPanel(station), ScanPanel(station, scanner)
 
         self.stage = StagePanel(station)
+        for readout in (self.focus.position, *self.stage.axes):  # they go on telling while locked
+            readout.setStyleSheet(f"QLineEdit:disabled {{ color: {theme.TEXT} }}")
 
         self.view = CameraView(station)
         self.view.overlay = self._draw_region
@@ -50,9 +52,17 @@ class LivePage(QWidget):
 
         station.chosen.connect(lambda: setattr(station.previewer, "region", None))
         station.changed.connect(self._refresh)
+        station.arrived.connect(self._follow_motor)
         scanner.changed.connect(self._refresh)
         scanner.began.connect(lambda: self._show_building((None, None)))
         scanner.building.arrived.connect(self._show_building)
+
+    def _follow_motor(self, axis: int, position: float) -> None:
+        """While the operator moves a motor, its field holds the target, to which a jog adds."""
+        if axis and not self.stage.isEnabled():
+            self.stage.axes[axis - 1].show_value(position)
+        elif not axis and not self.focus.position.isEnabled():
+            self.focus._show_position(position)
 
     def _show_building(self, pictures: tuple[Picture | None, Picture | None]) -> None:
         for view, picture in zip((self.depth, self.fusion), pictures, strict=True):
@@ -78,6 +88,8 @@ class LivePage(QWidget):
         station, scanning = self._station, self._scanner.scanning
         self.building.setVisible(scanning)
         self.camera.setEnabled(not scanning)
+        for readout in () if station.connected else self.stage.axes:
+            readout.set_value(None)
         by_hand = bool(station.settings and station.settings.by_hand)
         hint = BY_HAND_HINTS[scanning] if by_hand else HINT * (not scanning)
         self.hint.setText(hint if station.connected and hint else " ")

@@ -21,7 +21,6 @@ from focusrange.gui.widgets.parts import (
     Section,
     button,
     column,
-    duration,
     label,
     large,
     row,
@@ -60,7 +59,8 @@ class ScanPanel(QWidget):
         self._countdown = QTimer(self, interval=250, timeout=self._refresh)
         station.changed.connect(self._refresh)
         scanner.changed.connect(self._refresh)
-        scanner.began.connect(lambda: self.verdict.display(None))
+        for another_part in (scanner.began, station.chosen):
+            another_part.connect(lambda: self.verdict.display(None))
         scanner.finished.connect(lambda document: self.verdict.display(document.result.inspection))
 
     def start(self) -> None:
@@ -120,16 +120,8 @@ class ScanPanel(QWidget):
         self.scan.setHidden(by_hand)
         self.finish.setVisible(by_hand)
         self.verdict.setVisible(station.recipe is not None)
-        say(self.series, self._series_text())
+        say(self.series, scanner.series_text)
         if scanner.seconds_to_next is None:
             self._countdown.stop()
         else:
             self._countdown.start()
-
-    def _series_text(self) -> str:
-        scanner = self._scanner
-        if not scanner.active or scanner.wanted == 1:
-            return ""
-        number = f"Scan {scanner.done + 1}" + (f" of {scanner.wanted}" if scanner.wanted else "")
-        wait_s = scanner.seconds_to_next
-        return number if wait_s is None else f"{number} starts in {duration(wait_s)}"

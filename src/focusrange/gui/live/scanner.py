@@ -15,6 +15,7 @@ from focusrange.gui.explore.documents import Document, is_capture
 from focusrange.gui.live.scanning import ScanJob
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import recall, remember
+from focusrange.gui.widgets.parts import duration
 from focusrange.gui.widgets.picture import Picture
 from focusrange.gui.widgets.workers import Latest, Task
 from focusrange.processing.imaging.pictures import colour_map, to_display
@@ -54,6 +55,15 @@ class Scanner(QObject):
     @property
     def seconds_to_next(self) -> float | None:
         return self._timer.remainingTime() / 1000 if self._timer.isActive() else None
+
+    @property
+    def series_text(self) -> str:
+        """Empty for a single scan."""
+        if not self.active or self.wanted == 1:
+            return ""
+        number = f"Scan {self.done + 1}" + (f" of {self.wanted}" if self.wanted else "")
+        wait_s = self.seconds_to_next
+        return number if wait_s is None else f"{number} starts in {duration(wait_s)}"
 
     def start(self, job: ScanJob, scans: int = 1, interval_s: float = 0) -> None:
         """The interval runs from start to start. A scan that overruns it delays the next."""

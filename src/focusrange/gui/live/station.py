@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from focusrange.gui.live.preview import Preview, Previewer
 from focusrange.gui.live.readings import Readings
 from focusrange.gui.widgets.memory import keep, kept, recall, remember
 from focusrange.gui.widgets.workers import Task, Worker
+from focusrange.rig.axis import Axis
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 from focusrange.rig.settings import RigSettings
@@ -30,6 +32,8 @@ class Station(QObject):
     """Another rig file, or an edited one."""
     changed = pyqtSignal()
     """The readings, the tasks or the calibration."""
+    arrived = pyqtSignal(int, float)
+    """In the middle of a task: 0 for the focus, 1 for X or 2 for Y, and where it has come to."""
     previewed = pyqtSignal(Preview)
     failed = pyqtSignal(Exception)
 
@@ -180,12 +184,26 @@ class Station(QObject):
                 task.report(task.title, 0, 0)
                 self._take_readings(self._rig)
                 self._restore_camera(self._rig)
+                stage = self._rig.stage
+                for index, axis in enumerate([self._rig, *((stage.x, stage.y) if stage else ())]):
+                    self._follow(index, axis)
             value = work(self._rig, task)
             self._take_readings(self._rig)
         except DeviceError:
             self._close_rig()
             raise
         return value
+
+    def _follow(self, index: int, axis: Axis) -> None:
+        """A task has the devices to itself, so the readouts learn only what its moves read back."""
+        move_to = axis.move_to
+
+        def move_and_tell(position: float, cancel: Event | None = None) -> float:
+            reached = move_to(position, cancel)
+            self.worker.post(self.arrived.emit, index, reached)
+            return reached
+
+        axis.move_to = move_and_tell  # type: ignore[method-assign]
 
     def _restore_camera(self, rig: Rig) -> None:
         for control in ("exposure_ms", "gain_db"):

@@ -1,14 +1,15 @@
 """Lines and words that can be read on any picture."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
+from PyQt5.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QRegion, QTransform
 
 from focusrange.gui.widgets import theme
 
-HANDLE_PX, TAG_PX = 7, 12
+HANDLE_PX, GAP_PX = 7, 3
 
 
 @dataclass(frozen=True)
@@ -18,25 +19,58 @@ class Figure:
     corners: np.ndarray
     """(N, 2): column and row. A closed path ends where it starts."""
     colour: str
+    """Of its line, which has a black edge so that it shows on any colour."""
     text: str = ""
     selected: bool = False
+    text_colour: str = theme.TEXT
 
-    def draw(self, painter: QPainter, places: np.ndarray, crowded: bool) -> None:
-        """`places` is the path on the screen. A crowded view tags only what is selected."""
-        own_width = 2.4 if self.selected else 1.4
+    def draw(self, painter: QPainter, places: np.ndarray) -> None:
+        """`places` is the path on the screen."""
+        own_width = 2.6 if self.selected else 1.6
         line = QPolygonF(map(QPointF, *places.T.tolist()))
-        for ink, width in (
-            (QColor(0, 0, 0, 170), own_width + 2),
-            (QColor(self.colour), own_width),
-        ):
-            painter.setPen(QPen(ink, width, Qt.SolidLine, Qt.SquareCap, Qt.BevelJoin))
+        for ink, width in (("black", own_width + 2.4), (self.colour, own_width)):
+            painter.setPen(QPen(QColor(ink), width, Qt.SolidLine, Qt.SquareCap, Qt.BevelJoin))
             painter.drawPolyline(line)
-        if self.text and (self.selected or not crowded):
-            box = line.boundingRect()
-            y = box.top() if line.isClosed() else box.center().y()
-            inside = 0 <= y < 2 * TAG_PX  # where a tag above would be cut off
-            centre = QPointF(box.center().x(), y + TAG_PX if inside else y - TAG_PX)
-            draw_tag(painter, centre, self.text, self.colour)
+
+
+def draw_tags(
+    painter: QPainter,
+    figures: Sequence[tuple[Figure, np.ndarray]],
+    view: QRectF,
+    taken: QRegion,
+    crowded: bool,
+) -> None:
+    """Each figure's text, at the first place by its path on the screen that is free and in sight.
+
+    The selected ones choose first, and a crowded view tags no others. One that finds no room goes
+    without, since a click on its mark still names it.
+    """
+    tagged = [pair for pair in figures if pair[0].text and (pair[0].selected or not crowded)]
+    for figure, places in sorted(tagged, key=lambda pair: not pair[0].selected):
+        around = QRectF(QPointF(*places.min(0)), QPointF(*places.max(0)))
+        is_line = not np.allclose(places[0], places[-1])
+        if is_line:
+            around = QRectF(QPointF(*np.median(places, 0)), QSizeF())
+        if not view.intersects(around.adjusted(-1, -1, 1, 1)):
+            continue
+        box = _tag_box(painter, figure.text)
+        for centre in _places_by(around, box.height() + GAP_PX):
+            box.moveCenter(centre)
+            box.moveLeft(max(min(box.left(), view.right() - box.width()), view.left()))
+            box.moveTop(max(min(box.top(), view.bottom() - box.height()), view.top()))
+            if not taken.intersects(box.toAlignedRect()):
+                taken = taken.united(
+                    draw_tag(painter, box.center(), figure.text, figure.text_colour)
+                )
+                break
+
+
+def _places_by(around: QRectF, pitch: float) -> Iterator[QPointF]:
+    """Above it, below it, just inside it, and then a line further out."""
+    above, below = around.top() - pitch / 2 - 1, around.bottom() + pitch / 2 + 1
+    inside = (above + pitch + 2, below - pitch - 2) if around.height() > pitch else ()
+    for y in (above, *inside[:1], below, *inside[1:], above - pitch, below + pitch):
+        yield QPointF(around.center().x(), y)
 
 
 def screen_places(to_screen: QTransform, corners: np.ndarray) -> np.ndarray:
@@ -52,17 +86,23 @@ def draw_handles(painter: QPainter, places: np.ndarray) -> None:
     painter.setBrush(Qt.NoBrush)
 
 
-def draw_tag(painter: QPainter, centre: QPointF, text: str, colour: str = theme.TEXT) -> None:
-    metrics = painter.fontMetrics()
-    box = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+def draw_tag(painter: QPainter, centre: QPointF, text: str, colour: str = theme.TEXT) -> QRect:
+    """Returns the room that it takes."""
+    box = _tag_box(painter, text)
     box.moveCenter(centre)
     draw_backing(painter, box)
     painter.setPen(QColor(colour))
     painter.drawText(box, Qt.AlignCenter, text)
+    return box.toAlignedRect()
+
+
+def _tag_box(painter: QPainter, text: str) -> QRectF:
+    metrics = painter.fontMetrics()
+    return QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
 
 
 def draw_backing(painter: QPainter, box: QRectF) -> None:
     painter.setPen(Qt.NoPen)
-    painter.setBrush(QColor(0, 0, 0, 185))
+    painter.setBrush(QColor(theme.CANVAS))
     painter.drawRoundedRect(box, 4, 4)
     painter.setBrush(Qt.NoBrush)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 
-from PyQt5.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, pyqtSignal
+from PyQt5.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import (
     QColor,
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QRegion,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -40,6 +41,8 @@ class PictureView(QWidget):
         self.viewport, self.placeholder = viewport or Viewport(), placeholder
         self.picture: Picture | None = None
         self.overlay: Overlay | None = None
+        self.tags: Callable[[QPainter, QTransform, QRegion], None] | None = None
+        """Draws last, and is told the room that the legend has taken."""
         self.grabs: Callable[[tuple[int, int], float], bool] = lambda pixel, pixel_px: False
         """Whether a drag from a pixel, so wide on the screen, draws. Otherwise it pans."""
         self._grabbed = False
@@ -90,10 +93,12 @@ class PictureView(QWidget):
         painter.setRenderHint(QPainter.Antialiasing)
         if self.overlay:
             self.overlay(painter, to_screen)
-        self._draw_legend(painter, self.picture.legend, target)
+        taken = self._draw_legend(painter, self.picture.legend, target)
         if self.viewport.zoom > 1.001:
             corner = QPointF(self.width() - 32, 16)
-            draw_tag(painter, corner, f"{self.device_scale:.0%}")
+            taken += draw_tag(painter, corner, f"{self.device_scale:.0%}")
+        if self.tags:
+            self.tags(painter, to_screen, taken)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         factor = 1.25 ** (event.angleDelta().y() / 120)
@@ -133,25 +138,27 @@ class PictureView(QWidget):
     def leaveEvent(self, event: QEvent) -> None:
         self.hovered.emit(None)
 
-    def _draw_legend(self, painter: QPainter, legend: Legend, target: QRectF) -> None:
+    def _draw_legend(self, painter: QPainter, legend: Legend, target: QRectF) -> QRegion:
+        taken = QRegion()
         for text, left, top in legend.tags:
             offset = QPointF(left * target.width(), top * target.height()) / 100
-            draw_tag(painter, target.topLeft() + offset, text)
+            taken += draw_tag(painter, target.topLeft() + offset, text)
         seen = target.intersected(QRectF(self.rect()))
         if legend.ruler:
-            self._draw_scale_bar(painter, legend.ruler, seen)
+            taken += self._draw_scale_bar(painter, legend.ruler, seen)
         corner = seen.bottomLeft()
         for line, (meaning, colour) in enumerate(legend.keys.items()):
             text = f"/// {meaning}"
             offset = QPointF(
                 painter.fontMetrics().horizontalAdvance(text) / 2 + 10, -13 - 21 * line
             )
-            draw_tag(painter, corner + offset, text, QColor(*colour).lighter(140).name())
+            taken += draw_tag(painter, corner + offset, text, QColor(*colour).lighter(140).name())
+        return taken
 
-    def _draw_scale_bar(self, painter: QPainter, ruler: Ruler, seen: QRectF) -> None:
+    def _draw_scale_bar(self, painter: QPainter, ruler: Ruler, seen: QRectF) -> QRect:
         mm_per_px = ruler.mm_per_pixel / self.viewport.scale(self.size())
         if not 0 < seen.width() * mm_per_px < math.inf:
-            return
+            return QRect()
         length_mm, text = scale_bar(seen.width() * mm_per_px, "mm")
         text, length_px = text + ruler.where, length_mm / mm_per_px
         box = QRectF(0, 0, max(length_px, painter.fontMetrics().horizontalAdvance(text)) + 14, 30)
@@ -161,6 +168,7 @@ class PictureView(QWidget):
         painter.fillRect(bar, QColor("white"))
         painter.setPen(QColor("white"))
         painter.drawText(box.adjusted(0, 3, 0, 0), Qt.AlignHCenter | Qt.AlignTop, text)
+        return box.toAlignedRect()
 
     @property
     def device_scale(self) -> float:

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QImage, QOpenGLPaintDevice, QPainter, QVector3D
+from PyQt5.QtGui import QColor, QImage, QOpenGLPaintDevice, QPainter, QRegion, QVector3D
 from pyqtgraph.opengl import GLLinePlotItem, GLMeshItem, GLViewWidget
 
 from focusrange.gui.widgets import theme
@@ -18,7 +18,8 @@ LABEL_GAP_PX = 16
 class Scene(GLViewWidget):
     """Points are in the part's own units, with Z up. The scene scales them to about 1 wide."""
 
-    def __init__(self, overlay: Callable[[QPainter], None]) -> None:
+    def __init__(self, overlay: Callable[[QPainter, QRegion], None]) -> None:
+        """`overlay` is told the room that the axes' words have taken."""
         super().__init__()
         self.setBackgroundColor(theme.CANVAS)
         self._overlay = overlay
@@ -86,8 +87,7 @@ class Scene(GLViewWidget):
         with QPainter(sheet) as painter:
             painter.setRenderHint(QPainter.Antialiasing)
             painter.setFont(self.font())
-            self._draw_axes(painter)
-            self._overlay(painter)
+            self._overlay(painter, self._draw_axes(painter))
         # A painter on the widget itself would miss a screenshot, during which Qt redirects it.
         surface = QOpenGLPaintDevice(sheet.size())
         surface.setDevicePixelRatio(ratio)
@@ -97,11 +97,12 @@ class Scene(GLViewWidget):
     def _normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self._bounds.mean(0)) * self._scale
 
-    def _draw_axes(self, painter: QPainter) -> None:
+    def _draw_axes(self, painter: QPainter) -> QRegion:
         """Two run along the floor's nearest edges, and one stands on its leftmost corner."""
         floor = np.array(list(product(*self._bounds.T)))[::2]
         places = self.project(floor)
         nearest, leftmost = floor[places[:, 1].argmax()], floor[places[:, 0].argmin()]
+        taken = QRegion()
         for axis, corner in enumerate((nearest, nearest, leftmost)):
             name, unit = self._axes[axis]
             low, high = self._bounds[:, axis]
@@ -112,20 +113,23 @@ class Scene(GLViewWidget):
             outward = (end - start)[::-1] * (1, -1) / max(float(np.hypot(*(end - start))), 1e-6)
             outward *= LABEL_GAP_PX * np.sign(outward @ (start - places.mean(0)))
             notation = span_notation(high - low, unit)
-            painter.setPen(QColor(theme.MUTED))
-            painter.drawLine(QLineF(*start, *end))
-            last = np.full(2, np.inf)
-            for value, place in zip(values[2:], ticks, strict=True):
-                painter.drawLine(QLineF(*place, *(place + outward / 4)))
-                if (np.abs(place - last) > (30, 13)).any():
-                    _write(painter, place + outward * (1.25, 0.9), notation.exact(value))
-                    last = place
             painter.setPen(QColor(theme.TEXT))
             title = end - (0, 16) if axis == 2 else (start + end) / 2 + outward * (4.6, 2.3)
-            _write(painter, title, f"{name} ({notation.unit})")
+            taken = _write(painter, title, f"{name} ({notation.unit})", taken)
+            painter.setPen(QColor(theme.MUTED))
+            painter.drawLine(QLineF(*start, *end))
+            for value, place in zip(values[2:], ticks, strict=True):
+                painter.drawLine(QLineF(*place, *(place + outward / 4)))
+                taken = _write(painter, place + outward * (1.25, 0.9), notation.exact(value), taken)
+        return taken
 
 
-def _write(painter: QPainter, centre: np.ndarray, text: str) -> None:
-    box = QRectF(0, 0, 120, 20)
+def _write(painter: QPainter, centre: np.ndarray, text: str, taken: QRegion) -> QRegion:
+    """Unless it would run into other words. Returns the room that is taken then."""
+    metrics = painter.fontMetrics()
+    box = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, metrics.ascent())
     box.moveCenter(QPointF(*centre))
-    painter.drawText(box, Qt.AlignCenter, text)
+    if taken.intersects(box.toRect()):
+        return taken
+    painter.drawText(box, Qt.AlignCenter | Qt.TextDontClip, text)
+    return taken.united(box.toRect())

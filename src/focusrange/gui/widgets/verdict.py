@@ -7,7 +7,10 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import set_role
 from focusrange.processing.inspection import Inspection
 
+WRONG_PART = "wrong part"
 VERDICT_COLOURS = {"pass": theme.GOOD, "fail": "#ff7b72", "unsure": theme.WARNING}
+VERDICT_COLOURS[WRONG_PART] = VERDICT_COLOURS["fail"]
+NAME_LETTERS = 24
 
 
 class Verdict(QLabel):
@@ -19,10 +22,17 @@ class Verdict(QLabel):
         self._without = without
         self.display(None)
 
-    def display(self, inspection: Inspection | None) -> None:
+    def display(self, inspection: Inspection | None, earlier: str = "") -> None:
+        """`earlier` names the part if another has been put under the camera since."""
         verdict, refused = (
             inspection.verdict if inspection else "",
             inspection and inspection.refusal,
         )
-        self.setText("WRONG PART" if refused else verdict.upper() or self._without)
-        set_role(self, "fail" if refused else verdict or "none")
+        words = WRONG_PART if refused else verdict
+        if earlier and words:
+            name = earlier if len(earlier) <= NAME_LETTERS else f"…{earlier[1 - NAME_LETTERS :]}"
+            self.setText(f"Not the latest scan\n{name}: {words}")
+            set_role(self, "none")
+        else:
+            self.setText(words.upper() or self._without)
+            set_role(self, "fail" if refused else verdict or "none")

@@ -50,14 +50,23 @@ class _Card(QStyledItemDelegate):
         painter.drawText(first, Qt.AlignVCenter, title)
         painter.setPen(QColor(theme.TEXT if selected else theme.MUTED))
         painter.drawText(second, Qt.AlignVCenter, f"{summary.time:%Y-%m-%d %H:%M:%S}")
+        if summary.kind:
+            _draw_badge(painter, place, Qt.AlignLeft, summary.kind, theme.TEXT)
         if colour := VERDICT_COLOURS.get(summary.state):
-            badge = QRect(place.right() - 63, place.top(), 64, 20)
-            painter.fillRect(badge, QColor(colour))
-            painter.setPen(QColor(theme.CANVAS))
-            painter.drawText(badge, Qt.AlignCenter, summary.state.upper())
+            _draw_badge(painter, place, Qt.AlignRight, summary.state, colour)
         elif summary.state:
             painter.setPen(QColor(theme.WARNING))
             painter.drawText(place, Qt.AlignCenter, summary.state)
+
+
+def _draw_badge(
+    painter: QPainter, place: QRect, side: Qt.AlignmentFlag, text: str, colour: str
+) -> None:
+    size = QSize(painter.fontMetrics().horizontalAdvance(text.upper()) + 16, 20)
+    badge = QStyle.alignedRect(Qt.LeftToRight, side | Qt.AlignTop, size, place)
+    painter.fillRect(badge, QColor(colour))
+    painter.setPen(QColor(theme.CANVAS))
+    painter.drawText(badge, Qt.AlignCenter, text.upper())
 
 
 class Browser(QWidget):
@@ -128,8 +137,10 @@ class Browser(QWidget):
         for summary, changed_at in batch:
             if summary.folder.parent == self.folder.path:
                 time = f"{summary.time:%Y-%m-%d %H:%M:%S.%f}"
-                words = time, summary.title, summary.notes, summary.state, summary.folder.name
-                item = QListWidgetItem(" ".join(words).casefold(), self.list)
+                words = time, summary.title, summary.notes, summary.state, summary.kind
+                item = QListWidgetItem(
+                    " ".join([*words, summary.folder.name]).casefold(), self.list
+                )
                 item.setData(SUMMARY, summary)
                 self._listed[summary.folder] = changed_at, item
         self.list.sortItems(Qt.DescendingOrder)

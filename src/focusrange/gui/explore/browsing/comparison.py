@@ -8,6 +8,7 @@ from PyQt5.QtWidgets import QWidget
 
 from focusrange.api.measure import difference
 from focusrange.gui.explore.documents import Document
+from focusrange.gui.explore.units import Units
 from focusrange.gui.explore.views import quantities
 from focusrange.gui.explore.views.layers import SURVEY_SIDE, Window
 from focusrange.gui.explore.views.panes import Panes
@@ -18,6 +19,7 @@ from focusrange.gui.widgets.parts import Elided, button, column, frame, row, sho
 from focusrange.gui.widgets.table import TextTable
 from focusrange.gui.widgets.workers import Worker
 from focusrange.io.reports.numbers import quantity, reading_text
+from focusrange.processing.inspection import Reading
 
 DIFFERENCE = "B − A"
 USUAL_LAYERS = ("A: Height", "B: Height", "A: All in focus", "B: All in focus")
@@ -89,11 +91,21 @@ def _readings(a: Document, b: Document) -> list[list[str]]:
         {r.name: r for r in one.result.inspection.readings} if one.result.inspection else {}
         for one in (a, b)
     )
-    rows = []
-    for name in first | second:
-        one, other, change = first.get(name), second.get(name), ""
-        if one and other and one.unit == other.unit:
-            plus_minus = float(np.hypot(one.plus_minus, other.plus_minus))
-            change = quantity(other.value - one.value, plus_minus, one.unit)
-        rows.append([name, *(reading_text(r) if r else "–" for r in (one, other)), change])
-    return rows
+    changes = {
+        name: (other.value - one.value, float(np.hypot(one.plus_minus, other.plus_minus)), one.unit)
+        for name, one in first.items()
+        if (other := second.get(name)) and one.unit == other.unit
+    }
+    numbers = [(r.value, r.plus_minus, r.unit) for r in (*first.values(), *second.values())]
+    units = Units.of([*numbers, *changes.values()])
+
+    def text(reading: Reading | None) -> str:
+        return reading_text(units.converted(reading)) if reading else "–"
+
+    return [
+        [
+            *(name, text(first.get(name)), text(second.get(name))),
+            units.text(*changes[name]) if name in changes else "",
+        ]
+        for name in first | second
+    ]

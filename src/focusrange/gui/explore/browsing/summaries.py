@@ -11,7 +11,8 @@ from PyQt5.QtGui import QImage
 
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import is_capture, result_in
-from focusrange.io.results.record import RECORD, read_record
+from focusrange.gui.widgets.verdict import WRONG_PART
+from focusrange.io.results.record import RECORD, Record, read_record
 from focusrange.io.tiff import read_tiff
 from focusrange.processing.imaging.pictures import encode, fit_within, to_display
 from focusrange.rig.scan import is_scan, open_scan
@@ -29,6 +30,8 @@ class Summary:
     """The verdict, or what the scan lacks."""
     unfinished: bool = False
     thumbnail: QImage | None = None
+    kind: str = ""
+    """What a folder holds that is no scan: a "copy" of a scan's result, or another "result"."""
 
 
 def folders_in(parent: Path) -> dict[Path, float]:
@@ -54,15 +57,28 @@ def summarise(folder: Path, changed_at: float) -> Summary:
 
 def _of_result(folder: Path, stored: Path, time: datetime) -> Summary:
     record = read_record(stored)
+    of_scan = is_capture(folder)
     with suppress(ValueError):
-        time = datetime.fromisoformat(record.notes.get("date") or record.created).astimezone()
+        if of_scan:  # any other is dated by its saving
+            time = datetime.fromisoformat(record.notes.get("date") or record.created).astimezone()
     picture = QImage(str(stored / "thumbnail.jpg"))
     if picture.isNull():  # older results have none
         small = fit_within(read_tiff(stored / "all_in_focus.tif"), THUMBNAIL.width())
         picture = QImage.fromData(encode(to_display(small), ".jpg"))
     picture = picture.scaled(THUMBNAIL, Qt.KeepAspectRatio, Qt.SmoothTransformation)
-    title, words = record.notes.get("sample") or folder.name, " ".join(record.notes.values())
-    return Summary(folder, title, time, words, _verdict(stored), thumbnail=picture)
+    title = (of_scan and record.notes.get("sample")) or folder.name
+    state = WRONG_PART if record.wrong_part else _verdict(stored)
+    kind = "" if of_scan else "copy" if _is_copy(record, stored) else "result"
+    words = " ".join(record.notes.values())
+    return Summary(folder, title, time, words, state, thumbnail=picture, kind=kind)
+
+
+def _is_copy(record: Record, stored: Path) -> bool:
+    """Of the result that its scan holds."""
+    original = Path(record.inputs.location or record.inputs.source, "result")
+    with suppress(InputError, OSError):
+        return not original.samefile(stored) and read_record(original).created == record.created
+    return False
 
 
 def _of_capture(folder: Path, time: datetime) -> Summary:

@@ -14,7 +14,6 @@ from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import STRETCH, Section, button, label, refusing, row, say
-from focusrange.io.reports.numbers import Notation
 
 CHOICES = {
     "parameter": ("Gives", "Which figure this mark reads"),
@@ -111,8 +110,8 @@ class MarkForm(Section):
         for key, line in self._lines.items():
             line.setVisible(hasattr(mark, key))
         self._lines["limits"].setEnabled(reading is not None)
-        notation = Notation.of_reading(reading) if reading else Notation("", 1, 0)
-        unit, per_unit = notation.unit, notation.factor
+        counts = not reading or reading.mark.kind == "defects"
+        unit, per_unit = bench.units.for_unit(reading.unit if reading and not counts else "")
         if mark is None or (shown := (bench.selected, mark, unit)) == self._shown:
             return
         self._shown, self._per_unit = shown, per_unit

@@ -1,6 +1,7 @@
 """The verdict and the list of marks, over the form of the selected one."""
 
 from collections.abc import Callable
+from html import escape
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QColor
@@ -31,6 +32,7 @@ class MarkList(Section):
         self._bench = bench
         self._indices: list[int] = []
         self._described: dict[int, Reading | None] = {}
+        self._units, self._earlier = bench.units, False
         self.verdict, self.form = (
             Verdict("Give a mark limits for a verdict"),
             MarkForm(bench, save_profile),
@@ -54,6 +56,12 @@ class MarkList(Section):
             self.add_whole(part)
         bench.changed.connect(self._refresh)
 
+    def set_earlier(self, earlier: bool) -> None:
+        """Whether the rig has gone on to another part, which this verdict must not stand for."""
+        self._earlier = earlier
+        if document := self._bench.document:
+            self.verdict.display(document.result.inspection, document.title * earlier)
+
     def _select(self) -> None:
         items = self.list.selectedItems()
         self._bench.select(items[0].data(0, Qt.UserRole) if items else None)
@@ -62,8 +70,8 @@ class MarkList(Section):
         bench = self._bench
         indices = [LEVEL] * bool(bench.marks.level.boxes) + [*range(len(bench.marks.measure))]
         self.list.blockSignals(True)
-        if indices != self._indices:
-            self._indices = indices
+        if (indices, bench.units) != (self._indices, self._units):
+            self._indices, self._units = indices, bench.units
             self.list.clear()
             self._described.clear()
             self.list.addTopLevelItems(QTreeWidgetItem() for _ in indices)
@@ -77,7 +85,7 @@ class MarkList(Section):
         for column in (1, 2):
             self.list.resizeColumnToContents(column)
         self._list_or_not.setCurrentIndex(bool(indices))
-        self.verdict.display(bench.result.inspection)
+        self.set_earlier(self._earlier)
         self.save.setEnabled(bool(bench.marks.measure))
 
     def _describe(self, item: QTreeWidgetItem, index: int) -> None:
@@ -92,6 +100,7 @@ class MarkList(Section):
             if reading and reading is self._described.get(index):  # a drag changes one of many
                 return
             self._described[index] = reading
+            reading = reading and bench.units.converted(reading)
             value, verdict = (reading_text(reading), reading.verdict) if reading else ("…", "")
             tip = f"{verdict} {limits_text(reading)}".strip() if reading else ""
         item.setData(0, Qt.UserRole, index)
@@ -99,4 +108,5 @@ class MarkList(Section):
         for column, text in enumerate((name, value, SIGNS.get(verdict, ""))):
             item.setText(column, text)
             item.setForeground(column, QColor(VERDICT_COLOURS.get(verdict, theme.TEXT)))
+        item.setToolTip(0, f"<p>{escape(name)}</p>")
         item.setToolTip(1, tip)

@@ -45,22 +45,28 @@ class Overlay:
 
     @cached_property
     def _marks(self) -> list[Figure]:
-        """A mark is tagged with its name, and the selected one with its value too."""
+        """A mark is tagged with its name, and the selected one with its value too.
+
+        One that passes has a white line, since green is lost on a map that is mostly green.
+        """
         bench, figures = self._bench, []
         for grip in grips_of(bench.marks):
             path = grip.outline if grip.key == "line" else grip.outline[CLOSED]
             selected = grip.index == bench.selected
-            text, colour = "Level" * (grip.key == 0), theme.BRIGHT
+            text, colour, line = "Level" * (grip.key == 0), theme.BRIGHT, theme.BRIGHT
             if grip.index != LEVEL:
                 mark = bench.marks.measure[grip.index]
                 reading = bench.reading(mark)
-                colour = VERDICT_COLOURS.get(reading.verdict if reading else "", theme.TEXT)
-                text = mark.name + (f": {reading_text(reading)}" if reading and selected else "")
+                verdict, text = reading.verdict if reading else "", mark.name
+                colour = VERDICT_COLOURS.get(verdict, theme.TEXT)
+                line = colour if verdict in ("fail", "unsure") else "white"
+                if reading and selected:
+                    text += f": {reading_text(bench.units.converted(reading))}"
                 text = text if grip.key == mark.PLACES[-1] else str(grip.key) * selected
                 for defect in reading.defects[:MOST_DEFECTS] if reading else ():
                     radius = max(bench.result.geometry.shape) / 70
-                    figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, colour))
-            figures.append(Figure(path, colour, text, selected))
+                    figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, line))
+            figures.append(Figure(path, line, text, selected, colour))
         return figures
 
     def __call__(self, painter: QPainter, to_screen: QTransform) -> None:

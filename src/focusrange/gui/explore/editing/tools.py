@@ -83,6 +83,14 @@ class Hand(QObject):
         self.draft: np.ndarray | None = None
         self.changed.emit()
 
+    def let_go(self) -> bool:
+        """Put the tool down, or else the selected mark. False if there was neither."""
+        held = self.tool is not SELECT or self._bench.selected is not None
+        if self.tool is SELECT:
+            self._bench.select(None)
+        self.take(SELECT)
+        return held
+
     def grabs(self, pixel: Pixel, pixel_px: float) -> bool:
         self._pixel_px = pixel_px
         self._grip = grip_at(self._bench, pixel, pixel_px) if self.tool is SELECT else None

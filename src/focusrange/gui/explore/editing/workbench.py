@@ -10,6 +10,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from focusrange.gui.explore.documents import Document, with_work_of
 from focusrange.gui.explore.editing.edits import Edits, edited, revised
 from focusrange.gui.explore.editing.saving import Draft, Saver
+from focusrange.gui.explore.units import Units
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.inspection import Reading
@@ -33,6 +34,7 @@ class Workbench(QObject):
         self.marks = Recipe()
         """As they are drawn now. During a drag, and just after, the readings lag behind them."""
         self.selected: int | None = None
+        self.units = Units()
         self._history, self._at = [Edits(self.marks)], 0
         self.draft: Draft | None = None
         self._reprocessed = False
@@ -63,7 +65,7 @@ class Workbench(QObject):
         self.document, self.marks, self.selected = document, document.marks, None
         self.draft, self._reprocessed = Draft.of(document), reprocessed
         self._history = Edits.of(document).history()
-        self._at = len(self._history) - 1
+        self._at, self.units = len(self._history) - 1, _units_of(document)
         self.repainted.emit()
         self.changed.emit()
 
@@ -205,6 +207,7 @@ class Workbench(QObject):
         if draft is not self.draft or self.document is None:
             return
         before, self.document = self.document, replace(outcome, stored=draft.folder)
+        self.units = _units_of(outcome)
         if replace(Edits.of(before), marks=outcome.marks) != Edits.of(outcome) or (
             before.marks.level != outcome.marks.level
         ):
@@ -220,3 +223,8 @@ class Workbench(QObject):
             self._apply(self.edits)
         if final:
             self.worker.failed.emit(error)
+
+
+def _units_of(document: Document) -> Units:
+    inspection = document.result.inspection
+    return Units.of_readings(inspection.readings if inspection else ())

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PyQt5.QtCore import QLineF, pyqtSignal
-from PyQt5.QtGui import QColor, QPainter, QPen, QTransform
+from PyQt5.QtCore import QLineF, QRectF, pyqtSignal
+from PyQt5.QtGui import QColor, QPainter, QPen, QRegion, QTransform
 from PyQt5.QtWidgets import QButtonGroup, QFrame, QGridLayout
 
 from focusrange.gui.explore.views.layers import Layer
 from focusrange.gui.explore.views.pane import Pane
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.drawing import Figure, screen_places
+from focusrange.gui.widgets.drawing import Figure, draw_tags, screen_places
 from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.parts import button, frame, row
 from focusrange.gui.widgets.picture import Viewport
@@ -44,6 +44,7 @@ class Panes(QFrame):
         for index, pane in enumerate(self.all):
             grid.addWidget(pane, index // 2, index % 2)
             pane.view.overlay = partial(self._draw_over, pane)
+            pane.view.tags = partial(self._draw_tags, pane)
             pane.view.hovered.connect(partial(self._hover, pane))
             pane.view.clicked.connect(self.clicked)
             pane.view.dragged.connect(self.dragged)
@@ -123,10 +124,18 @@ class Panes(QFrame):
             if other is not pane:
                 other.view.update()
 
-    def _draw_over(self, pane: Pane, painter: QPainter, to_screen: QTransform) -> None:
+    def _draw_tags(
+        self, pane: Pane, painter: QPainter, to_screen: QTransform, taken: QRegion
+    ) -> None:
         crowded = to_screen.mapRect(self.viewport.bounds).width() < CROWDED_PX
+        tagged = [
+            (one, screen_places(to_screen, one.corners)) for one in self.figures() if one.text
+        ]
+        draw_tags(painter, tagged, QRectF(pane.view.rect()), taken, crowded)
+
+    def _draw_over(self, pane: Pane, painter: QPainter, to_screen: QTransform) -> None:
         for figure in self.figures():
-            figure.draw(painter, screen_places(to_screen, figure.corners), crowded)
+            figure.draw(painter, screen_places(to_screen, figure.corners))
         if self.overlay:
             self.overlay(painter, to_screen)
         if self._pointer and self._pointer[0] is not pane:

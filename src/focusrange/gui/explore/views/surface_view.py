@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from PyQt5.QtCore import Qt, QTimer
-from PyQt5.QtGui import QOpenGLContext, QPainter
+from PyQt5.QtCore import QRectF, Qt, QTimer
+from PyQt5.QtGui import QOpenGLContext, QPainter, QRegion
 from PyQt5.QtWidgets import QFrame
 
 from focusrange.gui.explore.views.surface import Surface, load_scene
 from focusrange.gui.widgets.choices import Choice
-from focusrange.gui.widgets.drawing import Figure
+from focusrange.gui.widgets.drawing import Figure, draw_tags
 from focusrange.gui.widgets.parts import label, row
 
 STRETCHES = (1, 2, 5, 10, 20, 50, 100, 200, 500)
@@ -117,11 +117,13 @@ class SurfaceView(QFrame):
             self._paths[key] = surface.draped(corners)
         return self._paths[key]
 
-    def _draw_marks(self, painter: QPainter) -> None:
+    def _draw_marks(self, painter: QPainter, taken: QRegion) -> None:
         if self.ready and (surface := self._surface):
             figures = [figure for figure in self._figures() if len(figure.corners) > 1]
             paths = [self._draped(surface, figure.corners) for figure in figures]
             places = self.scene.project(np.vstack([np.zeros((0, 3)), *paths]))
             each = np.split(places, np.cumsum([len(path) for path in paths], dtype=int))
-            for figure, path in zip(figures, each, strict=False):
-                figure.draw(painter, path, crowded=self.width() < CROWDED_PX)
+            drawn = [*zip(figures, each, strict=False)]
+            for figure, path in drawn:
+                figure.draw(painter, path)
+            draw_tags(painter, drawn, QRectF(self.scene.rect()), taken, self.width() < CROWDED_PX)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-NETWORKS = Path(__file__).parents[1] / "src/focusrange/processing/defocus/networks"
+NETWORKS = Path(__file__).parents[1] / "src/focusrange/processing/networks"
 
 
 def fit(network: nn.Module, next_loss: Callable[[], Tensor], steps: int, rate: float) -> None:

@@ -137,7 +137,7 @@ def _sweep(
     rays -= rays.mean(0)
 
     def expose(focus: float, blur: float = blur_per_step) -> np.ndarray:
-        traced = _trace(paint, surface, nearest, rays, float(focus), blur, 0.6 / blur_per_step)
+        traced = trace(paint, surface, nearest, rays, float(focus), blur, 0.6 / blur_per_step)
         return ndimage.gaussian_filter(traced, (optics_px, optics_px, 0))
 
     with ThreadPoolExecutor() as pool:
@@ -149,7 +149,7 @@ def _sweep(
 
 
 @numba.njit(nogil=True, fastmath=True)
-def _trace(
+def trace(
     paint: np.ndarray,
     surface: np.ndarray,
     nearest: np.ndarray,

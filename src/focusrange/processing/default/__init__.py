@@ -45,7 +45,7 @@ def _assessed(
 ) -> tuple[float, float]:
     moved = abs(depth - seen_at)
     confidence /= 1.0 + fourth_power(min(moved / tolerable, 10.0))
-    confidence = 0.0 if segment == backdrop else confidence
+    confidence = 0.0 if (segment == backdrop) & (confidence < MEASURED) else confidence
     # What was not measured may lie anywhere in the sweep, and the less so the more was seen.
     unseen = max(1.0 - confidence / MEASURED, 0.0)
     return confidence, max(np.sqrt(error * error + moved * moved), 0.25 * sweep * unseen * unseen)

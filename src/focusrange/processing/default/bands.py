@@ -73,10 +73,15 @@ def _rate(moments: CellMoments, focus: np.ndarray, reach: float, usual: float) -
     return rate if 0.8 < rate / usual < 1.4 else usual
 
 
-@cache
-def _noise_response(sigma: float) -> tuple[float, float]:
+def layer_noise() -> np.ndarray:
+    """What one pixel's noise leaves in a layer. Any filter's squared response sums to its noise."""
     impulse = np.zeros((25, 25), F)
     impulse[12, 12] = 1
     layer = blurred(impulse, LAYER_BLUR_PX)
-    band = blurred(layer, sigma) / np.linalg.norm(cv2.Laplacian(layer, -1))
+    return layer / np.linalg.norm(cv2.Laplacian(layer, -1))
+
+
+@cache
+def _noise_response(sigma: float) -> tuple[float, float]:
+    band = blurred(layer_noise(), sigma)
     return float((cv2.Laplacian(band, -1) ** 2).sum() / 2), float(2 * (band**2).sum())

@@ -7,11 +7,13 @@ from typing import Annotated
 import numpy as np
 
 from focusrange.processing.default.audit import audit
-from focusrange.processing.default.bands import measure_bands
+from focusrange.processing.default.bands import Band, measure_bands
 from focusrange.processing.default.classification import Classes, classify, votes
+from focusrange.processing.default.cues import Candidates, gather_cues
 from focusrange.processing.default.messages import ClassMap
 from focusrange.processing.default.parameters import DEFAULT, Parameters
-from focusrange.processing.default.relief import interpolate
+from focusrange.processing.default.peaks import Peaks, believed, find_peaks
+from focusrange.processing.default.relief import Relief, interpolate
 from focusrange.processing.default.tiles import Chroma, Tile, by_tiles, cut_tile
 from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
@@ -42,8 +44,12 @@ class Estimate:
     confidence: np.ndarray
     grey: np.ndarray
     """At that depth, in units of noise."""
+    smooth: np.ndarray
+    """The depth without its finest detail, whose noise would pass for creases."""
     classes: np.ndarray
     """Where each pixel's class is focused."""
+    risk: np.ndarray
+    """The chance that the pixel lies on another surface."""
     belief: np.ndarray
     """From 0 to 1: whether the place shows a focus at all, however well it is known."""
     prominence: np.ndarray
@@ -70,43 +76,69 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
     bands, (nearest, farthest) = measure_bands(layers, model), layers.sweep
     margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
     swept = 1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8)
-    terms = nearest, farthest, margin, swept, tolerable_error(layers, model)
+    terms = nearest, farthest, margin, swept, model.most_risk, tolerable_error(layers, model)
 
     def solve(box: Box) -> list[np.ndarray]:
-        tile = cut_tile(layers, box, [band.sigma for band in bands])
-        pooled = tile.pooled(model.class_span)
-        cost = votes(pooled, bands, model)
-        classes = classify(pooled, cost, bands[0].contrast, model)
-        relief = interpolate(tile, bands, classes, model)
-        prominence, *audited = audit(pooled, cost, relief, layers.step, bands[1], model)
-        depth, error, confidence, belief, beyond = _verdict(relief.depth, *audited, terms)
+        pooled, classes, relief, peaks, cues, candidates = examine(layers, box, bands, model)
+        chosen, smooth, *audited = audit(cues, candidates, float(2 * terms[-1]))
+        depth, error, confidence, belief, beyond = _verdict(
+            chosen, *audited, *believed(peaks, model), terms
+        )
+        smooth += depth - chosen
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
         looks, focus = _looks(pooled, classes), classes.focus.take(classes.layer)
         on_pixels = [depth, error, confidence, looks[1]]
-        return [*on_pixels, focus, belief, prominence, window, looks, beyond]
+        return [
+            *on_pixels,
+            smooth,
+            focus,
+            audited[1],
+            belief,
+            peaks.prominence,
+            window,
+            looks,
+            beyond,
+        ]
 
-    return Estimate(*by_tiles(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 6))
+    return Estimate(*by_tiles(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 8))
+
+
+def examine(
+    layers: Layers, box: Box, bands: list[Band], model: Parameters = DEFAULT
+) -> tuple[Tile, Classes, Relief, Peaks, np.ndarray, Candidates]:
+    """All that comes before the audit, on one tile. Its layers are pooled into classes."""
+    tile = cut_tile(layers, box, [band.sigma for band in bands])
+    pooled = tile.pooled(model.class_span)
+    cost = votes(pooled, bands, model)
+    classes = classify(pooled, cost, bands[0].contrast, model)
+    relief = interpolate(tile, bands, classes, model)
+    peaks = find_peaks(pooled, cost, relief.depth, bands[1], model)
+    cues, candidates = gather_cues(tile, bands[1], classes, relief, peaks, layers.step)
+    return pooled, classes, relief, peaks, cues, candidates
 
 
 @pointwise
 def _verdict(
     depth: Pixel,
-    belief: Pixel,
     error: Pixel,
+    risk: Pixel,
+    found: Pixel,
+    belief: Pixel,
     spurious: Annotated[int, np.uint8, 1],
-    terms: tuple[float, float, float, float, float],
+    terms: tuple[float, float, float, float, float, float],
 ) -> tuple[float, float, float, float, float]:
     """The depth, its error, the confidence, the belief, and whether it lies beyond the sweep."""
-    nearest, farthest, margin, swept, tolerable = terms
-    belief *= swept
+    nearest, farthest, margin, swept, most_risk, tolerable = terms
+    belief = max(belief, found) * swept
     # A result holds no depth past the sweep's ends, so what was cut off is an error too.
     depth = min(max(depth, nearest - 2.0 * margin), farthest + 2.0 * margin)
     past = depth - min(max(depth, nearest), farthest)
     error = np.sqrt(error * error + 0.16 * past * past)
     side = 1.0 if past > margin else -1.0 if past < -margin else 0.0
     beyond = SPURIOUS if spurious else side if belief > 0.5 else 0.0
-    confidence = belief / ((1.0 + fourth_power(error / tolerable)) * (1.0 + 3.0 * abs(beyond)))
+    doubt = fourth_power(error / tolerable) + fourth_power(risk / most_risk)
+    confidence = belief / ((1.0 + doubt) * (1.0 + 3.0 * abs(beyond)))
     return depth, error, confidence, belief, beyond
 
 

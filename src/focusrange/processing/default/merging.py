@@ -52,7 +52,7 @@ class Merged:
 def merge(
     found: Estimate, model: Parameters = DEFAULT, backdrop: np.ndarray | None = None
 ) -> Merged:
-    samples = Samples.of(found)
+    samples = Samples.of(found, model)
     depth = samples.depth
     backdrop = find_backdrop(samples, model) if backdrop is None else backdrop
     measured = samples.measured & ~backdrop

@@ -17,7 +17,7 @@ from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.samples import Samples
 from focusrange.processing.default.supports import Quadric, fit_quadric, quadric_terms
 from focusrange.processing.imaging.compiled import Pixel, pointwise
-from focusrange.processing.imaging.grids import blurred, weighted_quantile
+from focusrange.processing.imaging.grids import weighted_quantile
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
@@ -31,9 +31,10 @@ def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFA
     """`far` is the depth that a backdrop is given."""
     samples, first = merged.samples, merged.first_object
     segments = join(redrawn(merged, model), merged.parting, merged.standing, first, model)
-    surface, share = _filling(samples, segments, merged, model)
+    surface, share = _filling(samples, segments, merged)
     # Backdrop with detail lies beside an outline, and may yet be part of it: it keeps its depth.
     blank = (segments == BACKDROP) & (samples.looks[0] < 4 * FLAT)
+    blank &= samples.risk > model.backdrop_risk
     surface[blank], share[blank] = far, 1
 
     depth, labels = samples.on_pixels(found, segments, surface, share)
@@ -45,15 +46,13 @@ def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFA
 
 
 def _filling(
-    samples: Samples, segments: np.ndarray, merged: Merged, model: Parameters
+    samples: Samples, segments: np.ndarray, merged: Merged
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each segment's surface, and the share that it has in the depth where that is unmeasured.
 
     The better a quadric fits what was measured of a segment, the more it says of the rest.
     """
     surface, share = samples.depth.copy(), np.zeros_like(samples.depth)
-    insists = blurred(samples.prominence, 1) * F(0.5 / (3 * model.least_prominence))
-    insists *= np.clip(samples.looks[0] / F(2 * FLAT) - F(0.5), 0, 1)  # a halo has no detail
     boxes = {label: box for label, box in bounding_boxes(segments).items() if label != BACKDROP}
 
     def fill(label: int) -> tuple[np.ndarray, ...]:
@@ -65,8 +64,10 @@ def _filling(
             if on_support
             else quadric.over(own.shape)
         )
-        came, belief = (merged.segments[box] != label).view(np.uint8), samples.belief[box]
-        pull = _share(depth, error, fitted, insists[box], belief, came, misfit, on_support)
+        moved, belief = (merged.segments[box] != label).view(np.uint8), samples.belief[box]
+        pull = _share(
+            depth, error, fitted, samples.firmness[box], belief, moved, misfit, on_support
+        )
         return own.view(np.uint8), fitted, pull
 
     for box, (own, fitted, pull) in zip(boxes.values(), threaded(fill, boxes), strict=True):
@@ -97,15 +98,15 @@ def _share(
     depth: Pixel,
     error: Pixel,
     fitted: Pixel,
-    insists: Pixel,
+    firmness: Pixel,
     belief: Pixel,
-    came: Annotated[int, np.uint8, 1],
+    moved: Annotated[int, np.uint8, 1],
     misfit: float,
     on_support: int,
 ) -> float:
-    """A sample that came from another segment brings that one's depth, unless its own vote insists.
-    Any other keeps its depth as far as it was seen."""
-    stray = (came > 0) | (abs(depth - fitted) > 5.0 * misfit + 3.0 * error)
-    seen = insists if (stray if on_support else came > 0) else max(insists, belief)
+    """A sample that came from another segment takes this one's depth, unless its own was
+    measured. Any other keeps its depth as far as it was seen."""
+    stray = (moved > 0) | (abs(depth - fitted) > 5.0 * misfit + 3.0 * error)
+    seen = firmness if (stray if on_support else moved > 0) else belief
     precision = (0.0 if on_support else 1.0 / STRAY_VARIANCE) if stray else 0.25 / (error * error)
     return min(max(1.5 - 3.0 * seen, 0.0), 1.0) / (1.0 + misfit * misfit * precision)

@@ -89,10 +89,6 @@ class Parameters(NamedTuple):
     """How freely the slope changes, for a given roughness."""
     slope_precision: float = 220.0
     """1/px²: the precision at which a place has half its say in the slope."""
-    pit_doubt: float = 7.0
-    """Times the scatter around it, by which a small pit or bump must stand out."""
-    least_cliff: float = 0.8
-    """px: a lower step is left as soft as it was measured."""
 
     # The audit.
     least_prominence: float = 0.03
@@ -103,16 +99,14 @@ class Parameters(NamedTuple):
     """Of the detail: twice what a true focus shows in reverse."""
     most_error: float = 0.39
     """Frame steps: the standard error up to which a depth counts as measured."""
-    hidden_share: float = 0.32
-    """Of the roughness, that the window hides."""
-    step_risk: float = 0.05
-    """The chance that a pixel at a step lies on its wrong side."""
-    edge_error: float = 0.058
-    """px: the bias of depth from lone edges, which a lens's aberrations move."""
-    gap_error: float = 0.01
-    """px for each px² of the gap between frames: the bias of depth between two of them."""
+    most_risk: float = 0.35
+    """The chance of lying on another surface, up to which it does."""
 
     # Merging.
+    sample_error: float = 1.6
+    """Times its standard error: how far a sample may be off, for telling surfaces apart."""
+    telling_error: float = 0.8
+    """px: up to such an error a sample tells of its segment, measured or not."""
     least_height: float = 0.25
     """px: how far from a support a sample may lie and be on it, besides its own error."""
     clear_height: float = 2.5
@@ -121,10 +115,12 @@ class Parameters(NamedTuple):
     """Of the picture."""
     least_object: float = 0.002
     """Of the picture: the price of a segment, in samples that clearly stand off the supports."""
-    crease: float = 0.03
+    crease: float = 0.05
     """px: the depth of a concave crease that parts two things, besides half the error there."""
 
     # 3-D MRS. Its unit is a sample's log likelihood.
+    backdrop_risk: float = 0.9
+    """The risk from which a blank sample of the backdrop gives up its depth."""
     depth_weight: float = 0.3
     """What a measured sample pays, at most, for lying off its segment's surface."""
     dense_prominence: float = 0.06

@@ -15,7 +15,6 @@ from focusrange.processing.default.bands import Band
 from focusrange.processing.default.classification import Classes
 from focusrange.processing.default.offsets import measure_offsets
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.small_relief import with_pits, without_ledges
 from focusrange.processing.default.smoothing import Links, smoothed
 from focusrange.processing.default.tiles import Tile
 from focusrange.processing.default.weighing import Texture, weighed
@@ -37,6 +36,10 @@ class Relief:
     roughness: np.ndarray
     """The variance of the rise from one pixel to the next, about the slope."""
     texture: Texture
+    unsmoothed: np.ndarray
+    """What each pixel and its nearest neighbours measured."""
+    own_precision: np.ndarray
+    """Of each pixel alone."""
 
 
 def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Parameters) -> Relief:
@@ -62,8 +65,11 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
             steps, tolerance = rises(depth), 0.0
             slopes, roughness = _slopes_and_roughness(steps, precision, slopes, roughness, model)
             offsets = measure_offsets(tile, bands, depth, model)
-    depth = with_pits(depth, supposed + offsets.offset, offsets.precision, texture, model)
-    return Relief(without_ledges(depth, model), precision, roughness, texture)
+    weight = offsets.precision / (1 + F(model.pixel_error**2) * offsets.precision)
+    unsmoothed = depth + blurred(weight * (supposed + offsets.offset - depth), 1) / blurred(
+        weight, 1
+    )
+    return Relief(depth, precision, roughness, texture, unsmoothed, offsets.precision)
 
 
 @pointwise

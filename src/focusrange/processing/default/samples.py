@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, kernel
-from focusrange.processing.imaging.grids import blurred, enlarge, square
+from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, square
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
 
@@ -24,24 +25,36 @@ Labels = Annotated[np.ndarray, np.int32, 2]
 
 @dataclass(frozen=True)
 class Samples:
-    """float32 (rows, columns), with the meanings of `Estimate`."""
+    """float32 (rows, columns), with the meanings of `Estimate`.
+
+    But the depth is the smooth one, and the confidence leaves out the risk: a rim that may lie on
+    either of two surfaces still tells where they part.
+    """
 
     stride: int
     depth: np.ndarray
     error: np.ndarray
     confidence: np.ndarray
+    firmness: np.ndarray
+    """The pixel's own confidence, risk and all."""
+    risk: np.ndarray
     belief: np.ndarray
     prominence: np.ndarray
     looks: np.ndarray
 
     @classmethod
-    def of(cls, found: Estimate) -> "Samples":
-        maps = found.depth, found.error, found.confidence
-        thinned = (np.ascontiguousarray(part[:: found.stride, :: found.stride]) for part in maps)
-        depth, error, confidence = thinned
-        return cls(
-            found.stride, depth, error, confidence, found.belief, found.prominence, found.looks
+    def of(cls, found: Estimate, model: Parameters) -> "Samples":
+        every = np.s_[:: found.stride, :: found.stride]
+        error = np.float32(model.sample_error) * found.error[every]
+        confidence = found.belief / (1 + fourth_power(error / np.float32(model.telling_error)))
+        rest = (
+            np.ascontiguousarray(found.confidence[every]),
+            found.risk,
+            found.belief,
+            found.prominence,
+            found.looks,
         )
+        return cls(found.stride, found.smooth, error, confidence, *rest)
 
     @property
     def measured(self) -> np.ndarray:

@@ -44,7 +44,16 @@ def estimate_sections(layers: Layers) -> Estimate:
         ((spread + gap) / (peak + 1)) ** 2 + (F(0.25) * step) ** 2 + (F(0.03) * gap) ** 2
     )
     looks, window = np.stack([strength**2, peak]), np.full_like(depth, 2.4 * SIGMA_PX)
-    others = layers.focus.take(brightest), confidence, 0.2 * confidence, window, looks, beyond
+    others = (
+        depth,
+        layers.focus.take(brightest),
+        1 - confidence,
+        confidence,
+        0.2 * confidence,
+        window,
+        looks,
+        beyond,
+    )
     stride = stride_for(depth.shape)
     samples = (part[..., ::stride, ::stride].astype(F) for part in others)
     return Estimate(depth, error, confidence.astype(F), peak, *samples)

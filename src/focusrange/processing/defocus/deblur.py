@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from focusrange.processing.defocus.bands import measure_bands
-from focusrange.processing.defocus.networks import run_network
 from focusrange.processing.defocus.result import DefocusMap
 from focusrange.processing.defocus.ringing import limited
 from focusrange.processing.defocus.spectrum import Shape
 from focusrange.processing.defocus.wiener import corrections
 from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.networks import run_network
 from focusrange.progress import Progress, silent
 
 RESTORED_SIGMA_PX = (0.55, 0.7, 5.0, 6.5)

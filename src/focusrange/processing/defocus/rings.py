@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from focusrange.processing.defocus.networks import run_network
 from focusrange.processing.defocus.spectrum import SHAPES, Shape
 from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.networks import run_network
 
 PATCH_PX = 48
 LEAST_STRIDE_PX = 12

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.defocus.bands import cell_means, measure_bands
-from focusrange.processing.defocus.networks import run_network
 from focusrange.processing.defocus.propagation import cell_colours
+from focusrange.processing.networks import run_network
 
 BANDS = 8
 CELLS = (7_000, 14_000)

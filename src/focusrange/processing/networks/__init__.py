@@ -1,4 +1,4 @@
-"""Three small networks, run by OpenCV. The scripts in training/ define them and fit them."""
+"""Small networks, run by OpenCV. The scripts in training/ define them and fit them."""
 
 import threading
 from importlib.resources import files
@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-Name = Literal["rings", "subject", "deblur"]
+Name = Literal["rings", "subject", "deblur", "audit"]
 
 _loaded = threading.local()  # a network holds its own buffers, so threads cannot share one
 

@@ -1,0 +1,133 @@
+"""What the audit is shown of a tile: the depths that each pixel might have, and the evidence.
+
+Every cue is in pixels of blur or in units of noise, so none depends on a stack's brightness, bit
+depth or magnification. The audit works on cells of 2 × 2 pixels. A cue that is known for each pixel
+takes four planes there.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from focusrange.processing.default.bands import Band
+from focusrange.processing.default.classification import Classes
+from focusrange.processing.default.diffusion import around_pixel
+from focusrange.processing.default.peaks import Peaks
+from focusrange.processing.default.relief import Relief
+from focusrange.processing.default.sharpness import measure_sharpness
+from focusrange.processing.default.tiles import Tile
+from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
+
+F = np.float32
+FOOTPRINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+COARSEST = 8  # cells: the planes' sides are a multiple of the network's coarsest grid
+
+
+class Candidates(NamedTuple):
+    """float32 (rows, columns) of depths."""
+
+    surface: np.ndarray
+    unsmoothed: np.ndarray
+    """What the pixel and its neighbours measured. It keeps a small pit, and the noise."""
+    top: np.ndarray
+    foot: np.ndarray
+    """The nearest and the farthest of the surface close by: the two sides of a step."""
+    rival: np.ndarray
+    """Where the finest texture has another peak."""
+
+
+def gather_cues(
+    tile: Tile, band: Band, classes: Classes, relief: Relief, peaks: Peaks, gap: float
+) -> tuple[np.ndarray, Candidates]:
+    """float32 (planes, rows, columns) of cells. `band` is the coarse one, and `gap` is the blur
+    between two frames."""
+    depth, cell_depth = relief.depth, np.ascontiguousarray(relief.depth[::2, ::2])
+    sharp = measure_sharpness(tile, band.sigma, cell_depth)
+    top, foot = cv2.erode(depth, FOOTPRINT), cv2.dilate(depth, FOOTPRINT)
+    (grey, detail, coarse_detail), (near_grey, *_) = in_focus = np.empty((2, 3, *depth.shape), F)
+    for at, out in zip((depth, top), in_focus, strict=True):
+        _in_focus(*tile.bands, tile.focus.astype(F), at, out)
+    cell_grey = shrink(grey, 2)
+
+    def cells(blocks: np.ndarray) -> np.ndarray:
+        return enlarge(blocks, 2, cell_depth.shape, smooth=True)
+
+    # Each with the size from which it is compressed.
+    of_pixels = [
+        (grey - blurred(grey, 2), 2),
+        (near_grey - blurred(near_grey, 1.2), 2),  # an outline is sharp in the nearer layer
+        (detail, 2),
+        (relief.unsmoothed - depth, 0.1),
+        (relief.own_precision, 3),
+        (top - depth, 0.2),
+        (foot - depth, 0.2),
+        (depth - blurred(depth, 1.2), 0.03),
+        (peaks.prominence, 0.3),
+        (np.maximum(*classes.edges), 1),
+    ]
+    of_cells = [
+        *((amplitude, 1.5) for amplitude in sharp[:5]),
+        (sharp.rival_rise, 0.7),
+        (sharp.rival_depth - cell_depth, 3),
+        (cell_grey - cells(blurred(shrink(cell_grey, 2), 3)), 3),
+        (shrink(coarse_detail, 2), 2 * (2 * band.detail_noise) ** 0.5),
+        (cv2.erode(cell_depth, square(5)) - cell_depth, 0.5),
+        (cv2.dilate(cell_depth, square(5)) - cell_depth, 0.5),
+        (np.minimum(cell_depth - tile.focus[0], 4), 0.7),
+        (np.minimum(tile.focus[-1] - cell_depth, 4), 0.7),
+        (relief.precision[::2, ::2], 1),
+        (relief.roughness[::2, ::2], 0.002),
+        (relief.texture.even[::2, ::2], 1),
+        (relief.texture.spill[::2, ::2], 1),
+        (shrink(peaks.usable.astype(F), 2), 1),
+        (cells(peaks.signal), 2),
+        (cells(peaks.second), 0.1),
+        (cells(peaks.reversal), 0.15),
+        (np.full_like(cell_depth, gap), 1),
+        (np.full_like(cell_depth, band.sigma), 1),
+    ]
+    sides = (side + -side % COARSEST for side in cell_depth.shape)
+    planes, first = np.empty((4 * len(of_pixels) + len(of_cells), *sides), F), 0
+    for cue, knee in of_pixels + of_cells:
+        count = 4 if cue.shape == depth.shape else 1
+        _compress(np.ascontiguousarray(cue, F), 1 / knee, planes[first : first + count])
+        first += count
+    rival = enlarge(sharp.rival_depth, 2, depth.shape)
+    return planes, Candidates(depth, relief.unsmoothed, top, foot, rival)
+
+
+@kernel
+def _in_focus(fine: Maps, coarse: Maps, focus: Line, depth: Map, out: Maps) -> None:
+    """In the layer nearest to each depth: the grey, and the size of each band's Laplacian."""
+    k = 0
+    for row in range(len(depth)):
+        for x in range(depth.shape[1]):
+            twice = 2.0 * depth[row, x]
+            while k > 0 and twice < focus[k - 1] + focus[k]:
+                k -= 1
+            while k + 1 < len(focus) and twice > focus[k] + focus[k + 1]:
+                k += 1
+            out[0, row, x] = grey = fine[k, row + 1, x + 1]
+            out[1, row, x] = abs(around_pixel(fine, k, row, x) - 4.0 * grey)
+            out[2, row, x] = abs(around_pixel(coarse, k, row, x) - 4.0 * coarse[k, row + 1, x + 1])
+
+
+@kernel
+def _compress(cue: Map, scale: float, planes: Maps) -> None:
+    """Linear up to 1, and a fourth root beyond. Four planes take a cell's four pixels. Past the
+    cue's edge the planes repeat it."""
+    (rows, width), stride = cue.shape, 2 if len(planes) > 1 else 1
+    line = scratch(stride * planes.shape[2], F)
+    for row in range(stride * planes.shape[1]):
+        source = min(row, rows - 1)
+        for x in range(width):
+            value = min(max(scale * cue[source, x], -300.0), 300.0)
+            root = np.sqrt(1.0 + value * value)
+            line[x] = value * np.sqrt(np.sqrt(root)) / root
+        line[width:] = line[width - 1]
+        for n in range(stride):
+            plane = planes[stride * (row % stride) + n, row // stride]
+            for j in range(len(plane)):
+                plane[j] = line[stride * j + n]

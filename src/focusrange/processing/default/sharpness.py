@@ -1,0 +1,121 @@
+"""The finest texture of every layer, and the best rival to each depth.
+
+The rim of a hole blurs inward, so by the diffusion equation the whole hole comes into focus with
+it. But that blur is smooth. Only a surface's own texture holds the finest detail, so its amplitude
+
+    sharpness = √(mean of (∇⁴ layer)²),    in units of noise
+
+peaks at the floor of a hole, and is no more than noise at the rim's depth. It is taken on cells of
+2 × 2 pixels.
+"""
+
+from functools import cache
+from typing import Annotated, NamedTuple
+
+import cv2
+import numpy as np
+
+from focusrange.processing.default.bands import layer_noise
+from focusrange.processing.default.tiles import Tile
+from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.grids import blurred
+
+F = np.float32
+LEAST_SIGMA_PX = 0.75  # finer detail than this smoothing leaves is mostly noise
+POOLED_CELLS = 1.1
+RIVAL_PX = 1.0  # of blur: a peak that is nearer than this to a depth is that depth's own
+FLANK_PX = 2.0
+
+
+class Sharpness(NamedTuple):
+    """float32 (rows, columns) of cells."""
+
+    own: np.ndarray
+    """At the cell's depth."""
+    before: np.ndarray
+    after: np.ndarray
+    """FLANK_PX nearer and farther."""
+    mean: np.ndarray
+    """Over the sweep."""
+    rival: np.ndarray
+    """At the peak that rises highest above the valley between it and the cell's depth."""
+    rival_rise: np.ndarray
+    rival_depth: np.ndarray
+    """A peak in the first or the last layer is put a gap beyond it."""
+
+
+def measure_sharpness(tile: Tile, sigma_px: float, depth: np.ndarray) -> Sharpness:
+    """`sigma_px` is the coarse band's, and `depth` is float32 (rows, columns) of cells."""
+    sigma_px = max(sigma_px, LEAST_SIGMA_PX)
+    powers, scale = np.empty((len(tile.focus), *depth.shape), F), 0.25 / _noise_power(sigma_px)
+    for image, usable, power in zip(tile.bands[0], tile.usable, powers, strict=True):
+        _cell_powers(_finest(image, sigma_px), usable, scale, power)
+        blurred(power, POOLED_CELLS, power)
+    found = np.empty((len(Sharpness._fields), *depth.shape), F)
+    _read_curves(np.sqrt(powers, out=powers), tile.focus.astype(F), depth, found)
+    return Sharpness(*found)
+
+
+def _finest(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    return cv2.Laplacian(cv2.Laplacian(blurred(image, sigma_px), -1), -1)
+
+
+@cache
+def _noise_power(sigma_px: float) -> float:
+    return float(np.square(_finest(layer_noise(), sigma_px)).sum())
+
+
+@kernel
+def _cell_powers(
+    detail: Map, usable: Annotated[np.ndarray, np.uint8, 2], scale: float, power: Map
+) -> None:
+    """`detail` has a rim."""
+    rows, width = usable.shape
+    line = scratch(2 * power.shape[1], F)
+    for i in range(len(power)):
+        line[:] = 0.0
+        for row in range(2 * i, min(2 * i + 2, rows)):
+            for x in range(width):
+                line[x] += F(usable[row, x]) * detail[row + 1, x + 1] * detail[row + 1, x + 1]
+        for j in range(power.shape[1]):
+            power[i, j] = scale * (line[2 * j] + line[2 * j + 1])
+
+
+@kernel
+def _read_curves(curves: Maps, focus: Line, depth: Map, out: Maps) -> None:
+    layers, rows, width = curves.shape
+    valley, best, peak = scratch(width, F), scratch(width, F), scratch(width, F)
+    for row in range(rows):
+        for x in range(width):
+            out[0, row, x] = out[1, row, x] = out[2, row, x] = curves[0, row, x]
+            out[3, row, x], best[x], peak[x] = curves[0, row, x] / F(layers), -1.0, 0.0
+        for k in range(1, layers):  # linear interpolation, as a sum of ramps
+            start, steep = focus[k - 1], 1.0 / (focus[k] - focus[k - 1] + 1e-9)
+            for x in range(width):
+                rise, z = curves[k, row, x] - curves[k - 1, row, x], depth[row, x] - start
+                out[0, row, x] += rise * min(max(z * steep, 0.0), 1.0)
+                out[1, row, x] += rise * min(max((z - FLANK_PX) * steep, 0.0), 1.0)
+                out[2, row, x] += rise * min(max((z + FLANK_PX) * steep, 0.0), 1.0)
+                out[3, row, x] += curves[k, row, x] / F(layers)
+        for backward in range(2):
+            sign = 1.0 - 2.0 * F(backward)
+            for x in range(width):
+                valley[x] = out[0, row, x]
+            for step in range(layers):
+                k = layers - 1 - step if backward else step
+                for x in range(width):
+                    away, value = sign * (focus[k] - depth[row, x]), curves[k, row, x]
+                    valley[x] = low = min(valley[x], value) if away > 0.0 else valley[x]
+                    higher = (away > RIVAL_PX) & (value - low > best[x])
+                    best[x], peak[x] = (
+                        value - low if higher else best[x],
+                        F(k) if higher else peak[x],
+                    )
+        for x in range(width):
+            k = int(peak[x])
+            earlier, later = max(k - 1, 0), min(k + 1, layers - 1)
+            first, top, last = curves[earlier, row, x], curves[k, row, x], curves[later, row, x]
+            shift = 0.25 * (last - first) / max(2.0 * top - first - last, abs(last - first) + 1e-6)
+            shift = -1.0 if k == 0 else 1.0 if k == layers - 1 else shift
+            out[4, row, x], out[5, row, x] = top, max(best[x], 0.0)
+            out[6, row, x] = focus[k] + shift * (focus[later] - focus[earlier])

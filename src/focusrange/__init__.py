@@ -72,7 +72,9 @@ if TYPE_CHECKING:
         FocusrangeError as FocusrangeError,
         InputError as InputError,
     )
+    from focusrange.processing.allowances import Allowances as Allowances
     from focusrange.processing.defocus.result import DefocusResult as DefocusResult
+    from focusrange.processing.doubts import Doubt as Doubt
     from focusrange.processing.edits import (
         Hide as Hide,
         Join as Join,
@@ -149,7 +151,9 @@ else:
         "calibration.session": ["Session"],
         "calibration.targets.advice": ["Advice"],
         "errors": ["DeviceError", "FocusrangeError", "InputError"],
+        "processing.allowances": ["Allowances"],
         "processing.defocus.result": ["DefocusResult"],
+        "processing.doubts": ["Doubt"],
         "processing.edits": ["Hide", "Join", "Rename", "Split", "Stroke"],
         "processing.geometry": ["Geometry"],
         "processing.inspection": ["Defect", "Inspection", "Reading", "Section"],

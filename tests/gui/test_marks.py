@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import tifffile
 
-from focusrange import load_result
+from focusrange import Doubt, Settings, load_result, open_stack, process, save_result
 from focusrange.api.measure import load_marks
 from tests.gui.driving import BASE, ON_PAD, PAD_UM, Qt, number_in, part_rig
 
@@ -227,3 +228,21 @@ def test_moving_one_mark_measures_it_alone_and_reads_as_measuring_all(qapp, firs
     assert after["still"] is before.result.inspection["still"]
     assert repr(after) == repr(inspect(result, marks(50)))
     assert after["moved"].value != before.result.inspection["moved"].value
+
+
+def test_an_assumed_direction_is_asked_for_and_can_be_flipped(operator, part, tmp_path):
+    stack, file = open_stack(part), tmp_path / "stack.tif"
+    frames = np.stack([stack.read(index) for index in range(len(stack))])
+    planes = {"spacing": 1000 * stack.step_mm, "unit": "um", "axes": "ZYX"}
+    tifffile.imwrite(file, frames, imagej=True, resolution=(0.25, 0.25), metadata=planes)
+    upside_down = replace(process(file, direction="near-to-far"), direction_origin="assumed")
+    doubted = replace(upside_down, doubts=(Doubt("direction_assumed"),), settings=Settings())
+    save_result(doubted, tmp_path / "result")
+    page = operator.start(tmp_path / "result").explore.result
+    measure_the_pad(operator, page)
+    set_limits(operator, page, -140, 140)
+    assert page.marks.verdict.text() == "UNSURE" and page.flip.isVisible()
+    operator.press(page.flip)
+    operator.settle()
+    assert page.marks.verdict.text() == "PASS" and not page.flip.isVisible()
+    assert micrometres([*listed(page).values()][-1]) == pytest.approx(PAD_UM, rel=0.04)

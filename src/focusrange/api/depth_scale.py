@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING
@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from focusrange.errors import InputError
 from focusrange.io.lengths import mm_per
+from focusrange.processing.allowances import ORDINARY, Allowances
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.settings import Direction
 from focusrange.processing.stack import Stack
@@ -32,6 +34,7 @@ class ScaleOptions:
     focal_length_mm: float | None = None
     pixel_pitch_um: float | None = None
     pixel_size_um: float | None = None
+    allowances: "PathLike | Mapping[str, float] | None" = None
 
     def __post_init__(self) -> None:
         if sum(one is not None for one in (self.calibration, self.distances, self.step_mm)) > 1:
@@ -49,10 +52,6 @@ class ScaleOptions:
                 raise InputError(f"The {name} cannot be {size:g}. Give a number above 0.")
         if self.pixel_size_um and (self.focal_length_mm or self.pixel_pitch_um):
             raise InputError("Give a pixel size, or a focal length and a pixel pitch, not both.")
-
-    @property
-    def sets_depth(self) -> bool:
-        return any(one is not None for one in (self.calibration, self.distances, self.step_mm))
 
     def load_calibration(self) -> "Calibration | None":
         if not isinstance(self.calibration, str | os.PathLike):
@@ -79,25 +78,29 @@ def choose_geometry(
     calibration: "Calibration | None",
     reference: int,
     direction: Direction | None,
-) -> tuple[Geometry, list[str]]:
-    """With any warnings. An option beats a calibration, which beats what the stack says."""
+) -> tuple[Geometry, list[str], list[Doubt]]:
+    """With warnings and doubts. An option beats a calibration, which beats the stack's word."""
     has_lens = options.focal_length_mm or options.pixel_pitch_um
     pixel_size_um = options.pixel_size_um or (None if has_lens else stack.pixel_size_um)
     warnings: list[str] = []
+    doubts: list[Doubt] = []
     if calibration:
         geometry = calibration.geometry(stack, reference, scan)
-        warnings += calibration.warnings
+        warnings, doubts = calibration.warnings, calibration.doubts
     elif options.distances is not None:
         geometry = _from_distances(stack, options.distances, on_stage=bool(pixel_size_um))
         if geometry.perspective and max(geometry.axis) > 1 / NEAREST_LIKELY_MM:
-            warnings.append(
-                f"The nearest distance is {1 / max(geometry.axis):g} mm. Are they in mm?"
-            )
+            found = f"The nearest distance is {1 / max(geometry.axis):g} mm."
+            doubts.append(Doubt("units", {"found": found}))
     elif step_mm := options.step_mm:
         _check_step(stack, scan, step_mm)
         geometry = _from_step(stack, -abs(step_mm) if direction == "far-to-near" else step_mm)
         if stack.step_mm and not math.isclose(abs(step_mm), stack.step_mm, rel_tol=STEP_TOLERANCE):
             warnings.append(f"The given step replaces the file's own, of {stack.step_mm:.4g} mm.")
+    elif stack.step_conflict:
+        raise InputError(
+            f"{stack.source}: {stack.step_conflict} Give the true step, or the frames' distances."
+        )
     elif stack.step_mm:
         geometry = _from_step(stack, stack.step_mm)
         if stack.near_first is None and not direction:
@@ -121,7 +124,11 @@ def choose_geometry(
         frame_error=stack.frame_error,
         image_distance_px=None if has_lens else geometry.image_distance_px,
         pixel_size_um=options.pixel_size_um or geometry.pixel_size_um or pixel_size_um,
+        allowances=_allowances(options, scan, geometry),
     )
+    given, own = options.pixel_size_um, stack.pixel_size_um
+    if given and own and not math.isclose(given, own, rel_tol=STEP_TOLERANCE):
+        warnings.append(f"The given pixel size replaces the file's own, of {own:.4g} µm.")
     if has_lens and not (geometry.focal_length_mm and geometry.pixel_pitch_um):
         raise InputError("The focal length and the pixel pitch go together. Give both.")
     if has_lens and not geometry.perspective:
@@ -134,7 +141,18 @@ def choose_geometry(
             f"A {geometry.focal_length_mm:g} mm lens cannot focus at {1 / max(geometry.axis):g} mm."
             " Check that the distances and the focal length are in mm."
         )
-    return geometry, warnings
+    return geometry, warnings, doubts
+
+
+def _allowances(options: ScaleOptions, scan: "Scan | None", geometry: Geometry) -> Allowances:
+    """An option beats a scan's rig."""
+    allowed = scan.allowances if scan else ORDINARY
+    allowed = allowed.less_calibrated(bool(geometry.axis_error), bool(geometry.field))
+    if options.allowances is None:
+        return allowed
+    from focusrange.io.allowances import read_allowances
+
+    return read_allowances(options.allowances, allowed)
 
 
 def _from_distances(stack: Stack, given: PathLike | Sequence[float], on_stage: bool) -> Geometry:

@@ -106,7 +106,7 @@ class Earlier:
         if kept_in:
             of = f", of {self.record.inputs.source}," if self.record else ""
             notice = f"The earlier result in this folder{of} is kept in {kept_in}."
-            result = replace(result, warnings=[*result.warnings, notice])
+            result = replace(result, remarks=[*result.remarks, notice])
         marks_leave = bool(self.record and self.is_another)  # they were drawn on another part
         marked = (self.folder / MARKS).is_file()
         if marked and self.record and not (marks_leave or result.inspection):

@@ -107,7 +107,7 @@ def with_edits_of(earlier: Result, result: Result, stack: Source | None) -> tupl
     result = retouch(correct(result, corrections), strokes, stack)
     if lost:
         warning = f"{lost} of the earlier corrections and strokes did not fit the new result."
-        result = replace(result, warnings=[*result.warnings, warning])
+        result = replace(result, remarks=[*result.remarks, warning])
     return result, lost
 
 

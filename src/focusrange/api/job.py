@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
@@ -25,6 +25,7 @@ from focusrange.io.results.provenance import provenance
 from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
 from focusrange.io.stacks import measuring_channel
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit
 from focusrange.processing.result import Result
@@ -48,6 +49,7 @@ class ProcessOptions(TypedDict, total=False):
     focal_length_mm: float | None
     pixel_pitch_um: float | None
     pixel_size_um: float | None
+    allowances: PathLike | Mapping[str, float] | None
     reference: int | None
     exclude: Collection[int]
     channel: int | str | None
@@ -68,6 +70,7 @@ class Plan:
     scan: "Scan | None"
     calibration: "Calibration | None"
     geometry: Geometry
+    doubts: list[Doubt]
 
 
 @dataclass(frozen=True)
@@ -185,7 +188,7 @@ class Job:
                 f"Give a reference frame from 0 to {len(stack) - 1}."
             )
         calibration = self.scale.load_calibration()
-        geometry, warnings = choose_geometry(
+        geometry, warnings, doubts = choose_geometry(
             stack, scan, self.scale, calibration, reference, self.settings.direction
         )
         check_extras(self.extras, geometry.focused_at(reference))
@@ -193,7 +196,8 @@ class Job:
             from focusrange.io.recipes.applying import check_recipe
 
             check_recipe(self.recipe, geometry.focused_at(reference))
-        return Plan(replace(stack, warnings=stack.warnings + warnings), scan, calibration, geometry)
+        stack = replace(stack, warnings=stack.warnings + warnings)
+        return Plan(stack, scan, calibration, geometry, doubts)
 
     def _result(self, plan: Plan, progress: Progress, first_pass: "FirstPass | None") -> Result:
         """What the pipeline finds, with what is known of the stack and of this run."""
@@ -201,11 +205,14 @@ class Job:
 
         stack, scan = plan.stack, plan.scan
         found = reconstruct(stack, plan.geometry, self.settings, progress, first_pass)
-        doubts = plan.calibration.check_result(found, stack, scan) if plan.calibration else []
+        remarks, doubts = (
+            plan.calibration.check_result(found, stack, scan) if plan.calibration else ([], [])
+        )
         channel = {} if self.channel is None else {"channel": self.channel}
         result = replace(
             found,
-            warnings=found.warnings + doubts,
+            remarks=found.remarks + remarks,
+            doubts=(*plan.doubts, *found.doubts, *doubts),
             notes=scan.notes if scan else {},
             options=self.scale.described() | channel,
             icc_profile=stack.icc_profile,

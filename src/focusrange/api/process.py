@@ -1,6 +1,6 @@
 """From a focal stack to depth, objects and an all-in-focus picture."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -34,6 +34,7 @@ def process(
     focal_length_mm: float | None = None,
     pixel_pitch_um: float | None = None,
     pixel_size_um: float | None = None,
+    allowances: PathLike | Mapping[str, float] | None = None,
     reference: int | None = None,
     exclude: Collection[int] = (),
     channel: int | str | None = None,
@@ -58,6 +59,8 @@ def process(
             negative if later frames focus nearer.
         focal_length_mm, pixel_pitch_um: The lens and the sensor, to give X and Y in mm.
         pixel_size_um: In their place, for a stage or a rail: a pixel's width on the object.
+        allowances: What the instrument may be off by, where you know it to be better than an
+            ordinary one: fields of `Allowances`, or a TOML file of them.
         reference: The frame whose pixel grid the maps share. The middle one by default.
         exclude: Frames to leave out, by their indices from 0. The others keep theirs.
         channel: The one to measure, by its index from 0 or its name. All are fused.
@@ -84,6 +87,7 @@ def process(
         focal_length_mm=focal_length_mm,
         pixel_pitch_um=pixel_pitch_um,
         pixel_size_um=pixel_size_um,
+        allowances=allowances,
         reference=reference,
         exclude=exclude,
         channel=channel,

@@ -86,8 +86,8 @@ def stitch(
         read.cache_clear()
         unfinished = (one for one in given if is_area(one) and not open_area(one).finished)
         warnings += [f"The area {one} was not scanned to its end." for one in unfinished]
-        warnings += whole.warnings
-        result = job.inspected(replace(whole, source=str(source), warnings=warnings, created=now()))
+        warnings += whole.remarks
+        result = job.inspected(replace(whole, source=str(source), remarks=warnings, created=now()))
         if earlier:
             inputs = _inputs(source, paths[0])
             return earlier.succeed(result, None, job.extras, inputs, progress)

@@ -15,6 +15,7 @@ from focusrange.calibration.fitting.fit import Fit, fit_points
 from focusrange.calibration.history import Verdict, Zero, now, open_failure, same_zero, slip_after
 from focusrange.calibration.point import MOST_POINTS, Choices, Point, frame_positions
 from focusrange.errors import InputError
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
@@ -92,10 +93,20 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             )
             if not residual.used
         ]
-        units = []
+        return [*mistakes, *self._doubts(), *fit.optics.warnings, *map(str, self.doubts)]
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Those that reach every result."""
         if self.perspective and self.range_mm[0] - self.curve.offset_mm < NEAREST_LIKELY_MM:
-            units.append(f"The nearest target is at {self.range_mm[0]:g} mm. Are they in mm?")
-        return [*mistakes, *self._doubts(), *units, *fit.optics.warnings]
+            return [
+                Doubt(
+                    "units",
+                    {"found": f"The nearest target is at {self.range_mm[0]:g} mm."},
+                    told=True,
+                )
+            ]
+        return []
 
     def _doubts(self) -> list[str]:
         """A bent drive can look like a small slip of the pen, above all at an end of the range."""
@@ -189,8 +200,10 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
                 "Check the lens and the order of the frames."
             )
 
-    def check_result(self, result: Result, stack: Stack, scan: Scan | None = None) -> list[str]:
-        """The warnings that a result needs. Refuses one from another lens."""
+    def check_result(
+        self, result: Result, stack: Stack, scan: Scan | None = None
+    ) -> tuple[list[str], list[Doubt]]:
+        """The remarks and the doubts that a result needs. Refuses one from another lens."""
         positions, zero, warnings = frame_positions(stack), self.zero_at(scan), []
         growth = growth_across(result.warps, positions)
         if growth != 1:  # frames that were registered beforehand, or not at all, cannot tell
@@ -206,11 +219,8 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         # A zero that was first measured after the scan has had no chance to slip.
         time = time_of(scan)
         if scan and zero.since <= time and (slip := slip_after(self.checks, zero.zero_id, time)):
-            warnings.append(
-                f"The next check after this scan failed: {slip}. If the lens had slipped before "
-                "the scan, its depths are wrong. Scan the sample again."
-            )
-        return warnings
+            return warnings, [Doubt("calibration_slipped", {"check": str(slip)})]
+        return warnings, []
 
     def geometry(self, stack: Stack, reference: int, scan: Scan | None = None) -> Geometry:
         """Raises InputError if the calibration does not fit the stack."""

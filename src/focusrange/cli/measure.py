@@ -23,9 +23,10 @@ NOT_PASSED = 3
     "By default, each result's own marks.",
 )
 @click.option("-o", "--output", metavar="DIR", type=PATH, help="For the tables and the reports.")
+@click.option("--budget", is_flag=True, help="Also list the terms of each ±.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
 def command(
-    results: tuple[Path, ...], recipe: Path | None, output: Path | None, quiet: bool
+    results: tuple[Path, ...], recipe: Path | None, output: Path | None, budget: bool, quiet: bool
 ) -> int:
     """Take a recipe's measurements on each result, and judge them.
 
@@ -37,6 +38,8 @@ def command(
     with progress_bar(quiet or len(results) == 1) as progress:
         inspections = measure(results, recipe, output, progress=progress)
     status = announce(inspections, quiet)
+    if budget:
+        click.echo(_budgets(inspections))
     if output and not quiet:
         click.echo(f"See {click.format_filename(output / 'report.html')}")
     return status
@@ -67,6 +70,13 @@ def _part(part: "Inspection") -> str:
     rows = [[one.name, reading_text(one), limits_text(one), one.verdict] for one in part.readings]
     table = _aligned([["Measurement", "Value", "Limits", "Verdict"], *rows])
     return f"{table}\n\n{part.sample}: {part.verdict.upper()}" if part.verdict else table
+
+
+def _budgets(parts: "Sequence[Inspection]") -> str:
+    from focusrange.io.reports.numbers import budget_text
+
+    rows = [[part.sample, one.name, budget_text(one)] for part in parts for one in part.readings]
+    return "\n" + _aligned([["Sample", "Measurement", "Terms of the ±"], *rows])
 
 
 def _batch(parts: "Sequence[Inspection]") -> str:

@@ -59,6 +59,12 @@ PATH = click.Path(path_type=Path, readable=False)
     help="For X and Y on a stage or rail: a pixel's size on the object.",
 )
 @click.option(
+    "--allowances",
+    metavar="FILE",
+    type=PATH,
+    help="What the instrument may be off by, if it is better than an ordinary one.",
+)
+@click.option(
     "--direction",
     type=click.Choice(["near-to-far", "far-to-near"]),
     help="Which way the sweep runs, where nothing else says it.",

@@ -8,14 +8,17 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from focusrange.processing.budget import COVERAGE, Budget, combined
+from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.labels import Box, bounding_boxes
-from focusrange.processing.result import MEASURED, Segment, SegmentKind
-from focusrange.processing.standing import Patch, Support, standing_on
+from focusrange.processing.labels import Box, bounding_boxes, grown
+from focusrange.processing.result import MEASURED, Result, Segment, SegmentKind
+from focusrange.processing.standing import SKIRT_PX, Patch, Support, standing_on
 
 MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
 SHARED_ERROR = 0.88  # the part of a pixel's standard error that no averaging is trusted to remove
 UNSEEN = 0.02  # a segment with less than this share measured is backdrop
+UNSWEPT = 0.02  # of a segment may lie beyond the sweep, as its rim does before a backdrop
 VOUCHED = 0.2  # and one with less than this has no ±
 
 
@@ -28,6 +31,7 @@ class _Maps:
     geometry: Geometry
 
     def patch(self, label: int, box: Box) -> Patch:
+        box = grown(box, SKIRT_PX, self.segments.shape)
         stride = math.ceil(math.sqrt(self.segments[box].size / MOST_SAMPLES))
         few = tuple(slice(side.start, side.stop, stride) for side in box)
         if not (self.segments[few] == label).any():  # a hair may slip between the samples
@@ -43,6 +47,7 @@ class _Maps:
             classes,
             np.broadcast_to(errors, own.shape),
             self.confidence[few],
+            self.segments[few],
             own,
         )
 
@@ -74,15 +79,20 @@ def describe_segments(
         if only is None or label in only:
             patch = maps.patch(label, box)
             seen = patch.measured.sum() > UNSEEN * patch.own.sum()
-            segment = _describe(label, box, segments[box] == label, patch)
+            segment, error = _describe(label, box, segments[box] == label, patch)
             segment = replace(segment, kind=kinds.get(label, "object") if seen else "backdrop")
             if segment.kind == "object" and supports:
-                segment = replace(segment, **standing_on(supports, patch, resolution_px or 1.0))
+                found = standing_on(supports, patch, resolution_px or 1.0, error)
+                vouched = segment.in_sweep and (uncertainty is None or not math.isnan(error))
+                segment = replace(
+                    segment, **found if vouched else {"support": found.get("support")}
+                )
             described.append(segment)
     return described
 
 
-def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
+def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> tuple[Segment, float]:
+    """With the standard error of its depth, but for the instrument's."""
     geometry, share = patch.geometry, patch.measured.sum() / patch.own.sum()
     by_row, by_column = (
         cv2.reduce(own.view(np.uint8), axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
@@ -106,7 +116,10 @@ def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
             else math.nan
         )
     size = float(geometry.pixel_size(depth))
-    return Segment(
+    ends = (patch.classes <= geometry.classes[0]) | (patch.classes >= geometry.classes[-1])
+    in_sweep = np.count_nonzero(ends & patch.own & ~patch.measured) <= UNSWEPT * patch.own.sum()
+    error = geometry.uncertainty(middle, error) if in_sweep or share >= MEASURED else math.nan
+    segment = Segment(
         label=label,
         area_px=int(by_row.sum()),
         centroid_row=float(row),
@@ -116,9 +129,41 @@ def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> Segment:
         depth=depth,
         near=min(near, depth),
         far=max(far, depth),
-        plus_minus=1.96 * geometry.uncertainty(middle, error),
+        plus_minus=combined({"noise": COVERAGE * error, **_instrument(patch, middle)}),
         width=own.shape[1] * size,
         height=own.shape[0] * size,
         confidence=float(patch.confidence[patch.own].mean()),
         in_range=bool(geometry.in_range(middle)),
+        in_sweep=bool(in_sweep or share <= UNSEEN),
     )
+    return segment, error
+
+
+def _instrument(patch: Patch, middle: float) -> Budget:
+    """Of a stage's depth. Through a lens, the calibration or the distances vouch for a depth."""
+    geometry, allowed = patch.geometry, patch.geometry.allowances
+    if geometry.perspective or not geometry.metric:
+        return {}
+    outward, depth = patch.outward(), patch.focal_depth()
+    return {
+        "step": allowed.step_percent / 100 * (float(geometry.on_axis(middle)) - min(geometry.axis)),
+        "field": depth
+        * math.hypot(allowed.field_curvature * outward, allowed.field_tilt * outward**0.5),
+        "finish": depth * math.hypot(allowed.finish, allowed.colour / 2),
+    }
+
+
+def doubts_text(segment: Segment, result: Result) -> str:
+    return ", ".join(dict.fromkeys(doubt.name for doubt in doubts_on(segment, result)))
+
+
+def doubts_on(segment: Segment, result: Result) -> tuple[Doubt, ...]:
+    """Those that reach a segment's row in the table."""
+    size = np.array([segment.width, segment.height]) / result.geometry.pixel_size(segment.depth)
+    places = np.add((segment.centroid_column, segment.centroid_row), np.outer([-0.5, 0.5], size))
+    if segment.support:  # its height counts from all over that
+        places = np.array([(0, 0), result.geometry.shape[::-1]]) - 0.5
+    own = [Doubt("uncalibrated")] * (not segment.in_range) + [Doubt("unswept")] * (
+        not segment.in_sweep
+    )
+    return (*own, *touching(result.doubts, {"sign", "heights", "lengths"}, places))

@@ -6,7 +6,10 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from focusrange.processing.allowances import ORDINARY, Allowances
+
 FARTHEST_MM = 1e9  # stands for infinity, which files and plots cannot hold
+USUAL_DEPTH_OF_FIELD = 3.0  # in frame steps
 NEAREST_LIKELY_MM = 10  # for a lens that refocuses; anything nearer suggests a list in metres
 
 
@@ -42,6 +45,10 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
     """The way that the sweep runs, where there is no table to say it."""
     direction_open: bool = False
     """The table comes from a spacing without a sign: `running` has yet to settle its direction."""
+    allowances: Allowances = ORDINARY
+    """What the instrument may be off by, besides `axis_error`."""
+    depth_of_field: float | None = None
+    """In the axis's unit, or in frames, as the stack showed it. None in older results."""
 
     @classmethod
     def from_distances(cls, shape: tuple[int, int], distances_mm: Sequence[float]) -> "Geometry":
@@ -86,6 +93,17 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         if not self.metric:
             return self.near_first
         return (self.axis[0] > self.axis[-1]) == self.perspective
+
+    @property
+    def sweep(self) -> float:
+        """Its length in the axis's unit, or in frames."""
+        return float(np.ptp(self.axis or self.classes or (0,)))
+
+    @property
+    def focal_depth(self) -> float:
+        """`depth_of_field`, or the usual one where that is not known."""
+        frames = float(np.ptp(self.classes or (0,))) or 1
+        return self.depth_of_field or USUAL_DEPTH_OF_FIELD * (self.sweep or 1) / frames
 
     @property
     def depth_unit(self) -> str:

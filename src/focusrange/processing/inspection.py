@@ -7,9 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from focusrange.processing.budget import Budget, combined
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.recipe import AnyMark, Recipe
 
 Verdict = Literal["pass", "fail", "unsure", ""]
+GROWING = {"defects", "flatness", "Sp", "Sv", "Sz", "Rz"}  # a missed place can only raise these
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,23 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A value as a measurement gives it, before it is judged."""
+
+    value: float
+    budget: Budget
+    missing: float = 0.0
+    """The share of its pixels that were not measured."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """What the true value is known not to leave, whatever the ±."""
+    note: str = ""
+    doubts: tuple[Doubt, ...] = ()
+    defects: tuple[Defect, ...] = ()
+    fitted: tuple[np.ndarray, ...] = ()
+    upper_bound: bool = False
+
+
+@dataclass(frozen=True)
 class Reading:
     mark: AnyMark
     unit: str
@@ -51,10 +71,23 @@ class Reading:
     note: str = ""
     defects: tuple[Defect, ...] = ()
     section: Section | None = field(default=None, repr=False)
+    budget: Budget = field(default_factory=dict)
+    """The terms of `plus_minus` by name, the largest first."""
+    doubts: tuple[Doubt, ...] = ()
+    """Those that reach this value. With any, it does not pass."""
+    fitted: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
+    """The circles that were fitted, each as (n, 2) columns and rows."""
+    upper_bound: bool = False
+    """The relief is lost in the noise, so all that is known is that it is under value + ±."""
 
     @property
     def name(self) -> str:
         return self.mark.name
+
+    @property
+    def lower_bound(self) -> bool:
+        """Whether the true value may be any amount higher, for a place that was not seen."""
+        return is_lower_bound(self.mark, self.doubts)
 
 
 @dataclass(frozen=True)
@@ -69,8 +102,8 @@ class Inspection:
 
     @property
     def verdict(self) -> Verdict:
-        """The worst of the readings'. Empty if none has limits and all were taken."""
-        verdicts = {reading.verdict for reading in self.readings}
+        """The worst of the marks that have limits. Empty if there are none."""
+        verdicts = {one.verdict for one in self.readings if one.mark.limits or self.refusal}
         worst_first: tuple[Verdict, ...] = ("fail", "unsure", "pass")
         return next((verdict for verdict in worst_first if verdict in verdicts), "")
 
@@ -85,10 +118,25 @@ class Inspection:
         return {reading.name: reading for reading in self.readings}
 
 
-def judge(low: float, high: float, limits: tuple[float, float] | None) -> Verdict:
-    """Of a value that lies between `low` and `high`: guarded acceptance, as in ISO 14253-1."""
-    if limits is None:
+def judge(found: Estimate, mark: AnyMark) -> Verdict:
+    """The one gate between a value and its verdict: guarded acceptance, as in ISO 14253-1.
+
+    Nothing passes in doubt. But a count or a flatness that is too high without the places that were
+    missed still fails.
+    """
+    if mark.limits is None:
         return ""
-    if limits[0] <= low and high <= limits[1]:
+    (least, most), plus_minus = mark.limits, combined(found.budget)
+    low = max(found.value - plus_minus, found.bounds[0])
+    high = min(found.value + plus_minus, found.bounds[1])
+    if found.doubts:
+        return "fail" if is_lower_bound(mark, found.doubts) and most < low else "unsure"
+    if least <= low and high <= most:
         return "pass"
-    return "fail" if high < limits[0] or limits[1] < low else "unsure"
+    return "fail" if high < least or most < low else "unsure"
+
+
+def is_lower_bound(mark: AnyMark, doubts: tuple[Doubt, ...]) -> bool:
+    """Whether all that is in doubt is how much more there may be."""
+    affected = {aspect for doubt in doubts for aspect in doubt.affects}
+    return mark.quantity in GROWING and affected == {"extremes"}

@@ -49,12 +49,8 @@ def reconstruct(
 
     with clock.stage("Registering"):
         intake = take_in(frames, geometry, settings, progress, first_pass)
-        frames, chain, origin, warnings = (
-            intake.frames,
-            intake.chain,
-            intake.direction_origin,
-            intake.warnings,
-        )
+        frames, chain, origin = intake.frames, intake.chain, intake.direction_origin
+        remarks, doubts = stack.warnings + intake.warnings, intake.doubts
         curves, layers = (
             focus_curves(intake),
             build_layers(intake, plain=settings.method == "paper"),
@@ -103,7 +99,8 @@ def reconstruct(
         focus_curves=_by_frame(curves, len(stack)),
         warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
         meshes=_by_frame(chain.meshes(stack.shape), len(stack)),
-        warnings=stack.warnings + warnings + scene.warnings,
+        remarks=remarks,
+        doubts=(*doubts, *scene.doubts),
         timings=clock.seconds,
     )
 

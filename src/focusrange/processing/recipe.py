@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_MARKS = 1000
 
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -24,6 +24,7 @@ Line = Annotated[tuple[Coordinate, ...], Meta(min_length=4, max_length=4)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Form = Literal["plane", "sphere", "cylinder"]
+Feature = Literal["hole", "boss"]
 AreaParameter = Literal["Sa", "Sq", "Sp", "Sv", "Sz", "Ssk", "Sku"]
 ProfileParameter = Literal["height", "length", "width", "angle", "radius", "Ra", "Rq", "Rz"]
 
@@ -111,6 +112,7 @@ class AreaMark(Mark, frozen=True, kw_only=True, tag="area"):
     box: Box
     height_mm: Coordinate | None = None
     """In its place, of all that rises above this height, or lies below a negative one."""
+    feature: Feature | None = None
 
 
 class RoughnessMark(Mark, frozen=True, kw_only=True, tag="roughness"):
@@ -139,6 +141,8 @@ class DiameterMark(Mark, frozen=True, kw_only=True, tag="diameter"):
     """Of the round hole or boss in the box, at half its height."""
 
     box: Box
+    feature: Feature | None = None
+    """By default, whichever fills the box."""
 
 
 class SpacingMark(Mark, frozen=True, kw_only=True, tag="spacing"):
@@ -224,6 +228,9 @@ class Recipe(_Table, frozen=True, kw_only=True):
     """The path of a depth map over that picture, at any size."""
     template_box: Box | None = None
     """What of the template is the part. All of it by default."""
+    pixel_size_um: Length | None = None
+    picture_size: tuple[int, int] | None = None
+    """Of the result that the marks were drawn on: its width and height. They fit no other."""
     level: Level = Level()
     measure: Annotated[tuple[AnyMark, ...], Meta(max_length=MOST_MARKS)] = ()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 import numpy as np
 
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
@@ -60,6 +61,8 @@ class Segment(msgspec.Struct, frozen=True):
     volume: float = math.nan
     """Between an object's visible surface and its support, in mm³."""
     volume_plus_minus: float = math.nan
+    in_sweep: bool = True
+    """False where part of it lies beyond the sweep. An object then has no height and no volume."""
     name: str = ""
     """An operator's."""
     hidden: bool = False
@@ -122,7 +125,9 @@ class Result:
     """float32 (frames, rows, columns): the focus measure, on a coarse grid over the picture."""
     warps: np.ndarray
     """(frames, 2, 3): each takes (column, row, 1) of the reference to the same place in a frame."""
-    warnings: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """What an operator should know, but no verdict depends on."""
+    doubts: tuple[Doubt, ...] = ()
     timings: dict[str, float] = field(default_factory=dict)
     """Seconds a stage."""
     notes: dict[str, str] = field(default_factory=dict)
@@ -157,6 +162,11 @@ class Result:
     """None unless there are corrections or strokes."""
     inspection: "Inspection | None" = None
     """What a recipe found, if one was applied."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """The remarks, and the doubts' sentences."""
+        return [*self.remarks, *(str(doubt) for doubt in self.doubts if not doubt.told)]
 
     @cached_property
     def depth(self) -> np.ndarray | None:

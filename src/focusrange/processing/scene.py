@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.processing.describing import describe_segments
+from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.imaging.grids import enlarge, enlarge_depth, interpolated, shrink
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.intake.layers import Layers
@@ -30,7 +31,7 @@ class Scene:
     segments: np.ndarray
     objects: list[Segment]
     resolution_px: float | None
-    warnings: list[str]
+    doubts: list[Doubt]
 
 
 def focus_curves(intake: Intake) -> dict[int, np.ndarray]:
@@ -84,7 +85,7 @@ def describe_scene(
         segments,
         objects,
         resolution,
-        _warnings(layers, assessment),
+        _doubts(layers, assessment),
     )
 
 
@@ -122,25 +123,17 @@ def _numbers_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
     return (np.minimum(rank, 2**16 - 1) * (area > 0)).astype(np.uint16)
 
 
-def _warnings(layers: Layers, assessment: Assessment) -> list[str]:
-    warnings, indices = [], list(layers.frame_focus)
-    for share, word, index in zip(
-        assessment.beyond[:2], ("nearer", "farther"), (indices[0], indices[-1]), strict=True
+def _doubts(layers: Layers, assessment: Assessment) -> list[Doubt]:
+    doubts, indices = [], list(layers.frame_focus)
+    kinds: tuple[Kind, Kind] = "nearer_than_sweep", "farther_than_sweep"
+    for kind, share, index in zip(
+        kinds, assessment.beyond, (indices[0], indices[-1]), strict=False
     ):
         if share > MISSED:
             end = "before its first" if index == min(indices) else "past its last"
-            warnings.append(
-                f"{share:.0%} of the picture lies {word} than the sweep reaches, and was not "
-                f"measured. Extend the sweep {end} frame."
-            )
+            doubts.append(Doubt(kind, {"share": share, "end": end}))
     if assessment.beyond[2] > 5 * MISSED:
-        warnings.append(
-            f"{assessment.beyond[2]:.0%} of the picture is a regular pattern that only seems to "
-            "come into focus, and was not measured. It lies outside the sweep: widen that."
-        )
-    if not warnings and np.mean(assessment.confidence[::3, ::3] >= MEASURED) < BLANK:
-        warnings.append(
-            "No frame is clearly sharper than the others, so no depth was measured. Check that the "
-            "focus moved and reached the subject, and that the scene has texture and light."
-        )
-    return warnings
+        doubts.append(Doubt("spurious_focus", {"share": assessment.beyond[2]}))
+    if not doubts and np.mean(assessment.confidence[::3, ::3] >= MEASURED) < BLANK:
+        doubts.append(Doubt("nothing_measured"))
+    return doubts

@@ -12,18 +12,20 @@ from typing import Any
 import cv2
 import numpy as np
 
-from focusrange.processing.geometry import Geometry
+from focusrange.processing.budget import COVERAGE, Term, combined
+from focusrange.processing.geometry import Geometry, field_terms
 from focusrange.processing.imaging.grids import nearest_inside, square
 from focusrange.processing.result import MEASURED
 
 TOP = 0.995  # the quantile of its heights that counts as an object's top
 OUTLINE_PX = 0.5  # the standard error of an outline's place, besides the resolution's share
 FEWEST_SAMPLES = 12
+SKIRT_PX = 6  # around an object, in which a low foot may have been taken for its support
 
 
 @dataclass(frozen=True)
 class Patch:
-    """Every `stride`-th pixel of a segment's box. The arrays broadcast to (rows, columns)."""
+    """Every `stride`-th pixel of a segment's box and skirt. The arrays broadcast together."""
 
     geometry: Geometry
     stride: int
@@ -33,6 +35,7 @@ class Patch:
     errors: np.ndarray
     """The standard errors of the range classes."""
     confidence: np.ndarray
+    labels: np.ndarray
     own: np.ndarray
     """Which samples are the segment's."""
 
@@ -44,6 +47,15 @@ class Patch:
         """A typical standard error, in the depth's unit."""
         classes, errors = self.classes[self.measured], self.errors[self.measured]
         return self.geometry.uncertainty(float(np.median(classes)), float(np.median(errors)))
+
+    def focal_depth(self) -> float:
+        """The depth of field there, in the depth's unit."""
+        geometry, middle = self.geometry, np.median(self.classes[self.own])
+        return geometry.focal_depth / (geometry.on_axis(middle) ** 2 if geometry.perspective else 1)
+
+    def outward(self) -> float:
+        """The mean square of its distance from the picture's centre, where a corner's is 1."""
+        return float(field_terms(self.geometry.shape, self.rows, self.columns)[2][self.own].mean())
 
 
 @dataclass(frozen=True)
@@ -79,8 +91,11 @@ class Support:
         return cls(label, centre, normal, 1.48 * float(np.median(misses)))
 
 
-def standing_on(supports: list[Support], patch: Patch, resolution_px: float) -> dict[str, Any]:
-    """The fields of a `Segment` that tell of its support, the one that it comes nearest."""
+def standing_on(
+    supports: list[Support], patch: Patch, resolution_px: float, depth_error: float
+) -> dict[str, Any]:
+    """The fields of a `Segment` that tell of its support, the one that it comes nearest.
+    `depth_error` is the standard error of the object's depth as a whole."""
     geometry = patch.geometry
     if patch.measured.sum() < FEWEST_SAMPLES:
         return {}
@@ -94,53 +109,58 @@ def standing_on(supports: list[Support], patch: Patch, resolution_px: float) -> 
     )
     heights = (points - support.point) @ support.normal
     rise = float(np.quantile(heights[seen], TOP if np.median(heights[seen]) > 0 else 1 - TOP))
-    if not _to_scale(geometry):
-        error = math.hypot(patch.depth_error(), support.error)
-        return {
-            "support": support.label,
-            "rise": rise,
-            "rise_plus_minus": 1.96 * math.sqrt(2) * error,
-        }
-
-    sight = points[seen].mean(0) if geometry.perspective else np.array([0, 0, 1.0])
-    facing = abs(sight @ support.normal) / np.linalg.norm(sight)
-    aslant, pixel = (
-        math.sqrt(max(1 - facing**2, 0)),
-        float(geometry.pixel_size(np.median(points[seen][:, 2]))),
-    )
-    along, outline = patch.depth_error(), pixel * math.hypot(OUTLINE_PX, resolution_px / 50)
-    error = math.hypot(along * facing, outline * aslant, support.error)
-    # The highest samples are high by their noise too, which doubles the variance.
-    fields = {
-        "support": support.label,
-        "rise": rise,
-        "rise_plus_minus": 1.96 * math.sqrt(2) * error,
+    allowed, along = geometry.allowances, max(patch.depth_error(), depth_error)
+    # The object and its support lie at other places in the field, and may be of other finishes.
+    height_terms: dict[Term, float] = {
+        "step": allowed.step_percent / 100 * abs(rise),
+        "field": patch.focal_depth() * allowed.field_curvature * max(patch.outward(), 0.5),
+        "finish": patch.focal_depth() * math.hypot(allowed.finish, allowed.colour / 2),
     }
-    if min(patch.own.shape) < 2:
+    facing, aslant, outline = 1.0, 0.0, 0.0
+    if _to_scale(geometry):
+        sight = points[seen].mean(0) if geometry.perspective else np.array([0, 0, 1.0])
+        facing = abs(sight @ support.normal) / np.linalg.norm(sight)
+        aslant = math.sqrt(max(1 - facing**2, 0))
+        pixel = float(geometry.pixel_size(np.median(points[seen][:, 2])))
+        outline = pixel * math.hypot(OUTLINE_PX, resolution_px / 50)
+    noise = COVERAGE * math.hypot(along * facing, outline * aslant, support.error)
+    # The highest samples are high by their noise too, which doubles the variance.
+    rise_plus_minus = combined(height_terms | {"noise": math.sqrt(2) * noise})
+    fields = {"support": support.label, "rise": rise, "rise_plus_minus": rise_plus_minus}
+    if not _to_scale(geometry) or min(patch.own.shape) < 2:
         return fields
-    areas = (np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)) @ support.normal)[
-        patch.own
-    ]
-    areas *= np.sign(areas.sum())
+
+    areas = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)) @ support.normal
+    areas = areas[patch.own] * np.sign(areas[patch.own].sum())
     footprint, volume = float(areas.sum()), float(areas @ heights[patch.own])
-    rim = (
-        patch.own
-        & ~cv2.erode(
-            patch.own.view(np.uint8),
-            np.eye(3, dtype=np.uint8)[1] | np.eye(3, dtype=np.uint8)[1][:, None],
-            borderValue=0,
-        ).view(bool)
-    ).sum()
-    spread = rim * patch.stride * pixel * math.hypot(outline, along * aslant)
-    # As much may lie hidden behind an object as its height throws into shadow.
-    hidden = min(abs(rise) * aslant / max(facing, 0.1) * math.sqrt(footprint), footprint) / 1.96
-    share = math.hypot(spread, hidden) / max(footprint, 1e-30)
+    cross, cell = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), patch.stride * pixel
+    rim = (patch.own & ~cv2.erode(patch.own.view(np.uint8), cross, borderValue=0).view(bool)).sum()
+    skirt = _skirt(patch, support, math.copysign(min(noise, abs(rise) / 2), rise)) * cell**2
+    area_terms: dict[Term, float] = {
+        "edges": COVERAGE * rim * cell * math.hypot(outline, along * aslant) + skirt,
+        # As much may lie hidden behind an object as its height throws into shadow.
+        "gaps": min(abs(rise) * aslant / max(facing, 0.1) * math.sqrt(footprint), footprint),
+        "pixel size": 2 * allowed.pixel_size_percent / 100 * footprint,
+        "distortion": 4 * allowed.distortion_percent / 100 * patch.outward() * footprint,
+    }
+    share = combined(area_terms) / max(footprint, 1e-30)
+    unseen = rise * footprint * np.mean(~patch.measured[inner]) / 2
+    lift = combined(height_terms | {"noise": noise})
     return fields | {
         "footprint": footprint,
-        "footprint_plus_minus": 1.96 * share * footprint,
+        "footprint_plus_minus": share * footprint,
         "volume": volume,
-        "volume_plus_minus": 1.96 * math.hypot(share * volume, error * footprint),
+        "volume_plus_minus": math.hypot(share * volume, lift * footprint, unseen),
     }
+
+
+def _skirt(patch: Patch, support: Support, least: float) -> int:
+    """The samples around an object that the support has, though they stand off it by `least`."""
+    points = patch.geometry.xyz(patch.classes, patch.rows, patch.columns)
+    off = (points - support.point) @ support.normal * math.copysign(1, least) > abs(least)
+    around = cv2.dilate(patch.own.view(np.uint8), square(-(-SKIRT_PX // patch.stride))).view(bool)
+    unseen = patch.confidence < MEASURED
+    return int(np.count_nonzero(around & (patch.labels == support.label) & (off | unseen)))
 
 
 def _to_scale(geometry: Geometry) -> bool:

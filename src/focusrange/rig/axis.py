@@ -1,7 +1,7 @@
 """One motor, with the rules that hold whatever its kind."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
 
@@ -60,6 +60,8 @@ class Axis:
             DEFAULT_BACKLASH * (high - low) if rules.backlash is None else rules.backlash
         )
         self._name, self._settle_s = name, rules.settle_ms / 1000
+        self.on_arrival: Callable[[float], object] = lambda position: None
+        """Told of the position that each move reads back."""
         self._risen_to: float | None = None
         """Where the drive rests with its slack taken up, if it does."""
 
@@ -140,7 +142,8 @@ class Axis:
             self.drive.move_to(target, cancel)
         if not cancel.wait(self._settle_s):
             self._risen_to = target
-        return self.drive.position()
+        self.on_arrival(reached := self.drive.position())
+        return reached
 
     def return_to(self, origin: float, cancel: Event | None = None) -> None:
         """Go back to where the drive was found, if it may move."""

@@ -19,6 +19,7 @@ import tifffile
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.safe_writing import locked, move, replacing
 from focusrange.io.versioned import json_bytes, read_versioned
+from focusrange.processing.allowances import Allowances
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.rig.drives import manual
@@ -102,6 +103,10 @@ class Scan:
     def lens(self) -> Lens:
         known = self.manifest.rig.get("lens", {})
         return msgspec.convert({name: known.get(name) for name in Lens.__struct_fields__}, Lens)
+
+    @property
+    def allowances(self) -> Allowances:
+        return msgspec.convert(self.manifest.rig.get("allowances") or {}, Allowances)
 
     @property
     def notes(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from focusrange.errors import InputError
+from focusrange.processing.allowances import ORDINARY, Allowances
 from focusrange.rig import plan
 from focusrange.rig.axis import require_within
 from focusrange.rig.cameras.settings import CameraSettings
@@ -80,6 +81,7 @@ class RigSettings(_Table, frozen=True, kw_only=True):
     stage: StageSettings | None = None
     sweep: SweepSettings = SweepSettings()
     lens: Lens = Lens()
+    allowances: Allowances | None = None
     objectives: tuple[Objective, ...] = ()
     presets: tuple[Preset, ...] = ()
     simulator: SimulatorSettings = SimulatorSettings()
@@ -169,6 +171,12 @@ class RigSettings(_Table, frozen=True, kw_only=True):
             f_number=view.f_number or lens.f_number,
             focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
         )
+
+    @property
+    def known_allowances(self) -> Allowances:
+        """Those of [allowances]. Without that table, a simulated camera knows its own."""
+        simulated = self.camera.kind == "simulator"
+        return self.allowances or (self.simulated_optics.allowances if simulated else ORDINARY)
 
     @property
     def simulated_optics(self) -> Optics:

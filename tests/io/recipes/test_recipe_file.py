@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from focusrange import InputError
+from focusrange import InputError, save_result
 from focusrange.api.measure import check_recipe, load_marks, load_recipe, save_marks, save_recipe
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.recipe import Recipe
-from tests.processing.measuring.surfaces import RECIPE, result_of
+from tests.processing.measuring.surfaces import RECIPE, mark, result_of
 
 SAMPLE = Path(__file__).with_name("format_1.toml")
 GEOMETRY = result_of(np.zeros((240, 240))).geometry
@@ -28,7 +28,61 @@ def test_format_1_opens_whole_and_is_written_back_the_same(tmp_path):
     assert (pad.top, pad.limits, bore.box[4]) == ((48, 48, 34, 24), (0.0118, 0.0122), 10.5)
     assert (bore.limits[1], pores.height_mm, section.cursors) == (math.inf, 0.003, (0.1, 0.5))
     save_recipe(recipe, tmp_path / "again.toml")
-    assert (tmp_path / "again.toml").read_text() == SAMPLE.read_text()
+    assert (tmp_path / "again.toml").read_text() == SAMPLE.read_text().replace("= 1\n", "= 2\n", 1)
+
+
+def test_format_2_opens_whole():
+    recipe = load_recipe(SAMPLE.with_name("format_2.toml"))
+    hub, pores = recipe.measure
+    assert (recipe.pixel_size_um, recipe.picture_size) == (1, (240, 240))
+    assert (hub.feature, hub.limits, pores.height_mm) == ("hole", (0.035, 0.045), 0.003)
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "meant"),
+    [
+        ("flatness", [0, "25 µm"], (0, 0.025)),
+        ("flatness", ["-inf mm", "25μm"], (-math.inf, 0.025)),
+        ("height", ["-1.5e3 NM", " 0.001 in "], (-0.0015, 0.0254)),
+        ("area", ["400 um2", "0.5 mm²"], (0.0004, 0.5)),
+        ("volume", [-math.inf, "2e6 µm^3"], (-math.inf, 0.002)),
+    ],
+)
+def test_limits_may_name_their_unit(kind, typed, meant):
+    recipe = load_recipe({"measure": [mark("it", kind, box=[0, 0, 9, 9], limits=typed)]})
+    assert recipe.measure[0].limits == meant
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        ("flatness", {"limits": [5, "25 µm"]}),
+        ("flatness", {"limits": [0, "25"]}),
+        ("flatness", {"limits": [0, "1,200 µm"]}),
+        ("volume", {"limits": [0, "25 µm"]}),
+        ("flatness", {"s_filter_mm": "25 µm²"}),
+        ("defects", {"height_mm": 0.01, "limits": [0, "2 mm"]}),
+    ],
+)
+def test_a_unit_that_does_not_fit_is_refused(kind, keys):
+    with pytest.raises(InputError, match="of 'it'"):
+        load_recipe({"measure": [mark("it", kind, box=[0, 0, 9, 9], **keys)]})
+
+
+@pytest.mark.parametrize("where", ["in its result", "copied", "as format 1"])
+def test_a_results_marks_fit_no_other_magnification_or_region(tmp_path, where):
+    result, file = result_of(np.zeros((240, 240))), tmp_path / "result/marks.toml"
+    save_result(result, file.parent)
+    save_marks(file.parent, load_recipe(SAMPLE))
+    if where == "copied":
+        file = shutil.copy(file, tmp_path / "recipe.toml")
+    if where == "as format 1":
+        shutil.copy(SAMPLE, file)
+    check_recipe(load_recipe(file), GEOMETRY)
+    with pytest.raises(InputError, match="pixels of 1 µm, and these are 2 µm"):
+        check_recipe(load_recipe(file), replace(GEOMETRY, pixel_size_um=2.0))
+    with pytest.raises(InputError, match="240 × 240 pixels, and this one has 300 × 240"):
+        check_recipe(load_recipe(file), replace(GEOMETRY, shape=(240, 300)))
 
 
 def test_every_kind_and_any_name_survive_saving(tmp_path):
@@ -60,7 +114,7 @@ def test_case_and_a_windows_encoding_change_nothing(tmp_path):
         ("[0.0118, 0.0122]", "[0,0118, 0,0122]", "decimals with a point"),
         ('"Bore"', '"Pad"', "Two measurements are named 'Pad'"),
         ("height_mm = 0.003", "height_mm = -1", "'Pores'.height_mm"),
-        ("format_version = 1", "format_version = 2", "Upgrade"),
+        ("format_version = 1", "format_version = 3", "Upgrade"),
         ("format_version = 1", 'template = "gone.png"', "gone.png is missing"),
         ("[48, 48, 34, 24]", "[220, 48, 34, 24]", "'Pad': top [220, 48, 34, 24] reaches outside"),
         ("[35, 25, 170, 10]", "[-5, 25, 170, 10]", "[level]: the box [-5, 25, 170, 10] reaches"),

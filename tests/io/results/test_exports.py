@@ -29,6 +29,7 @@ from focusrange import (
 )
 from focusrange.io.results import cloud, store
 from focusrange.io.results.objects import write as write_objects
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from tests.io.samples import BLANK, BOX, SHAPE, STAGE, box_result
 
@@ -59,14 +60,17 @@ def assert_same(found, expected):
 )
 def test_a_saved_result_loads_whole(tmp_path, channels, dtype):
     picture = np.random.default_rng(0).integers(0, 100, (*SHAPE, *channels)).astype(dtype)
-    result = box_result(LENS, all_in_focus=picture, warnings=["ü\u2028"], notes={"sample": "試料"})
+    result = box_result(LENS, all_in_focus=picture, remarks=["ü\u2028"], notes={"sample": "試料"})
     save_result(result, tmp_path)
     assert_same(load_result(tmp_path), result)
     assert load_result(tmp_path).all_in_focus.dtype == picture.dtype
 
 
 def test_the_stored_sample_of_format_1_opens():
-    assert_same(load_result(Path(__file__).parents[1] / "result_format_1"), box_result())
+    doubts = (Doubt("holes_filled", told=True),)
+    assert_same(
+        load_result(Path(__file__).parents[1] / "result_format_1"), box_result(doubts=doubts)
+    )
 
 
 def test_a_newer_or_damaged_result_is_refused(tmp_path):
@@ -74,8 +78,8 @@ def test_a_newer_or_damaged_result_is_refused(tmp_path):
     (tmp_path / "segments.tif").write_bytes(b"II*\0")
     with pytest.raises(InputError, match=r"segments\.tif"):
         load_result(tmp_path)
-    (tmp_path / "result.json").write_text(json.dumps({"format_version": 3, "other": "layout"}))
-    with pytest.raises(InputError, match=r"newer result format 3.*Upgrade"):
+    (tmp_path / "result.json").write_text(json.dumps({"format_version": 4, "other": "layout"}))
+    with pytest.raises(InputError, match=r"newer result format 4.*Upgrade"):
         load_result(tmp_path)
 
 
@@ -162,7 +166,7 @@ def test_x3p_takes_the_perspective_out(tmp_path):
 
 def test_names_and_notes_stay_text(tmp_path):
     words = '=HYPERLINK("x"), <script>alert(1)</script> é'
-    result = box_result(source=words, notes={"sample": words}, warnings=[words])
+    result = box_result(source=words, notes={"sample": words}, remarks=[words])
     result.frame_names[2] = words
     save_result(result, tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")

@@ -124,7 +124,7 @@ def test_a_slope_is_no_floor_and_a_spacing_has_no_sign(up):
     planes = strips(np.linspace(8, 1, 15), ROWS)
     taken = intake(exposed([render(planes, k)[::up] for k in range(FRAMES)]), SPACING)
     assert (taken.geometry.runs_near_to_far, taken.direction_origin) == (True, "assumed")
-    assert "which way the focus moved" in taken.warnings[0]
+    assert [doubt.kind for doubt in taken.doubts] == ["direction_assumed"]
 
 
 def test_a_spacing_is_turned_to_the_direction_that_was_found():
@@ -136,7 +136,7 @@ def test_a_given_direction_holds_but_is_doubted():
     assert not intake(exposed(sweep()), STEPS).warnings
     taken = intake(exposed(sweep()[::-1]), STEPS)
     assert (taken.geometry.runs_near_to_far, taken.direction_origin) == (True, "given")
-    assert "show a sweep from far to near" in taken.warnings[0]
+    assert "show a sweep from far to near" in str(taken.doubts[0])
 
 
 def test_most_frames_are_never_left_out():

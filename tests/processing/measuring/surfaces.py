@@ -1,9 +1,10 @@
-"""Results built from known surfaces, under a stage with 1 µm pixels and steps of 2.5 µm."""
+"""Results built from known surfaces. The stage is faultless: pixels of 1 µm, steps of 2.5 µm."""
 
 import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from focusrange.processing.allowances import NONE
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
@@ -23,7 +24,9 @@ def result_of(height_um, noise_um=0.0, seed=0, window=RESOLUTION_PX, picture=Non
     shape = height_um.shape
     if noise_um:
         height_um = height_um + noise_um * noise(shape, window, np.random.default_rng(seed))
-    stage = replace(Geometry.from_step(shape, FRAMES, STEP_UM * UM), pixel_size_um=1.0)
+    stage = replace(
+        Geometry.from_step(shape, FRAMES, STEP_UM * UM), pixel_size_um=1.0, allowances=NONE
+    )
     plain = {
         "range_class": (FRAMES / 2 - height_um / STEP_UM).astype("f4"),
         "confidence": np.ones(shape, "f4"),
@@ -40,7 +43,7 @@ def result_of(height_um, noise_um=0.0, seed=0, window=RESOLUTION_PX, picture=Non
         "direction_origin": "given",
         "stages": [],
         "focus_curves": np.zeros((FRAMES, 1, 1), "f4"),
-        "warps": np.zeros((FRAMES, 2, 3)),
+        "warps": np.tile(np.eye(2, 3), (FRAMES, 1, 1)),
     }
     return Result(**plain | fields)
 

@@ -9,9 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from focusrange.api.measure import inspect, load_recipe
+from focusrange.processing.allowances import NONE
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection import judge
-from focusrange.processing.recipe import KINDS
+from focusrange.processing.inspection import Estimate, judge
+from focusrange.processing.recipe import KINDS, HeightMark
 from tests.processing.measuring.surfaces import (
     DOME,
     FLAT,
@@ -82,7 +83,9 @@ def test_a_tilted_part_reads_square_to_its_base():
 
 
 def test_under_a_lens_a_disc_has_its_size_at_its_own_depth():
-    lens = replace(Geometry.from_distances(X.shape, [400, 2000]), image_distance_px=500.0)
+    lens = replace(
+        Geometry.from_distances(X.shape, [400, 2000]), image_distance_px=500.0, allowances=NONE
+    )
     depth = np.where(np.hypot(X - 120, Y - 120) < 40, 600, 800)
     classes = ((1 / 400 - 1 / depth) / (1 / 400 - 1 / 2000)).astype("f4")
     result, box = result_of(0 * X, range_class=classes, geometry=lens), [70, 70, 100, 100]
@@ -176,7 +179,9 @@ def test_what_cannot_be_known_is_refused(kind, keys, cause):
     ],
 )
 def test_the_verdict_is_unsure_where_the_interval_straddles_a_limit(low, high, verdict):
-    assert judge(low, high, (1, 2)) == verdict and judge(low, high, None) == ""
+    found = Estimate((low + high) / 2, {"noise": (high - low) / 2})
+    free = HeightMark(name="it", box=(0, 0, 9, 9))
+    assert judge(found, replace(free, limits=(1, 2))) == verdict and judge(found, free) == ""
 
 
 def test_the_worst_reading_is_the_parts_verdict():
@@ -193,7 +198,7 @@ def test_an_older_result_has_values_but_no_plus_minus_and_says_to_reprocess():
     inspection = inspect(old, RECIPE | {"measure": [*RECIPE["measure"], pad]})
     assert all(math.isnan(one.plus_minus) for one in inspection.readings)
     assert inspection["hole"].value == pytest.approx(TRUTH["hole"], rel=0.02)
-    assert inspection.verdict == "unsure" and "Reprocess" in inspection.notes[0]
+    assert inspection.verdict == "unsure" and "Reprocess" in inspection["limited"].note
 
 
 def test_a_value_without_a_scale_or_beyond_the_calibration_is_never_judged():

@@ -147,10 +147,10 @@ def test_a_tile_that_had_to_assume_its_direction_follows_the_others():
 
 def test_tiles_that_share_a_warning_give_it_once():
     results = [
-        Sample(grain(SIZE)).result(corner, warnings=["Dim.", *[f"{n}% is clipped."] * (n > 6)])
+        Sample(grain(SIZE)).result(corner, remarks=["Dim.", *[f"{n}% is clipped."] * (n > 6)])
         for n, corner in enumerate(CORNERS)
     ]
-    expected = ["Dim.", "Tile t7 (and so for 1 more): 7% is clipped."]
+    expected = ["Dim.", "Tile t7: 7% is clipped.", "Tile t8: 8% is clipped."]
     assert stitch_tiles(tiles_of(results)).warnings == expected
 
 

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from focusrange.processing.budget import COVERAGE
 from focusrange.processing.geometry import FARTHEST_MM
 
 Column = Annotated[tuple[float, ...], msgspec.Meta(min_length=2)]
@@ -73,7 +74,7 @@ class Curve(msgspec.Struct, frozen=True):
 
     def plus_minus_mm(self, position: ArrayLike) -> np.ndarray:
         """Half the width of the table's 95% interval."""
-        return 1.96 * self.error_at(position) * self.mm_per_axis(position)
+        return COVERAGE * self.error_at(position) * self.mm_per_axis(position)
 
     def position_at(self, distance_mm: float) -> float:
         """NaN where the optics cannot focus."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from focusrange.calibration.model import Calibration
 from focusrange.io.reports.numbers import rounded
+from focusrange.processing.budget import COVERAGE
 
 
 def describe_point(calibration: Calibration, index: int) -> str:
@@ -11,7 +12,8 @@ def describe_point(calibration: Calibration, index: int) -> str:
     position = rounded(point.position + calibration.zero_at().shift, point.error)
     seen = (
         f"Point {index + 1}: {point.distance_mm:g} mm is sharp at {position} ± "
-        f"{rounded(1.96 * point.error, point.error)} and covers {point.coverage:.0%} of the picture"
+        f"{rounded(COVERAGE * point.error, point.error)} "
+        f"and covers {point.coverage:.0%} of the picture"
     )
     if calibration.fit is None:
         return f"{seen}."

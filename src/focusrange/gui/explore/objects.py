@@ -35,7 +35,7 @@ class Listing:
         """In the report's words. Objects come first, and what is hidden last."""
         segments = [*result.shown, *(one for one in result.objects if one.hidden)]
         columns = {"Object": [f"{one.label}  {one.name}".strip() for one in segments]}
-        columns |= object_columns(segments, result.geometry)
+        columns |= object_columns(segments, result)
         columns.pop("Name", None)
         if plane:
             heights = object_heights(result, plane)
@@ -95,7 +95,9 @@ class _Objects(QAbstractTableModel):
         (segment, cells), column = self.rows[index.row()], index.column()
         if role == Qt.DisplayRole:
             return cells[column]
-        if role == Qt.ForegroundRole and (segment.hidden or not segment.in_range):
+        if role == Qt.ForegroundRole and (
+            segment.hidden or not (segment.in_range and segment.in_sweep)
+        ):
             return QColor(theme.DISABLED if segment.hidden else theme.WARNING)
         if role == Qt.TextAlignmentRole and self.headings[column] not in WORDS:
             return RIGHT

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from focusrange.errors import InputError
@@ -12,6 +13,7 @@ from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import ask_to_open
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import Section, button
+from focusrange.processing.settings import Direction
 
 METHODS = {"Default": "default", "The paper's": "paper"}
 FOCUS_MEASURES = {"Grey-level gradient": "ssag", "Sobel gradient": "tenengrad"}
@@ -55,6 +57,7 @@ class OptionsPanel(Section):
         self.reprocess = button("Reprocess", "With these settings (Ctrl+R)", reprocess)
 
         self._frame_shown = frame_shown
+        self._allowances: dict[str, float] | None = None
         self.exclude = QLineEdit(placeholderText="None", toolTip="Frames from 0, such as 3, 7-9")
         self.leave_out = button("This", "Add the frame that the Frames view shows", self._leave_out)
         self.channel = Choice("The channel to measure. The others are fused by its depth")
@@ -68,7 +71,7 @@ class OptionsPanel(Section):
         self._lines = {
             self.add("File", self.file): ("calibration", "distances"),
             self.add("Step", self.step): ("step_mm",),
-            self.add("Direction", self.direction): (None,),
+            self.add("Direction", self.direction): (None, "step_mm"),
         }
         for key, box in self.sizes.items():
             scales = (None, "step_mm") if key == "pixel_size_um" else ()
@@ -98,7 +101,16 @@ class OptionsPanel(Section):
         self.file.show_path(document.scale_file())
         for key, box in (self.sizes | {"step_mm": self.step}).items():
             box.set_value(float(given[key]) if key in given else None)
+        stated = "allowances" in given
+        self._allowances = (
+            msgspec.to_builtins(document.result.geometry.allowances) if stated else None
+        )
         self._show_what_applies()
+
+    def state_direction(self, direction: Direction) -> None:
+        self.direction.choose(direction)
+        if step := self.step.value:
+            self.step.set_value(abs(step) if direction == "near-to-far" else -abs(step))
 
     def options(self) -> dict[str, Any]:
         """Only those that apply count."""
@@ -106,6 +118,7 @@ class OptionsPanel(Section):
         options = {"method": self.method.currentData(), "align": self.align.isChecked()}
         options["reference"] = None if reference is None else int(reference)
         options |= {"exclude": self._excluded(), "channel": self.channel.currentData()}
+        options |= {"allowances": self._allowances}
         for name in ("focus_measure", "solver", "direction"):
             if (choice := getattr(self, name)).isVisibleTo(self.body):
                 options[name] = choice.currentData()

@@ -54,8 +54,7 @@ class PointPanel(Section):
         notation = whole.to_suit(0, fine)
         self.depth.setText(notation.with_unit(notation.number(point.depth)))
         if point.measured and point.in_range and result.uncertainty is not None:
-            error = geometry.uncertainty(point.range_class, float(result.uncertainty[pixel]))
-            depth = point.depth, 1.96 * error
+            depth = point.depth, point.plus_minus
             self.depth.setText(whole.with_unit(whole.to_suit(*depth).interval(*depth)))
         self.place.setText(f"{x}, {y} {geometry.lateral_unit}")
         self.height_above.setText("Not levelled")
@@ -67,6 +66,8 @@ class PointPanel(Section):
             self._say("Outside the calibrated range", "warning")
         elif not point.measured:
             self._say("Filled in from its surroundings", "warning")
+        elif point.doubts:
+            self._say(point.doubts[0].name.capitalize(), "warning")
         else:
             self._say(f"Object {point.segment}, confidence {point.confidence:.2f}", "muted")
 

@@ -114,7 +114,14 @@ class ResultPage(QWidget):
         )
         self.point, self.options = PointPanel(), OptionsPanel(self.reprocess, self._frame_shown)
         self._notices, self.warnings = Section("Warnings"), label(role="warning", wrap=True)
+        self.upright = button("It is right", "Bosses stand up, and holes go down", self._confirm)
+        self.flip = button("Flip it", "Process it again, the other way round", self._flip)
+        self._question = QWidget()
+        self._question.setLayout(
+            row(label("Is the relief the right way up?", wrap=True), self.upright, self.flip)
+        )
         self._notices.add_whole(self.warnings)
+        self._notices.add_whole(self._question)
         self.report = button("Open report", "In the browser", filing.open_report)
         self.export = button("Export…", "Save a copy (Ctrl+E)", self.ask_to_export, "primary")
         sections = self.marks, self._notices, self.point, self.options
@@ -178,11 +185,25 @@ class ResultPage(QWidget):
         if self.document.stack is None and not self.document.source.exists():
             notices.append(f"The frames are no longer at {self.document.source}.")
         self.warnings.setText("\n\n".join(filter(None, notices)))
-        self._notices.setVisible(bool(self.warnings.text()))
+        # A list of distances or a calibration fixes the direction, and must itself be corrected.
+        in_doubt = any("sign" in doubt.affects for doubt in result.doubts)
+        asks = in_doubt and not {"distances", "calibration"} & {*result.options}
+        self._question.setVisible(asks)
+        self._notices.setVisible(asks or bool(self.warnings.text()))
+
+    def _confirm(self) -> None:
+        self.options.state_direction(self.bench.result.direction)
+        self.reprocess()
+
+    def _flip(self) -> None:
+        near_first = self.bench.result.direction == "near-to-far"
+        self.options.state_direction("far-to-near" if near_first else "near-to-far")
+        self.reprocess()
 
     def _refresh(self) -> None:
         has_frames = bool(self.document and self.document.stack)
-        self.options.reprocess.setEnabled(has_frames and not self._worker.tasks)
+        for action in (self.options.reprocess, self.upright, self.flip):
+            action.setEnabled(has_frames and not self._worker.tasks)
 
 
 def _splitter(name: str, way: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:

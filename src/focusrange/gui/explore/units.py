@@ -43,4 +43,5 @@ class Units:
             unit=unit,
             value=factor * reading.value,
             plus_minus=factor * reading.plus_minus,
+            budget={term: factor * size for term, size in reading.budget.items()},
         )

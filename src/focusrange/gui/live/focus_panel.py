@@ -64,7 +64,7 @@ class FocusPanel(Section):
         """A new target replaces one that has not been reached."""
         if self._move:
             self._move.cancel.set()
-        self._show_position(position)
+        self.show_position(position)
         self._move = self._station.run(
             "Moving", lambda rig, task: rig.move_to(position, task.cancel)
         )
@@ -104,7 +104,7 @@ class FocusPanel(Section):
         self.position.step = 10 ** math.floor(math.log10((high - low) / 100))
         self.step.set_value(self.position.step)
 
-    def _show_position(self, position: float) -> None:
+    def show_position(self, position: float) -> None:
         self.position.show_value(position)
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
@@ -128,7 +128,7 @@ class FocusPanel(Section):
             self.step.configure((readings.resolution, high - low), readings.unit, None)
             if (self.step.value or 0) < readings.resolution:
                 self.step.show_value(readings.resolution)
-            self._show_position(readings.position)
+            self.show_position(readings.position)
 
 
 class SharpnessPanel(Section):

@@ -62,7 +62,7 @@ class LivePage(QWidget):
         if axis and not self.stage.isEnabled():
             self.stage.axes[axis - 1].show_value(position)
         elif not axis and not self.focus.position.isEnabled():
-            self.focus._show_position(position)
+            self.focus.show_position(position)
 
     def _show_building(self, pictures: tuple[Picture | None, Picture | None]) -> None:
         for view, picture in zip((self.depth, self.fusion), pictures, strict=True):

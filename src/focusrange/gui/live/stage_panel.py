@@ -3,10 +3,12 @@
 import math
 from functools import partial
 
+import msgspec
 import numpy as np
 from PyQt5.QtWidgets import QCheckBox
 
 from focusrange.api.area import tile_grid
+from focusrange.gui.live.readings import position_unit
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import keep, kept
 from focusrange.gui.widgets.number import Number
@@ -138,6 +140,7 @@ class AreaPanel(Section):
         self.wanted.setChecked(False)
         if stage:
             values = kept(self._station.key("area")) or [None] * 4
+            unit = position_unit(msgspec.to_builtins(stage))
             for index, (field, value) in enumerate(zip(self.corners, values, strict=True)):
-                field.configure(stage.y_limits if index % 2 else stage.x_limits, "", 4)
+                field.configure(stage.y_limits if index % 2 else stage.x_limits, unit, 4)
                 field.set_value(value)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,7 +16,6 @@ from focusrange.gui.live.preview import Preview, Previewer
 from focusrange.gui.live.readings import Readings
 from focusrange.gui.widgets.memory import keep, kept, recall, remember
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.rig.axis import Axis
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 from focusrange.rig.settings import RigSettings
@@ -186,24 +184,14 @@ class Station(QObject):
                 self._restore_camera(self._rig)
                 stage = self._rig.stage
                 for index, axis in enumerate([self._rig, *((stage.x, stage.y) if stage else ())]):
-                    self._follow(index, axis)
+                    # A task has the devices to itself, so the readouts learn only what it reads.
+                    axis.on_arrival = partial(self.worker.post, self.arrived.emit, index)
             value = work(self._rig, task)
             self._take_readings(self._rig)
         except DeviceError:
             self._close_rig()
             raise
         return value
-
-    def _follow(self, index: int, axis: Axis) -> None:
-        """A task has the devices to itself, so the readouts learn only what its moves read back."""
-        move_to = axis.move_to
-
-        def move_and_tell(position: float, cancel: Event | None = None) -> float:
-            reached = move_to(position, cancel)
-            self.worker.post(self.arrived.emit, index, reached)
-            return reached
-
-        axis.move_to = move_and_tell  # type: ignore[method-assign]
 
     def _restore_camera(self, rig: Rig) -> None:
         for control in ("exposure_ms", "gain_db"):

@@ -1,6 +1,9 @@
 """A recipe on one result: checked against it, moved onto the part, and measured."""
 
+import math
 from pathlib import Path
+
+import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.io.recipes.recipe_file import MARKS, load_marks
@@ -9,6 +12,8 @@ from focusrange.processing.inspection import Inspection
 from focusrange.processing.recipe import Recipe
 from focusrange.processing.result import Result
 
+SAME_VIEW = 0.03
+
 
 def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
     """Raise InputError for a mark outside the picture, or one that lacks its scale."""
@@ -16,6 +21,7 @@ def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
     from focusrange.processing.measuring.patch import box_inside, outside, place_text, points_inside
     from focusrange.processing.measuring.readings import lacking_scale
 
+    _require_same_view(recipe, geometry)
     shape = read_template(recipe, geometry).shape if recipe.template else geometry.shape
     boxes = [("[level]: the box", box) for box in recipe.level.boxes]
     boxes += [("template_box", recipe.template_box)] if recipe.template_box else []
@@ -35,12 +41,29 @@ def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
             raise InputError(f"{where} Give left, top, width and height, in pixels.")
 
 
+def _require_same_view(recipe: Recipe, geometry: Geometry) -> None:
+    """Marks are in pixels, so under another objective or binning they lie elsewhere on the part."""
+    drawn, now = recipe.pixel_size_um, geometry.pixel_size_um
+    if drawn and now and not math.isclose(drawn, now, rel_tol=SAME_VIEW):
+        raise InputError(
+            f"The marks were drawn on pixels of {drawn:g} µm, and these are {now:g} µm. "
+            "Use the same objective and binning, or draw the marks anew."
+        )
+    size, (rows, columns) = recipe.picture_size, geometry.shape
+    if size and not recipe.template and not np.allclose(size, (columns, rows), SAME_VIEW, 0):
+        raise InputError(
+            f"The marks were drawn on a picture of {size[0]} × {size[1]} pixels, and this one has "
+            f"{columns} × {rows}. Name their result as the recipe, and they will follow the part."
+        )
+
+
 def apply_recipe(result: Result, recipe: Recipe, sample: str = "") -> Inspection:
     """Another part than the template's gives an inspection with a refusal and no values."""
     from focusrange.io.recipes.templates import read_template
     from focusrange.processing.measuring.locating import Appearance, locate
     from focusrange.processing.measuring.readings import not_taken, take_readings
 
+    _require_same_view(recipe, result.geometry)
     sample = sample or sample_name(result.notes, Path(result.source))
     if recipe.template:
         template = read_template(recipe, result.geometry)

@@ -12,9 +12,11 @@ from msgspec.structs import replace
 
 from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap, claimed, free_name
+from focusrange.io.recipes.units import in_mm
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.io.toml_tables import convert_tables, toml_tables
+from focusrange.processing.geometry import Geometry
 from focusrange.processing.recipe import FORMAT_VERSION, Recipe
 
 MARKS = "marks.toml"
@@ -38,11 +40,14 @@ def load_recipe(source: RecipeSource) -> Recipe:
         name, recipe = "The recipe", _converted(_as_tables(source), "The recipe", Path())
     elif Path(source).is_dir():
         name, marks = str(source), load_marks(source)
-        recipe = _with_template_files(replace(marks, template="."), name, Path(source))
+        marks = replace(_of_its_result(marks, Path(source)), template=".", picture_size=None)
+        recipe = _with_template_files(marks, name, Path(source))
     else:
         name, shipped = str(source), SHIPPED / f"{Path(source).name}.toml"
         is_shipped = name == shipped.stem and shipped.is_file() and not Path(source).exists()
         recipe = _read(shipped if is_shipped else Path(source))
+        if Path(source).name == MARKS:
+            recipe = _of_its_result(recipe, Path(source).parent)
     if not recipe.measure:
         raise InputError(f"{name} holds no measurement. Add a [[measure]] table, or draw a mark.")
     return recipe
@@ -66,7 +71,8 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
 def load_marks(folder: str | os.PathLike[str]) -> Recipe:
     """The marks that are stored with a result. An empty recipe if there are none."""
     await_swap(Path(folder))
-    return _read(Path(folder, MARKS)) if Path(folder, MARKS).is_file() else Recipe()
+    marks = _read(Path(folder, MARKS)) if Path(folder, MARKS).is_file() else Recipe()
+    return replace(marks, pixel_size_um=None, picture_size=None)  # they fit their own result
 
 
 def save_marks(
@@ -93,7 +99,7 @@ def save_marks(
                 "Open them again, or save these in another folder."
             )
         if marks.measure or marks.level.boxes:
-            write_recipe(marks, path)
+            write_recipe(_of_its_result(marks, folder), path)
         else:
             path.unlink(missing_ok=True)
 
@@ -118,6 +124,24 @@ def place_for_earlier_marks(folder: Path, marks: Recipe) -> Path | None:
     return free_name(folder / MARKS, "earlier")
 
 
+def drawn_on(marks: Recipe, geometry: Geometry) -> Recipe:
+    """With what tells the pictures that they fit."""
+    rows, columns = geometry.shape
+    return replace(marks, pixel_size_um=geometry.pixel_size_um, picture_size=(columns, rows))
+
+
+class _Record(msgspec.Struct):
+    geometry: Geometry
+
+
+def _of_its_result(marks: Recipe, folder: Path) -> Recipe:
+    try:
+        record = msgspec.json.decode((folder / "result.json").read_bytes(), type=_Record)
+    except (OSError, msgspec.DecodeError):  # marks may be copied out of their folder
+        return marks
+    return drawn_on(marks, record.geometry)
+
+
 def _read(path: Path) -> Recipe:
     return _converted(toml_tables(read_text(path), path), str(path), path.parent)
 
@@ -129,7 +153,8 @@ def _converted(tables: dict[str, Any], name: str, folder: Path) -> Recipe:
             f"{name} is in the newer recipe format {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade focusrange."
         )
-    return _with_template_files(convert_tables(tables, name, Recipe, "a recipe"), name, folder)
+    recipe = convert_tables(in_mm(tables, name), name, Recipe, "a recipe")
+    return _with_template_files(replace(recipe, format_version=FORMAT_VERSION), name, folder)
 
 
 def _with_template_files(recipe: Recipe, name: str, folder: Path) -> Recipe:

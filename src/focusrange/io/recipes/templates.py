@@ -31,7 +31,8 @@ def write_template(recipe: Recipe, path: Path, result: Result) -> Recipe:
     write_safely(picture, encode(to_grey(to_display(result.all_in_focus)), ".png"))
     with replacing(depth) as file:
         tifffile.imwrite(file, reduced_depth(result, KEPT_SIDE))
-    return replace(recipe, template=str(picture.resolve()), template_depth=str(depth.resolve()))
+    files = {"template": str(picture.resolve()), "template_depth": str(depth.resolve())}
+    return replace(recipe, **files, pixel_size_um=result.geometry.pixel_size_um, picture_size=None)
 
 
 @lru_cache(maxsize=2)

@@ -80,10 +80,25 @@ def quantity(value: float, plus_minus: float, unit: str) -> str:
 def reading_text(reading: "Reading") -> str:
     if math.isnan(reading.value):
         return "not measured"
-    if reading.mark.kind == "defects" and not reading.plus_minus:
-        return f"{reading.value:.0f}"
+    if reading.mark.kind == "defects" and (reading.lower_bound or not reading.plus_minus):
+        return f"{reading.value:.0f}" + " or more" * reading.lower_bound
     notation = Notation.of_reading(reading)
-    return notation.with_unit(notation.interval(reading.value, reading.plus_minus))
+    if reading.upper_bound and not (math.isnan(reading.plus_minus) or reading.lower_bound):
+        last_digit = 10.0**-notation.decimals / notation.factor
+        most = math.ceil((reading.value + reading.plus_minus) / last_digit) * last_digit
+        return notation.with_unit(f"< {notation.number(most)}")
+    text = notation.with_unit(notation.interval(reading.value, reading.plus_minus))
+    return f"{text} or more" if reading.lower_bound else text
+
+
+def budget_text(reading: "Reading") -> str:
+    """Such as `step 0.24, noise 0.11 µm`. Terms that do not show in its digits are left out."""
+    notation = Notation.of(0, reading.plus_minus, reading.unit)
+    if reading.mark.kind == "defects":
+        notation = Notation.of_reading(reading)
+    sizes = {term: notation.number(size) for term, size in reading.budget.items()}
+    terms = [f"{term} {size}" for term, size in sizes.items() if size.strip("0.")]
+    return notation.with_unit(", ".join(terms)) if terms else ""
 
 
 def limits_text(reading: "Reading", notation: Notation | None = None) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from focusrange.io.reports.numbers import Notation, span_notation
-from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Segment
+from focusrange.processing.describing import doubts_text
+from focusrange.processing.result import Result, Segment
 
 
-def object_columns(segments: Sequence[Segment], geometry: Geometry) -> dict[str, list[str]]:
+def object_columns(segments: Sequence[Segment], result: Result) -> dict[str, list[str]]:
     """Each column's cells, under a heading that ends in its unit. Empty columns are left out."""
+    geometry = result.geometry
 
     def measures(title: str, name: str, plus_minus: str, unit: str) -> dict[str, list[str]]:
         pairs = [(getattr(one, name), getattr(one, plus_minus)) for one in segments]
@@ -51,7 +52,7 @@ def object_columns(segments: Sequence[Segment], geometry: Geometry) -> dict[str,
         **lengths("X, Y", lambda one, show: f"{show(one.x)}, {show(one.y)}"),
         **lengths("Size in X × Y", lambda one, show: f"{show(one.width)} × {show(one.height)}"),
         "Confidence": [f"{one.confidence:.2f}" for one in segments],
-        "Note": ["" if one.in_range else "outside the calibrated range" for one in segments],
+        "Note": [doubts_text(one, result) for one in segments],
     }
     return {heading: cells for heading, cells in columns.items() if any(cells)}
 

@@ -9,6 +9,8 @@ from focusrange.processing.imaging.pictures import sample
 from focusrange.processing.recipe import corners
 from focusrange.processing.result import MEASURED, Result
 
+NUMBER_PERCENT = 4  # of the picture's side: the room that a mark's number takes
+
 
 @dataclass(frozen=True)
 class Overlay:
@@ -17,7 +19,7 @@ class Overlay:
     size: tuple[int, int]
     """Width and height."""
     outlines: list[tuple[str, str]]
-    """Each with its style: a verdict, or `level`."""
+    """Each with its style: a verdict, `level` or `fitted`."""
     rings: list[tuple[float, float, float]]
     """Around pits and bumps: the centre and the radius."""
     numbers: list[tuple[int, str, float, float]]
@@ -34,13 +36,18 @@ def overlay_of(result: Result) -> Overlay:
     overlay.outlines.extend(
         (_points(corners(box)), "level") for box in inspection.recipe.level.boxes
     )
+    taken: set[tuple[int, int]] = set()
     for number, reading in enumerate(inspection.readings, 1):
         for outline in reading.mark.outlines().values():
             overlay.outlines.append((_points(outline), reading.verdict))
             left, top = np.clip(100 * (outline[0] + 0.5) / size, 2, 98).round(1).tolist()
-            while any(abs(left - x) < 3.5 and abs(top - y) < 3.5 for *_, x, y in overlay.numbers):
-                left += 4  # marks may share a box
+            column, row = round(left / NUMBER_PERCENT), round(top / NUMBER_PERCENT)
+            beside = range(column, 100 // NUMBER_PERCENT)  # marks may share a box
+            free = next((place for place in beside if (place, row) not in taken), column)
+            taken.add((free, row))
+            left += NUMBER_PERCENT * (free - column)
             overlay.numbers.append((number, reading.verdict, left, top))
+        overlay.outlines.extend((_points(circle), "fitted") for circle in reading.fitted)
         for defect in reading.defects:
             depth = result.geometry.depth(
                 result.range_class[round(defect.row), round(defect.column)], 0, 0

@@ -4,13 +4,22 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from focusrange.io.reports.figures import part_figures, stage_figure
-from focusrange.io.reports.numbers import limits_text, quantity, reading_text, span_notation
+from focusrange.io.reports.numbers import (
+    budget_text,
+    limits_text,
+    quantity,
+    reading_text,
+    span_notation,
+)
 from focusrange.io.reports.object_table import object_columns
 from focusrange.io.reports.overlay import overlay_of, typical_depth
 from focusrange.io.reports.page import TEMPLATES, compiled, write_page
+from focusrange.processing.allowances import NONE, ORDINARY
+from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.pictures import sample
 from focusrange.processing.result import MEASURED, Result
 
@@ -42,7 +51,7 @@ def write_report(path: Path, result: Result) -> None:
         readings=[(one, _cells(one)) for one in readings],
         defects=_defects(result),
         labels=[segment.label for segment in listed],
-        columns=object_columns(listed, result.geometry),
+        columns=object_columns(listed, result),
         unlisted=len(segments) - len(listed),
         evidence=evidence,
         stages=[stage_figure(stage, result) for stage in result.stages],
@@ -106,7 +115,8 @@ def _head(result: Result) -> list[tuple[str, str]]:
         "Date": date,
         "Operator": notes.pop("operator", ""),
         "Rig": notes.pop("rig", ""),
-        "Calibration": notes.pop("calibration", scale) or "none, so depth is in frame steps",
+        "Depth scale": notes.pop("calibration", scale) or "none, so depth is in frame steps",
+        "Instrument": instrument_text(result),
         "Recipe": result.inspection and result.inspection.recipe.name,
         "Depth from": f"{result.evidence}, {len(result.frame_names)} frames",
         "Stitched from": result.tiles and f"{len(result.tiles)} tiles",
@@ -115,6 +125,33 @@ def _head(result: Result) -> list[tuple[str, str]]:
         **{name.capitalize(): text for name, text in notes.items()},
     }
     return [(name, str(value)) for name, value in facts.items() if value]
+
+
+def instrument_text(result: Result) -> str:
+    """Whether its faults were measured, and else whose word each ± takes for them."""
+    geometry = result.geometry
+    if not geometry.metric:
+        return ""
+    if geometry.allowances == NONE:
+        return "taken as faultless"
+    usual = ORDINARY.less_calibrated(bool(geometry.axis_error), bool(geometry.field))
+    faults = "ordinary optics" if geometry.allowances == usual else "the faults that were stated"
+    state = "focus calibrated" if geometry.axis_error else "not calibrated"
+    return f"{state}, so each ± allows for {faults}"
+
+
+def _allowances(geometry: Geometry) -> str:
+    """Each in percent, or in depths of field."""
+    if not geometry.metric or geometry.allowances == NONE:
+        return ""
+    sizes = [
+        f"{name.removesuffix('_percent').replace('_', ' ')} {size:g}" + "%" * ("percent" in name)
+        for name, size in msgspec.structs.asdict(geometry.allowances).items()
+    ]
+    depth = (
+        "" if geometry.perspective else f" of {_length(float(f'{geometry.focal_depth:.2g}'), 'mm')}"
+    )
+    return f"{', '.join(sizes)}. Those without a unit are in depths of field{depth}"
 
 
 def _length(value: float, unit: str) -> str:
@@ -127,6 +164,7 @@ def _cells(reading: "Reading") -> dict[str, str]:
     return {
         "value": reading_text(reading),
         "limits": limits_text(reading),
+        "budget": budget_text(reading),
         "missing": "<1%" if missing == "0%" and reading.missing else missing,
     }
 
@@ -184,6 +222,7 @@ def _settings(result: Result) -> list[tuple[str, object]]:
         "Focal length": geometry.focal_length_mm and f"{geometry.focal_length_mm:g} mm",
         "Pixel pitch": geometry.pixel_pitch_um and f"{geometry.pixel_pitch_um:g} µm",
         "Pixel size": geometry.pixel_size_um and f"{geometry.pixel_size_um:g} µm on the object",
+        "Allowances": _allowances(geometry),
         "Processed": result.created,
         "Time": ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in result.timings.items()),
     }

@@ -78,6 +78,7 @@ class Cloud:
             "format binary_little_endian 1.0",
             f"comment x (right) and y (up) in {geometry.lateral_unit}",
             f"comment z (toward the camera: minus the depth) in {geometry.depth_unit}{padding}",
+            *(f"comment in doubt: {one.name}" for one in self.result.doubts if one.affects),
             f"element vertex {count}",
             *(f"property {PLY_TYPES[layout[name].str]} {name}" for name in layout.names or ()),
             "end_header",

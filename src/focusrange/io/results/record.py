@@ -12,12 +12,13 @@ from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.versioned import read_versioned
+from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import PlacedTile, Result, Segment
 from focusrange.processing.settings import Direction, Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD = "result.json"
 ARRAYS = "stages.npz"
 ORIGINAL_SEGMENTS = "original_segments.tif"
@@ -60,6 +61,9 @@ class Record(msgspec.Struct, kw_only=True):
     direction_origin: Literal["given", "found", "assumed"]
     units: dict[str, str]
     warnings: list[str]
+    """The remarks and the doubts' sentences, for people and other programs to read."""
+    remarks: list[str] | None = None
+    doubts: tuple[Doubt, ...] = ()
     notes: dict[str, str]
     timings: dict[str, float]
     geometry: Geometry
@@ -81,6 +85,23 @@ class Record(msgspec.Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         segments_of(self.objects + self.original_objects)  # a bad row fails as the file is read
+        if self.remarks is None:  # formats 1 and 2 kept doubts only as sentences
+            self.remarks, self.doubts = self.warnings, _doubts_of_format_2(self)
+
+
+def _doubts_of_format_2(record: Record) -> tuple[Doubt, ...]:
+    """As far as its data tells. A tile that was not matched may not have been levelled either."""
+    doubts = [Doubt("holes_filled", told=True)]
+    if record.direction_origin == "assumed":
+        doubts.append(Doubt("direction_assumed", told=True))
+    if unmatched := [tile for tile in record.tiles[1:] and record.tiles if not tile.matched]:
+        last = np.max([(tile.column, tile.row) for tile in record.tiles], 0)
+        width, height = (record.geometry.shape[::-1] - last).tolist()
+        boxes = tuple((tile.column, tile.row, width, height) for tile in unmatched)
+        sources = ", ".join(tile.source for tile in unmatched)
+        kinds: tuple[Kind, ...] = "stage_only", "not_levelled"
+        doubts += [Doubt(kind, {"sources": sources}, boxes, told=True) for kind in kinds]
+    return tuple(doubts)
 
 
 def segments_of(rows: Rows) -> list[Segment]:
@@ -111,6 +132,8 @@ def write_record(path: Path, result: Result, inputs: Inputs, timings: dict[str, 
         direction_origin=result.direction_origin,
         units={"depth": geometry.depth_unit, "lateral": geometry.lateral_unit, "timings": "s"},
         warnings=[*map(_valid, result.warnings)],
+        remarks=[*map(_valid, result.remarks)],
+        doubts=tuple(map(_with_valid_names, result.doubts)),
         notes=result.notes,
         timings={stage: round(seconds, 4) for stage, seconds in timings.items()},
         geometry=geometry,
@@ -150,6 +173,11 @@ def read_record(folder: Path) -> Record:
 
 def _as_python(value: np.generic | np.ndarray) -> Any:
     return value.tolist()
+
+
+def _with_valid_names(doubt: Doubt) -> Doubt:
+    facts = {key: _valid(one) if isinstance(one, str) else one for key, one in doubt.facts.items()}
+    return msgspec.structs.replace(doubt, facts=facts)
 
 
 def _valid(text: str) -> str:

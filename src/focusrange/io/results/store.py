@@ -72,7 +72,9 @@ def write_result(
         with output_folder(folder, earlier_to=earlier_to, theirs=theirs) as staging:
             _run(_writers(marked, extras), staging, progress)
             if marks and (marks.measure or marks.level.boxes):
-                recipe_file.write_recipe(marks, staging / MARKS)
+                recipe_file.write_recipe(
+                    recipe_file.drawn_on(marks, result.geometry), staging / MARKS
+                )
             timings = result.timings | {"writing": time.perf_counter() - started}
             record.write_record(staging / record.RECORD, marked, inputs or record.Inputs(), timings)
         provenance(result).revisions[folder.resolve()] = revision(folder)
@@ -251,7 +253,8 @@ def _read(folder: Path, stored: record.Record, mapped: bool) -> Result:
         focus_curves=focus_curves,
         warps=warps,
         meshes=meshes,
-        warnings=stored.warnings,
+        remarks=stored.remarks or [],
+        doubts=stored.doubts,
         timings=stored.timings,
         notes=stored.notes,
         uncertainty=maps.get("uncertainty.tif"),

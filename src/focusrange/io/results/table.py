@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from focusrange.io.spreadsheet import write_csv
+from focusrange.processing.describing import doubts_text
 from focusrange.processing.result import Result
 
 
@@ -42,8 +43,9 @@ def write_table(path: Path, result: Result) -> None:
             *(getattr(segment, field) for field in columns.values()),
             *words.values(),
             *(getattr(segment, field) for field in later_columns.values()),
+            doubts_text(segment, result),
         ]
         for segment in result.objects
         if not segment.hidden
     )
-    write_csv(path, [[*columns, *words, *later_columns], *rows])
+    write_csv(path, [[*columns, *words, *later_columns, "doubts"], *rows])

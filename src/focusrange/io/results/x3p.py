@@ -21,7 +21,7 @@ BAND_ROWS = 32
 # left out, since it is valid only with the date of a calibration.
 DESCRIPTION = """\
 <?xml version="1.0" encoding="UTF-8"?>
-<p:ISO5436_2 xmlns:p="http://www.opengps.eu/2008/ISO5436_2">
+{doubts}<p:ISO5436_2 xmlns:p="http://www.opengps.eu/2008/ISO5436_2">
   <Record1>
     <Revision>ISO5436 - 2000</Revision>
     <FeatureType>SUR</FeatureType>
@@ -64,6 +64,9 @@ def write(path: Path, result: Result) -> None:
         description = DESCRIPTION.format(
             lateral=AXIS.format("I", float(spacing_mm) / 1000),
             vertical=AXIS.format("A", 1),
+            doubts="".join(
+                f"<!-- In doubt: {one.name} -->\n" for one in result.doubts if one.affects
+            ),
             width=width,
             height=height,
             checksum=checksum.hexdigest(),

@@ -94,9 +94,13 @@ def needing_extra(format_name: str, extra: str) -> Iterator[None]:
     """Around the import of a reader that the base install lacks."""
     try:
         yield
-    except ImportError:
+    except ModuleNotFoundError:
         raise InputError(
             f'{format_name} files need an extra. Run: pip install "focusrange[{extra}]"'
+        ) from None
+    except ImportError as error:
+        raise InputError(
+            f"The reader of {format_name} files is installed, but does not load: {error}"
         ) from None
 
 

@@ -9,6 +9,7 @@ Nothing here depends on which way up the picture is.
 import cv2
 import numpy as np
 
+from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.intake.rough_depth import CELL, RoughDepth
@@ -21,31 +22,26 @@ STRETCH = 4  # cells of outline that count as one witness
 SLOPE_BIAS = 0.035  # the mean vote that steep slopes may give either way, however many there are
 SURE = 1.7  # standard errors, to find a direction
 SURER = 2.5  # and to doubt one that was given
+SUREST = 5.0  # and to let nothing pass on one that was stated
 
 
 def orient(
-    geometry: Geometry, rough: RoughDepth | None, given: bool
-) -> tuple[Geometry, DirectionOrigin, list[str]]:
-    """The geometry in the sweep's direction, how that is known, and any warning.
+    geometry: Geometry, rough: RoughDepth | None, given: bool, stated: bool
+) -> tuple[Geometry, DirectionOrigin, list[Doubt]]:
+    """The geometry in the sweep's direction, how that is known, and any doubt.
+    One that was `stated` in words outweighs more than a step's sign does, which has a default.
     Optical sections hide nothing, and come with no `rough`."""
     score = earlier_is_nearer(rough) if rough else 0.0
-    shown = "near to far" if score > 0 else "far to near"
     if given and abs(score) > SURER and (score > 0) != geometry.runs_near_to_far:
-        warning = (
-            f"The outlines in the pictures show a sweep from {shown}, against the direction that "
-            "was given, so the relief may be inside out. Check the direction, the sign of the "
-            "step, or the order of the distances."
-        )
-        return geometry, "given", [warning]
+        shown = "near to far" if score > 0 else "far to near"
+        holds = stated and abs(score) < SUREST
+        kind: Kind = "direction_questioned" if holds else "direction_contradicted"
+        return geometry, "given", [Doubt(kind, {"shown": shown})]
     if given:
         return geometry, "given", []
     if abs(score) > SURE:
         return geometry.running(score > 0), "found", []
-    warning = (
-        "Neither the file nor the pictures tell which way the focus moved, so it was taken to "
-        "move away from the camera. If the relief is inside out, give the direction far-to-near."
-    )
-    return geometry.running(True), "assumed", [warning] if geometry.metric else []
+    return geometry.running(True), "assumed", [Doubt("direction_assumed", told=not geometry.metric)]
 
 
 def earlier_is_nearer(rough: RoughDepth) -> float:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from focusrange.processing.allowances import DEPTH_OF_FIELD_PX
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import interpolated
@@ -17,7 +19,12 @@ from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.noise import Noise, block_noise, fit_noise, quiet_pairs
 from focusrange.processing.intake.resampling import valid_box
-from focusrange.processing.intake.sampling import pools, reduction_factor
+from focusrange.processing.intake.sampling import (
+    SAMPLED_SIGMA_PX,
+    least_blur_px,
+    pools,
+    reduction_factor,
+)
 from focusrange.processing.intake.stage import Intake, take_in
 from focusrange.processing.intake.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
 from focusrange.processing.labels import Box
@@ -102,9 +109,6 @@ class Layers:
         focus, indices = list(self.frame_focus.values()), list(self.frame_focus)
         return interpolated(depth, focus, indices)
 
-    def nearest_layer(self, depth: np.ndarray) -> np.ndarray:
-        return np.searchsorted((self.focus[1:] + self.focus[:-1]) / 2, depth)
-
     def xyz(self, depth: np.ndarray, site: int) -> np.ndarray:
         """The 3-D point of each site, for sites that are `site` working pixels wide."""
         rows, columns = (np.indices(depth.shape) + 0.5) * site * self.factor - 0.5
@@ -119,7 +123,9 @@ def layers_of(stack: Stack) -> Layers:
 def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
     """`plain` layers are one a frame, and all held at once, as the method of 1998 needs them."""
     links, focus = intake.chain.links, intake.focus_px
-    factor = reduction_factor(intake, fine_gap(focus))
+    lens_px = least_blur_px(intake)
+    factor = reduction_factor(lens_px, fine_gap(focus))
+    geometry = _with_depth_of_field(intake, lens_px)
     indices, focus = sorted(links), focus / factor
     if not intake.geometry.runs_near_to_far:
         indices, focus = indices[::-1], focus[-1] - focus[::-1]
@@ -139,9 +145,16 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
         clip_levels=noise.stabilised(gains * white),
         noise=noise,
         factor=factor,
-        geometry=intake.geometry,
+        geometry=geometry,
         sectioned=intake.chain.sectioned,
     )
+
+
+def _with_depth_of_field(intake: Intake, lens_px: float) -> Geometry:
+    geometry, indices = intake.geometry, sorted(intake.chain.links)
+    sweep = np.ptp(geometry.on_axis(indices) if geometry.metric else indices)
+    blur_px = DEPTH_OF_FIELD_PX * max(lens_px / SAMPLED_SIGMA_PX, 1)
+    return replace(geometry, depth_of_field=float(blur_px * sweep / np.ptp(intake.focus_px)))
 
 
 def _measure_noise(volume: Volume, pixels: float) -> Noise:

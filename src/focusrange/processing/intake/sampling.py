@@ -17,17 +17,22 @@ BETWEEN_FRAMES = 0.22  # the σ of the blur that is left midway between two fram
 PROBES, PROBE_SIDE = 5, 96  # along each side of the picture, and in frame pixels
 
 
-def reduction_factor(intake: Intake, step_px: float) -> int:
+def reduction_factor(lens_px: float, step_px: float) -> int:
     """Frame pixels to a working pixel: as many as the blur of the sharpest places allows.
 
     `step_px` is the growth of the blur's radius from frame to frame. In a coarse sweep, most
     places lie between two focal planes and are sharp in neither.
     """
+    return max(1, int(np.hypot(lens_px, BETWEEN_FRAMES * step_px) / SAMPLED_SIGMA_PX))
+
+
+def least_blur_px(intake: Intake) -> float:
+    """The σ of the blur that is left in the sharpest places. 0 in a picture too small to tell."""
     rough, indices = intake.rough, sorted(intake.chain.links)
     strength = np.ptp(rough.detail, axis=0)
     shape = intake.frames.stack.shape
     if min(strength.shape) < PROBES or min(shape) < PROBE_SIDE:
-        return 1
+        return 0.0
 
     def patch(place: int, centre: np.ndarray) -> np.ndarray:
         index = indices[place]
@@ -49,8 +54,7 @@ def reduction_factor(intake: Intake, step_px: float) -> int:
     best = np.array([part.flat[strength.take(part).argmax()] for part in parts])
     best = best[strength.take(best) >= 0.15 * strength.max()]
     blurs = [blur for blur in threaded(probe, best.tolist()) if np.isfinite(blur)]
-    lens = np.quantile(blurs, 0.2) if blurs else 0
-    return max(1, int(np.hypot(lens, BETWEEN_FRAMES * step_px) / SAMPLED_SIGMA_PX))
+    return float(np.quantile(blurs, 0.2)) if blurs else 0.0
 
 
 def pools(focus: np.ndarray, span: float) -> list[slice]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.blur import blur_per_step
@@ -23,6 +24,8 @@ from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
 _DEFAULT = Settings()
+POSSIBLE_TANGENTS = 0.001, 20.0  # lenses lie between 0.01 and 3
+LEAST_TELLING_PX = 3.0  # of blur, over the sweep
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Intake:
     """Where each frame of `chain.links` is focused, in frame pixels of blur from the first."""
     direction_origin: DirectionOrigin
     warnings: list[str]
+    doubts: list[Doubt]
     rough: RoughDepth
     """Its frames are those of `chain.links`, by rising index. They take memory: let it go early."""
 
@@ -76,7 +80,9 @@ def take_in(
         on_rail = not geometry.perspective if geometry.metric else None
         links, rough = sweep.with_parallax(links, rough, on_rail)
     given = bool(settings.direction) or (geometry.metric and not geometry.direction_open)
-    orienting = submit(orient, geometry, None if sectioned else rough, given)
+    orienting = submit(
+        orient, geometry, None if sectioned else rough, given, bool(settings.direction)
+    )
     if not sectioned:
         links = with_shading(links, rough, stack.shape, seen.gamma)
     blur = blur_per_step(rough.images, rough.focus)
@@ -86,7 +92,20 @@ def take_in(
     chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     focus_px = rough.focus * rough.factor * blur
-    return Intake(roll.frames, chain, geometry, focus_px, origin, roll.warnings + doubts, rough)
+    doubts += _impossible_aperture(geometry, roll.used, focus_px)
+    return Intake(roll.frames, chain, geometry, focus_px, origin, roll.warnings, doubts, rough)
+
+
+def _impossible_aperture(geometry: Geometry, used: list[int], focus_px: np.ndarray) -> list[Doubt]:
+    """Blur grows by the aperture's tangent for each length of travel. A slip between mm and µm, in
+    the step or in the pixel size, puts that a thousand times off."""
+    if not (geometry.metric and geometry.pixel_size_um and np.ptp(focus_px) > LEAST_TELLING_PX):
+        return []
+    tangent = np.ptp(focus_px) * geometry.pixel_size_um / 1000 / np.ptp(geometry.on_axis(used))
+    if POSSIBLE_TANGENTS[0] < tangent < POSSIBLE_TANGENTS[1]:
+        return []
+    found = f"By the given lengths, blur grows by {tangent:.2g} mm for each mm, as through no lens."
+    return [Doubt("units", {"found": found})]
 
 
 def _with_axis(stack: Stack, geometry: Geometry, settings: Settings) -> tuple[Geometry, np.ndarray]:

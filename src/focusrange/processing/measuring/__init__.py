@@ -3,7 +3,8 @@
 A pixel is (row, column), and a box is (left, top, width, height). Lengths are in the units of the
 result's geometry. A height grows toward the camera, and a depth away from it.
 
-    patch, gaps, error the pixels under a box, and how their errors reach a value
+    patch, gaps        the pixels under a box, and those of them that were not measured
+    error, instrument  how their errors and the instrument's reach a value
     plane, forms       levelling; spheres and cylinders
     outlines           the edge of a boss or a hole
     points, steps, features, circles, texture, defects, sections       the measurements

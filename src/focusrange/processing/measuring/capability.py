@@ -55,7 +55,9 @@ def _statistics(readings: tuple[Reading, ...], samples: tuple[str, ...]) -> Stat
         return Statistics(readings, samples, 0, *[math.nan] * 5)
     mean, spread = float(values.mean()), float(values.std(ddof=1)) if values.size > 1 else math.nan
     mark, cpk = readings[0].mark, math.nan
-    if mark.limits and spread > 0 and mark.kind != "defects":
+    # The spread of values that are lost in the noise, or in doubt, is not the parts'.
+    trusted = not any(one.upper_bound or one.doubts for one in readings)
+    if mark.limits and spread > 0 and mark.kind != "defects" and trusted:
         low, high = mark.limits
         # No part can cross such a limit, so it says nothing about the process.
         one_sided = low == 0 and mark.quantity in NEVER_NEGATIVE

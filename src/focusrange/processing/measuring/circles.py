@@ -4,57 +4,73 @@ Depth finds the circle. Where it has a wall that the picture shows, the picture 
 """
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.measuring.error import Error, Estimate
-from focusrange.processing.measuring.fitting import robust_fit, scatter
+from focusrange.processing.inspection import Estimate
+from focusrange.processing.measuring import walls
+from focusrange.processing.measuring.error import Error
+from focusrange.processing.measuring.fitting import robust_fit
 from focusrange.processing.measuring.outlines import (
     Outline,
     feature_outline,
 )
 from focusrange.processing.measuring.patch import all_in_mm
 from focusrange.processing.measuring.plane import Plane
-from focusrange.processing.recipe import Box
+from focusrange.processing.recipe import DiameterMark, SpacingMark
 from focusrange.processing.result import Result
 
 MOST_OUT_OF_ROUND = 0.06  # the scatter of an outline about its circle, over the radius
-RAYS = 180
-LEAST_EDGE_ENERGY = 20.0  # times the grain's
+RAYS = 360
+NO_RING = walls.Ring(walls.Wall(0.0, math.inf), np.zeros(2))
 
 
-def diameter(result: Result, box: Box) -> Estimate:
-    outline = feature_outline(result, box)
-    _, radius, scatter_error = _circle(outline)
-    error = Error((outline.error * outline.patch.spacing) ** 2 + scatter_error**2) * 2
-    error += outline.patch.scale_error() * (2 * radius)
-    return Estimate(
-        2 * radius, error.plus_minus, outline.patch.missing, (0, math.inf), outline.note
-    )
+class Circle(NamedTuple):
+    centre: np.ndarray
+    """X, Y and Z."""
+    radius: float
+    error: float
+    centre_error: float
+    """The standard errors of the radius, and of the centre in any one direction."""
+    pixels: np.ndarray
+    """(n, 2): columns and rows all around it."""
 
 
-def spacing(result: Result, first: Box, second: Box, plane: Plane | None) -> Estimate:
+def diameter(result: Result, mark: DiameterMark) -> Estimate:
+    outline = feature_outline(result, mark.box, mark.feature)
+    circle, patch = _circle(outline), outline.patch
+    error = Error.of("edges", circle.error) * 2
+    chords = np.stack(np.split(circle.pixels, 2), 1)
+    error += patch.scale_error(chords) * (2 * circle.radius)
+    found = Estimate(2 * circle.radius, error.budget, patch.missing, (0, math.inf), outline.note)
+    return replace(found, fitted=(circle.pixels,))
+
+
+def spacing(result: Result, mark: SpacingMark, plane: Plane | None) -> Estimate:
     """Between two circles' centres, within the plane, or without one that of the first's rim."""
-    outlines = [feature_outline(result, box) for box in (first, second)]
+    outlines = [feature_outline(result, box) for box in (mark.first, mark.second)]
     circles = [_circle(outline) for outline in outlines]
-    offset, normal = circles[1][0] - circles[0][0], (plane or outlines[0].plane).normal
+    offset, normal = circles[1].centre - circles[0].centre, (plane or outlines[0].plane).normal
     value = float(np.linalg.norm(offset - normal * (offset @ normal)))
-    error = outlines[0].patch.scale_error() * value
-    for outline, (*_, scatter_error) in zip(outlines, circles, strict=True):
-        error += Error((outline.error * outline.patch.spacing / 2) ** 2 + 2 * scatter_error**2)
-    missing = max(outline.patch.missing for outline in outlines)
-    return Estimate(value, error.plus_minus, missing, (0, math.inf))
+    chord = np.array([[circle.pixels.mean(0) for circle in circles]])
+    error = outlines[0].patch.scale_error(chord) * value
+    error += Error.of("edges", *(circle.centre_error for circle in circles))
+    missing, fitted = (
+        max(one.patch.missing for one in outlines),
+        tuple(one.pixels for one in circles),
+    )
+    return Estimate(value, error.budget, missing, (0, math.inf), fitted=fitted)
 
 
-def _circle(outline: Outline) -> tuple[np.ndarray, float, float]:
-    """The centre in X, Y and Z, the radius, and the radius's standard error from the scatter."""
+def _circle(outline: Outline) -> Circle:
     patch, geometry, normal = outline.patch, outline.patch.geometry, outline.plane.normal
     contours = cv2.findContours(outline.inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     border = max(contours, key=len)[:, 0].astype(np.float32)
-    border = border[:: 1 + len(border) // RAYS]
+    border = border[:: 1 + 2 * len(border) // RAYS]
     outward = border - border.mean(0)
     outward /= np.maximum(np.linalg.norm(outward, axis=1, keepdims=True), 1e-6)
     here, beyond = (
@@ -75,39 +91,22 @@ def _circle(outline: Outline) -> tuple[np.ndarray, float, float]:
     centre = fit.coefficients[:2]
     radii = np.linalg.norm(within - centre, axis=1)
     radius = float(radii[fit.inliers].mean())
-    spread = float(np.std(radii))
-    if len(border) < 8 or spread > MOST_OUT_OF_ROUND * radius + 0.1 * patch.detail * size:
-        raise InputError("The outline in that box is not round. Draw it around one round feature.")
-    turns = np.linspace(0, 2 * math.pi, 2 * RAYS, endpoint=False)
-    rays = np.column_stack([np.cos(turns), np.sin(turns)]) @ axes[:, :2] / [size, -size]
+    turns = np.linspace(0, 2 * math.pi, RAYS, endpoint=False)
+    rays = np.column_stack([np.cos(turns), np.sin(turns)]) @ axes[:, :2] * [1, -1]
     hub = (middle + centre @ axes)[:2] / [size, -size] + np.subtract(geometry.shape[::-1], 1) / 2
-    shift = (
-        size * _edge_in_picture(outline, hub, rays * size, radius / size) if outline.cliff else 0
-    )
+    ring = NO_RING
+    if outline.cliff:
+        ring = walls.circled(patch.result.all_in_focus, hub, rays, radius / size)
+    most_spread = MOST_OUT_OF_ROUND * radius + 0.1 * patch.detail * size
+    if len(border) < 8 or np.std(radii) > most_spread * (3 if ring.is_round else 1):
+        raise InputError("The outline in that box is not round. Draw it around one round feature.")
+
     independent = np.clip(2 * math.pi * radius / (2 * patch.detail * patch.spacing), 1, 12)
-    return middle + centre @ axes, radius + shift, scatter(radii - radius) / math.sqrt(independent)
-
-
-def _edge_in_picture(outline: Outline, hub: np.ndarray, rays: np.ndarray, radius: float) -> float:
-    """How many pixels outside the depth's circle the picture shows a wall, or 0 if it shows none.
-
-    A wall shows as a dark line or a change of brightness, which the mean over all directions
-    brings out of the grain. The centre of its squared slope is the edge in either case.
-    """
-    patch = outline.patch
-    reach = 0.7 * patch.detail * patch.stride
-    offsets = np.arange(-min(3 * reach, 0.8 * radius), 3 * reach, 0.5)
-    places = hub + (radius + offsets)[:, None, None] * rays
-    last = np.subtract(patch.geometry.shape[::-1], 1)
-    columns, rows = np.moveaxis(np.rint(places).clip(0, last).astype(np.intp), -1, 0)
-    brightness = to_grey(patch.result.all_in_focus[rows, columns]).mean(1)
-    energy = np.gradient(np.convolve(brightness, [0.25, 0.5, 0.25], "valid")) ** 2
-    offsets, shift = offsets[1:-1], 0.0
-    grain = energy[np.abs(offsets) > reach].mean()
-    for _ in range(2):
-        weights = np.maximum(energy - grain, 0) * (np.abs(offsets - shift) <= reach)
-        if weights.max() <= LEAST_EDGE_ENERGY * grain:
-            return 0.0
-        shift = float(np.average(offsets, weights=weights))
-    allowed = 3 * outline.error * patch.stride
-    return shift if abs(shift) < allowed else 0.0
+    ragged, rough = np.std(radii) / math.sqrt(independent), outline.error * patch.spacing
+    wall = walls.reconciled(ring.wall, math.hypot(rough, ragged) / size)
+    radius, centre_error = radius + size * wall.shift, math.hypot(rough / 2, 2**0.5 * ragged)
+    if wall.strength and ring.centre_error < math.inf:
+        centre, centre_error = centre + size * ring.centre, size * ring.centre_error
+        hub = hub + ring.centre @ rays[[0, RAYS // 4]]
+    pixels = (hub + radius / size * rays)[::6]
+    return Circle(middle + centre @ axes, radius, size * wall.error, centre_error, pixels)

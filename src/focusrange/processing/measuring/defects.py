@@ -1,7 +1,7 @@
 """Pits and bumps: where the relief leaves its form by more than a given height.
 
 The count's interval runs from those that surely exceed the height to all that may. A gap that is
-wide enough to hide one counts as one that may, since a deep pore is often too dark to measure.
+wide enough to hide one counts as one that may.
 """
 
 import math
@@ -9,55 +9,66 @@ import math
 import cv2
 import numpy as np
 
-from focusrange.processing.inspection import Defect
-from focusrange.processing.measuring.error import Estimate
+from focusrange.errors import InputError
+from focusrange.processing.budget import COVERAGE
+from focusrange.processing.inspection import Defect, Estimate
 from focusrange.processing.measuring.forms import relief
-from focusrange.processing.measuring.gaps import bridged
-from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.measuring.gaps import Gaps, bridged
+from focusrange.processing.measuring.patch import IN_MM, Patch, require_within_sweep
 from focusrange.processing.measuring.texture import resolving_samples
 from focusrange.processing.recipe import DefectsMark
 from focusrange.processing.result import Result
 
 MOST_LISTED = 200
 PEAK_COVERAGE = 3.0  # a peak is the highest of several noisy values, so it errs more than one does
+FEWEST_MEASURED = 3
 FULL_WIDTH = 2.0  # in details. A narrower defect reads lower than it is
 
 
 def count_defects(result: Result, mark: DefectsMark) -> Estimate:
     patch, height = relief(result, mark.box, mark.form, resolving_samples(mark.box), True)
-    height = cv2.medianBlur(bridged(patch, height)[0], 3)
-    found = np.hstack([_spots(height, sign, mark.height_mm / 2) for sign in (1, -1)])
     narrowest = (mark.width_mm or 0) / patch.spacing
+    require_within_sweep(patch, mark.height_mm)
+    if narrowest > max(patch.shape):
+        raise InputError(f"width_mm is {mark.width_mm:g}, which is wider than the box. {IN_MM}")
+    if PEAK_COVERAGE * patch.noise > mark.height_mm:
+        raise InputError(
+            f"height_mm is {mark.height_mm:g}, which is lost in this stack's noise. Give at least "
+            f"{PEAK_COVERAGE * patch.noise:.2g}, or scan at a higher magnification."
+        )
+    height = cv2.medianBlur(bridged(patch, height)[0], 3)
+    found = np.hstack([_spots(patch, height, sign, mark.height_mm / 2) for sign in (1, -1)])
     found = found[:, found[3] >= narrowest - patch.detail / 2]
-    size, width = np.abs(found[2]), found[3]
-    noise = PEAK_COVERAGE * patch.noise
-    smoothed_away = size * np.clip(1 - width / (FULL_WIDTH * patch.detail), 0, 1)
+    size, width, error = np.abs(found[2]), found[3], found[4]
+    step = size * patch.geometry.allowances.step_percent / 100
+    noise = np.hypot(np.maximum(PEAK_COVERAGE * patch.noise, COVERAGE * error), step)
+    plus_minus = np.hypot(noise, size * np.clip(1 - width / (FULL_WIDTH * patch.detail), 0, 1))
     counted = (size > mark.height_mm) & (width >= narrowest)
-    sure = np.sum(counted & (size - noise > mark.height_mm))
-    doubtful = np.sum(size + np.hypot(noise, smoothed_away) > mark.height_mm) - sure
-    gaps = _wide_gaps(patch, height, mark.height_mm, max(narrowest, patch.detail * 0.75))
-    count, most = int(counted.sum()), int(sure + doubtful + gaps)
+    sure = int(np.sum(counted & (size - noise > mark.height_mm)))
+    doubtful = int(np.sum(size + plus_minus > mark.height_mm)) - sure
+    gaps = Gaps.of(patch, narrowest).without(np.abs(height) > mark.height_mm)
+    count, most = int(counted.sum()), sure + doubtful + gaps.count
 
-    notes = [f"Within their ± of the height: {doubtful}."] if doubtful else []
-    notes += [f"Unmeasured spots that could hide one: {gaps}."] if gaps else []
     listed = np.flatnonzero(counted)[np.argsort(-size[counted])][:MOST_LISTED]
-    plus_minus = np.hypot(noise, smoothed_away)
+    spread = max(count - sure, most - count)
     return Estimate(
         count,
-        max(count - sure, most - count),
+        {"gaps" if gaps.count > doubtful else "noise": spread} if spread else {},
         patch.missing,
-        (int(sure), most),
-        " ".join(notes),
-        tuple(_described(patch, found[:, n], plus_minus[n]) for n in listed),
+        (sure, most),
+        f"Within their ± of the height: {doubtful}." if doubtful else "",
+        gaps.hiding(),
+        tuple(_described(patch, found[:4, n], plus_minus[n]) for n in listed),
     )
 
 
-def _spots(height: np.ndarray, sign: int, level: float) -> np.ndarray:
-    """(4, n): across, down, peak and width at half the peak, of what lies beyond ± `level`."""
+def _spots(patch: Patch, height: np.ndarray, sign: int, level: float) -> np.ndarray:
+    """(5, n) of what lies beyond ± `level`: across, down, peak, width at half the peak, and the
+    peak's standard error. Nothing is sure of a peak with too few measured samples."""
     mask = height > level if sign > 0 else height < -level
     places = np.flatnonzero(mask)
     if not places.size:
-        return np.empty((4, 0))
+        return np.empty((5, 0))
     count, labels = cv2.connectedComponents(mask.view(np.uint8))
     labels, values = labels.take(places) - 1, sign * height.take(places)
     peaks = np.zeros(count - 1, np.float32)
@@ -65,18 +76,10 @@ def _spots(height: np.ndarray, sign: int, level: float) -> np.ndarray:
     core = values >= peaks[labels] / 2
     labels, areas = labels[core], np.bincount(labels[core])
     down, across = (np.bincount(labels, at) / areas for at in divmod(places[core], mask.shape[1]))
-    return np.array([across, down, sign * peaks, 2 * np.sqrt(areas / math.pi)])
-
-
-def _wide_gaps(patch: Patch, height: np.ndarray, level: float, width: float) -> int:
-    """Those that are not part of a defect already. A ring counts with what it encloses."""
-    if not patch.missing:
-        return 0
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(np.clip(width, 1, 99)) | 1,) * 2)
-    gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_CLOSE, disc)
-    labels = cv2.connectedComponents(gaps)[1]
-    wide, known = labels[cv2.erode(gaps, disc).view(bool)], labels[np.abs(height) > level]
-    return len(np.setdiff1d(wide, known))
+    seen = np.bincount(labels, patch.measured.take(places[core]))
+    errors = np.bincount(labels, patch.sigma.take(places[core])) / np.maximum(seen, 1)
+    errors = np.where(seen < FEWEST_MEASURED, np.maximum(errors, peaks / COVERAGE), errors)
+    return np.array([across, down, sign * peaks, 2 * np.sqrt(areas / math.pi), errors])
 
 
 def _described(patch: Patch, spot: np.ndarray, plus_minus: float) -> Defect:

@@ -6,56 +6,76 @@ the covariance of the depths' errors. C has three parts:
 - noise, which neighbours have in common over the lateral resolution, or over the longer range that
   a fit's residuals show;
 - bias, which a whole box or a ninth of it has in common, and which no averaging removes;
-- the calibration's and the levelling plane's errors, which all boxes have in common. They are kept
-  as sensitivities, so that they cancel in a difference.
+- the errors of the levelling plane, the calibration and the instrument, which all boxes have in
+  common. They are kept as sensitivities, so that they cancel in a difference.
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from focusrange.processing.inspection import Defect, Section
+from focusrange.processing.budget import COVERAGE, Budget, Term, combined
+from focusrange.processing.measuring.instrument import DEPTH_SOURCES, LATERAL_SOURCES
 
-COVERAGE = 1.96  # standard errors in half of a 95% interval
 BIAS_SHARE = 0.15  # of a pixel's error: the part that a whole box has in common
-PLANE_SOURCES, CALIBRATION_SOURCES = 3, 2
-SOURCES = PLANE_SOURCES + CALIBRATION_SOURCES
+SOURCES: tuple[Term, ...] = (
+    *["levelling"] * 3,
+    *["calibration"] * 2,
+    *DEPTH_SOURCES,
+    *LATERAL_SOURCES,
+)
+OF_PLANE, OF_DEPTH, OF_PLACE = (
+    np.s_[:3],
+    np.s_[3 : -len(LATERAL_SOURCES)],
+    np.s_[-len(LATERAL_SOURCES) :],
+)
 
 
 @dataclass(frozen=True)
 class Error:
-    variance: float = 0.0
-    """Of the errors that no other value shares."""
-    shared: np.ndarray = field(default_factory=lambda: np.zeros(SOURCES))
-    """The change in the value for one standard error of each common source."""
+    own: dict[Term, float] = field(default_factory=dict)
+    """The variances of the errors that no other value shares."""
+    shared: np.ndarray = field(default_factory=lambda: np.zeros(len(SOURCES)))
+    """The change in the value for one standard error of each of SOURCES."""
+
+    @classmethod
+    def of(cls, term: Term, *standard_errors: float) -> "Error":
+        return cls({term: float(np.square(standard_errors).sum())})
+
+    @classmethod
+    def from_sources(cls, which: slice, changes: np.ndarray) -> "Error":
+        shared = np.zeros(len(SOURCES))
+        shared[which] = changes
+        return cls(shared=shared)
 
     def __add__(self, other: "Error") -> "Error":
-        return Error(self.variance + other.variance, self.shared + other.shared)
+        terms = self.own | other.own
+        own = {term: self.own.get(term, 0) + other.own.get(term, 0) for term in terms}
+        return Error(own, self.shared + other.shared)
 
     def __sub__(self, other: "Error") -> "Error":
         return self + other * -1.0
 
     def __mul__(self, factor: float) -> "Error":
-        return Error(self.variance * factor**2, self.shared * factor)
+        return Error(
+            {term: one * factor**2 for term, one in self.own.items()}, self.shared * factor
+        )
+
+    @property
+    def budget(self) -> Budget:
+        """The largest term first."""
+        variances = defaultdict(float, self.own)
+        for term, change in zip(SOURCES, self.shared.tolist(), strict=True):
+            variances[term] += change**2
+        ordered = sorted(variances.items(), key=lambda item: -item[1])
+        return {term: COVERAGE * math.sqrt(variance) for term, variance in ordered if variance}
 
     @property
     def plus_minus(self) -> float:
-        return COVERAGE * math.sqrt(self.variance + self.shared @ self.shared)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    plus_minus: float
-    missing: float = 0.0
-    """The share of its pixels that were not measured."""
-    bounds: tuple[float, float] = (-math.inf, math.inf)
-    """What the true value is known not to leave, whatever the ±."""
-    note: str = ""
-    defects: tuple[Defect, ...] = ()
-    section: Section | None = None
+        return combined(self.budget)
 
 
 def noise_covariance(weights: np.ndarray, window: float) -> np.ndarray:

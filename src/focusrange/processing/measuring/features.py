@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.error import Error, Estimate
-from focusrange.processing.measuring.gaps import bridged
+from focusrange.processing.inspection import Estimate
+from focusrange.processing.measuring.error import Error
+from focusrange.processing.measuring.gaps import Gaps, bridged
 from focusrange.processing.measuring.outlines import (
     AREA_SAMPLES,
     EDGE_ERROR,
@@ -21,10 +22,11 @@ from focusrange.processing.measuring.outlines import (
 )
 from focusrange.processing.measuring.patch import MOST_MISSING, Patch
 from focusrange.processing.measuring.plane import Plane, height_error, heights
-from focusrange.processing.recipe import Box
+from focusrange.processing.recipe import AreaMark, Box
 from focusrange.processing.result import Result
 
-MOST_IN_WIDE_GAPS = 0.01  # of a box: what lies over one detail from any measured pixel
+WIDEST_GAP = 1.5  # in details
+PORE_DEPTH = 1.5  # its standard deviation, over the pore's width
 CLIFF_SLOPE = 1.0
 GAP_SLOPE = 0.5  # the standard deviation of the slope that a gap hides
 
@@ -34,37 +36,39 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     patch = Patch.of_box(result, box, AREA_SAMPLES).require_measured(MOST_MISSING)
     plane = plane or rim_plane(result, box)
     height, gap = bridged(patch, heights(patch, plane))
-    if np.mean(gap > patch.detail) > MOST_IN_WIDE_GAPS:
-        raise InputError(
-            f"{patch.missing:.0%} of that box is missing, in gaps that could hide any volume. "
-            "Scan with more light, or over a range that takes it in."
-        )
     area = _sample_areas(patch) / plane.cosine
     value = float(np.sum(height * area))
     rise = gradient_size(height)
     cliffs = rise > CLIFF_SLOPE * patch.spacing
-    misplaced = rise * (cliffs * EDGE_ERROR * patch.detail + gap / 3)
-    hidden = [float(np.sum(area * one)) for one in (misplaced, gap * patch.spacing * GAP_SLOPE)]
-    error = height_error(patch, plane, area * patch.measured) + Error(np.square(hidden).sum())
-    error += patch.scale_error() * (2 * value)
-    return Estimate(value, error.plus_minus, patch.missing)
+    if Gaps.of(patch, WIDEST_GAP * patch.detail).count:
+        raise InputError(
+            f"{patch.missing:.0%} of that box is missing, in gaps that could hide any volume. "
+            "Scan with more light, or over a range that takes it in."
+        )
+    # A gap along a wall hides where the wall stands. Any other may be a pore.
+    pores = np.bincount(Gaps.of(patch).without(cliffs).labels.ravel(), area.ravel())[1:]
+    hidden = [float(np.sum(area * gap * slope)) for slope in (rise / 3, patch.spacing * GAP_SLOPE)]
+    error = Error.of("gaps", *hidden, *(pores * PORE_DEPTH * np.sqrt(pores)))
+    error += Error.of("edges", EDGE_ERROR * patch.detail * float(np.sum(area * rise * cliffs)))
+    error += height_error(patch, plane, area * patch.measured) + patch.scale_error() * (2 * value)
+    return Estimate(value, error.budget, patch.missing)
 
 
-def footprint(result: Result, box: Box, plane: Plane | None, height: float | None) -> Estimate:
+def footprint(result: Result, mark: AreaMark, plane: Plane | None) -> Estimate:
     """The area of the box's boss or hole at half its height, or of all beyond a given height."""
     outline = (
-        feature_outline(result, box)
-        if height is None
-        else contour_outline(result, box, plane, height)
+        feature_outline(result, mark.box, mark.feature)
+        if mark.height_mm is None
+        else contour_outline(result, mark.box, plane, mark.height_mm)
     )
     patch = outline.patch
     cell = float(patch.stride * patch.geometry.pixel_size(outline.depth)) ** 2
     cell /= outline.plane.cosine
     value = cell * np.count_nonzero(outline.inside)
     perimeter = float(gradient_size(cv2.blur(outline.inside.astype(np.float32), (3, 3))).sum())
-    error = Error(cell**2 * (perimeter * outline.error) ** 2 + cell**2 * perimeter / 12)
+    error = Error.of("edges", perimeter * outline.error, math.sqrt(perimeter / 12)) * cell
     error += patch.scale_error() * (2 * value)
-    return Estimate(value, error.plus_minus, patch.missing, (0, math.inf), outline.note)
+    return Estimate(value, error.budget, patch.missing, (0, math.inf), outline.note, outline.doubts)
 
 
 def _sample_areas(patch: Patch) -> np.ndarray:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.error import Error, Estimate
+from focusrange.processing.inspection import Estimate
+from focusrange.processing.measuring.error import Error
 from focusrange.processing.measuring.fitting import (
     Fit,
     least_squares,
@@ -101,8 +102,8 @@ def radius(patch: Patch, used: np.ndarray, points: np.ndarray, form: str) -> Est
     weights = on_grid(gradient @ fit.sensitivity[: len(gradient)] * facing, used)
     error = patch.error(weights, on_grid(fit.residuals, used)) + patch.scale_error() * (2 * value)
     span = len(points) ** (1 / (points.shape[1] - 1))
-    error += Error((FLATTENING * (patch.resolution / span) ** 2 * value) ** 2)
-    return Estimate(value, error.plus_minus, patch.missing, (0, math.inf))
+    error += Error.of("smoothing", FLATTENING * (patch.resolution / span) ** 2 * value)
+    return Estimate(value, error.budget, patch.missing, (0, math.inf))
 
 
 def radius_in_box(result: Result, box: Box, form: Form) -> Estimate:

@@ -1,11 +1,65 @@
-"""Bridging what was not measured, for the figures that need a whole surface."""
+"""What was not measured: bridging it, and the doubts that it raises.
+
+A deep pore is often too dark to measure, so a gap that is wide enough to be one may hide any depth.
+"""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.measuring.patch import Patch
 
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
+NARROWEST_PX = 3.0
+NARROWEST_SHARE = 0.1  # of the lateral resolution, in a stack that is coarser than its pixels
+MOST_UNSEEN = 0.2  # of a box, for a value that stands for the whole of it
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Those of a patch that are wide enough to hide a feature."""
+
+    patch: Patch
+    labels: np.ndarray
+    """int32 for each sample: its gap's number from 1, or 0."""
+
+    @classmethod
+    def of(cls, patch: Patch, width: float = 0) -> "Gaps":
+        """Narrower ones than `width` samples do not count."""
+        labels = np.zeros(patch.shape, np.int32)
+        if patch.missing:
+            least = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution, width)
+            side = min(round(least), 99)
+            disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+            disc = disc if side > 4 else np.ones_like(disc)
+            unmeasured = (~patch.measured).view(np.uint8)
+            count, labels = cv2.connectedComponents(unmeasured)
+            wide = np.bincount(labels[cv2.erode(unmeasured, disc).view(bool)], minlength=count) > 0
+            labels = (wide * wide.cumsum()).astype(np.int32).take(labels)
+        return cls(patch, labels)
+
+    def without(self, known: np.ndarray) -> "Gaps":
+        """Less those that reach into a mask."""
+        return Gaps(self.patch, np.where(np.isin(self.labels, self.labels[known]), 0, self.labels))
+
+    @property
+    def count(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.labels.ravel())[1:]))
+
+    def hiding(self) -> tuple[Doubt, ...]:
+        """For a value that one pit or peak can change."""
+        if not (count := self.count):
+            return ()
+        classes, span = self.patch.classes[self.labels > 0], self.patch.geometry.classes
+        at_an_end = span and np.mean((classes <= span[0]) | (classes >= span[-1])) > 0.5
+        return (Doubt("unswept") if at_an_end else Doubt("gap", {"count": count}),)
+
+    def unseen(self) -> tuple[Doubt, ...]:
+        """For a mean or a fit, which leaves out a blemish in any case."""
+        share = float(np.mean(self.labels > 0))
+        return (Doubt("unseen", {"share": share}),) if share > MOST_UNSEEN else ()
 
 
 def bridged(patch: Patch, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,23 +1,26 @@
 """The outline of a boss or a hole inside a box, and how far it may lie from its place."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.imaging.grids import magnitude
+from focusrange.processing.doubts import Doubt
+from focusrange.processing.imaging.grids import magnitude, square
 from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.gaps import bridged
-from focusrange.processing.measuring.patch import MOST_MISSING, Patch
+from focusrange.processing.measuring.gaps import Gaps, bridged
+from focusrange.processing.measuring.patch import MOST_MISSING, Patch, require_within_sweep
 from focusrange.processing.measuring.plane import Plane, fit_plane, height_error, heights
-from focusrange.processing.recipe import Box
+from focusrange.processing.recipe import Box, Feature
 from focusrange.processing.result import Result
 
 AREA_SAMPLES = 120_000
 RIM_SHARE = 0.06  # of a box's side
 EDGE_ERROR = 0.07  # of the detail: how far a whole cliff may stand from where it is found
+LOWEST_SHOULDER = 0.05  # of the highest point
+STRAY_CLAIM = 0.02
 LEAST_RISE = 5.0  # of a feature, in standard errors of a pixel
 
 
@@ -38,6 +41,7 @@ class Outline:
     cliff: bool
     """Whether the line is a wall, and not a level on a slope."""
     note: str = ""
+    doubts: tuple[Doubt, ...] = ()
 
 
 def rim_plane(result: Result, box: Box) -> Plane:
@@ -50,34 +54,80 @@ def rim_plane(result: Result, box: Box) -> Plane:
     return fit_plane([(patch, rim)])
 
 
-def feature_outline(result: Result, box: Box) -> Outline:
-    """The largest boss or hole, at half its height above the rim."""
+def feature_outline(result: Result, box: Box, feature: Feature | None = None) -> Outline:
+    """The boss or hole that fills the most of the box, at half its height above the rim."""
     patch, plane = Patch.of_box(result, box, AREA_SAMPLES), rim_plane(result, box)
     height, gap = bridged(patch, heights(patch, plane))
     height = cv2.medianBlur(height, 3)
-    height = height if np.sum(height**3, dtype=float) > 0 else -height
-    peak = float(cv2.blur(height, (3, 3)).max())
-    body = _largest(height > peak / 2)
-    top = float(np.median(height[body])) if body.any() else 0.0
-    top = top if top > 0.85 * peak else peak  # a flat top is known better than its highest point
-    body = _largest(height > top / 2)
-    void = _largest(~patch.measured)
-    clear = top > LEAST_RISE * patch.noise
-    if void.sum() > max(clear * np.sum(body & patch.measured), (2 * patch.detail) ** 2):
+    signs: dict[Feature, int] = {"boss": 1, "hole": -1}
+    least = LEAST_RISE * patch.noise
+    bodies = {kind: _body(sign * height, least, kind) for kind, sign in signs.items()}
+    kind = feature or max(bodies, key=lambda kind: _claim(bodies[kind][0], kind))
+    unmeasured = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(1))
+    (body, top), void = bodies[kind], _widest(unmeasured.view(bool), "hole")
+    is_solid = void.sum() > max((2 * patch.detail) ** 2, _filled(void).sum() / 2)
+    if is_solid and void.sum() > np.sum(_filled(body) & patch.measured):
         return _void(patch, plane, void)
-    if not clear:
-        raise InputError("There is no boss or hole in that box. Draw it around one.")
+    if not body.any():
+        raise InputError(
+            f"There is no {feature or 'boss or hole'} in that box. Draw it around one."
+        )
     _require_enclosed(body)
-    return _outline(patch, plane, height - top / 2, body, gap, Error((patch.noise / 2) ** 2))
+    level = Error.of("noise", patch.noise / 2)
+    outline = _outline(patch, plane, signs[kind] * height - top / 2, body, gap, level)
+    other: Feature = "hole" if kind == "boss" else "boss"
+    if feature is None and np.sum(bodies[other][0] & _filled(body)) > (2 * patch.detail) ** 2:
+        note = f'Of the {kind}. For the {other} inside it, add feature = "{other}".'
+        return replace(outline, note=note)
+    return outline
+
+
+def _body(height: np.ndarray, least: float, kind: Feature) -> tuple[np.ndarray, float]:
+    """The widest thing that rises by over `least`, cut at half its height, and that height.
+    A flat top or shoulder is known better than a highest point."""
+    smooth = cv2.blur(height, (3, 3))
+    base = _widest(height > max(least, LOWEST_SHOULDER * float(smooth.max())), kind)
+    if not base.any() or (peak := float(smooth[base].max())) <= least:
+        return np.zeros_like(base), 0.0
+    shoulder = float(np.median(height[base]))
+    is_flat = np.mean(np.abs(height[base] - shoulder) < max(0.15 * shoulder, least / 3)) > 0.5
+    top = shoulder if is_flat and not _reaches_edge(base) else peak
+    middle = float(np.median(height[_widest(base & (height > top / 2), kind)]))
+    top = middle if middle > 0.85 * top else top
+    return _widest(_filled(base) & (height > top / 2), kind), top
+
+
+def _widest(mask: np.ndarray, kind: Feature) -> np.ndarray:
+    """The connected part that has the best claim."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:4]
+    return (
+        max((labels == n for n in largest), key=lambda part: _claim(part, kind))
+        if count > 1
+        else mask
+    )
+
+
+def _claim(body: np.ndarray, kind: Feature) -> float:
+    """How much of the box it fills. A groove around a boss hardly counts, and nor does the ground
+    around a part."""
+    filled = np.count_nonzero(_filled(body))
+    is_groove = kind == "hole" and np.count_nonzero(body) < filled / 2
+    return filled * (STRAY_CLAIM if is_groove or _reaches_edge(body) else 1)
 
 
 def contour_outline(result: Result, box: Box, plane: Plane | None, level: float) -> Outline:
     patch = Patch.of_box(result, box, AREA_SAMPLES).require_measured(MOST_MISSING)
+    require_within_sweep(patch, level)
     plane = plane or rim_plane(result, box)
     height, gap = bridged(patch, heights(patch, plane))
     excess = (height - level) * (-1 if level < 0 else 1)
     error = height_error(patch, plane, patch.measured / patch.measured.sum())
-    return _outline(patch, plane, excess, excess > 0, gap, error + Error((patch.noise / 4) ** 2))
+    error += Error.of("noise", patch.noise / 4)
+    outline = _outline(patch, plane, excess, excess > 0, gap, error)
+    along = cv2.morphologyEx(outline.inside, cv2.MORPH_GRADIENT, square(1)).view(bool)
+    wide = Gaps.of(patch, 2 * patch.detail).hiding()
+    return replace(outline, doubts=wide or Gaps.of(patch).without(along).hiding())
 
 
 def _outline(
@@ -106,13 +156,18 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
 
 
 def _require_enclosed(body: np.ndarray) -> None:
-    if body[[0, -1]].any() or body[:, [0, -1]].any():
+    if _reaches_edge(body):
         raise InputError("The boss or hole reaches the box's edge. Draw the box wider around it.")
 
 
-def _largest(mask: np.ndarray) -> np.ndarray:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else mask
+def _reaches_edge(body: np.ndarray) -> bool:
+    return bool(body[[0, -1]].any() or body[:, [0, -1]].any())
+
+
+def _filled(body: np.ndarray) -> np.ndarray:
+    """With all that it encloses."""
+    borders = cv2.findContours(body.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(np.zeros(body.shape, np.uint8), borders, -1, 1, cv2.FILLED).view(bool)
 
 
 def gradient_size(values: np.ndarray) -> np.ndarray:

@@ -10,12 +10,14 @@ from focusrange.errors import InputError
 from focusrange.processing.geometry import FARTHEST_MM, Geometry
 from focusrange.processing.imaging.pictures import even_indices, sample
 from focusrange.processing.measuring.error import (
-    PLANE_SOURCES,
+    OF_DEPTH,
+    OF_PLACE,
     Error,
     bias_covariance,
     correlation_window,
     noise_covariance,
 )
+from focusrange.processing.measuring.instrument import depth_errors, lateral_errors
 from focusrange.processing.recipe import Box, box_axes, corners
 from focusrange.processing.result import MEASURED, Result
 
@@ -26,6 +28,7 @@ MOST_MISSING = 0.5  # of a box whose whole area matters
 # For results that state neither. They serve to tell a feature from noise, and never for a ±.
 OLD_RESOLUTION_PX = 12.0
 OLD_NOISE = 0.1  # in frame steps
+IN_MM = 'Lengths are in mm, unless they name their unit, as "25 µm" does.'
 
 
 @dataclass(frozen=True)
@@ -163,13 +166,18 @@ class Patch:
     @cached_property
     def noise(self) -> float:
         """The typical standard error of a measured depth."""
-        every = 1 + int(math.sqrt(self.measured.size / FIT_SAMPLES))
-        shape = tuple(math.ceil(side / every) for side in self.shape)
-        few = Patch(self.result, self.origin, self.steps * every, (shape[0], shape[1]))
-        few = few if few.measured.any() and self.shape[0] > 1 else self
+        few = self.thinned()[0]
         sigma = few.sigma[few.measured]
         rounding = 2e-7 * np.abs(few.depth[few.measured]).max()
         return float(np.sqrt(np.mean(np.minimum(sigma, 3 * np.median(sigma)) ** 2)) + rounding)
+
+    def thinned(self) -> tuple["Patch", int]:
+        """Every few samples, enough for a fit, and how few. A line keeps all."""
+        every = 1 + int(math.sqrt(self.measured.size / FIT_SAMPLES))
+        if every == 1 or self.shape[0] == 1 or not self.measured[::every, ::every].any():
+            return self, 1
+        rows, columns = (math.ceil(side / every) for side in self.shape)
+        return Patch(self.result, self.origin, self.steps * every, (rows, columns)), every
 
     @property
     def depth_per_axis(self) -> np.ndarray | float:
@@ -189,8 +197,8 @@ class Patch:
 
     def error(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> Error:
         """Of Σ weights × depth. `residuals` are those of the fit, if the value came from one."""
-        shared = np.r_[np.zeros(PLANE_SOURCES), self.calibration_error(weights[None])[0]]
-        return Error(float(self.covariance(weights[None], residuals)[0, 0]), shared)
+        noise = Error({"noise": float(self.covariance(weights[None], residuals)[0, 0])})
+        return noise + Error.from_sources(OF_DEPTH, self.shared_error(weights[None])[0])
 
     def covariance(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
         """(n, n) from noise and bias, for n maps of weights.
@@ -205,27 +213,61 @@ class Patch:
             window, sigma = correlation_window(residuals, used, least), np.maximum(sigma, scatter)
         return noise_covariance(weights * sigma, window) + bias_covariance(weights * sigma)
 
-    def calibration_error(self, weights: np.ndarray) -> np.ndarray:
-        """(n, 2) for n maps of weights: the change under each of two smooth errors of the table.
+    def shared_error(self, weights: np.ndarray) -> np.ndarray:
+        """(n, sources) for n maps of weights: the change in Σ weights × depth."""
+        return np.tensordot(weights, self.shared_errors, ((1, 2), (1, 2)))
 
-        They are a cosine and a sine of half a period over the calibrated range, so every depth has
-        its stated error, near depths share it, and the range's ends err in opposite ways.
+    @cached_property
+    def shared_errors(self) -> np.ndarray:
+        """(sources, rows, columns): how each error of the calibration and of the instrument would
+        move the depths.
+
+        The calibration's are a cosine and a sine of half a period over its range, so every depth
+        has its stated error, near depths share it, and the range's ends err in opposite ways.
         """
-        geometry = self.geometry
-        if not geometry.axis_error:
-            return np.zeros((len(weights), 2))
-        low, high = geometry.valid_classes or (geometry.classes[0], geometry.classes[-1])
-        phase = np.pi * (self.classes - low) / max(high - low, 1)
-        size = np.interp(self.classes, geometry.classes, geometry.axis_error) * self.depth_per_axis
-        modes = np.where(self.measured, size, 0) * np.array([np.cos(phase), np.sin(phase)])
-        return np.tensordot(weights, modes, ((1, 2), (1, 2)))
+        geometry, table = self.geometry, np.zeros((2, *self.shape))
+        if geometry.axis_error:
+            low, high = geometry.valid_classes or (geometry.classes[0], geometry.classes[-1])
+            phase = np.pi * (self.classes - low) / max(high - low, 1)
+            table += np.interp(self.classes, geometry.classes, geometry.axis_error)
+            table *= [np.cos(phase), np.sin(phase)]
+        errors = np.vstack(
+            [table, depth_errors(self.result, self.classes, *self.pixels, self.stride)]
+        )
+        return errors * np.where(self.measured, self.depth_per_axis, 0)
 
-    def scale_error(self) -> Error:
-        """Of a length across the picture, as a share of it: a lens sees far things smaller."""
+    def scale_error(self, chords: np.ndarray | None = None) -> Error:
+        """Of a length across the picture, as a share of it. It is the mean over (n, 2, 2) chords,
+        each from one column and row to another. By default they cross the patch."""
+        if chords is None:
+            (down, across), middle = np.subtract(self.shape, 1), np.full(2, 0.5)
+            ends = np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]][: 4 if down else 2])
+            chords = self.place(*((middle + (ends - middle) / 2) * (across, down)).T).reshape(
+                -1, 2, 2
+            )
+        classes = np.full(2 * len(chords), np.median(self.classes[self.measured]))
+        moves = lateral_errors(self.result, chords.reshape(-1, 2), classes).reshape(
+            -1, *chords.shape
+        )
+        lengths, changes = np.diff(chords, axis=1)[:, 0], np.diff(moves, axis=2)[:, :, 0]
+        strains = (changes * lengths).sum(2) / np.maximum(np.square(lengths).sum(1), 1e-12)
+        error = Error.from_sources(OF_PLACE, strains.mean(1))
         if not (self.geometry.perspective and self.geometry.image_distance_px):
-            return Error()
-        from_lens = self.spacing / self.stride * self.geometry.image_distance_px
-        return self.error(self.measured / self.measured.sum()) * (1 / from_lens)
+            return error
+        from_lens = self.spacing / self.stride * self.geometry.image_distance_px  # far is smaller
+        return error + self.error(self.measured / self.measured.sum()) * (1 / from_lens)
+
+
+def require_within_sweep(patch: Patch, height_mm: float) -> None:
+    if abs(height_mm) > (sweep := sweep_mm(patch.geometry)):
+        raise InputError(
+            f"height_mm is {height_mm:g}, but the whole sweep is only {sweep:.3g} mm deep. {IN_MM}"
+        )
+
+
+def sweep_mm(geometry: Geometry) -> float:
+    centre = np.divide(geometry.shape, 2)
+    return float(np.ptp(geometry.depth([geometry.classes[0], geometry.classes[-1]], *centre)))
 
 
 def reduced_depth(result: Result, side: int) -> np.ndarray:

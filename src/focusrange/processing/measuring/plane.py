@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.measuring.error import PLANE_SOURCES, SOURCES, Error, Estimate
+from focusrange.processing.inspection import Estimate
+from focusrange.processing.measuring.error import OF_DEPTH, OF_PLANE, SOURCES, Error
 from focusrange.processing.measuring.fitting import least_squares, on_grid, robust_fit
 from focusrange.processing.measuring.patch import Patch, all_in_mm
 from focusrange.processing.recipe import Box
@@ -25,7 +26,7 @@ class Plane:
     geometry: Geometry
     weights: np.ndarray
     """Of the column and the row from the picture's centre, and of 1."""
-    errors: np.ndarray = field(default_factory=lambda: np.zeros((3, SOURCES)), repr=False)
+    errors: np.ndarray = field(default_factory=lambda: np.zeros((3, len(SOURCES))), repr=False)
     """The change in `weights` for one standard error of each independent source."""
     share: float = 1.0
     """Of the points that it was fitted to, those that lie on it."""
@@ -84,15 +85,15 @@ def fit_plane(parts: Sequence[tuple[Patch, np.ndarray]], robust: bool = True) ->
         raise InputError("Points on one line do not fix a plane. Draw a wider box.")
     fit = (robust_fit if robust else least_squares)(terms, axis)
 
-    covariance, calibration, start = np.zeros((3, 3)), np.zeros((3, 2)), 0
+    covariance, errors, start = np.zeros((3, 3)), np.zeros((3, len(SOURCES))), 0
     for (patch, mask), own in zip(parts, samples, strict=True):
         span, start = np.s_[start : start + own.shape[1]], start + own.shape[1]
         depth_per_axis = patch.depth_per_axis * (-1 if geometry.perspective else 1)
         weights = on_grid(fit.sensitivity[:, span], mask) / depth_per_axis
         covariance += patch.covariance(weights, on_grid(fit.residuals[span], mask) * depth_per_axis)
-        calibration += patch.calibration_error(weights)
+        errors[:, OF_DEPTH] += patch.shared_error(weights)
     variances, directions = np.linalg.eigh(covariance)
-    errors = np.hstack([directions * np.sqrt(variances.clip(0)), calibration])
+    errors[:, OF_PLANE] = directions * np.sqrt(variances.clip(0))
     return Plane(geometry, fit.coefficients, errors, float(fit.inliers.mean()))
 
 
@@ -124,19 +125,31 @@ def angle_between(result: Result, first: Box, second: Box) -> Estimate:
     one, other = (plane.normal for plane in planes)
     angle = math.atan2(float(np.linalg.norm(np.cross(one, other))), one @ other)
     swings = [_swings(plane) for plane in planes]
-    own = np.vstack([swing[:PLANE_SOURCES] for swing in swings])
-    error = Error(float(np.square(own).sum()))
+    error = Error.of("noise", *np.ravel([swing[OF_PLANE] for swing in swings]))
     if angle > error.plus_minus:  # else the faces may part in any direction
         hinge = np.cross(one, other) / math.sin(angle)
         opening = [
             swing @ np.cross(hinge, p.normal) for swing, p in zip(swings, planes, strict=True)
         ]
-        calibration = (opening[1] - opening[0])[PLANE_SOURCES:]
-        error = Error(
-            float(np.square(opening)[:, :PLANE_SOURCES].sum() + calibration @ calibration)
-        )
+        error = Error.of("noise", *np.ravel([change[OF_PLANE] for change in opening]))
+        error += Error.from_sources(OF_DEPTH, (opening[1] - opening[0])[OF_DEPTH])
+        for sign, patch, plane in zip((1, -1), patches, planes, strict=True):
+            error += _flattening(patch, plane.normal, hinge) * sign
+    else:
+        parting = np.linalg.norm((swings[1] - swings[0])[OF_DEPTH], axis=1)
+        error += Error.from_sources(OF_DEPTH, parting)
     missing = max(patch.missing for patch in patches)
-    return Estimate(math.degrees(angle), math.degrees(error.plus_minus), missing, (0, 180))
+    return Estimate(math.degrees(angle), (error * math.degrees(1)).budget, missing, (0, 180))
+
+
+def _flattening(patch: Patch, normal: np.ndarray, hinge: np.ndarray) -> Error:
+    """By how many radians a face turns back about a hinge, if the picture is stretched."""
+    downhill = np.array([normal[0], -normal[1]])
+    centre = patch.place(*np.subtract(patch.shape[::-1], 1)[:, None] / 2)[0]
+    turn = normal[2] * (np.array([0, 0, normal[2]]) - normal * normal[2] ** 2) / (normal[2] or 1)
+    return patch.scale_error(np.array([[centre, centre + downhill]])) * -(
+        turn @ np.cross(hinge, normal)
+    )
 
 
 def _swings(plane: Plane) -> np.ndarray:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.error import Error
+from focusrange.processing.budget import Budget, combined
+from focusrange.processing.doubts import Doubt, touching
+from focusrange.processing.measuring.error import OF_PLACE, Error
+from focusrange.processing.measuring.instrument import DEPTH_SOURCES, lateral_errors
+from focusrange.processing.measuring.outlines import LEAST_RISE
 from focusrange.processing.measuring.patch import Patch, all_in_mm
 from focusrange.processing.measuring.plane import Plane, heights
 from focusrange.processing.result import Result
@@ -14,6 +18,7 @@ from focusrange.processing.result import Result
 Pixel = tuple[int, int]
 
 OBJECT_SAMPLES = 100_000
+SNAP = 0.75  # in details: how far from the end of a distance its surface may have been measured
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Point:
     """The focus measure around the pixel, in each frame."""
     plus_minus: float = math.nan
     """95%, of `depth`. NaN where unmeasured, or where the result has no uncertainty map."""
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Distance:
     measured: bool
     plus_minus: float = math.nan
     """95%, of `length`, or without one of `across`. NaN as for a point."""
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,9 @@ def point(result: Result, pixel: Pixel) -> Point:
     x, y, depth = patch.xyz[0, 0].tolist()
     _, grid_rows, grid_columns = result.focus_curves.shape
     cell = row * grid_rows // geometry.shape[0], column * grid_columns // geometry.shape[1]
+    budget = patch.error(np.ones((1, 1))).budget
+    if geometry.perspective:  # as in the table of objects, the distances vouch for a depth
+        budget = {term: size for term, size in budget.items() if term not in DEPTH_SOURCES}
     return Point(
         x=x,
         y=y,
@@ -76,22 +86,49 @@ def point(result: Result, pixel: Pixel) -> Point:
         in_range=bool(geometry.in_range(range_class)),
         segment=int(result.segments[row, column]),
         focus_curve=result.focus_curves[:, cell[0], cell[1]],
-        plus_minus=_stated(result, patch.error(np.ones((1, 1))), measured),
+        plus_minus=_stated(result, budget, measured),
+        doubts=touching(result.doubts, {"sign", "heights", "lengths"}, np.array([[column, row]])),
     )
 
 
 def distance(result: Result, start: Pixel, end: Pixel) -> Distance:
-    ends = [line_patch(result, pixel, pixel) for pixel in (start, end)]
-    offset = ends[1].xyz[0, 0] - ends[0].xyz[0, 0]
+    return distance_and_error(result, start, end)[0]
+
+
+def distance_and_error(result: Result, start: Pixel, end: Pixel) -> tuple[Distance, Error]:
+    places = np.array([_inside(result, pixel) for pixel in (start, end)])
+    ends = [_surface_at(result, row, column) for row, column in places.tolist()]
+    classes = [patch.classes[0, 0] for patch in ends]
+    offset = np.diff(result.geometry.xyz(classes, *places.T), axis=0)[0]
     across, along = math.hypot(*offset[:2]), float(offset[2])
     length = math.hypot(across, along) if all_in_mm(result.geometry) else None
     direction = offset / (length or across or 1) * [1, 1, length is not None]
-    error = Error(sum(patch.spacing**2 for patch in ends) / 12)  # a pixel has a width
+    measured = all(patch.measured[0, 0] for patch in ends)
+    error = Error.of("edges", *(patch.spacing / 12**0.5 for patch in ends))  # a pixel has a width
     for sign, patch in zip((-1, 1), ends, strict=True):
         ray = result.geometry.pixel_size([1.0, 0.0]) @ [1, -1] / patch.spacing * patch.xyz[0, 0]
         error += patch.error(np.full((1, 1), sign * direction @ [*ray[:2], 1]))
-    measured = all(patch.measured[0, 0] for patch in ends)
-    return Distance(across, along, length, measured, _stated(result, error, measured))
+    moves = np.diff(lateral_errors(result, places[:, ::-1], np.array(classes)), axis=1)[:, 0]
+    error += Error.from_sources(OF_PLACE, moves @ (direction[:2] * [1, -1]) * ends[0].spacing)
+    doubts = touching(result.doubts, {"sign", "heights", "lengths"}, places[:, ::-1])
+    plus_minus = _stated(result, error.budget, measured)
+    return Distance(across, along, length, measured, plus_minus, doubts), error
+
+
+def _surface_at(result: Result, row: int, column: int) -> Patch:
+    """The pixel whose depth stands for a place. An edge is often unmeasured, and belongs to the
+    nearer of the surfaces that meet there."""
+    own = line_patch(result, (row, column), (row, column))
+    reach = round(own.detail * SNAP)
+    box = column - reach, row - reach, 2 * reach + 1, 2 * reach + 1
+    around = Patch.of_box(result, box, least_in_view=0)
+    if own.measured[0, 0] or not (seen := around.measured & around.in_view).any():
+        return own
+    rows, columns = (axis[seen] for axis in np.broadcast_arrays(*around.pixels))
+    depth, away = around.depth[seen], np.hypot(rows - row, columns - column)
+    on_top = depth <= (depth.min() + depth.max()) / 2 + LEAST_RISE * around.noise
+    nearest = np.where(on_top, away, np.inf).argmin()
+    return line_patch(result, *[(int(rows[nearest]), int(columns[nearest]))] * 2)
 
 
 def profile(result: Result, start: Pixel, end: Pixel, plane: Plane | None = None) -> Profile:
@@ -126,8 +163,8 @@ def object_heights(result: Result, plane: Plane) -> dict[int, float]:
     return dict(zip(found.tolist(), height[order[starts + counts // 2]].tolist(), strict=True))
 
 
-def _stated(result: Result, error: Error, measured: bool) -> float:
-    return error.plus_minus if measured and result.uncertainty is not None else math.nan
+def _stated(result: Result, budget: Budget, measured: bool) -> float:
+    return combined(budget) if measured and result.uncertainty is not None else math.nan
 
 
 def _inside(result: Result, pixel: Pixel) -> Pixel:

@@ -1,14 +1,19 @@
 """A recipe's marks on one result: each measured, given its unit, and judged."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from focusrange.errors import InputError
 from focusrange.processing import recipe as marks
+from focusrange.processing.budget import combined
+from focusrange.processing.doubts import Aspect, Doubt, touching
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.inspection import Inspection, Reading, judge
+from focusrange.processing.inspection import Estimate, Inspection, Reading, judge
 from focusrange.processing.measuring import (
     circles,
     defects,
@@ -18,25 +23,25 @@ from focusrange.processing.measuring import (
     steps,
     texture,
 )
-from focusrange.processing.measuring.error import Estimate
-from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.measuring.capability import NEVER_NEGATIVE
+from focusrange.processing.measuring.gaps import Gaps
+from focusrange.processing.measuring.patch import Patch, sweep_mm
 from focusrange.processing.measuring.plane import Plane, angle_between, level
 from focusrange.processing.measuring.sections import Cut, measure_cut
-from focusrange.processing.recipe import AnyMark, Recipe
+from focusrange.processing.recipe import AnyMark, Box, Recipe, corners
 from focusrange.processing.result import Result
 
-NO_UNCERTAINTY = (
-    "This result has no uncertainty map, so there is no ± and no sure verdict. "
-    "Reprocess its stack with the default method to get them."
-)
-DIRECTION_ASSUMED = (
-    "The sweep's direction was assumed, so a boss may read as a hole. "
-    "Reprocess its stack with the direction given."
-)
 HEIGHTS = {"step", "height", "flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}
 LENGTHS = {"diameter", "spacing", "distance", "length", "width"}
 UNITS = {"volume": "mm³", "angle": "°", "sphere": "mm", "cylinder": "mm", "radius": "mm"}
 """Of the quantities that need X, Y and Z in one unit."""
+SIGNED = {"step", "height", "volume", "Sp", "Sv", "Ssk"}
+EXTREMES = {"defects", "flatness", "volume", "Sp", "Sv", "Sz", "Ssk", "Sku", "Rz"}
+"""One pit or peak can change these."""
+FITTED = {"step", "height", "sphere", "cylinder", "angle"}
+"""The kinds whose value stands for the whole of each box."""
+IDLE_LIMIT = 15, 1000.0
+"""An upper limit of over so many sweeps was meant in µm, unless it is over so many mm."""
 LEVELLED = {"step", "height", "volume", "area", "spacing", "profile"}
 
 
@@ -51,14 +56,9 @@ def take_readings(result: Result, recipe: Recipe, sample: str) -> Inspection:
     def read(mark: AnyMark) -> Reading:
         if unlevelled and mark.kind in LEVELLED:
             return not_taken(mark, result.geometry, unlevelled)
-        return _reading(result, mark, plane)
+        return _reading(result, mark, plane, recipe.level.boxes if mark.kind in LEVELLED else ())
 
-    doubts = {
-        NO_UNCERTAINTY: result.uncertainty is None,
-        DIRECTION_ASSUMED: result.direction_origin == "assumed",
-    }
-    notes = tuple(note for note, applies in doubts.items() if applies and recipe.measure)
-    return Inspection(sample, recipe, tuple(threaded(read, recipe.measure)), notes)
+    return Inspection(sample, recipe, tuple(threaded(read, recipe.measure)))
 
 
 def not_taken(mark: AnyMark, geometry: Geometry, why: str) -> Reading:
@@ -82,8 +82,8 @@ def lacking_scale(mark: AnyMark, geometry: Geometry) -> str:
     quantity = mark.quantity
     given = {key for key in mark.__struct_fields__ if getattr(mark, key) not in (None, "plane")}
     solid = quantity in UNITS or "form" in given
-    judged = "limits" in given
-    if not geometry.metric and (solid or "height_mm" in given or (judged and quantity in HEIGHTS)):
+    judged, has_height = "limits" in given, quantity in HEIGHTS or quantity == "distance"
+    if not geometry.metric and (solid or "height_mm" in given or (judged and has_height)):
         return "It needs depth in mm. Process the stack with a calibration, distances or a step."
     lateral = quantity in LENGTHS or quantity == "area"
     if geometry.lateral_unit != "mm" and (
@@ -93,8 +93,27 @@ def lacking_scale(mark: AnyMark, geometry: Geometry) -> str:
     return ""
 
 
-def _reading(result: Result, mark: AnyMark, plane: Plane | None) -> Reading:
-    section = None
+def aspects_of(mark: AnyMark) -> set[Aspect]:
+    """What its value depends on."""
+    quantity, contour = (
+        mark.quantity,
+        isinstance(mark, marks.AreaMark) and mark.height_mm is not None,
+    )
+    depends: dict[Aspect, bool] = {
+        "sign": quantity in SIGNED
+        or (mark.kind, quantity) == ("profile", "angle")
+        or bool(contour or getattr(mark, "feature", None)),
+        "heights": contour or quantity not in LENGTHS | {"area"} or quantity == "distance",
+        "lengths": quantity in LENGTHS | {"area", *UNITS},
+        "extremes": contour or quantity in EXTREMES,
+    }
+    return {aspect for aspect, applies in depends.items() if applies}
+
+
+def _reading(
+    result: Result, mark: AnyMark, plane: Plane | None, levelled_on: tuple[Box, ...]
+) -> Reading:
+    section, unit = None, unit_of(mark, result.geometry)
     if isinstance(mark, marks.ProfileMark):
         with suppress(InputError):  # the profile is worth seeing even if its figure is refused
             section = Cut.of(result, mark, plane).section()
@@ -104,17 +123,26 @@ def _reading(result: Result, mark: AnyMark, plane: Plane | None) -> Reading:
         found = _estimate(result, mark, plane)
     except InputError as error:
         return replace(not_taken(mark, result.geometry, str(error)), section=section)
-    value, plus_minus = float(found.value), float(found.plus_minus)
-    low, high = max(value - plus_minus, found.bounds[0]), min(value + plus_minus, found.bounds[1])
-    verdict, note = judge(low, high, mark.limits), found.note
-    if result.uncertainty is None:
-        plus_minus, verdict = math.nan, "unsure" if mark.limits else ""
-    if _uncalibrated(result, mark):
-        verdict = "unsure" if mark.limits else ""
-        note = f"It lies outside the calibrated range. {note}".strip()
-    unit = unit_of(mark, result.geometry)
+    places = np.vstack([*mark.outlines().values(), *map(corners, levelled_on)])
+    raised = touching(
+        [*result.doubts, *_doubts_of_the_mark(result, mark)], aspects_of(mark), places
+    )
+    found = replace(found, doubts=(*raised, *found.doubts))
+    budget = {} if result.uncertainty is None else found.budget
     return Reading(
-        mark, unit, value, plus_minus, verdict, found.missing, note, found.defects, section
+        mark,
+        unit,
+        value=float(found.value),
+        plus_minus=math.nan if result.uncertainty is None else combined(budget),
+        verdict=judge(found, mark),
+        missing=found.missing,
+        note=" ".join([*map(str, found.doubts), found.note]).strip(),
+        defects=found.defects,
+        section=section,
+        budget=budget,
+        doubts=found.doubts,
+        fitted=found.fitted,
+        upper_bound=found.upper_bound,
     )
 
 
@@ -122,12 +150,12 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
     match mark:
         case marks.StepMark():
             step = steps.step_height(result, mark.base, mark.top, plane)
-            return Estimate(step.height, step.plus_minus, step.missing)
+            return Estimate(step.height, step.budget, step.missing)
         case marks.HeightMark():
             if plane is None:
                 raise InputError("A height counts from the levelled plane. Add boxes to level on.")
             surface = steps.surface(result, mark.box, plane)
-            return Estimate(surface.height, surface.error.plus_minus, surface.missing)
+            return Estimate(surface.height, surface.error.budget, surface.missing)
         case marks.FlatnessMark():
             return texture.flatness(result, mark)
         case marks.RoughnessMark():
@@ -135,11 +163,11 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
         case marks.VolumeMark():
             return features.volume(result, mark.box, plane)
         case marks.AreaMark():
-            return features.footprint(result, mark.box, plane, mark.height_mm)
+            return features.footprint(result, mark, plane)
         case marks.DiameterMark():
-            return circles.diameter(result, mark.box)
+            return circles.diameter(result, mark)
         case marks.SpacingMark():
-            return circles.spacing(result, mark.first, mark.second, plane)
+            return circles.spacing(result, mark, plane)
         case marks.SphereMark():
             return forms.radius_in_box(result, mark.box, "sphere")
         case marks.CylinderMark():
@@ -152,22 +180,33 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
             return measure_cut(Cut.of(result, mark, plane))
         case marks.DistanceMark():
             left, top, right, bottom = map(round, mark.line)
-            found = points.distance(result, (top, left), (bottom, right))
+            found, error = points.distance_and_error(result, (top, left), (bottom, right))
             if not found.measured:
                 raise InputError("An end of the line lies where nothing was measured. Move it.")
-            return Estimate(found.length or found.across, found.plus_minus, bounds=(0, math.inf))
+            return Estimate(found.length or found.across, error.budget, bounds=(0, math.inf))
 
 
-def _uncalibrated(result: Result, mark: AnyMark) -> bool:
-    """Whether much of what it measures lies where the calibration vouches for nothing."""
-    if result.geometry.valid_classes is None:
-        return False
-    for key, place in mark.places.items():
-        if key == "line":
-            patch = Patch.of_line(result, *mark.outlines()[key])
-        else:
-            patch = Patch.of_box(result, place, 1000)
-        beyond = patch.measured & ~result.geometry.in_range(patch.classes)
-        if beyond.sum() > 0.05 * patch.measured.sum():
-            return True
-    return False
+def _doubts_of_the_mark(result: Result, mark: AnyMark) -> Iterator[Doubt]:
+    geometry = result.geometry
+    if result.uncertainty is None:
+        yield Doubt("no_uncertainty")
+    if mark.limits and mark.quantity in NEVER_NEGATIVE:
+        limit, times = mark.limits[1], mark.limits[1] / sweep_mm(geometry)
+        if times > IDLE_LIMIT[0] and limit < IDLE_LIMIT[1]:
+            yield Doubt("limits", {"limit": limit, "times": times})
+    if geometry.valid_classes is None and mark.kind not in FITTED:
+        return
+    patches = [
+        Patch.of_line(result, *mark.outlines()[key])
+        if key == "line"
+        else Patch.of_box(result, place)
+        for key, place in mark.places.items()
+    ]
+    if mark.kind in FITTED:
+        yield from [doubt for patch in patches for doubt in Gaps.of(patch).unseen()][:1]
+    if any(
+        np.mean(~geometry.in_range(one.classes[one.measured])) > 0.05
+        for one in patches
+        if one.measured.any()
+    ):
+        yield Doubt("uncalibrated")

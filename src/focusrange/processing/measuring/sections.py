@@ -4,20 +4,25 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.inspection import Section
+from focusrange.processing.inspection import Estimate, Section
 from focusrange.processing.measuring import forms, texture
-from focusrange.processing.measuring.error import Error, Estimate
+from focusrange.processing.measuring.error import Error
 from focusrange.processing.measuring.fitting import least_squares, on_grid
+from focusrange.processing.measuring.gaps import Gaps, bridged
 from focusrange.processing.measuring.outlines import EDGE_ERROR, LEAST_RISE
 from focusrange.processing.measuring.patch import MOST_MISSING, Patch
 from focusrange.processing.measuring.plane import Plane, height_error, heights
 from focusrange.processing.measuring.points import line_patch, offsets
+from focusrange.processing.measuring.walls import HALF_LENGTH_PX, Wall, crossed, reconciled
 from focusrange.processing.recipe import ProfileMark
 from focusrange.processing.result import Result
 
+CLIFF_SHARE = 0.7  # of its height, that a wall gains within one detail on either side
+LEAST_CROSSING = 0.3  # the cosine between a line and a wall's normal
 SAMPLING_LENGTHS = 5  # in the evaluation length, for Rz where no L-filter sets their length
 
 
@@ -60,6 +65,12 @@ class Cut:
             raise InputError("Too little was measured between the cursors. Move them apart.")
         return used
 
+    def scale_error(self, first: int, second: int) -> Error:
+        """Of the length between two samples, as a share of it."""
+        return self.patch.scale_error(
+            self.patch.place(np.array([first, second]), np.zeros(2))[None]
+        )
+
     def at(self, cursor: int) -> np.ndarray:
         """The weights of the mean over the finest detail, centred on a cursor."""
         reach = min(self.patch.detail / 2, cursor, self.patch.shape[1] - 1 - cursor)
@@ -86,16 +97,14 @@ def _height(cut: Cut) -> Estimate:
     """Of the second cursor above the first."""
     first, second = (cut.at(cursor) for cursor in cut.cursors)
     errors = [height_error(cut.patch, cut.plane, weights) for weights in (first, second)]
-    return Estimate(
-        float(np.sum((second - first) * cut.height)), (errors[1] - errors[0]).plus_minus
-    )
+    return Estimate(float(np.sum((second - first) * cut.height)), (errors[1] - errors[0]).budget)
 
 
 def _length(cut: Cut) -> Estimate:
     first, second = (cut.at(cursor) for cursor in cut.cursors)
     value = abs(float(np.sum((second - first) * cut.along)))
-    error = Error(cut.patch.spacing**2 / 6) + cut.patch.scale_error() * value
-    return Estimate(value, error.plus_minus, bounds=(0, math.inf))
+    error = Error.of("edges", cut.patch.spacing / 6**0.5) + cut.scale_error(*cut.cursors) * value
+    return Estimate(value, error.budget, bounds=(0, math.inf))
 
 
 def _angle(cut: Cut) -> Estimate:
@@ -104,8 +113,9 @@ def _angle(cut: Cut) -> Estimate:
     fit = least_squares(np.column_stack([cut.along[used], np.ones(used.sum())]), cut.height[used])
     slope = float(fit.coefficients[0])
     weights, residuals = on_grid(fit.sensitivity[0], used), on_grid(fit.residuals, used)
-    error = height_error(cut.patch, cut.plane, weights, residuals) * (1 / (1 + slope**2))
-    return Estimate(math.degrees(math.atan(slope)), math.degrees(error.plus_minus))
+    error = height_error(cut.patch, cut.plane, weights, residuals)
+    error = (error - cut.scale_error(*cut.cursors) * slope) * math.degrees(1 / (1 + slope**2))
+    return Estimate(math.degrees(math.atan(slope)), error.budget)
 
 
 def _radius(cut: Cut) -> Estimate:
@@ -126,14 +136,39 @@ def _width(cut: Cut) -> Estimate:
     low, peak = np.flatnonzero(rise < top / 2), rise.argmax()
     if top <= LEAST_RISE * patch.noise or not (low.size and low[0] < peak < low[-1]):
         raise InputError("There is no ridge or groove between the cursors. Put one on each side.")
-    edges, variance = [], (2 * EDGE_ERROR * patch.detail * patch.spacing) ** 2
-    for outer, inward in ((low[low < peak][-1], 1), (low[low > peak][0], -1)):
-        run, climb = (values[outer + inward] - values[outer] for values in (along, rise))
-        edges.append(along[outer] + run * (top / 2 - rise[outer]) / climb)
-        variance += run**2 / 12 + 1.5 * (patch.noise * run / climb) ** 2
-    value = float(abs(edges[1] - edges[0]))
-    error = Error(variance) + patch.scale_error() * value
-    return Estimate(value, error.plus_minus, bounds=(0, math.inf))
+    outside, samples = [low[low < peak][-1], low[low > peak][0]], np.flatnonzero(used)
+    edges, errors = [], []
+    for outer, inward in zip(outside, (1, -1), strict=True):
+        run, climb = (values[outer + inward] - values[outer] for values in (samples, rise))
+        at = samples[outer] + run * (top / 2 - rise[outer]) / climb
+        error = math.hypot(run / 12**0.5, 1.2 * patch.noise * run / climb)
+        wall = Wall(0, math.hypot(error, 2**0.5 * EDGE_ERROR * patch.detail))
+        near = rise[np.abs(samples - at) <= patch.detail + abs(run) / 2]
+        if np.ptp(near) > CLIFF_SHARE * top:
+            wall = _crossing(cut, at, wall.error, room=float(np.ptp(samples[outside])))
+        edges.append(at + wall.shift)
+        errors.append(wall.error * patch.spacing)
+    value = float(np.ptp(np.interp(edges, samples, along)))
+    error = Error.of("edges", *errors) + cut.scale_error(*samples[outside]) * value
+    return Estimate(value, error.budget, bounds=(0, math.inf))
+
+
+def _crossing(cut: Cut, at: float, depth_error: float, room: float) -> Wall:
+    """Where the picture puts the wall that the line crosses, in samples from there."""
+    line, result = cut.patch, cut.patch.result
+    place = line.place(np.array([at]), np.zeros(1))[0]
+    around = Patch.of_box(
+        result, (*(place - HALF_LENGTH_PX), *[2 * HALF_LENGTH_PX + 1] * 2), least_in_view=0
+    )
+    depth = cv2.GaussianBlur(bridged(around, around.depth)[0], (0, 0), 2)
+    slopes = np.array([cv2.Sobel(depth, -1, dx, 1 - dx).ravel() for dx in (1, 0)], float)
+    normal = np.linalg.eigh(slopes @ slopes.T)[1][:, 1]
+    per_sample = float(normal @ line.steps[0])
+    if abs(per_sample) < LEAST_CROSSING:
+        return Wall(0, depth_error / LEAST_CROSSING)
+    wall = crossed(result.all_in_focus, place, normal, room * abs(per_sample))
+    wall = reconciled(wall, depth_error * abs(per_sample))
+    return Wall(wall.shift / per_sample, wall.error / abs(per_sample))
 
 
 def _roughness(cut: Cut) -> Estimate:
@@ -153,4 +188,12 @@ def _roughness(cut: Cut) -> Estimate:
     figures = texture.AREA_PARAMETERS
     figure = {"Ra": figures["Sa"], "Rq": figures["Sq"], "Rz": mean_peak_to_valley}[mark.parameter]
     height = on_grid(fit.residuals, used).astype(np.float32)
-    return texture.estimate(figure, cut.patch, height, used, band)
+    found, (first, last) = (
+        texture.estimate(figure, cut.patch, height, used, band),
+        sorted(cut.cursors),
+    )
+    gaps = Gaps.of(cut.patch)
+    gaps.labels[:, :first] = gaps.labels[:, last + 1 :] = 0
+    return replace(
+        found, doubts=gaps.unseen() if mark.parameter in texture.MEANS else gaps.hiding()
+    )

@@ -1,16 +1,18 @@
 """The height of a flat surface, and the step from one to another."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.processing.budget import Budget, combined
+from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.measuring.error import Error
 from focusrange.processing.measuring.fitting import on_grid, scatter, within_scatter
 from focusrange.processing.measuring.patch import Patch, place_text
 from focusrange.processing.measuring.plane import Plane, height_error, heights
-from focusrange.processing.recipe import Box
+from focusrange.processing.recipe import Box, corners
 from focusrange.processing.result import Result
 
 LEAST_OTHER_LEVEL = 0.2  # of a box. Anything smaller is left out as a blemish or an edge
@@ -27,6 +29,9 @@ class Step:
     """95%, of `height`. NaN where the result has no uncertainty map."""
     missing: float = 0.0
     """The share of pixels that were not measured, in the box that has the most."""
+    budget: Budget = field(default_factory=dict)
+    """The terms of `plus_minus`."""
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,11 @@ class Surface:
 def step_height(result: Result, base: Box, top: Box, plane: Plane | None = None) -> Step:
     """From the mean of one box to that of the other. Without a plane it is along Z."""
     low, high = (surface(result, box, plane) for box in (base, top))
-    plus_minus = math.nan if result.uncertainty is None else (high.error - low.error).plus_minus
+    budget = (high.error - low.error).budget
+    plus_minus = math.nan if result.uncertainty is None else combined(budget)
     spread, missing = max(low.scatter, high.scatter), max(low.missing, high.missing)
-    return Step(high.height - low.height, spread, plus_minus, missing)
+    doubts = touching(result.doubts, {"sign", "heights"}, np.vstack([corners(base), corners(top)]))
+    return Step(high.height - low.height, spread, plus_minus, missing, budget, doubts)
 
 
 def surface(result: Result, box: Box, plane: Plane | None) -> Surface:

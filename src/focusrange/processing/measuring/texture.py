@@ -2,19 +2,24 @@
 
 Noise raises these figures, and the stack's limited resolution lowers them. The ± comes from trying
 both: the figure is taken again with noise of the stated size added, and again after more blur.
+So it is with each of the instrument's faults.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.error import Estimate
+from focusrange.processing.budget import COVERAGE
+from focusrange.processing.inspection import Estimate
+from focusrange.processing.measuring.error import OF_DEPTH, SOURCES, Error
+from focusrange.processing.measuring.fitting import least_squares, on_grid
 from focusrange.processing.measuring.forms import relief
-from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.measuring.gaps import Gaps
+from focusrange.processing.measuring.patch import IN_MM, Patch
 from focusrange.processing.recipe import Box, FlatnessMark, RoughnessMark
 from focusrange.processing.result import Result
 
@@ -29,6 +34,8 @@ FLATNESS_CUTOFF = 3.0  # in details, where the mark gives none
 NOISE_SIDE = 256
 NOISE_BIAS = 2.5  # on noise alone, adding as much again raises a figure by only 41%
 GAIN_ERROR = 0.01  # of any relief, from the depth's own bias
+GAP_BIAS = 1.0  # for each share that is missing: gaps favour slopes and hollows
+MEANS = ("Sa", "Sq", "Ra", "Rq")  # as the standards take them, these leave out a blemish
 
 
 def _moment(heights: np.ndarray, order: int) -> float:
@@ -69,6 +76,10 @@ class Band:
                     f"{key} is {cutoff:g}, which is finer than this stack resolves. "
                     f"Give at least {least:.3g}, or scan at a higher magnification."
                 )
+            if cutoff and cutoff > (side := max(patch.shape) * patch.spacing):
+                raise InputError(
+                    f"{key} is {cutoff:g}, but the mark is only {side:.3g} mm long. {IN_MM}"
+                )
         return cls((s_filter_mm or 0) / patch.spacing, (l_filter_mm or 0) / patch.spacing)
 
     def passed(self, height: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -82,7 +93,9 @@ def roughness(result: Result, mark: RoughnessMark) -> Estimate:
     patch, height = relief(result, mark.box, mark.form, most, robust=False)
     band = Band.of(patch, mark.s_filter_mm, mark.l_filter_mm)
     least = {"Ssk": -math.inf, "Sku": 1.0}.get(mark.parameter, 0.0)
-    return estimate(AREA_PARAMETERS[mark.parameter], patch, height, patch.measured, band, least)
+    found = estimate(AREA_PARAMETERS[mark.parameter], patch, height, patch.measured, band, least)
+    gaps = Gaps.of(patch)
+    return replace(found, doubts=gaps.unseen() if mark.parameter in MEANS else gaps.hiding())
 
 
 def flatness(result: Result, mark: FlatnessMark) -> Estimate:
@@ -92,7 +105,8 @@ def flatness(result: Result, mark: FlatnessMark) -> Estimate:
     band = Band.of(patch, mark.s_filter_mm, None)
     if not band.shortest:
         band = Band(FLATNESS_CUTOFF * patch.detail, 0, FLATNESS_CUTOFF * patch.detail)
-    return estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
+    found = estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
+    return replace(found, doubts=Gaps.of(patch).hiding())
 
 
 def estimate(
@@ -122,14 +136,39 @@ def estimate(
     chance = (2 + 2 / trials) * math.sqrt(np.mean(np.diff(changes) ** 2) / 4)
     blurred = low_pass(height, known, max(WINDOW_CUTOFF * patch.detail, band.unasked))[known]
     lowered = 1.5 * abs(value - taken(blurred))
-    plus_minus = math.hypot(max(raised, lowered), chance, GAIN_ERROR * value)
-    note = ""
-    if values.std() < 1.5 * noise.std():
-        note = "The relief is hardly above the noise, so this is an upper bound."
-        plus_minus = max(plus_minus, value)
-        if least:
-            raise InputError("The relief is hardly above the noise. Scan in finer steps.")
-    return Estimate(value, plus_minus, patch.missing, (least, math.inf), note)
+    lost = bool(values.std() < 1.5 * noise.std())
+    if lost and least:
+        raise InputError("The relief is hardly above the noise. Scan in finer steps.")
+    # Noise and smoothing pull opposite ways, so only the larger counts.
+    raised = max(raised, value) if lost else raised
+    error = Error.of("noise", chance, raised * (raised > lowered))
+    error += Error.of("smoothing", GAIN_ERROR * value, lowered * (raised <= lowered))
+    error += Error.of("gaps", GAP_BIAS * value * np.mean(~known[:, known.any(0)]))
+    error = error * (1 / COVERAGE) + _instrument_error(taken, patch, height, known, band)
+    note = "The relief is hardly above the noise." * lost
+    return Estimate(value, error.budget, patch.missing, (least, math.inf), note, upper_bound=lost)
+
+
+def _instrument_error(
+    figure: Figure, patch: Patch, height: np.ndarray, known: np.ndarray, band: Band
+) -> Error:
+    """The larger change in the figure as each fault is added to the heights, and taken off."""
+    few, every = patch.thinned()
+    height, known = height[::every, ::every], known[::every, ::every] & few.measured
+    terms = np.column_stack([*np.nonzero(known), np.ones(np.count_nonzero(known))])
+    plane, band = least_squares(terms, height[known]), Band(0, band.longest / every)
+    value, changes = figure(height[known]), np.zeros(len(few.shared_errors))
+    for index, (term, fault) in enumerate(zip(SOURCES[OF_DEPTH], few.shared_errors, strict=True)):
+        if fault.any():
+            moves = fault[known] - terms @ (plane.sensitivity @ fault[known])
+            fault = COVERAGE * on_grid(moves, known).astype(np.float32)
+            if term in ("colour", "finish"):  # at a small scale, looks differ by chance
+                fault = low_pass(fault, known, max(known.shape) / 2)
+            moves = band.passed(fault, known)[known]
+            changes[index] = max(
+                abs(figure(height[known] + way * moves) - value) for way in (1, -1)
+            )
+    return Error.from_sources(OF_DEPTH, changes / COVERAGE)
 
 
 def low_pass(height: np.ndarray, known: np.ndarray, cutoff: float) -> np.ndarray:

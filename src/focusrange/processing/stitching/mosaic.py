@@ -10,12 +10,16 @@ from focusrange.processing.labels import Box
 from focusrange.processing.result import PlacedTile, Result, Stage
 from focusrange.processing.stitching.canvas import Allocate, Canvas, Maps
 from focusrange.processing.stitching.depth_axis import DepthAxis
+from focusrange.processing.stitching.doubts import (
+    doubts_of_the_tiles,
+    remarks_of_the_tiles,
+    stitching_doubts,
+)
 from focusrange.processing.stitching.joining import joined_labels
 from focusrange.processing.stitching.numbering import numbered_objects
 from focusrange.processing.stitching.placing import Placement, place
 from focusrange.processing.stitching.seams import Correction, even_light, level_depths
 from focusrange.processing.stitching.tile import Tile
-from focusrange.processing.stitching.warnings import stitching_doubts, warnings_of_the_tiles
 from focusrange.processing.stopwatch import Stopwatch
 from focusrange.progress import Progress, silent
 
@@ -58,7 +62,7 @@ def stitch_tiles(
         overview, focus_curves = _overview(canvas, axis, levels, span)
     planes = span[1] - span[0] + 1
     matched = placement.matched[order].tolist()
-    doubts = stitching_doubts(given, placement, order, levels, geometry)
+    doubts = stitching_doubts(given, placement, order, levels, geometry, canvas.boxes)
     return Result(
         range_class=canvas.maps.range_class,
         confidence=canvas.maps.confidence,
@@ -75,7 +79,8 @@ def stitch_tiles(
         stages=[Stage("Tiles", "segments", overview)],
         focus_curves=focus_curves,
         warps=np.tile(np.eye(2, 3), (planes, 1, 1)),
-        warnings=[one.sentence for one in doubts] + warnings_of_the_tiles(tiles, axis.origin),
+        remarks=remarks_of_the_tiles(tiles),
+        doubts=(*doubts, *doubts_of_the_tiles(tiles, axis.origin)),
         timings=clock.seconds,
         notes=first.notes,
         resolution_px=resolution_px,

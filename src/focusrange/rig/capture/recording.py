@@ -52,7 +52,9 @@ def begin_scan(
     require_room(folder, rig.grab(), len(positions))
     count = coarse_count(len(positions)) if adaptive else len(positions)
     mm_per_unit, near_first = rig.travel
-    settings = msgspec.structs.replace(rig.settings, lens=rig.lens)
+    settings = msgspec.structs.replace(
+        rig.settings, lens=rig.lens, allowances=rig.settings.known_allowances
+    )
     tables = msgspec.to_builtins(settings, enc_hook=np.generic.item)
     if rig.stage and rig.stage.referenced:
         tables["stage"]["zero_id"] = rig.stage.zero_id

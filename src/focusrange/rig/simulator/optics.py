@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from focusrange.errors import InputError
+from focusrange.processing.allowances import DEPTH_OF_FIELD_PX, NONE, Allowances
 from focusrange.processing.geometry import FARTHEST_MM, field_terms
 from focusrange.rig.lens import Lens
 from focusrange.rig.simulator.description import SimulatorSettings
 
 FOCAL_LENGTH_MM, F_NUMBER, PIXEL_PITCH_UM = 16.0, 2.0, 7.5  # where [lens] is silent
 CLOSEST_FOCUS_MM = 100.0
+ROOM = 1.3  # a stack shows its depth of field only roughly
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,18 @@ class Optics:
         if self.settings.stage_pixel_um:
             return self.settings.stage_pixel_um / 1000
         return self.pixel_pitch_um / 1000 / self.focal_length_mm / float(self.nearness(distance_mm))
+
+    @property
+    def allowances(self) -> Allowances:
+        """Its faults, with some room. It has no others."""
+        settings = self.settings
+        depths = ROOM * (1 if settings.stage_pixel_um else 1e-3) * self.blur_px / DEPTH_OF_FIELD_PX
+        return replace(
+            NONE,
+            step_percent=min(ROOM * 100 * abs(settings.nonlinearity), 50),
+            field_curvature=min(depths * abs(settings.field_curvature), 50),
+            field_tilt=min(depths * 2 * max(map(abs, settings.field_tilt)), 50),
+        )
 
     def field(self, shape: tuple[int, int], row: ArrayLike, column: ArrayLike) -> np.ndarray:
         """How much nearer than in the centre the lens focuses at each pixel."""

@@ -14,9 +14,11 @@ from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import STRETCH, Section, button, label, refusing, row, say
+from focusrange.io.reports.numbers import budget_text
 
 CHOICES = {
     "parameter": ("Gives", "Which figure this mark reads"),
+    "feature": ("Feature", "Whether it is of the hole or of the boss"),
     "form": ("Form", "The shape that is taken out first"),
 }
 LENGTHS = {
@@ -59,7 +61,9 @@ class MarkForm(Section):
         self.note = label(role="warning", wrap=True)
         self.save = button("Save profile…", "Write the profile as CSV", save_profile)
         self.delete = button("Delete", "Remove this mark (Delete)", bench.delete_selected)
+        self.budget = label(role="muted", wrap=True)
         self.add_whole(self.note)
+        self.add_whole(self.budget)
         self.add_whole(row(STRETCH, self.save, self.delete))
         bench.changed.connect(self._refresh)
 
@@ -107,6 +111,8 @@ class MarkForm(Section):
         if reading and reading.missing >= NOTICED_SHARE:
             notes.append(f"{reading.missing:.0%} of it was not measured.")
         say(self.note, " ".join(notes))
+        terms = budget_text(bench.units.converted(reading)) if reading and reading.budget else ""
+        say(self.budget, terms and f"The ± holds {terms}")
         for key, line in self._lines.items():
             line.setVisible(hasattr(mark, key))
         self._lines["limits"].setEnabled(reading is not None)
@@ -125,7 +131,9 @@ class MarkForm(Section):
         for described in kind.fields:
             if described.name in self.choices:
                 choice = self.choices[described.name]
-                choice.offer({value: value for value in described.type.values})
+                literal, *optional = getattr(described.type, "types", [described.type])
+                unnamed = {"What fills the box": None} if optional else {}
+                choice.offer(unnamed | {value: value for value in literal.values})
                 choice.choose(getattr(mark, described.name))
             elif length := self.lengths.get(described.name):
                 length.set_value(getattr(mark, described.name))

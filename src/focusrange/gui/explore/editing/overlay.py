@@ -66,6 +66,8 @@ class Overlay:
                 for defect in reading.defects[:MOST_DEFECTS] if reading else ():
                     radius = max(bench.result.geometry.shape) / 70
                     figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, line))
+                fitted = reading.fitted if reading and grip.key == mark.PLACES[0] else ()
+                figures += [Figure(np.vstack([circle, circle[:1]]), line) for circle in fitted]
             figures.append(Figure(path, line, text, selected, colour))
         return figures
 

@@ -10,6 +10,7 @@ from focusrange.gui.explore.views.layers import SURVEY_SIDE, Look, Window
 from focusrange.gui.widgets.colour_bar import Scale
 from focusrange.gui.widgets.parts import short_unit
 from focusrange.io.reports.numbers import span_notation
+from focusrange.processing.budget import COVERAGE
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.imaging import pictures
 from focusrange.processing.measuring.plane import Plane
@@ -80,12 +81,12 @@ def plus_minus(result: Result) -> Quantity:
     def values(window: Window) -> np.ndarray:
         at = np.clip(window.of_map(result.range_class), 0.5, len(result.frame_names) - 1.5)
         before, after = (geometry.depth(at + side, *window.pixels) for side in (-0.5, 0.5))
-        spans = 1.96 * np.abs(after - before) * window.of_map(errors)
+        spans = COVERAGE * np.abs(after - before) * window.of_map(errors)
         return np.where(window.of_map(result.confidence) >= MEASURED, spans, np.nan)
 
     high = _measured_range(result, values, outliers=0.02)[1]
     scale = Scale(short_unit(geometry), high, 0, cv2.COLORMAP_PLASMA)
-    return Quantity(values, scale, "One pixel's 95% ±, before the calibration's")
+    return Quantity(values, scale, "One pixel's 95% ±, before the instrument's")
 
 
 def confidence(result: Result) -> Quantity:

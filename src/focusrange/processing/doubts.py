@@ -1,0 +1,168 @@
+"""Doubts: what may be wrong with a result beyond what a ± can hold.
+
+A stage raises a doubt, and knows nothing of verdicts. A doubt's kind says what it affects, and
+`inspection.judge` alone decides what follows for a value that depends on that.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+Aspect = Literal["sign", "heights", "lengths", "extremes"]
+"""What a value may depend on: which way is up, anything along Z, anything along X and Y, and that
+no place was missed."""
+
+Kind = Literal[
+    "direction_assumed", "direction_contradicted", "direction_questioned",
+    "nothing_measured", "spurious_focus",
+    "nearer_than_sweep", "farther_than_sweep", "units", "calibration_slipped", "uncalibrated",
+    "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
+    "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
+]  # fmt: skip
+
+_CONTRADICTED = (
+    "The outlines in the pictures show a sweep from {shown}, against the direction that was given, "
+    "so the relief may be inside out. Check the direction, the sign of the step, or the order of "
+    "the distances."
+)
+_UNSWEPT = "lies {} than the sweep reaches, and was not measured. Extend the sweep {{end}} frame."
+KINDS: dict[Kind, tuple[set[Aspect], str]] = {
+    "direction_assumed": (
+        {"sign"},
+        "Neither the file nor the pictures tell which way the focus moved, so a boss may read as a "
+        "hole. It was taken to move away from the camera. Give the direction.",
+    ),
+    "direction_contradicted": ({"sign"}, _CONTRADICTED),
+    "direction_questioned": (set(), _CONTRADICTED),
+    # These four leave their pixels unmeasured, and so reach a value through its gaps.
+    "nothing_measured": (
+        set(),
+        "No frame is clearly sharper than the others, so no depth was measured. Check that the "
+        "focus moved and reached the subject, and that the scene has texture and light.",
+    ),
+    "spurious_focus": (
+        set(),
+        "{share:.0%} of the picture is a regular pattern that only seems to come into focus, and "
+        "was not measured. It lies outside the sweep: widen that.",
+    ),
+    "nearer_than_sweep": (set(), "{share:.0%} of the picture " + _UNSWEPT.format("nearer")),
+    "farther_than_sweep": (set(), "{share:.0%} of the picture " + _UNSWEPT.format("farther")),
+    "units": (
+        {"heights", "lengths"},
+        "{found} Are they in mm? Only a pixel's size is in µm.",
+    ),
+    "calibration_slipped": (
+        {"heights", "lengths"},
+        "The next check after this scan failed: {check}. If the lens had slipped before the scan, "
+        "its depths are wrong. Scan the sample again.",
+    ),
+    "left_out": (
+        set(),
+        "Left out, since no overlap with the other tiles was found for certain: {sources}.",
+    ),
+    "axes_assumed": (
+        {"heights", "lengths"},
+        "Placed only by the stage's positions, since the overlaps are blank or repeat. Nor do they "
+        "show for certain which way its axes run in the picture, so check how the tiles are laid.",
+    ),
+    "stage_only": (
+        {"lengths"},
+        "Placed only as well as the stage moves, since the overlaps show too little: {sources}.",
+    ),
+    "stage_overruled": (
+        {"lengths"},
+        "Placed by the pictures, which contradict the stage's positions. Check that the stage "
+        "loses no steps and that the sample is held: {sources}.",
+    ),
+    "not_levelled": (
+        {"heights"},
+        "Not levelled against the other tiles, since no overlap was measured: {sources}.",
+    ),
+    "seam": (
+        {"heights"},
+        "Neighbouring tiles still differ by {frame_steps:.2f} frame steps in depth. "
+        "Check that the sample and the stage stood still.",
+    ),
+    "stage_scale": (
+        {"lengths"},
+        "By the stage's moves a pixel is {by_stage_um:.4g} µm, but lengths are given for "
+        "{stated_um:g} µm. Check the pixel size and the stage's unit.",
+    ),
+    # The rest are raised as a stored result is read, or as a value is taken.
+    "no_uncertainty": (
+        {"heights", "lengths"},
+        "This result has no uncertainty map, so there is no ± and no sure verdict. "
+        "Reprocess its stack to get them.",
+    ),
+    "holes_filled": (
+        {"extremes"},
+        "This result is from an earlier release, which could take a hole for the surface around "
+        "it. Reprocess its stack.",
+    ),
+    "uncalibrated": ({"heights", "lengths"}, "It lies outside the calibrated range."),
+    "gap": ({"extremes"}, "Unmeasured spots that could hide a pit or a peak: {count:.0f}."),
+    "unswept": ({"extremes"}, "Part of it lies beyond the sweep, or was not scanned."),
+    "unseen": ({"heights"}, "{share:.0%} of its box was not measured, and may lie at any height."),
+    "limits": (
+        {"heights"},
+        "Its limit of {limit:g} mm is {times:.0f} times the whole sweep, so nothing could fail it. "
+        'For micrometres, write "{limit:g} µm".',
+    ),
+}
+_NAMES: dict[Kind, str] = {
+    "uncalibrated": "outside the calibrated range",
+    "unswept": "partly beyond the sweep",
+    "units": "scale in doubt",
+    "stage_scale": "scale in doubt",
+    "stage_only": "tiles not matched",
+    "axes_assumed": "tiles not matched",
+    "not_levelled": "tiles not levelled",
+    "seam": "tiles disagree",
+}
+
+
+class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`str` gives its sentence."""
+
+    kind: Kind
+    facts: dict[str, float | str] = {}
+    """What the sentence names."""
+    tiles: tuple[tuple[float, float, float, float], ...] = ()
+    """The left, top, width and height of the tiles that it concerns. It then covers only what
+    reaches across the border of one. With none it covers the whole picture."""
+
+    told: bool = False
+    """A result's warnings leave it out: they say it already, or it matters only to a mark."""
+
+    def __str__(self) -> str:
+        return KINDS[self.kind][1].format(**self.facts)
+
+    @property
+    def name(self) -> str:
+        """For a table's cell."""
+        return _NAMES.get(self.kind) or self.kind.replace("_", " ")
+
+    @property
+    def affects(self) -> set[Aspect]:
+        return KINDS[self.kind][0]
+
+    def covers(self, places: np.ndarray) -> bool:
+        """Whether it holds for a value that is taken between (n, 2) columns and rows."""
+        if not self.tiles:
+            return True
+        corners, sizes = np.hsplit(np.array(self.tiles), 2)
+        low, high = places.min(0) + 0.5 - corners, places.max(0) + 0.5 - corners
+        meets, within = (
+            ((high > 0) & (low < sizes)).all(1),
+            ((low >= -1) & (high <= sizes + 1)).all(1),
+        )
+        return bool((meets & ~within).any()) and not (within.any() and self.kind == "seam")
+
+
+def touching(
+    doubts: Iterable[Doubt], aspects: set[Aspect], places: np.ndarray
+) -> tuple[Doubt, ...]:
+    """Those that reach a value which depends on `aspects`, and is taken between `places`."""
+    return tuple(one for one in doubts if one.affects & aspects and one.covers(places))

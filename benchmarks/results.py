@@ -14,8 +14,8 @@ import focusrange
 from focusrange import Join, Result, Split, Stack, Stroke
 from focusrange.cli.tuning import tune_process
 from focusrange.io.results.extras import EXTRAS, extra_writers
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.settings import Settings
 
 SHAPES = [(768, 1024), (3072, 4096), (5504, 8256)]

@@ -19,11 +19,11 @@ import psutil
 
 import focusrange
 from focusrange.api.area import capture_area
-from focusrange.api.stitch import OPEN_TILES, mapped_zeros
+from focusrange.api.stitch import OPEN_TILES
 from focusrange.cli.tuning import tune_process
-from focusrange.io.results.store import read_result
-from focusrange.processing.describing import describe_segments
+from focusrange.io.results.store import mapped_zeros, read_result
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stitching.mosaic import stitch_tiles

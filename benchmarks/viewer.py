@@ -27,9 +27,9 @@ from focusrange.gui.app.menus import window_with_menus
 from focusrange.gui.explore.editing.tools import COMMON
 from focusrange.gui.live import station
 from focusrange.gui.widgets.memory import remember
-from focusrange.processing.describing import describe_segments
-from focusrange.processing.edits import Split, Stroke
+from focusrange.processing.editing.edits import Split, Stroke
 from focusrange.processing.imaging.pictures import stretch, to_display
+from focusrange.processing.objects.table import describe_segments
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file, shipped_rigs
 

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from focusrange.io.stacks import open_images
-from focusrange.processing.default.bands import measure_bands
-from focusrange.processing.default.estimate import examine
+from focusrange.processing.default.depth.bands import measure_bands
+from focusrange.processing.default.depth.estimate import examine
 from focusrange.processing.default.parameters import DEFAULT
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.layers import build_layers

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.yardstick import scenes
-from focusrange.processing.default.audit import LEAST_SPREAD_PX, OUTPUTS
+from focusrange.processing.default.depth.audit import LEAST_SPREAD_PX, OUTPUTS
 from training import stacks
 from training.examples import Example, examples
 from training.fitting import NETWORKS, export, fit
@@ -60,8 +60,8 @@ class Network(nn.Module):
         return self.last(torch.cat([first, rising], 1))
 
 
-def unlikelihood(planes: Tensor, candidates: Tensor, truth: Tensor) -> Tensor:
-    """Of the truth, under the mixture that `audit` describes, as expectation-maximisation has it."""
+def negative_log_likelihood(planes: Tensor, candidates: Tensor, truth: Tensor) -> Tensor:
+    """Of the truth, under the mixture that `audit` describes, by expectation-maximisation."""
     odds, (detail, own, other) = planes[:, :4], planes[:, 4:].unbind(1)
     chances = functional.pad(odds, (0, 0, 0, 0, 1, 0)).log_softmax(1)
     depths = torch.cat([(detail.sigmoid() * candidates[:, 0])[:, None], candidates[:, 1:]], 1)
@@ -95,7 +95,9 @@ def fitted(workpieces: list[Example], yardstick: list[Example], steps: int) -> n
         with torch.autocast("cpu", torch.bfloat16):
             planes = network(cues.to(torch.bfloat16, memory_format=torch.channels_last))
         planes = functional.pixel_shuffle(planes.contiguous().float(), 2)
-        return (unlikelihood(planes, candidates.float(), truth.float()) * weight.float()).mean()
+        return (
+            negative_log_likelihood(planes, candidates.float(), truth.float()) * weight.float()
+        ).mean()
 
     fit(network, next_loss, steps, rate=0.01)
     return network.to(memory_format=torch.contiguous_format)

@@ -19,25 +19,18 @@ if TYPE_CHECKING:
         load_calibration as load_calibration,
     )
     from focusrange.api.capture import capture as capture
+    from focusrange.api.check_rig import check_rig as check_rig
     from focusrange.api.connection import autofocus as autofocus, open_rig as open_rig
-    from focusrange.api.defocus import (
-        Ranked as Ranked,
-        defocus as defocus,
-        rank as rank,
-        sharpness as sharpness,
-    )
-    from focusrange.api.devices import (
-        Finding as Finding,
-        check_rig as check_rig,
-        list_devices as list_devices,
-    )
+    from focusrange.api.defocus import defocus as defocus
+    from focusrange.api.devices import Finding as Finding, list_devices as list_devices
     from focusrange.api.edit import (
         carry_edits as carry_edits,
         correct as correct,
         retouch as retouch,
         update_result as update_result,
     )
-    from focusrange.api.job import ProcessOptions as ProcessOptions
+    from focusrange.api.jobs.job import ProcessOptions as ProcessOptions
+    from focusrange.api.jobs.outcome import Outcome as Outcome
     from focusrange.api.measure import (
         difference as difference,
         inspect as inspect,
@@ -53,7 +46,6 @@ if TYPE_CHECKING:
         save_marks as save_marks,
         save_recipe as save_recipe,
     )
-    from focusrange.api.outcome import Outcome as Outcome
     from focusrange.api.process import (
         load_result as load_result,
         open_stack as open_stack,
@@ -61,6 +53,7 @@ if TYPE_CHECKING:
         save_picture as save_picture,
         save_result as save_result,
     )
+    from focusrange.api.rank import Ranked as Ranked, rank as rank, sharpness as sharpness
     from focusrange.api.stitch import stitch as stitch
     from focusrange.calibration.check import Check as Check
     from focusrange.calibration.model import Calibration as Calibration
@@ -75,7 +68,7 @@ if TYPE_CHECKING:
     from focusrange.processing.allowances import Allowances as Allowances
     from focusrange.processing.defocus.result import DefocusResult as DefocusResult
     from focusrange.processing.doubts import Doubt as Doubt
-    from focusrange.processing.edits import (
+    from focusrange.processing.editing.edits import (
         Hide as Hide,
         Join as Join,
         Rename as Rename,
@@ -83,21 +76,21 @@ if TYPE_CHECKING:
         Stroke as Stroke,
     )
     from focusrange.processing.geometry import Geometry as Geometry
-    from focusrange.processing.inspection import (
+    from focusrange.processing.inspection.measuring.plane import Plane as Plane
+    from focusrange.processing.inspection.measuring.points import (
+        Distance as Distance,
+        Point as Point,
+        Profile as Profile,
+    )
+    from focusrange.processing.inspection.measuring.steps import Step as Step
+    from focusrange.processing.inspection.readings import (
         Defect as Defect,
         Inspection as Inspection,
         Reading as Reading,
         Section as Section,
     )
+    from focusrange.processing.inspection.recipe import Recipe as Recipe
     from focusrange.processing.intake.first_pass import FirstPass as FirstPass
-    from focusrange.processing.measuring.plane import Plane as Plane
-    from focusrange.processing.measuring.points import (
-        Distance as Distance,
-        Point as Point,
-        Profile as Profile,
-    )
-    from focusrange.processing.measuring.steps import Step as Step
-    from focusrange.processing.recipe import Recipe as Recipe
     from focusrange.processing.result import (
         PlacedTile as PlacedTile,
         Result as Result,
@@ -122,11 +115,13 @@ else:
             "load_calibration",
         ],
         "api.capture": ["capture"],
+        "api.check_rig": ["check_rig"],
         "api.connection": ["autofocus", "open_rig"],
-        "api.defocus": ["Ranked", "defocus", "rank", "sharpness"],
-        "api.devices": ["Finding", "check_rig", "list_devices"],
+        "api.defocus": ["defocus"],
+        "api.devices": ["Finding", "list_devices"],
         "api.edit": ["carry_edits", "correct", "retouch", "update_result"],
-        "api.job": ["ProcessOptions"],
+        "api.jobs.job": ["ProcessOptions"],
+        "api.jobs.outcome": ["Outcome"],
         "api.measure": [
             "difference",
             "inspect",
@@ -142,8 +137,8 @@ else:
             "save_marks",
             "save_recipe",
         ],
-        "api.outcome": ["Outcome"],
         "api.process": ["load_result", "open_stack", "process", "save_picture", "save_result"],
+        "api.rank": ["Ranked", "rank", "sharpness"],
         "api.stitch": ["stitch"],
         "calibration.check": ["Check"],
         "calibration.model": ["Calibration"],
@@ -154,14 +149,14 @@ else:
         "processing.allowances": ["Allowances"],
         "processing.defocus.result": ["DefocusResult"],
         "processing.doubts": ["Doubt"],
-        "processing.edits": ["Hide", "Join", "Rename", "Split", "Stroke"],
+        "processing.editing.edits": ["Hide", "Join", "Rename", "Split", "Stroke"],
         "processing.geometry": ["Geometry"],
-        "processing.inspection": ["Defect", "Inspection", "Reading", "Section"],
+        "processing.inspection.measuring.plane": ["Plane"],
+        "processing.inspection.measuring.points": ["Distance", "Point", "Profile"],
+        "processing.inspection.measuring.steps": ["Step"],
+        "processing.inspection.readings": ["Defect", "Inspection", "Reading", "Section"],
+        "processing.inspection.recipe": ["Recipe"],
         "processing.intake.first_pass": ["FirstPass"],
-        "processing.measuring.plane": ["Plane"],
-        "processing.measuring.points": ["Distance", "Point", "Profile"],
-        "processing.measuring.steps": ["Step"],
-        "processing.recipe": ["Recipe"],
         "processing.result": ["PlacedTile", "Result", "Segment"],
         "processing.settings": ["Settings"],
         "processing.stack": ["Stack"],

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from focusrange import InputError, load_result, process_many
-from focusrange.api.tasks import unique_names
+from focusrange.api.jobs.tasks import unique_names
 from focusrange.cli import run
 from tests.io.samples import save_frames, two_plane_frames
 
@@ -95,7 +95,7 @@ def test_a_cluster_finishes_after_a_worker_is_killed_midway(tmp_path):
 
 def test_a_batch_ends_when_its_last_worker_has_died(tmp_path, monkeypatch, caplog):
     distributed = pytest.importorskip("distributed")
-    from focusrange.api import cluster as on_cluster
+    from focusrange.api.jobs import cluster as on_cluster
 
     with distributed.LocalCluster(
         host="127.0.0.1",

@@ -11,7 +11,7 @@ from PIL import Image
 from focusrange import InputError, Stack, load_result, process, save_result
 from focusrange.api.edit import carry_edits, correct, retouch, update_result
 from focusrange.io.results import store
-from focusrange.processing.edits import Hide, Join, Rename, Split, Stroke
+from focusrange.processing.editing.edits import Hide, Join, Rename, Split, Stroke
 from tests.io.samples import BOX, box_result, save_frames, two_plane_frames
 
 

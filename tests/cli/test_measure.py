@@ -10,7 +10,7 @@ import pytest
 from focusrange import save_result
 from focusrange.api.measure import load_recipe, save_marks
 from focusrange.cli import run
-from tests.processing.measuring.surfaces import coordinates, part, result_of
+from tests.processing.inspection.surfaces import coordinates, part, result_of
 
 TESTS = Path(__file__).parents[1]
 RECIPE = TESTS / "io" / "recipes" / "format_1.toml"

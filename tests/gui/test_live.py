@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from focusrange import load_recipe, save_marks
-from focusrange.api.job import Job
+from focusrange.api.jobs.job import Job
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import open_scan
 from tests.gui.driving import DISC_MM, ON_DISC, ON_WALL, WALL_MM, Qt, number_in

@@ -12,7 +12,8 @@ from typing import get_args
 import genicam
 import pytest
 
-from focusrange.api.devices import check_rig, find_devices
+from focusrange.api.check_rig import check_rig
+from focusrange.api.devices import find_devices
 from focusrange.cli import run
 from focusrange.rig.drives import DriveSettings
 from focusrange.rig.rig_file import parse_rig, rig_file_text, shipped_rigs

@@ -1,6 +1,5 @@
 """Scan a sample that is larger than one view: tiles on an XY stage, and one result from them."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -10,9 +9,10 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from focusrange.api.capture import capture
-from focusrange.api.connection import RigSource, settings_of
-from focusrange.api.scan_processing import OnPreview, Processing
-from focusrange.api.scan_setup import ScanSetup
+from focusrange.api.connection import RigSource, connected, settings_of
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.scan_processing import OnPreview, Processing
+from focusrange.api.jobs.scan_setup import ScanSetup
 from focusrange.errors import InputError, PositionLost
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
@@ -26,19 +26,19 @@ from focusrange.rig.stages.stage import Stage
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
-    from focusrange.processing.recipe import Recipe
+    from focusrange.processing.inspection.recipe import Recipe
 
 
 def capture_area(
     rig: Rig | RigSource,
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     corners: tuple[float, float, float, float] | None = None,
     *,
     overlap: float = tiling.USUAL_OVERLAP,
     frames: int | None = None,
     start: float | None = None,
     stop: float | None = None,
-    calibration: "Calibration | str | os.PathLike[str] | None" = None,
+    calibration: "Calibration | PathLike | None" = None,
     adaptive: bool = False,
     average: int | None = None,
     objective: str | None = None,
@@ -49,7 +49,7 @@ def capture_area(
     resume: bool = False,
     process: bool = False,
     direction: Direction | None = None,
-    recipe: "Recipe | str | os.PathLike[str] | None" = None,
+    recipe: "Recipe | PathLike | None" = None,
     progress: Progress = silent,
     on_frame: Callable[[Shot], None] | None = None,
     on_preview: OnPreview | None = None,
@@ -78,7 +78,7 @@ def capture_area(
             require_vacant(folder)
             setup.settings.even_sweep(start, stop, frames)
 
-        opened = held.enter_context(setup.connected(rig))
+        opened = setup.applied_to(held.enter_context(connected(rig)))
         stage = opened.require_stage()
         origin = stage.position()
         if area:

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Unpack
 
-from focusrange.api.job import Job, ProcessOptions
-from focusrange.api.outcome import Outcome, run_one
-from focusrange.api.tasks import PathLike, Task, batch_tasks, counted
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.batches import run_all
+from focusrange.api.jobs.job import Job, ProcessOptions
+from focusrange.api.jobs.outcome import Outcome
+from focusrange.api.jobs.tasks import batch_tasks
 from focusrange.errors import InputError
 from focusrange.io.stacks import stacks_in
 from focusrange.progress import Progress, silent
@@ -40,21 +42,3 @@ def process_many(
     if picture:
         tasks = [(stack, to.with_name(to.name + SUFFIXES[picture])) for stack, to in tasks]
     return run_all(job, tasks, scheduler, progress)
-
-
-def run_all(
-    job: Job,
-    tasks: list[Task],
-    scheduler: str | None,
-    progress: Progress,
-    stage: str = "Processing stacks",
-) -> list[Outcome]:
-    """The outcomes keep the order of the tasks."""
-    if scheduler:
-        from focusrange.api.cluster import run_on_cluster
-
-        arriving = run_on_cluster(scheduler, job, tasks)
-    else:
-        arriving = (run_one(job, *task) for task in tasks)
-    outcomes = {one.output: one for one in counted(arriving, len(tasks), stage, progress)}
-    return [outcomes[output] for _, output in tasks]

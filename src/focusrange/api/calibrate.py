@@ -1,6 +1,5 @@
 """Make, load and check a calibration."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import msgspec
 
+from focusrange.api.jobs import PathLike
 from focusrange.calibration.equipment import require_zero
 from focusrange.calibration.history import now
 from focusrange.calibration.model import Calibration, time_of
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from focusrange.calibration.check import Check
     from focusrange.calibration.session import Session
     from focusrange.rig.rig import Rig
-
-PathLike = str | os.PathLike[str]
 
 
 def load_calibration(path: PathLike) -> Calibration:
@@ -60,7 +58,7 @@ def calibrate(
     Returns:
         The calibration. Its `warnings` name any distance that was left out as mistyped.
     """
-    from focusrange.api.sources import open_source
+    from focusrange.api.jobs.sources import open_source
     from focusrange.calibration.report.writing import publish
     from focusrange.calibration.targets.stored import calibrate_from, open_targets
 
@@ -182,7 +180,7 @@ def check_calibration(
 
 def check_stored_targets(targets: PathLike, path: PathLike) -> "list[Check]":
     """The same check for each stack of a CSV file. One failure among them is stored as such."""
-    from focusrange.api.sources import open_source
+    from focusrange.api.jobs.sources import open_source
     from focusrange.calibration.check import compare, require_calibrated
     from focusrange.calibration.targets.stored import open_targets
 

@@ -1,17 +1,17 @@
 """Sweep a rig into a scan."""
 
 import math
-import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from focusrange.api.connection import RigSource, settings_of
-from focusrange.api.rehearsal import rehearse
-from focusrange.api.scan_processing import LivePass, OnPreview, Processing, true_scale
-from focusrange.api.scan_setup import ScanSetup
+from focusrange.api.connection import RigSource, connected, settings_of
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.scan_processing import LivePass, OnPreview, Processing, true_scale
+from focusrange.api.jobs.scan_setup import ScanSetup
+from focusrange.api.jobs.warm_up import warm_up
 from focusrange.errors import InputError
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
@@ -27,21 +27,21 @@ from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
-    from focusrange.processing.recipe import Recipe
+    from focusrange.processing.inspection.recipe import Recipe
 
 HAND_PREVIEW_FRAMES = 30
 
 
 def capture(
     rig: Rig | RigSource,
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     *,
     frames: int | None = None,
     start: float | None = None,
     stop: float | None = None,
     near_mm: float | None = None,
     far_mm: float | None = None,
-    calibration: "Calibration | str | os.PathLike[str] | None" = None,
+    calibration: "Calibration | PathLike | None" = None,
     adaptive: bool = False,
     average: int | None = None,
     objective: str | None = None,
@@ -52,7 +52,7 @@ def capture(
     resume: bool = False,
     process: bool = False,
     direction: Direction | None = None,
-    recipe: "Recipe | str | os.PathLike[str] | None" = None,
+    recipe: "Recipe | PathLike | None" = None,
     true_distances: bool = False,
     progress: Progress = silent,
     on_frame: Callable[[Shot], None] | None = None,
@@ -103,7 +103,7 @@ def capture(
         if scan is None and not settings.by_hand:
             settings.even_sweep(start, stop, frames)  # refused before the rig has even homed
 
-        opened = held.enter_context(setup.connected(rig))
+        opened = setup.applied_to(held.enter_context(connected(rig)))
         origin = opened.position()
         scan = scan or begin_scan(
             opened,
@@ -119,7 +119,7 @@ def capture(
         if resume and not scan.manifest.finished:
             prepare_to_resume(opened, scan, cancel)
         if process:
-            rehearse()
+            warm_up()
         first_pass = None
         if settings.by_hand:  # its frames are renumbered at the end, so processing starts afresh
             watchers = [LivePass(HAND_PREVIEW_FRAMES, on_preview).add] if on_preview else []

@@ -1,17 +1,17 @@
 """Open a rig, and focus it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Event
 
+from focusrange.api.jobs import PathLike
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.autofocus import Region, find_focus
 from focusrange.rig.rig import Rig
 from focusrange.rig.rig_file import load_rig_file
 from focusrange.rig.settings import RigSettings
 
-RigSource = str | os.PathLike[str] | RigSettings
+RigSource = PathLike | RigSettings
 
 
 def open_rig(rig: RigSource, *, camera: bool = True, home: bool = True) -> Rig:

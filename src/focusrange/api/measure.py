@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from focusrange.api.depth_scale import PathLike
+from focusrange.api.jobs import PathLike
 from focusrange.errors import InputError
 from focusrange.io.output_folder import check_output, output_folder
 from focusrange.io.recipes.applying import apply_recipe, check_recipe, sample_name
@@ -27,13 +27,14 @@ from focusrange.io.recipes.tables import write_defects, write_measurements, writ
 from focusrange.io.results.record import read_record
 from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection import Inspection
-from focusrange.processing.measuring import comparing, points, steps
-from focusrange.processing.measuring import plane as planes
-from focusrange.processing.measuring.plane import Plane
-from focusrange.processing.measuring.points import Distance, Pixel, Point, Profile
-from focusrange.processing.measuring.steps import Step
-from focusrange.processing.recipe import Box, Recipe
+from focusrange.processing.inspection import comparing
+from focusrange.processing.inspection.measuring import plane as planes
+from focusrange.processing.inspection.measuring import points, steps
+from focusrange.processing.inspection.measuring.plane import Plane
+from focusrange.processing.inspection.measuring.points import Distance, Pixel, Point, Profile
+from focusrange.processing.inspection.measuring.steps import Step
+from focusrange.processing.inspection.readings import Inspection
+from focusrange.processing.inspection.recipe import Box, Recipe
 from focusrange.processing.result import Result
 from focusrange.progress import Progress, silent
 

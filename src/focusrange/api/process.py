@@ -4,12 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from focusrange.api.depth_scale import PathLike
-from focusrange.api.earlier import Earlier
-from focusrange.api.job import Job
-from focusrange.api.sources import Source, open_source
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.job import Job, names_a_picture
+from focusrange.api.jobs.sources import Source, open_source
 from focusrange.io.output_folder import claimed
-from focusrange.io.results.extras import PICTURE_SUFFIXES
 from focusrange.io.stacks import stored_at
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
@@ -18,8 +17,8 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
+    from focusrange.processing.inspection.recipe import Recipe
     from focusrange.processing.intake.first_pass import FirstPass
-    from focusrange.processing.recipe import Recipe
 
 _DEFAULT = Settings()
 
@@ -101,10 +100,6 @@ def process(
         picture_only=output is not None and names_a_picture(Path(output)),
     )
     return job.run(stack, None if output is None else Path(output), progress, first_pass)
-
-
-def names_a_picture(output: Path) -> bool:
-    return output.suffix.lower() in PICTURE_SUFFIXES and not output.is_dir()
 
 
 def open_stack(stack: Source) -> Stack:

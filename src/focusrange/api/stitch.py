@@ -9,21 +9,18 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-from numpy.typing import DTypeLike
-
-from focusrange.api.batch import run_all
-from focusrange.api.earlier import Earlier
-from focusrange.api.job import Job, Plan, ProcessOptions, now
-from focusrange.api.process import names_a_picture
-from focusrange.api.sources import files_of, stamps_of
-from focusrange.api.tasks import PathLike, Task, batch_tasks
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.batches import run_all
+from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.job import Job, Plan, ProcessOptions, names_a_picture, now
+from focusrange.api.jobs.sources import files_of, stamps_of
+from focusrange.api.jobs.tasks import Task, batch_tasks
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.output_folder import claimed
 from focusrange.io.results.extras import check_extras
 from focusrange.io.results.picture import check_new_picture, save_picture
 from focusrange.io.results.record import Inputs
-from focusrange.io.results.store import MAPPED_PIXELS, read_result
+from focusrange.io.results.store import mapped_zeros, read_result
 from focusrange.io.stacks import stacks_in, stored_at, time_of
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
@@ -191,13 +188,3 @@ def _files_within(source: Path, tile: Path) -> dict[str, Path]:
 def _inputs(source: Path, tile: Path) -> Inputs:
     """One tile's files stand for all."""
     return Inputs(location=str(source.resolve()), stamps=stamps_of(_files_within(source, tile)))
-
-
-def mapped_zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """A very large map lies in a nameless file, which goes when the array does."""
-    if shape[0] * shape[1] <= MAPPED_PIXELS:
-        return np.zeros(shape, dtype)
-    with tempfile.TemporaryFile(dir=folder) as file:
-        if hasattr(os, "posix_fallocate"):  # or a full disk would end the process without a word
-            os.posix_fallocate(file.fileno(), 0, int(np.prod(shape)) * np.dtype(dtype).itemsize)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

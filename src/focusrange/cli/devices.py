@@ -7,7 +7,8 @@ import click
 @click.option("--rig", metavar="RIG", help="Try this rig: take a frame and read the position.")
 def command(rig: str | None) -> None:
     """List cameras, producers and serial ports, or try a rig. Nothing moves."""
-    from focusrange.api.devices import check_rig, list_devices
+    from focusrange.api.check_rig import check_rig
+    from focusrange.api.devices import list_devices
     from focusrange.errors import DeviceError
 
     findings = list_devices() if rig is None else check_rig(rig)

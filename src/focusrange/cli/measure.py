@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from focusrange.processing.inspection import Inspection
+    from focusrange.processing.inspection.readings import Inspection
 
 PATH = click.Path(path_type=Path, readable=False)
 NOT_PASSED = 3
@@ -81,7 +81,7 @@ def _budgets(parts: "Sequence[Inspection]") -> str:
 
 def _batch(parts: "Sequence[Inspection]") -> str:
     from focusrange.io.reports.batch_report import batch_tally, findings, statistics_rows
-    from focusrange.processing.measuring.capability import batch_statistics
+    from focusrange.processing.inspection.capability import batch_statistics
 
     rows = [[one.sample, "refused" if one.refusal else one.verdict, findings(one)] for one in parts]
     tables = [["Sample", "Verdict", "Not passed"], *rows], statistics_rows(batch_statistics(parts))

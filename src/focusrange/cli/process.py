@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from focusrange.api.outcome import Outcome
+    from focusrange.api.jobs.outcome import Outcome
     from focusrange.processing.result import Result
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -156,9 +156,9 @@ def _one_result(make: "partial[Result]", output: Path, quiet: bool) -> int:
 def _many_results(
     stacks: tuple[Path, ...], output: Path, quiet: bool, options: dict[str, Any]
 ) -> int:
-    from focusrange.api.batch import process_many, run_all
-    from focusrange.api.job import Job
-    from focusrange.api.process import names_a_picture
+    from focusrange.api.batch import process_many
+    from focusrange.api.jobs.batches import run_all
+    from focusrange.api.jobs.job import Job, names_a_picture
     from focusrange.cli.progress_bar import progress_bar
 
     alone = len(stacks) == 1 and "picture" not in options

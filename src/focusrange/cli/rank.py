@@ -16,7 +16,7 @@ def command(images: tuple[Path, ...], method: Literal["default", "paper"]) -> in
 
     Each line holds a score, a tab and a path. Twice the blur gives half the score.
     """
-    from focusrange.api.defocus import rank
+    from focusrange.api.rank import rank
     from focusrange.processing.defocus.result import NOTHING
 
     ranking = rank(images, method=method)

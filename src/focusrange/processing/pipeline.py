@@ -11,8 +11,7 @@ from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
-from focusrange.processing.stopwatch import Stopwatch
-from focusrange.progress import Progress, silent
+from focusrange.progress import Progress, Stopwatch, silent
 
 if TYPE_CHECKING:
     from focusrange.processing.intake.first_pass import FirstPass
@@ -38,7 +37,7 @@ def reconstruct(
         from focusrange.processing.imaging.machine_code import load_expected
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
-        from focusrange.processing.scene import (
+        from focusrange.processing.result_maps import (
             describe_scene,
             focus_curves,
             range_classes,
@@ -111,7 +110,7 @@ def _choose_method(settings: Settings, sectioned: bool) -> "Method":
 
         return paper.method(settings)
     from focusrange.processing.default import METHOD
-    from focusrange.processing.default.sections import SECTIONS
+    from focusrange.processing.default.optical_sections import SECTIONS
 
     return SECTIONS if sectioned else METHOD
 

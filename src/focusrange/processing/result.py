@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.edits import Correction, Stroke
+from focusrange.processing.editing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.settings import Direction, Settings
 
 if TYPE_CHECKING:
-    from focusrange.processing.inspection import Inspection
+    from focusrange.processing.inspection.readings import Inspection
 
 DirectionOrigin = Literal["given", "found", "assumed"]
 SegmentKind = Literal["object", "support", "backdrop"]

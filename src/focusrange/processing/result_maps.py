@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.imaging.grids import enlarge, enlarge_depth, interpolated, shrink
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.stage import Intake
 from focusrange.processing.method import Assessment, Surfaces
+from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.result import MEASURED, Segment, Stage
 
 STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns

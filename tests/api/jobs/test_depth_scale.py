@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from focusrange import InputError, open_stack
-from focusrange.api.depth_scale import ScaleOptions, choose_geometry
+from focusrange.api.jobs.depth_scale import ScaleOptions, choose_geometry
 from tests.io.samples import noise_frames
 
 STACK = replace(open_stack(noise_frames()), step_mm=0.5, planes=[0, 1, 3, 4])

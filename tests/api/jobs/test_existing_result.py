@@ -13,7 +13,7 @@ from focusrange import InputError, load_result, measure, process, process_many, 
 from focusrange.api.edit import correct, retouch, update_result
 from focusrange.api.measure import load_marks, load_recipe, save_marks
 from focusrange.cli import run
-from focusrange.processing.edits import Rename, Stroke
+from focusrange.processing.editing.edits import Rename, Stroke
 from tests.io.samples import box_result, save_frames, two_plane_frames
 from tests.io.test_output_folder import as_killed
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from focusrange import InputError, save_result
 from focusrange.api.measure import check_recipe, load_marks, load_recipe, save_marks, save_recipe
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.recipe import Recipe
-from tests.processing.measuring.surfaces import RECIPE, mark, result_of
+from focusrange.processing.inspection.recipe import Recipe
+from tests.processing.inspection.surfaces import RECIPE, mark, result_of
 
 SAMPLE = Path(__file__).with_name("format_1.toml")
 GEOMETRY = result_of(np.zeros((240, 240))).geometry

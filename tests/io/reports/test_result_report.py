@@ -11,7 +11,7 @@ from PIL import Image
 from focusrange.api.measure import inspect
 from focusrange.io.reports.result_report import write_report
 from focusrange.processing.result import Segment, Stage
-from tests.processing.measuring.surfaces import RECIPE, coordinates, mark, part, result_of
+from tests.processing.inspection.surfaces import RECIPE, coordinates, mark, part, result_of
 
 X, Y = coordinates()
 PLATE = Segment(1, 9000, 0, 0, 0, 0, 0.05, 0.05, 0.05, 0.0002, 0.24, 0.24, 0.9, True, "support")

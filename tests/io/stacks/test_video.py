@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from focusrange import InputError, open_stack
-from focusrange.api.depth_scale import ScaleOptions, choose_geometry
+from focusrange.api.jobs.depth_scale import ScaleOptions, choose_geometry
 
 COLOURS = [(10 * index, 128, 250 - 10 * index) for index in range(24)]
 

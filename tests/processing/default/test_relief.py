@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.default import tiles
+from focusrange.processing.default.depth import chunks
 from focusrange.processing.intake import layers
 from tests.processing.default.reliefs import COLUMNS, INSIDE, ROWS, grain, scanned, sweep, within
 
@@ -82,7 +82,7 @@ def test_tiles_and_strips_leave_no_seam(monkeypatch):
     frames = sweep(depth, light=grain(shape=shape))
     whole = scanned(frames).range_class
     monkeypatch.setattr(layers, "BUDGET_BYTES", 1)
-    monkeypatch.setattr(tiles, "LONGEST_SIDE", 64)
+    monkeypatch.setattr(chunks, "LONGEST_SIDE", 64)
     assert np.abs(scanned(frames).range_class - whole)[INSIDE].max() < 0.1
 
 

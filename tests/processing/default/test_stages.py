@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.default.bands import measure_bands
-from focusrange.processing.default.classification import classify, votes
-from focusrange.processing.default.messages import cheapest_classes
-from focusrange.processing.default.offsets import measure_offsets
+from focusrange.processing.default.depth.bands import measure_bands
+from focusrange.processing.default.depth.chunks import cut_tile
+from focusrange.processing.default.depth.classification import classify, votes
+from focusrange.processing.default.depth.offsets import measure_offsets
+from focusrange.processing.default.depth.smoothing import smoothed
+from focusrange.processing.default.message_passing import cheapest_classes
 from focusrange.processing.default.parameters import DEFAULT
-from focusrange.processing.default.smoothing import smoothed
-from focusrange.processing.default.supports import find_supports
-from focusrange.processing.default.tiles import cut_tile
+from focusrange.processing.default.segments.supports import find_supports
 from focusrange.processing.intake.layers import layers_of
 from focusrange.processing.intake.noise import block_noise, fit_noise
 from tests.processing.default.reliefs import COLUMNS, INSIDE, ROWS, SHAPE, sweep, within

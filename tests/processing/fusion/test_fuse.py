@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.fusion import blend, fuse, registered_frame, stage, tiling
+from focusrange.processing.fusion import blend, fuse, registered_frame, sharp_regions, stage
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.link import SAME, Link
+from focusrange.processing.intake.registration.link import SAME, Link
 from tests.processing.planes import (
     BLUR_PX,
     COLUMNS,
@@ -132,7 +132,7 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
     lights = [render(planes, k, lambda z, k=k: (1 + 0.004 * (k - 5), 0)) for k in range(FRAMES)]
     taken, depth = intake(exposed(lights)), np.full(SHAPE, 8, np.float32)
     focus = {k: BLUR_PX * k for k in range(FRAMES)}
-    tiles = tiling.Tiling(depth, focus, taken.chain)
+    tiles = sharp_regions.Tiling(depth, focus, taken.chain)
     assert tiles.boxes(1) != [tiles.blocks]
     tiled, whole = (
         fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
@@ -162,8 +162,8 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
         return fuse(cache, chain, depth, {k: 2.0 * k for k in range(5)})
 
     whole = picture()
-    for module in (blend, tiling):
+    for module in (blend, sharp_regions):
         monkeypatch.setattr(module, "BLOCK", (128, 128))
     monkeypatch.setattr(stage, "BATCH_BYTES", 1)
-    monkeypatch.setattr(tiling, "SHELF_BYTES", 500_000)
+    monkeypatch.setattr(sharp_regions, "SHELF_BYTES", 500_000)
     assert np.abs(picture() - whole).max() < 0.1

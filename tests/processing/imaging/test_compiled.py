@@ -11,7 +11,7 @@ import pytest
 from focusrange.processing.imaging import machine_code
 from focusrange.processing.imaging.grids import interpolated, running, weighted_quantile
 from focusrange.processing.imaging.regions import region_sums
-from focusrange.processing.intake.resampling import sample_spline
+from focusrange.processing.intake.registration.resampling import sample_spline
 
 IMPORTS = """
 import numpy as np

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from focusrange import Allowances, Geometry, InputError, inspect
 from focusrange.io.allowances import read_allowances
 from focusrange.processing.allowances import NONE, ORDINARY
-from focusrange.processing.measuring.capability import batch_statistics
-from tests.processing.measuring.surfaces import (
+from focusrange.processing.inspection.capability import batch_statistics
+from tests.processing.inspection.surfaces import (
     FLAT,
     HOLE,
     RECIPE,

@@ -9,8 +9,8 @@ import pytest
 from focusrange import Doubt, inspect, load_result, save_result
 from focusrange.io.reports.numbers import reading_text
 from focusrange.processing.doubts import KINDS
-from focusrange.processing.measuring.capability import batch_statistics
-from tests.processing.measuring.surfaces import (
+from focusrange.processing.inspection.capability import batch_statistics
+from tests.processing.inspection.surfaces import (
     FLAT,
     HOLE,
     LEVEL,

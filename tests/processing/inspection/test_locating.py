@@ -6,8 +6,8 @@ import pytest
 
 from focusrange import InputError
 from focusrange.api.measure import difference, inspect, save_recipe
-from focusrange.processing.measuring.locating import Appearance, locate
-from tests.processing.measuring.surfaces import (
+from focusrange.processing.inspection.locating import Appearance, locate
+from tests.processing.inspection.surfaces import (
     RECIPE,
     TRUTH,
     UM,

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from focusrange.processing import large_maps
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.objects import large_maps
+from focusrange.processing.objects.table import describe_segments
 
 
 def test_a_thinned_map_gives_the_same_table(monkeypatch):

@@ -7,9 +7,9 @@ from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
-from focusrange.api.job import Job
-from focusrange.api.outcome import Outcome, run_one
-from focusrange.api.tasks import Task
+from focusrange.api.jobs.job import Job
+from focusrange.api.jobs.outcome import Outcome, run_one
+from focusrange.api.jobs.tasks import Task
 from focusrange.errors import FocusrangeError, InputError
 
 try:

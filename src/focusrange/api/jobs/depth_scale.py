@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
+from focusrange.api.jobs import PathLike
 from focusrange.errors import InputError
 from focusrange.io.lengths import mm_per
 from focusrange.processing.allowances import ORDINARY, Allowances
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
     from focusrange.rig.scan import Scan
 
-PathLike = str | os.PathLike[str]
 STEP_TOLERANCE = 0.015  # between a typed step and a recorded one: 0.033 passes for 0.0333
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from focusrange.api.sources import has_other_frames, was_elsewhere
+from focusrange.api.jobs.sources import has_other_frames, was_elsewhere
 from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap, free_name
 from focusrange.io.results.extras import check_extras
@@ -67,7 +67,7 @@ class Earlier:
         """Write a result fresh from processing, and return it with the edits that it inherits."""
         keep = self.is_another
         if self.edits and not keep:
-            from focusrange.api.edit import with_edits_of
+            from focusrange.api.jobs.edits import with_edits_of
             from focusrange.io.results.store import read_result
 
             try:
@@ -118,7 +118,7 @@ class Earlier:
         """Marks lie on the pixel grid of the earlier reference frame, and follow to a new one."""
         from focusrange.io.recipes.applying import apply_recipe
         from focusrange.io.recipes.recipe_file import load_marks
-        from focusrange.processing.carrying import motion_onto
+        from focusrange.processing.editing.transfer import motion_onto
 
         motion = motion_onto(result, record.inputs.frames[record.reference_frame])
         if motion is None:

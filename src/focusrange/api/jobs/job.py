@@ -6,8 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -15,19 +13,19 @@ import msgspec
 import numpy as np
 
 from focusrange import __version__
-from focusrange.api.depth_scale import PathLike, ScaleOptions, choose_geometry
-from focusrange.api.earlier import Earlier
-from focusrange.api.sources import Source, files_of, open_source, stamps_of
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.depth_scale import ScaleOptions, choose_geometry
+from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.sources import Source, files_of, open_source, stamps_of
 from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap, check_output, claimed, is_intact
-from focusrange.io.results.extras import EXTRAS, check_extras
+from focusrange.io.results.extras import EXTRAS, PICTURE_SUFFIXES, check_extras
 from focusrange.io.results.provenance import provenance
 from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
 from focusrange.io.stacks import measuring_channel
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.threads import submit
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Direction, Method, Settings
 from focusrange.processing.stack import Stack
@@ -35,8 +33,8 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
+    from focusrange.processing.inspection.recipe import Recipe
     from focusrange.processing.intake.first_pass import FirstPass
-    from focusrange.processing.recipe import Recipe
     from focusrange.rig.scan import Scan
 
 
@@ -137,25 +135,25 @@ class Job:
         inputs = self._inputs(place) if place else Inputs()
         inputs.source = plan.stack.source
 
-        def processed(progress: Progress) -> Result:
+        def processed() -> Result:
             result = self._result(plan, progress, first_pass)
             provenance(result).inputs = inputs
             return result
 
         if output is None:
-            return processed(progress)
+            return processed()
         if self.picture_only:
             from focusrange.io.results.picture import check_new_picture, save_picture
 
             check_new_picture(output, plan.stack.shape)
             with locked(output):
-                result = processed(progress)
+                result = processed()
                 save_picture(output, result)
             return result
         with claimed(output):
             self.check_folder(output, plan.geometry)
             earlier = Earlier.in_folder(output, place or plan.stack.source, refuse_another=in_batch)
-            result = processed(partial(_loading_writers, progress))
+            result = processed()
             return earlier.succeed(result, plan.stack, self.extras, inputs, progress)
 
     def check_folder(self, output: Path, geometry: Geometry) -> None:
@@ -249,13 +247,6 @@ class Job:
         )
 
 
-def _loading_writers(progress: Progress, stage: str, done: int, total: int) -> None:
-    """Fusing runs in kernels and leaves Python idle, so that is the time for imports."""
-    if (stage, done) == ("Fusing", 1):
-        submit(lambda: import_module("focusrange.io.results.store").load_writers())
-    progress(stage, done, total)
-
-
 def now() -> str:
     return datetime.now().astimezone().isoformat()
 
@@ -263,3 +254,7 @@ def now() -> str:
 def _plain(value: Any) -> Any:
     """NumPy's numbers and arrays as Python's."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def names_a_picture(output: Path) -> bool:
+    return output.suffix.lower() in PICTURE_SUFFIXES and not output.is_dir()

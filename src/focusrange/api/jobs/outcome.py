@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from focusrange.api.job import Job
-from focusrange.api.tasks import failure_of
+from focusrange.api.jobs.job import Job
+from focusrange.api.jobs.tasks import failure_of
 from focusrange.io.results.record import read_record
 
 

@@ -1,6 +1,5 @@
 """From a capture to its result: the one path, which the command and the viewer share."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from focusrange.api.jobs import PathLike
 from focusrange.io.safe_writing import write_safely
 from focusrange.processing.result import Result
 from focusrange.progress import Progress
@@ -16,8 +16,8 @@ from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan
 
 if TYPE_CHECKING:
+    from focusrange.processing.inspection.recipe import Recipe
     from focusrange.processing.intake.first_pass import FirstPass
-    from focusrange.processing.recipe import Recipe
 
 OnPreview = Callable[[np.ndarray, np.ndarray], None]
 
@@ -54,14 +54,17 @@ class Processing:
 
     def run(self, scan: Scan, first_pass: "FirstPass | None" = None) -> Result | None:
         """Write SCAN/result. None if it was cancelled."""
-        from focusrange.api.process import process
+        from focusrange.api.jobs.job import Job
 
-        return self.call(process, scan, scan.folder / "result", first_pass=first_pass)
+        def process(progress: Progress, **options: Any) -> Result:
+            return Job.of(**options).run(scan, scan.folder / "result", progress, first_pass)
 
-    def call(self, verb: Callable[..., Result], *arguments: Any, **more: Any) -> Result | None:
+        return self.call(process)
+
+    def call(self, verb: Callable[..., Result], *arguments: Any) -> Result | None:
         options = {name: value for name, value in self.options.items() if value is not None}
         with suppress(_Cancelled):
-            return verb(*arguments, **options, **more, progress=self._report)
+            return verb(*arguments, **options, progress=self._report)
         return None
 
     def _report(self, stage: str, done: int, total: int) -> None:
@@ -70,7 +73,7 @@ class Processing:
         self.progress(stage, done, total)
 
 
-def checked_recipe(source: "Recipe | str | os.PathLike[str] | None") -> "Recipe | None":
+def checked_recipe(source: "Recipe | PathLike | None") -> "Recipe | None":
     """Read before the sweep, so that a slip in it costs no scan."""
     if source is None:
         return None

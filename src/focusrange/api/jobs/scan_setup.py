@@ -1,20 +1,17 @@
 """What a sweep and an area both check before anything moves."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from focusrange.api.connection import RigSource, connected
-from focusrange.api.scan_processing import checked_recipe
+from focusrange.api.jobs import PathLike
+from focusrange.api.jobs.scan_processing import checked_recipe
 from focusrange.rig.plan import require_average
 from focusrange.rig.rig import Rig
 from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
-    from focusrange.processing.recipe import Recipe
+    from focusrange.processing.inspection.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class ScanSetup:
     objective: str | None
     preset: str | None
     calibration: "Calibration | None"
-    named_calibration: "Calibration | str | os.PathLike[str] | None"
+    named_calibration: "Calibration | PathLike | None"
     """As it was named. Processing gets this one, so that the result can say which file it was."""
     recipe: "Recipe | None"
 
@@ -35,8 +32,8 @@ class ScanSetup:
         objective: str | None,
         preset: str | None,
         average: int | None,
-        calibration: "Calibration | str | os.PathLike[str] | None",
-        recipe: "Recipe | str | os.PathLike[str] | None",
+        calibration: "Calibration | PathLike | None",
+        recipe: "Recipe | PathLike | None",
     ) -> "ScanSetup":
         """It needs no device. With no calibration given, the objective's own is taken."""
         require_average(average)
@@ -50,11 +47,9 @@ class ScanSetup:
 
         return cls(settings, objective, preset, finished_calibration(named), named, recipe)
 
-    @contextmanager
-    def connected(self, rig: Rig | RigSource) -> Iterator[Rig]:
+    def applied_to(self, rig: Rig) -> Rig:
         """The rig with its objective and preset in use, if it is the one that was calibrated."""
-        with connected(rig) as opened:
-            opened.use(self.objective, self.preset)
-            if self.calibration:
-                self.calibration.check_rig(opened)
-            yield opened
+        rig.use(self.objective, self.preset)
+        if self.calibration:
+            self.calibration.check_rig(rig)
+        return rig

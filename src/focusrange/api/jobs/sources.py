@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from focusrange.api.depth_scale import PathLike
+from focusrange.api.jobs import PathLike
 from focusrange.io.output_folder import MANIFEST, written_files
 from focusrange.io.results.record import Inputs
 from focusrange.io.stacks import open_images, stored_at

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from focusrange.api.jobs import PathLike
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.output_folder import check_output
 from focusrange.progress import Progress
 
-PathLike = str | os.PathLike[str]
 Task = tuple[Path, Path]
 """An input and its output."""
 Value = TypeVar("Value")

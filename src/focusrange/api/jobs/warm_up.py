@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,15 +11,15 @@ from focusrange.processing.imaging.threads import submit
 
 
 @cache
-def rehearse() -> None:
+def warm_up() -> None:
     """Return at once. A fault is left for the real run to report."""
     submit(_process_a_tiny_stack)
 
 
 def _process_a_tiny_stack() -> None:
-    from focusrange.api.process import process
+    from focusrange.api.jobs.job import Job
 
     texture = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     frames = [cv2.GaussianBlur(texture, (0, 0), 0.5 + abs(index - 2)) for index in range(5)]
     with tempfile.TemporaryDirectory() as folder:
-        process(frames, folder)
+        Job.of().run(frames, Path(folder))

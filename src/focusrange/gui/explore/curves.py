@@ -13,7 +13,7 @@ from focusrange.gui.widgets.parts import short_unit
 from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.gui.widgets.table import TextTable
 from focusrange.io.reports.numbers import span_notation
-from focusrange.processing.inspection import Defect, Reading, Section
+from focusrange.processing.inspection.readings import Defect, Reading, Section
 
 
 class Curves(QStackedWidget):

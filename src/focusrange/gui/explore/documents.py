@@ -4,11 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from focusrange.api.earlier import Earlier
-from focusrange.api.edit import carry_edits, find_frames, open_frames
+from focusrange.api.edit import carry_edits
+from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.own_frames import find_frames, open_frames
+from focusrange.api.jobs.sources import has_other_frames
 from focusrange.api.measure import inspect, level
 from focusrange.api.process import load_result, process
-from focusrange.api.sources import has_other_frames
 from focusrange.api.stitch import stitch
 from focusrange.errors import InputError
 from focusrange.gui.widgets.memory import recall, remember, scans_folder
@@ -20,9 +21,9 @@ from focusrange.io.results.store import refused_inspection
 from focusrange.io.stacks import stacks_in
 from focusrange.io.stacks.image import IMAGE_SUFFIXES, read_header
 from focusrange.io.stacks.opening import MICROSCOPE_SUFFIXES
-from focusrange.processing.carrying import motion_onto
-from focusrange.processing.measuring.plane import Plane
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.editing.transfer import motion_onto
+from focusrange.processing.inspection.measuring.plane import Plane
+from focusrange.processing.inspection.recipe import Recipe
 from focusrange.processing.result import Result
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress

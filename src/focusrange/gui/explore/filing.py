@@ -15,7 +15,7 @@ from focusrange.gui.explore.export import ExportDialog
 from focusrange.gui.widgets.banner import Banner, explain
 from focusrange.gui.widgets.memory import ask_for_folder, ask_to_open, ask_to_save, open_outside
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.inspection.recipe import Recipe
 
 CONTENTS = (
     "The maps as TIFF, the objects and the measurements as CSV, the marks, a point cloud, "

@@ -15,9 +15,9 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.table import RIGHT, Table
 from focusrange.io.reports.numbers import span_notation
 from focusrange.io.reports.object_table import object_columns
-from focusrange.processing.edits import Hide, Rename
+from focusrange.processing.editing.edits import Hide, Rename
 from focusrange.processing.imaging.pictures import label_colours
-from focusrange.processing.measuring.plane import Plane
+from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.result import Result, Segment
 
 WORDS = ("Object", "Kind", "Note")

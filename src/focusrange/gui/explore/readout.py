@@ -8,7 +8,7 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import Elided, Section, set_role
 from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.io.reports.numbers import rounded, span_notation
-from focusrange.processing.measuring.points import Pixel, Point
+from focusrange.processing.inspection.measuring.points import Pixel, Point
 
 MOST_DOTS, PLOT_PX = 40, 96
 CLASS_SHOWN = 0.1

@@ -23,7 +23,7 @@ from focusrange.gui.widgets.drawing import Figure
 from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.parts import Section, button, column, label, refusing, row, sidebar
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.processing.measuring.points import Pixel
+from focusrange.processing.inspection.measuring.points import Pixel
 
 USUAL_LAYERS = ("All in focus", "Depth", "3-D", "Objects")
 

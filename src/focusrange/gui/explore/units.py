@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from focusrange.io.reports.numbers import SMALLER_UNITS, Notation, quantity
-from focusrange.processing.inspection import Reading
+from focusrange.processing.inspection.readings import Reading
 
 
 @dataclass(frozen=True)

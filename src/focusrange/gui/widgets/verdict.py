@@ -5,7 +5,7 @@ from PyQt5.QtWidgets import QLabel
 
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import set_role
-from focusrange.processing.inspection import Inspection
+from focusrange.processing.inspection.readings import Inspection
 
 WRONG_PART = "wrong part"
 VERDICT_COLOURS = {"pass": theme.GOOD, "fail": "#ff7b72", "unsure": theme.WARNING}

@@ -8,8 +8,8 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.io.recipes.recipe_file import MARKS, load_marks
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection import Inspection
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.inspection.readings import Inspection
+from focusrange.processing.inspection.recipe import Recipe
 from focusrange.processing.result import Result
 
 SAME_VIEW = 0.03
@@ -18,8 +18,13 @@ SAME_VIEW = 0.03
 def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
     """Raise InputError for a mark outside the picture, or one that lacks its scale."""
     from focusrange.io.recipes.templates import read_template
-    from focusrange.processing.measuring.patch import box_inside, outside, place_text, points_inside
-    from focusrange.processing.measuring.readings import lacking_scale
+    from focusrange.processing.inspection.evaluation import lacking_scale
+    from focusrange.processing.inspection.measuring.patch import (
+        box_inside,
+        outside,
+        place_text,
+        points_inside,
+    )
 
     _require_same_view(recipe, geometry)
     shape = read_template(recipe, geometry).shape if recipe.template else geometry.shape
@@ -60,8 +65,8 @@ def _require_same_view(recipe: Recipe, geometry: Geometry) -> None:
 def apply_recipe(result: Result, recipe: Recipe, sample: str = "") -> Inspection:
     """Another part than the template's gives an inspection with a refusal and no values."""
     from focusrange.io.recipes.templates import read_template
-    from focusrange.processing.measuring.locating import Appearance, locate
-    from focusrange.processing.measuring.readings import not_taken, take_readings
+    from focusrange.processing.inspection.evaluation import not_taken, take_readings
+    from focusrange.processing.inspection.locating import Appearance, locate
 
     _require_same_view(recipe, result.geometry)
     sample = sample or sample_name(result.notes, Path(result.source))

@@ -17,7 +17,7 @@ from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.io.toml_tables import convert_tables, toml_tables
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.recipe import FORMAT_VERSION, Recipe
+from focusrange.processing.inspection.recipe import FORMAT_VERSION, Recipe
 
 MARKS = "marks.toml"
 SHIPPED = Path(__file__).parents[2] / "configs" / "recipes"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from focusrange.io.spreadsheet import write_csv
-from focusrange.processing.inspection import Inspection, Reading
+from focusrange.processing.inspection.readings import Inspection, Reading
 
 
 def write_measurements(path: Path, inspections: Sequence[Inspection]) -> None:
@@ -24,7 +24,7 @@ def write_measurements(path: Path, inspections: Sequence[Inspection]) -> None:
 
 def write_statistics(path: Path, inspections: Sequence[Inspection]) -> None:
     """A row a measurement."""
-    from focusrange.processing.measuring.capability import batch_statistics
+    from focusrange.processing.inspection.capability import batch_statistics
 
     figures, verdicts = (
         ["count", "mean", "spread", "lowest", "highest", "cpk"],

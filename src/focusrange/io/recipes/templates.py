@@ -11,9 +11,9 @@ from focusrange.io.stacks.image import read_image
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import encode, to_display
-from focusrange.processing.measuring.locating import KEPT_SIDE, Appearance
-from focusrange.processing.measuring.patch import reduced_depth
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.inspection.locating import KEPT_SIDE, Appearance
+from focusrange.processing.inspection.measuring.patch import reduced_depth
+from focusrange.processing.inspection.recipe import Recipe
 from focusrange.processing.result import Result
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from focusrange.io.reports.charts import run_chart
 from focusrange.io.reports.numbers import Notation, limits_text, reading_text
 from focusrange.io.reports.page import TEMPLATES, write_page
-from focusrange.processing.inspection import Inspection
-from focusrange.processing.measuring.capability import Statistics, batch_statistics
+from focusrange.processing.inspection.capability import Statistics, batch_statistics
+from focusrange.processing.inspection.readings import Inspection
 
 FEW_PARTS = 30  # under this many, a Cpk is off by a quarter or more one time in twenty
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from focusrange.io.reports.numbers import Notation, round_ticks, span_notation
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection import Section
-from focusrange.processing.measuring.capability import Statistics
+from focusrange.processing.inspection.capability import Statistics
+from focusrange.processing.inspection.readings import Section
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 510, 10, 166  # the plot's edges, in a picture of 520 × 204
 MOST_POINTS = 1000

@@ -10,8 +10,8 @@ from focusrange.errors import InputError
 from focusrange.io.reports.numbers import round_ticks, span_notation
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring.patch import Patch, reduced_depth
-from focusrange.processing.measuring.plane import Plane, fit_plane, level
+from focusrange.processing.inspection.measuring.patch import Patch, reduced_depth
+from focusrange.processing.inspection.measuring.plane import Plane, fit_plane, level
 from focusrange.processing.result import MEASURED, Result, Stage
 
 UNMEASURED = (150, 150, 150)

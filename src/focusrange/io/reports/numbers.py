@@ -9,7 +9,7 @@ import numpy as np
 from focusrange.processing.geometry import FARTHEST_MM
 
 if TYPE_CHECKING:
-    from focusrange.processing.inspection import Reading
+    from focusrange.processing.inspection.readings import Reading
 
 SMALLER_UNITS = {"mm": ("µm", 1e3), "mm²": ("µm²", 1e6), "mm³": ("µm³", 1e9)}
 MOST_DECIMALS = 3  # in mm. A number that needs more is shown in µm

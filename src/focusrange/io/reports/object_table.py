@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from focusrange.io.reports.numbers import Notation, span_notation
-from focusrange.processing.describing import doubts_text
+from focusrange.processing.objects.table import doubts_text
 from focusrange.processing.result import Result, Segment
 
 

@@ -17,7 +17,7 @@ from focusrange.io.reports.numbers import (
 )
 from focusrange.io.reports.object_table import object_columns
 from focusrange.io.reports.overlay import overlay_of, typical_depth
-from focusrange.io.reports.page import TEMPLATES, compiled, write_page
+from focusrange.io.reports.page import TEMPLATES, write_page
 from focusrange.processing.allowances import NONE, ORDINARY
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.pictures import sample
@@ -25,7 +25,7 @@ from focusrange.processing.result import MEASURED, Result
 
 if TYPE_CHECKING:
     from focusrange.io.reports.charts import Chart
-    from focusrange.processing.inspection import Inspection, Reading
+    from focusrange.processing.inspection.readings import Inspection, Reading
 
 MOST_ROWS = 100
 MOST_DEFECTS = 30
@@ -57,13 +57,6 @@ def write_report(path: Path, result: Result) -> None:
         stages=[stage_figure(stage, result) for stage in result.stages],
         settings=_settings(result),
     )
-
-
-def load_templates() -> None:
-    """Ahead of `write_report`, which otherwise loads them itself."""
-    environment = compiled(TEMPLATES / "report.html").environment
-    for name in ("base.html", "parts.html", "inspection.css"):
-        environment.get_template(name)
 
 
 def summary(result: Result) -> str:

@@ -11,8 +11,8 @@ from imagecodecs import deflate_adler32
 
 from focusrange.io.png import png_file
 from focusrange.io.results.cloud import BAND_POINTS, Cloud
+from focusrange.processing.imaging.labels import Box, bounding_boxes
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box, bounding_boxes
 from focusrange.processing.result import Result
 
 BAND_ROWS = 16

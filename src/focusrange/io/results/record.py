@@ -13,7 +13,7 @@ from focusrange.io.output_folder import await_swap
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.versioned import read_versioned
 from focusrange.processing.doubts import Doubt, Kind
-from focusrange.processing.edits import Correction, Stroke
+from focusrange.processing.editing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import PlacedTile, Result, Segment
 from focusrange.processing.settings import Direction, Settings

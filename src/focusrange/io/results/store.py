@@ -1,5 +1,7 @@
 """A result's folder: writing it whole, amending it after an edit, and reading it back."""
 
+import os
+import tempfile
 import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap, claimed, output_folder, written_files
@@ -23,7 +26,7 @@ from focusrange.processing.result import Original, Result, Stage
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from focusrange.processing.inspection import Inspection
+    from focusrange.processing.inspection.readings import Inspection
 
 Writers = dict[str, Callable[[Path], None]]
 
@@ -80,15 +83,6 @@ def write_result(
         provenance(result).revisions[folder.resolve()] = revision(folder)
 
 
-def load_writers() -> None:
-    """Load all that `write_result` needs, for a caller that has an idle core before it does."""
-    from imagecodecs import deflate_crc32  # noqa: F401
-
-    from focusrange.io.reports.result_report import load_templates
-
-    load_templates()
-
-
 def check_amendable(result: Result, folder: Path) -> record.Record:
     """The folder's record, if it is the one that this result's editor has seen. Claim it first."""
     stored = record.read_record(folder)
@@ -126,8 +120,8 @@ def amend_result(result: Result, folder: Path, progress: Progress = silent) -> N
 def refused_inspection(result: Result, why: str) -> "Inspection":
     """What is left of a recipe that refused a part, whose marks had no place on it."""
     from focusrange.io.recipes.applying import sample_name
-    from focusrange.processing.inspection import Inspection
-    from focusrange.processing.recipe import Recipe
+    from focusrange.processing.inspection.readings import Inspection
+    from focusrange.processing.inspection.recipe import Recipe
 
     return Inspection(sample_name(result.notes, Path(result.source)), Recipe(), (), refusal=why)
 
@@ -270,3 +264,13 @@ def _read(folder: Path, stored: record.Record, mapped: bool) -> Result:
         strokes=stored.strokes,
         original=original if stored.corrections or stored.strokes else None,
     )
+
+
+def mapped_zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """A very large map lies in a nameless file, which goes when the array does."""
+    if shape[0] * shape[1] <= MAPPED_PIXELS:
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        if hasattr(os, "posix_fallocate"):  # or a full disk would end the process without a word
+            os.posix_fallocate(file.fileno(), 0, int(np.prod(shape)) * np.dtype(dtype).itemsize)
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

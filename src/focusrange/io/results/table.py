@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from focusrange.io.spreadsheet import write_csv
-from focusrange.processing.describing import doubts_text
+from focusrange.processing.objects.table import doubts_text
 from focusrange.processing.result import Result
 
 

@@ -7,9 +7,14 @@ from typing import Annotated
 
 import numpy as np
 
-from focusrange.processing.default.estimate import SPURIOUS, Estimate, estimate, tolerable_error
-from focusrange.processing.default.merging import BACKDROP, Merged, merge
-from focusrange.processing.default.mrs import refine
+from focusrange.processing.default.depth.estimate import (
+    SPURIOUS,
+    Estimate,
+    estimate,
+    tolerable_error,
+)
+from focusrange.processing.default.segments.merging import BACKDROP, Merged, merge
+from focusrange.processing.default.segments.mrs import refine
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.intake.layers import Layers

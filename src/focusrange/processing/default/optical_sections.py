@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from focusrange.processing import default
-from focusrange.processing.default.estimate import Estimate, stride_for
-from focusrange.processing.default.merging import Merged, merge
-from focusrange.processing.default.tiles import by_tiles
+from focusrange.processing.default.depth.chunks import by_tiles
+from focusrange.processing.default.depth.estimate import Estimate, stride_for
+from focusrange.processing.default.segments.merging import Merged, merge
 from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.intake.layers import Layers
-from focusrange.processing.labels import Box
 from focusrange.processing.result import MEASURED
 
 F = np.float32

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.edits import Correction, Hide, Join, Rename, Split
-from focusrange.processing.labels import Box, bounding_boxes
-from focusrange.processing.large_maps import describe_any_size
+from focusrange.processing.editing.edits import Correction, Hide, Join, Rename, Split
+from focusrange.processing.imaging.labels import Box, bounding_boxes
+from focusrange.processing.objects.large_maps import describe_any_size
 from focusrange.processing.result import Original, Result, Segment, SegmentKind
 
 CRUMB_SHARE = 0.05

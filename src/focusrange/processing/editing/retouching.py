@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.edits import Stroke
-from focusrange.processing.labels import Box
+from focusrange.processing.editing.edits import Stroke
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.result import Original, Result
 from focusrange.processing.stack import Stack
 

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.corrections import Relabelling
-from focusrange.processing.edits import Correction, Hide, Join, Point, Rename, Split, Stroke
+from focusrange.processing.editing.corrections import Relabelling
+from focusrange.processing.editing.edits import Correction, Hide, Join, Point, Rename, Split, Stroke
 from focusrange.processing.imaging.pictures import fit_within, to_display
 from focusrange.processing.result import Result
 

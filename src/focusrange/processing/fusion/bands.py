@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.intake.reduction import BLUE, GREEN, RED
-from focusrange.processing.labels import Box
 
 LUMA = RED, GREEN, BLUE
 STRIP_PIXELS = 250_000

@@ -16,15 +16,15 @@ from focusrange.processing.fusion.bands import (
     split_each,
     within,
 )
-from focusrange.processing.fusion.cut import Cut, Take
+from focusrange.processing.fusion.composite import Cut, Take
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.placing import Piece
-from focusrange.processing.fusion.tiling import BLOCK, MARGIN, Parts
+from focusrange.processing.fusion.sharp_regions import BLOCK, MARGIN, Parts
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import fourth_power
+from focusrange.processing.imaging.labels import Box, grown
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box, grown
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.

@@ -9,7 +9,7 @@ import numpy as np
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.labels import Box, grown
+from focusrange.processing.imaging.labels import Box, grown
 
 FAR = 1e30
 RUN = 64  # pixels along a row, which are passed over if none is sharp

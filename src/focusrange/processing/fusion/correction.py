@@ -21,7 +21,7 @@ from focusrange.processing.fusion.bands import (
     split_each,
     strips,
 )
-from focusrange.processing.fusion.cut import Cut
+from focusrange.processing.fusion.composite import Cut
 from focusrange.processing.fusion.energy import above_noise, energy
 from focusrange.processing.fusion.noise import Noise
 from focusrange.processing.fusion.outlines import Outlines

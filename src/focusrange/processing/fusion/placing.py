@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Line, Maps, kernel, scratch
-from focusrange.processing.intake.link import Link, nodes
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.intake.reduction import plain
-from focusrange.processing.intake.resampling import VECTOR, sample_spline
-from focusrange.processing.labels import Box
+from focusrange.processing.intake.registration.link import Link, nodes
+from focusrange.processing.intake.registration.resampling import VECTOR, sample_spline
 from focusrange.processing.stack import Stack
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from focusrange.processing.fusion.bands import blocks
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.fusion.placing import Piece, Placing
 from focusrange.processing.imaging.grids import square
+from focusrange.processing.imaging.labels import Box, grown
 from focusrange.processing.intake.chain import Chain
-from focusrange.processing.intake.resampling import valid_box
-from focusrange.processing.labels import Box, grown
+from focusrange.processing.intake.registration.resampling import valid_box
 
 TILE = 128, 64  # rows and columns
 BLOCK = 256, 1536  # whole tiles, which are blended together and then stay in the processor's cache

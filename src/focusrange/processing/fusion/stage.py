@@ -9,8 +9,8 @@ import numpy as np
 
 from focusrange.processing.fusion.bands import LUMA, grey
 from focusrange.processing.fusion.blend import Blend
+from focusrange.processing.fusion.composite import Cut
 from focusrange.processing.fusion.correction import correct
-from focusrange.processing.fusion.cut import Cut
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.noise import measure_noise
 from focusrange.processing.fusion.outlines import Outlines, fill_backdrop, find_outlines
@@ -22,7 +22,7 @@ from focusrange.processing.fusion.placing import (
     lit_channels,
     planes_of,
 )
-from focusrange.processing.fusion.tiling import Parts, Tiling
+from focusrange.processing.fusion.sharp_regions import Parts, Tiling
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.chain import Chain

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.inspection import Inspection, Reading
+from focusrange.processing.inspection.readings import Inspection, Reading
 
 NEVER_NEGATIVE = {"flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}
 

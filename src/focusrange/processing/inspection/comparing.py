@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.measuring.fitting import robust_fit
-from focusrange.processing.measuring.locating import Appearance, locate
+from focusrange.processing.inspection.locating import Appearance, locate
+from focusrange.processing.inspection.measuring.fitting import robust_fit
 from focusrange.processing.result import Result
 
 FIT_SIDE = 100

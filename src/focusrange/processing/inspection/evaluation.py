@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing import recipe as marks
 from focusrange.processing.budget import combined
 from focusrange.processing.doubts import Aspect, Doubt, touching
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.inspection import Estimate, Inspection, Reading, judge
-from focusrange.processing.measuring import (
+from focusrange.processing.inspection import recipe as marks
+from focusrange.processing.inspection.capability import NEVER_NEGATIVE
+from focusrange.processing.inspection.measuring import (
     circles,
     defects,
     features,
@@ -23,12 +23,12 @@ from focusrange.processing.measuring import (
     steps,
     texture,
 )
-from focusrange.processing.measuring.capability import NEVER_NEGATIVE
-from focusrange.processing.measuring.gaps import Gaps
-from focusrange.processing.measuring.patch import Patch, sweep_mm
-from focusrange.processing.measuring.plane import Plane, angle_between, level
-from focusrange.processing.measuring.sections import Cut, measure_cut
-from focusrange.processing.recipe import AnyMark, Box, Recipe, corners
+from focusrange.processing.inspection.measuring.gaps import Gaps
+from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
+from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
+from focusrange.processing.inspection.measuring.profiles import Cut, measure_cut
+from focusrange.processing.inspection.readings import Estimate, Inspection, Reading, judge
+from focusrange.processing.inspection.recipe import AnyMark, Box, Recipe, corners
 from focusrange.processing.result import Result
 
 HEIGHTS = {"step", "height", "flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}

@@ -18,9 +18,9 @@ from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import fit_within, sample
-from focusrange.processing.measuring.fitting import MAD_TO_SIGMA, least_squares
-from focusrange.processing.measuring.patch import reduced_depth
-from focusrange.processing.recipe import Box, corners
+from focusrange.processing.inspection.measuring.fitting import MAD_TO_SIGMA, least_squares
+from focusrange.processing.inspection.measuring.patch import reduced_depth
+from focusrange.processing.inspection.recipe import Box, corners
 from focusrange.processing.result import Result
 
 SIDES = (72, 144, 400)  # of the copies for searching, choosing and refining

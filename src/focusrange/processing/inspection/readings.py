@@ -9,7 +9,7 @@ import numpy as np
 
 from focusrange.processing.budget import Budget, combined
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.recipe import AnyMark, Recipe
+from focusrange.processing.inspection.recipe import AnyMark, Recipe
 
 Verdict = Literal["pass", "fail", "unsure", ""]
 GROWING = {"defects", "flatness", "Sp", "Sv", "Sz", "Rz"}  # a missed place can only raise these

@@ -8,9 +8,9 @@ import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.first_pass import FirstPass
-from focusrange.processing.intake.link import SAME, Link, nodes
-from focusrange.processing.intake.parallax import Parallax
-from focusrange.processing.intake.rough_depth import RoughDepth, rough_depth
+from focusrange.processing.intake.registration.link import SAME, Link, nodes
+from focusrange.processing.intake.registration.parallax import Parallax
+from focusrange.processing.intake.registration.rough_depth import RoughDepth, rough_depth
 
 # A changing blur alone passes for this much motion: in pixels, and for each pixel of blur.
 STILL_PX, STILL_SHARE = 0.06, 0.04

@@ -12,7 +12,7 @@ from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, shrink
 from focusrange.processing.intake.frame_cache import all_fit
 from focusrange.processing.intake.reduction import GAMMA, as_light, reduced
-from focusrange.processing.intake.registration import Pair, Pyramid, pyramid, register
+from focusrange.processing.intake.registration.pairs import Pair, Pyramid, pyramid, register
 
 REDUCED_PIXELS = 500_000  # the most that are kept of a frame
 REDUCED_VOXELS = 24_000_000  # and of all frames, so that a stack of any length fits in memory

@@ -10,14 +10,14 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.blur import blur_per_step
 from focusrange.processing.intake.chain import Chain
-from focusrange.processing.intake.direction import orient
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.lighting import is_sectioned, with_shading
-from focusrange.processing.intake.link import SAME, Link
-from focusrange.processing.intake.order import find_disorder
-from focusrange.processing.intake.roll import Roll
-from focusrange.processing.intake.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.ordering.direction import orient
+from focusrange.processing.intake.ordering.disorder import find_disorder
+from focusrange.processing.intake.ordering.frame_list import Roll
+from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
+from focusrange.processing.intake.registration.link import SAME, Link
+from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack

@@ -9,10 +9,10 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.processing.describing import describe_segments
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.labels import Box, bounding_boxes, label_areas
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box, bounding_boxes, label_areas
+from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.result import Segment, SegmentKind
 
 MOST_PIXELS = 16_000_000

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from focusrange.processing.budget import COVERAGE, Budget, combined
 from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.labels import Box, bounding_boxes, grown
+from focusrange.processing.imaging.labels import Box, bounding_boxes, grown
+from focusrange.processing.objects.above_support import SKIRT_PX, Patch, Support, standing_on
 from focusrange.processing.result import MEASURED, Result, Segment, SegmentKind
-from focusrange.processing.standing import SKIRT_PX, Patch, Support, standing_on
 
 MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
 SHARED_ERROR = 0.88  # the part of a pixel's standard error that no averaging is trusted to remove

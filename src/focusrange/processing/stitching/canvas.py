@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
-from focusrange.processing.labels import Box
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.tile import overlap
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.labels import Box
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.result import BAND_ROWS, DirectionOrigin, Result
 from focusrange.processing.stitching.tile import Tile
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.labels import Box
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.stitching.placing import Placement
 from focusrange.processing.stitching.seams import Correction

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box
 from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.correlation import Views
 from focusrange.processing.stitching.tile import Pair, Tile, overlap

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box
 from focusrange.processing.result import PlacedTile, Result, Stage
 from focusrange.processing.stitching.canvas import Allocate, Canvas, Maps
 from focusrange.processing.stitching.depth_axis import DepthAxis
@@ -20,8 +20,7 @@ from focusrange.processing.stitching.numbering import numbered_objects
 from focusrange.processing.stitching.placing import Placement, place
 from focusrange.processing.stitching.seams import Correction, even_light, level_depths
 from focusrange.processing.stitching.tile import Tile
-from focusrange.processing.stopwatch import Stopwatch
-from focusrange.progress import Progress, silent
+from focusrange.progress import Progress, Stopwatch, silent
 
 OVERVIEW_SIDE = 256  # of the map of the tiles, and of the grid of focus curves
 TILES_AT_ONCE = 4  # in memory, however many cores there are

@@ -5,7 +5,7 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.large_maps import describe_any_size
+from focusrange.processing.objects.large_maps import describe_any_size
 from focusrange.processing.result import Segment, SegmentKind
 from focusrange.processing.stitching.canvas import Maps
 

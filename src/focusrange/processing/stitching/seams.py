@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import Box
 from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.tile import Pair, Tile, neighbours, overlap
 

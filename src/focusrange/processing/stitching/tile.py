@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.labels import Box
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.result import Result
 
 Pair = tuple[int, int]

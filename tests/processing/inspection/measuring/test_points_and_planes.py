@@ -11,7 +11,7 @@ from focusrange.api import measure
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
 from focusrange.processing.settings import Settings
-from tests.processing.measuring.surfaces import UM, result_of
+from tests.processing.inspection.surfaces import UM, result_of
 
 SHAPE = (150, 200)
 LENS = replace(Geometry.from_distances(SHAPE, [400, 2000]), image_distance_px=300.0, offset_mm=50.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from focusrange.api.measure import inspect
-from tests.processing.measuring.surfaces import UM, coordinates, mark, noise, result_of
+from tests.processing.inspection.surfaces import UM, coordinates, mark, noise, result_of
 
 X, Y = coordinates()
 WHOLE, LINE = [0, 0, 240, 240], [0, 100, 239, 100]

@@ -6,8 +6,8 @@ import pytest
 
 import focusrange
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.volume import Volume
+from focusrange.processing.intake.layers.volume import Volume
+from focusrange.processing.intake.registration.link import Link
 
 
 @pytest.mark.parametrize(("dtype", "factor"), [(np.uint8, 1), (np.uint16, 2)])

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.resampling import resample, valid_box
+from focusrange.processing.intake.registration.link import Link
+from focusrange.processing.intake.registration.resampling import resample, valid_box
 from tests.processing.planes import (
     CENTRE,
     COLUMNS,

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from focusrange.api.devices import Finding, check_rig
+from focusrange.api.check_rig import check_rig
+from focusrange.api.devices import Finding
 from focusrange.errors import FocusrangeError
 from focusrange.io.lengths import mm_per
 from focusrange.io.output_folder import free_name

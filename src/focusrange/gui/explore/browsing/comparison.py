@@ -19,7 +19,7 @@ from focusrange.gui.widgets.parts import Elided, button, column, frame, row, sho
 from focusrange.gui.widgets.table import TextTable
 from focusrange.gui.widgets.workers import Worker
 from focusrange.io.reports.numbers import quantity, reading_text
-from focusrange.processing.inspection import Reading
+from focusrange.processing.inspection.readings import Reading
 
 DIFFERENCE = "B − A"
 USUAL_LAYERS = ("A: Height", "B: Height", "A: All in focus", "B: All in focus")

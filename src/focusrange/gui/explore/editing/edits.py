@@ -9,8 +9,8 @@ from focusrange.api.edit import correct, retouch
 from focusrange.api.measure import inspect, level
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document, with_marks
-from focusrange.processing.edits import Correction, Stroke
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.editing.edits import Correction, Stroke
+from focusrange.processing.inspection.recipe import Recipe
 from focusrange.processing.result import Result
 
 

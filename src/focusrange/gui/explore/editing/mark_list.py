@@ -13,7 +13,7 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.parts import Section, button, label, row
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS, Verdict
 from focusrange.io.reports.numbers import limits_text, reading_text
-from focusrange.processing.inspection import Reading
+from focusrange.processing.inspection.readings import Reading
 
 LIST_PX = 140
 SIGNS = {"pass": "✓", "fail": "✗", "unsure": "?"}

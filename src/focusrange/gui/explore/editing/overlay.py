@@ -15,8 +15,8 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.drawing import Figure, draw_handles, screen_places
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS
 from focusrange.io.reports.numbers import reading_text
-from focusrange.processing.measuring.points import Pixel
-from focusrange.processing.recipe import corners
+from focusrange.processing.inspection.measuring.points import Pixel
+from focusrange.processing.inspection.recipe import corners
 
 OUTLINE_SIDE = 800
 MOST_CONTOURS = 20

@@ -19,7 +19,7 @@ from focusrange.io.output_folder import claimed
 from focusrange.io.recipes.recipe_file import readable_marks, save_marks
 from focusrange.io.results.store import check_amendable
 from focusrange.io.safe_writing import can_write_in
-from focusrange.processing.recipe import Recipe
+from focusrange.processing.inspection.recipe import Recipe
 
 
 @dataclass(eq=False)

@@ -10,9 +10,9 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from focusrange.errors import InputError
 from focusrange.gui.explore.editing.grips import Grip, grip_at, mark_at, stroke_at
 from focusrange.gui.explore.editing.workbench import Workbench
-from focusrange.processing.edits import Join, Split, Stroke
-from focusrange.processing.measuring.points import Pixel
-from focusrange.processing.recipe import KINDS, corners
+from focusrange.processing.editing.edits import Join, Split, Stroke
+from focusrange.processing.inspection.measuring.points import Pixel
+from focusrange.processing.inspection.recipe import KINDS, corners
 
 
 @dataclass(frozen=True)

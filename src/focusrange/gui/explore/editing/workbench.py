@@ -12,9 +12,9 @@ from focusrange.gui.explore.editing.edits import Edits, edited, revised
 from focusrange.gui.explore.editing.saving import Draft, Saver
 from focusrange.gui.explore.units import Units
 from focusrange.gui.widgets.workers import Task, Worker
-from focusrange.processing.edits import Correction, Stroke
-from focusrange.processing.inspection import Reading
-from focusrange.processing.recipe import AnyMark, Level, Recipe
+from focusrange.processing.editing.edits import Correction, Stroke
+from focusrange.processing.inspection.readings import Reading
+from focusrange.processing.inspection.recipe import AnyMark, Level, Recipe
 from focusrange.processing.result import Result
 
 LEVEL = -1

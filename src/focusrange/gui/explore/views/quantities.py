@@ -13,7 +13,7 @@ from focusrange.io.reports.numbers import span_notation
 from focusrange.processing.budget import COVERAGE
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring.plane import Plane
+from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.result import MEASURED, Result
 
 OUTLIERS = 0.002

@@ -24,7 +24,7 @@ from focusrange.io.reports.figures import OUT_OF_RANGE, UNMEASURED
 from focusrange.io.reports.numbers import rounded
 from focusrange.processing.fusion import registered_frame
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring.plane import Plane
+from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.result import MEASURED, Result, Stage
 from focusrange.processing.stack import Stack
 

@@ -15,7 +15,7 @@ from focusrange.gui.explore.views.layers import Look, Window, photograph
 from focusrange.gui.widgets.picture import Legend
 from focusrange.processing.geometry import FARTHEST_MM
 from focusrange.processing.imaging import pictures
-from focusrange.processing.measuring.plane import Plane
+from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.result import MEASURED, Result
 
 COLOURINGS = ("In colours", "By picture", "By object")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.default.cues import Candidates
+from focusrange.processing.default.depth.cues import Candidates
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.networks import run_network
 

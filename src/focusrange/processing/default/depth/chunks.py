@@ -12,10 +12,10 @@ import numpy as np
 
 from focusrange.processing.imaging.compiled import Line, Map, kernel
 from focusrange.processing.imaging.grids import blurred, square
+from focusrange.processing.imaging.labels import Box, grown
 from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Layers
-from focusrange.processing.intake.sampling import pools
-from focusrange.processing.labels import Box, grown
+from focusrange.processing.intake.layers.sampling import pools
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.default.bands import Band
-from focusrange.processing.default.diffusion import add_votes
-from focusrange.processing.default.messages import (
+from focusrange.processing.default.depth.bands import Band
+from focusrange.processing.default.depth.chunks import Chroma, Tile
+from focusrange.processing.default.depth.diffusion import add_votes
+from focusrange.processing.default.message_passing import (
     MOST_COST,
     ClassMap,
     Cost,
@@ -23,7 +24,6 @@ from focusrange.processing.default.messages import (
     cheapest_classes,
 )
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.tiles import Chroma, Tile
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.imaging.grids import blurred, second_nearest, square
 

@@ -16,9 +16,9 @@ journal, 9(4), 1987, first related the change of blur to the Laplacian.
 
 import numpy as np
 
-from focusrange.processing.default.bands import Band
-from focusrange.processing.default.messages import Costs
-from focusrange.processing.default.tiles import Tile, Usable
+from focusrange.processing.default.depth.bands import Band
+from focusrange.processing.default.depth.chunks import Tile, Usable
+from focusrange.processing.default.message_passing import Costs
 from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
 from focusrange.processing.intake.blur import FEWEST_GAPS
 

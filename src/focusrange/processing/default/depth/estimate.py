@@ -6,20 +6,20 @@ from typing import Annotated
 
 import numpy as np
 
-from focusrange.processing.default.audit import audit
-from focusrange.processing.default.bands import Band, measure_bands
-from focusrange.processing.default.classification import Classes, classify, votes
-from focusrange.processing.default.cues import Candidates, gather_cues
-from focusrange.processing.default.messages import ClassMap
+from focusrange.processing.default.depth.audit import audit
+from focusrange.processing.default.depth.bands import Band, measure_bands
+from focusrange.processing.default.depth.chunks import Chroma, Tile, by_tiles, cut_tile
+from focusrange.processing.default.depth.classification import Classes, classify, votes
+from focusrange.processing.default.depth.cues import Candidates, gather_cues
+from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
+from focusrange.processing.default.depth.relief import Relief, interpolate
+from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.default.parameters import DEFAULT, Parameters
-from focusrange.processing.default.peaks import Peaks, believed, find_peaks
-from focusrange.processing.default.relief import Relief, interpolate
-from focusrange.processing.default.tiles import Chroma, Tile, by_tiles, cut_tile
 from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.intake.layers import Layers
-from focusrange.processing.labels import Box
 
 F = np.float32
 MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.default.bands import Band
-from focusrange.processing.default.diffusion import around_pixel, regression_sums
+from focusrange.processing.default.depth.bands import Band
+from focusrange.processing.default.depth.chunks import Tile
+from focusrange.processing.default.depth.diffusion import around_pixel, regression_sums
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.tiles import Tile
 from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise
 from focusrange.processing.imaging.grids import blurred
 

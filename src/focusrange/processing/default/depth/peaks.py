@@ -9,12 +9,12 @@ from typing import Annotated, NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.default.bands import Band
-from focusrange.processing.default.classification import cost_unit
-from focusrange.processing.default.diffusion import around_pixel
-from focusrange.processing.default.messages import ClassMap, Costs
+from focusrange.processing.default.depth.bands import Band
+from focusrange.processing.default.depth.chunks import Tile, Usable
+from focusrange.processing.default.depth.classification import cost_unit
+from focusrange.processing.default.depth.diffusion import around_pixel
+from focusrange.processing.default.message_passing import ClassMap, Costs
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.tiles import Tile, Usable
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import (
     blurred,

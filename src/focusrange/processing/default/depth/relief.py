@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.default.bands import Band
-from focusrange.processing.default.classification import Classes
-from focusrange.processing.default.offsets import measure_offsets
+from focusrange.processing.default.depth.bands import Band
+from focusrange.processing.default.depth.chunks import Tile
+from focusrange.processing.default.depth.classification import Classes
+from focusrange.processing.default.depth.offsets import measure_offsets
+from focusrange.processing.default.depth.smoothing import Links, smoothed
+from focusrange.processing.default.depth.weighing import Texture, weighed
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.smoothing import Links, smoothed
-from focusrange.processing.default.tiles import Tile
-from focusrange.processing.default.weighing import Texture, weighed
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import blurred, enlarge, rises, shrink
 

@@ -15,8 +15,8 @@ from typing import Annotated, NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.default.bands import layer_noise
-from focusrange.processing.default.tiles import Tile
+from focusrange.processing.default.depth.bands import layer_noise
+from focusrange.processing.default.depth.chunks import Tile
 from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import blurred
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.default.offsets import Offsets
+from focusrange.processing.default.depth.offsets import Offsets
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, Pixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, shrink, square

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.samples import Samples
-from focusrange.processing.default.supports import fit_quadric, quadric_terms
+from focusrange.processing.default.segments.samples import Samples
+from focusrange.processing.default.segments.supports import fit_quadric, quadric_terms
 from focusrange.processing.imaging.grids import blurred, square
 
 FLAT = 0.25  # of the noise's power: about three times what it leaves in this measure of detail

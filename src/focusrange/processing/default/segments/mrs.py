@@ -9,17 +9,17 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.default.backdrop import FLAT
-from focusrange.processing.default.estimate import Estimate
-from focusrange.processing.default.merging import BACKDROP, Merged, join
-from focusrange.processing.default.outlines import redrawn
+from focusrange.processing.default.depth.estimate import Estimate
 from focusrange.processing.default.parameters import DEFAULT, Parameters
-from focusrange.processing.default.samples import Samples
-from focusrange.processing.default.supports import Quadric, fit_quadric, quadric_terms
+from focusrange.processing.default.segments.backdrop import FLAT
+from focusrange.processing.default.segments.merging import BACKDROP, Merged, join
+from focusrange.processing.default.segments.outlines import redrawn
+from focusrange.processing.default.segments.samples import Samples
+from focusrange.processing.default.segments.supports import Quadric, fit_quadric, quadric_terms
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import weighted_quantile
+from focusrange.processing.imaging.labels import bounding_boxes
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.labels import bounding_boxes
 from focusrange.processing.method import Surfaces
 from focusrange.processing.result import SegmentKind
 

@@ -11,15 +11,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from focusrange.processing.default.merging import BACKDROP, Merged
-from focusrange.processing.default.messages import MOST_COST, Cost, cheapest_classes
+from focusrange.processing.default.message_passing import MOST_COST, Cost, cheapest_classes
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.default.samples import Samples
+from focusrange.processing.default.segments.merging import BACKDROP, Merged
+from focusrange.processing.default.segments.samples import Samples
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import nearest_inside, pick, rises, square
+from focusrange.processing.imaging.labels import Box, bounding_boxes, grown
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.imaging.threads import submit, threaded
-from focusrange.processing.labels import Box, bounding_boxes, grown
 from focusrange.processing.result import MEASURED
 
 F = np.float32

@@ -10,7 +10,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.default.estimate import Estimate
+from focusrange.processing.default.depth.estimate import Estimate
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, square

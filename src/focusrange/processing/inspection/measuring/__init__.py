@@ -6,10 +6,6 @@ result's geometry. A height grows toward the camera, and a depth away from it.
     patch, gaps        the pixels under a box, and those of them that were not measured
     error, instrument  how their errors and the instrument's reach a value
     plane, forms       levelling; spheres and cylinders
-    outlines           the edge of a boss or a hole
-    points, steps, features, circles, texture, defects, sections       the measurements
-    readings           a recipe's marks, measured and judged
-    locating           where a template's part lies in a result
-    comparing          one result less another
-    capability         the statistics of a batch
+    outlines, walls    the edge of a boss or a hole, by depth and by the picture
+    points, steps, features, circles, texture, defects, profiles       the measurements
 """

@@ -11,17 +11,17 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.inspection import Estimate
-from focusrange.processing.measuring import walls
-from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.fitting import robust_fit
-from focusrange.processing.measuring.outlines import (
+from focusrange.processing.inspection.measuring import walls
+from focusrange.processing.inspection.measuring.error import Error
+from focusrange.processing.inspection.measuring.fitting import robust_fit
+from focusrange.processing.inspection.measuring.outlines import (
     Outline,
     feature_outline,
 )
-from focusrange.processing.measuring.patch import all_in_mm
-from focusrange.processing.measuring.plane import Plane
-from focusrange.processing.recipe import DiameterMark, SpacingMark
+from focusrange.processing.inspection.measuring.patch import all_in_mm
+from focusrange.processing.inspection.measuring.plane import Plane
+from focusrange.processing.inspection.readings import Estimate
+from focusrange.processing.inspection.recipe import DiameterMark, SpacingMark
 from focusrange.processing.result import Result
 
 MOST_OUT_OF_ROUND = 0.06  # the scatter of an outline about its circle, over the radius

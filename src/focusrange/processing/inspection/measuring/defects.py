@@ -11,12 +11,12 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.budget import COVERAGE
-from focusrange.processing.inspection import Defect, Estimate
-from focusrange.processing.measuring.forms import relief
-from focusrange.processing.measuring.gaps import Gaps, bridged
-from focusrange.processing.measuring.patch import IN_MM, Patch, require_within_sweep
-from focusrange.processing.measuring.texture import resolving_samples
-from focusrange.processing.recipe import DefectsMark
+from focusrange.processing.inspection.measuring.forms import relief
+from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.patch import IN_MM, Patch, require_within_sweep
+from focusrange.processing.inspection.measuring.texture import resolving_samples
+from focusrange.processing.inspection.readings import Defect, Estimate
+from focusrange.processing.inspection.recipe import DefectsMark
 from focusrange.processing.result import Result
 
 MOST_LISTED = 200

@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.budget import COVERAGE, Budget, Term, combined
-from focusrange.processing.measuring.instrument import DEPTH_SOURCES, LATERAL_SOURCES
+from focusrange.processing.inspection.measuring.instrument import DEPTH_SOURCES, LATERAL_SOURCES
 
 BIAS_SHARE = 0.15  # of a pixel's error: the part that a whole box has in common
 SOURCES: tuple[Term, ...] = (

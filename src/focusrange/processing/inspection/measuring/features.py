@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.inspection import Estimate
-from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.gaps import Gaps, bridged
-from focusrange.processing.measuring.outlines import (
+from focusrange.processing.inspection.measuring.error import Error
+from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.outlines import (
     AREA_SAMPLES,
     EDGE_ERROR,
     contour_outline,
@@ -20,9 +19,10 @@ from focusrange.processing.measuring.outlines import (
     gradient_size,
     rim_plane,
 )
-from focusrange.processing.measuring.patch import MOST_MISSING, Patch
-from focusrange.processing.measuring.plane import Plane, height_error, heights
-from focusrange.processing.recipe import AreaMark, Box
+from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
+from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
+from focusrange.processing.inspection.readings import Estimate
+from focusrange.processing.inspection.recipe import AreaMark, Box
 from focusrange.processing.result import Result
 
 WIDEST_GAP = 1.5  # in details

@@ -11,18 +11,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.inspection import Estimate
-from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.fitting import (
+from focusrange.processing.inspection.measuring.error import Error
+from focusrange.processing.inspection.measuring.fitting import (
     Fit,
     least_squares,
     on_grid,
     robust_fit,
     scatter,
 )
-from focusrange.processing.measuring.patch import MOST_MISSING, Patch
-from focusrange.processing.measuring.plane import fit_plane, heights
-from focusrange.processing.recipe import Box, Form
+from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
+from focusrange.processing.inspection.measuring.plane import fit_plane, heights
+from focusrange.processing.inspection.readings import Estimate
+from focusrange.processing.inspection.recipe import Box, Form
 from focusrange.processing.result import Result
 
 FLATTENING = 0.06  # of a radius that is fitted over one window's width: smoothing rounds a top off

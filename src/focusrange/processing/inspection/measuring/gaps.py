@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch
 
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 NARROWEST_PX = 3.0

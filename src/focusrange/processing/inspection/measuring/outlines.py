@@ -9,11 +9,15 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import magnitude, square
-from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.gaps import Gaps, bridged
-from focusrange.processing.measuring.patch import MOST_MISSING, Patch, require_within_sweep
-from focusrange.processing.measuring.plane import Plane, fit_plane, height_error, heights
-from focusrange.processing.recipe import Box, Feature
+from focusrange.processing.inspection.measuring.error import Error
+from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.patch import (
+    MOST_MISSING,
+    Patch,
+    require_within_sweep,
+)
+from focusrange.processing.inspection.measuring.plane import Plane, fit_plane, height_error, heights
+from focusrange.processing.inspection.recipe import Box, Feature
 from focusrange.processing.result import Result
 
 AREA_SAMPLES = 120_000

@@ -9,7 +9,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.geometry import FARTHEST_MM, Geometry
 from focusrange.processing.imaging.pictures import even_indices, sample
-from focusrange.processing.measuring.error import (
+from focusrange.processing.inspection.measuring.error import (
     OF_DEPTH,
     OF_PLACE,
     Error,
@@ -17,8 +17,8 @@ from focusrange.processing.measuring.error import (
     correlation_window,
     noise_covariance,
 )
-from focusrange.processing.measuring.instrument import depth_errors, lateral_errors
-from focusrange.processing.recipe import Box, box_axes, corners
+from focusrange.processing.inspection.measuring.instrument import depth_errors, lateral_errors
+from focusrange.processing.inspection.recipe import Box, box_axes, corners
 from focusrange.processing.result import MEASURED, Result
 
 FIT_SAMPLES = 10_000

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection import Estimate
-from focusrange.processing.measuring.error import OF_DEPTH, OF_PLANE, SOURCES, Error
-from focusrange.processing.measuring.fitting import least_squares, on_grid, robust_fit
-from focusrange.processing.measuring.patch import Patch, all_in_mm
-from focusrange.processing.recipe import Box
+from focusrange.processing.inspection.measuring.error import OF_DEPTH, OF_PLANE, SOURCES, Error
+from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid, robust_fit
+from focusrange.processing.inspection.measuring.patch import Patch, all_in_mm
+from focusrange.processing.inspection.readings import Estimate
+from focusrange.processing.inspection.recipe import Box
 from focusrange.processing.result import Result
 
 LEAST_ON_FACE = 0.75  # of a box, for the face that it is said to lie on

@@ -8,11 +8,11 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.budget import Budget, combined
 from focusrange.processing.doubts import Doubt, touching
-from focusrange.processing.measuring.error import OF_PLACE, Error
-from focusrange.processing.measuring.instrument import DEPTH_SOURCES, lateral_errors
-from focusrange.processing.measuring.outlines import LEAST_RISE
-from focusrange.processing.measuring.patch import Patch, all_in_mm
-from focusrange.processing.measuring.plane import Plane, heights
+from focusrange.processing.inspection.measuring.error import OF_PLACE, Error
+from focusrange.processing.inspection.measuring.instrument import DEPTH_SOURCES, lateral_errors
+from focusrange.processing.inspection.measuring.outlines import LEAST_RISE
+from focusrange.processing.inspection.measuring.patch import Patch, all_in_mm
+from focusrange.processing.inspection.measuring.plane import Plane, heights
 from focusrange.processing.result import Result
 
 Pixel = tuple[int, int]

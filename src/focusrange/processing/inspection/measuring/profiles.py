@@ -8,17 +8,22 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.inspection import Estimate, Section
-from focusrange.processing.measuring import forms, texture
-from focusrange.processing.measuring.error import Error
-from focusrange.processing.measuring.fitting import least_squares, on_grid
-from focusrange.processing.measuring.gaps import Gaps, bridged
-from focusrange.processing.measuring.outlines import EDGE_ERROR, LEAST_RISE
-from focusrange.processing.measuring.patch import MOST_MISSING, Patch
-from focusrange.processing.measuring.plane import Plane, height_error, heights
-from focusrange.processing.measuring.points import line_patch, offsets
-from focusrange.processing.measuring.walls import HALF_LENGTH_PX, Wall, crossed, reconciled
-from focusrange.processing.recipe import ProfileMark
+from focusrange.processing.inspection.measuring import forms, texture
+from focusrange.processing.inspection.measuring.error import Error
+from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid
+from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.outlines import EDGE_ERROR, LEAST_RISE
+from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
+from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
+from focusrange.processing.inspection.measuring.points import line_patch, offsets
+from focusrange.processing.inspection.measuring.walls import (
+    HALF_LENGTH_PX,
+    Wall,
+    crossed,
+    reconciled,
+)
+from focusrange.processing.inspection.readings import Estimate, Section
+from focusrange.processing.inspection.recipe import ProfileMark
 from focusrange.processing.result import Result
 
 CLIFF_SHARE = 0.7  # of its height, that a wall gains within one detail on either side

@@ -14,13 +14,13 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.budget import COVERAGE
-from focusrange.processing.inspection import Estimate
-from focusrange.processing.measuring.error import OF_DEPTH, SOURCES, Error
-from focusrange.processing.measuring.fitting import least_squares, on_grid
-from focusrange.processing.measuring.forms import relief
-from focusrange.processing.measuring.gaps import Gaps
-from focusrange.processing.measuring.patch import IN_MM, Patch
-from focusrange.processing.recipe import Box, FlatnessMark, RoughnessMark
+from focusrange.processing.inspection.measuring.error import OF_DEPTH, SOURCES, Error
+from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid
+from focusrange.processing.inspection.measuring.forms import relief
+from focusrange.processing.inspection.measuring.gaps import Gaps
+from focusrange.processing.inspection.measuring.patch import IN_MM, Patch
+from focusrange.processing.inspection.readings import Estimate
+from focusrange.processing.inspection.recipe import Box, FlatnessMark, RoughnessMark
 from focusrange.processing.result import Result
 
 Figure = Callable[[np.ndarray], float]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.measuring.fitting import least_squares
+from focusrange.processing.inspection.measuring.fitting import least_squares
 
 REACH_PX = 12.0  # on either side of where depth puts a wall
 SHARP_PX = 0.9  # the spread of the squared slope at a clean edge

@@ -14,20 +14,20 @@ from focusrange.processing.allowances import DEPTH_OF_FIELD_PX
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import interpolated
+from focusrange.processing.imaging.labels import Box
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.noise import Noise, block_noise, fit_noise, quiet_pairs
-from focusrange.processing.intake.resampling import valid_box
-from focusrange.processing.intake.sampling import (
+from focusrange.processing.intake.layers.sampling import (
     SAMPLED_SIGMA_PX,
     least_blur_px,
     pools,
     reduction_factor,
 )
+from focusrange.processing.intake.layers.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
+from focusrange.processing.intake.noise import Noise, block_noise, fit_noise, quiet_pairs
+from focusrange.processing.intake.registration.resampling import valid_box
 from focusrange.processing.intake.stage import Intake, take_in
-from focusrange.processing.intake.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
-from focusrange.processing.labels import Box
 from focusrange.processing.stack import Stack
 
 POOLED_PX = 0.3  # of blur: frames within this of each other share a layer

@@ -8,7 +8,7 @@ from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.blur import lens_blur_px
 from focusrange.processing.intake.reduction import plain
-from focusrange.processing.intake.rough_depth import CELL
+from focusrange.processing.intake.registration.rough_depth import CELL
 from focusrange.processing.intake.stage import Intake
 
 # A Gaussian of this σ leaves a thirtieth of the contrast at the finest detail that pixels hold.

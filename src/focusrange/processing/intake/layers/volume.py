@@ -7,9 +7,9 @@ import numpy as np
 
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.frame_cache import FrameCache, all_fit
-from focusrange.processing.intake.link import Link
 from focusrange.processing.intake.reduction import measured_channels, reduced
-from focusrange.processing.intake.resampling import reduced_mesh, sample_spline
+from focusrange.processing.intake.registration.link import Link
+from focusrange.processing.intake.registration.resampling import reduced_mesh, sample_spline
 
 BUDGET_BYTES = 720 * 2**20
 HELD_BYTES, HELD_ROWS = 128 * 2**20, 640  # enough where the frames need not be read again

@@ -12,7 +12,7 @@ import numpy as np
 from focusrange.processing.doubts import Doubt, Kind
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.intake.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 from focusrange.processing.result import DirectionOrigin
 
 LEAST_STEP_PX = 1.3  # of blur

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from focusrange.processing.intake.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 
 FEWEST_CELLS, MOST_CELLS = 12, 1500
 VALLEYS = 0.03  # their mean depth, as a share of the curves' heights, that another order must fill

@@ -6,8 +6,13 @@ from focusrange.errors import InputError
 from focusrange.processing.intake.chain import Sweep
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
-from focusrange.processing.intake.order import Disorder
-from focusrange.processing.intake.selection import find_repeats, find_strays, listed, wanted_frames
+from focusrange.processing.intake.ordering.disorder import Disorder
+from focusrange.processing.intake.ordering.selection import (
+    find_repeats,
+    find_strays,
+    listed,
+    wanted_frames,
+)
 from focusrange.processing.settings import Settings
 
 

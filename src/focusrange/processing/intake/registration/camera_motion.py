@@ -15,9 +15,14 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.intake.link import field_at
-from focusrange.processing.intake.matching import Matches
-from focusrange.processing.intake.motion import fit_motion, misfit, motion_at, motion_fields
+from focusrange.processing.intake.registration.link import field_at
+from focusrange.processing.intake.registration.matching import Matches
+from focusrange.processing.intake.registration.motion import (
+    fit_motion,
+    misfit,
+    motion_at,
+    motion_fields,
+)
 
 FLOW_CELLS = 1.0  # the width of the Gaussian over which the remaining shifts are pooled
 # What to expect of a hand-held camera's similarity, shears, keystones and parallax, as shares of

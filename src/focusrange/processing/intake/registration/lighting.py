@@ -8,12 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.processing.imaging.grids import shrink
-from focusrange.processing.intake.link import Link, nodes
-from focusrange.processing.intake.motion import centred
 from focusrange.processing.intake.reduction import as_light
-from focusrange.processing.intake.registration import zero_is_black
-from focusrange.processing.intake.resampling import valid_box
-from focusrange.processing.intake.rough_depth import RoughDepth
+from focusrange.processing.intake.registration.link import Link, nodes
+from focusrange.processing.intake.registration.motion import centred
+from focusrange.processing.intake.registration.pairs import zero_is_black
+from focusrange.processing.intake.registration.resampling import valid_box
+from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
 SWELL = 1.5  # optical sections are this many times as bright within the stack as at both ends
 BEYOND_A_LAMP = 6.0  # and a swell of this many times is no lamp's

@@ -14,8 +14,8 @@ from typing import Annotated
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Map, kernel, scratch
-from focusrange.processing.intake.link import SAME, Link
-from focusrange.processing.intake.resampling import resample, valid_box
+from focusrange.processing.intake.registration.link import SAME, Link
+from focusrange.processing.intake.registration.resampling import resample, valid_box
 
 MOST_CELLS, SMALLEST_CELL_PX = 900, 8
 BORDER_PX = 2  # smoothing has mixed the picture's edge into these

@@ -6,10 +6,15 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred, shrink
-from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.matching import Matches, match
-from focusrange.processing.intake.motion import as_motion, as_warp, fit_motion, motion_fields
-from focusrange.processing.intake.resampling import resample, valid_box
+from focusrange.processing.intake.registration.link import Link
+from focusrange.processing.intake.registration.matching import Matches, match
+from focusrange.processing.intake.registration.motion import (
+    as_motion,
+    as_warp,
+    fit_motion,
+    motion_fields,
+)
+from focusrange.processing.intake.registration.resampling import resample, valid_box
 
 FINEST_PIXELS = 200_000  # a larger picture is halved, unless it is a small part of its frame
 FINEST_SIGMA = 1.35  # with less smoothing, resampling exaggerates small shifts by a percent

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.intake.camera_motion import (
+from focusrange.processing.intake.registration.camera_motion import (
     Cells,
     Step,
     fit_hand_held,
@@ -20,15 +20,15 @@ from focusrange.processing.intake.camera_motion import (
     parallax_fields,
     remaining_flow,
 )
-from focusrange.processing.intake.link import Link, nodes
-from focusrange.processing.intake.matching import Matches, match
-from focusrange.processing.intake.motion import (
+from focusrange.processing.intake.registration.link import Link, nodes
+from focusrange.processing.intake.registration.matching import Matches, match
+from focusrange.processing.intake.registration.motion import (
     as_motion,
     as_warp,
     motion_fields,
 )
-from focusrange.processing.intake.registration import Pair, Pyramid
-from focusrange.processing.intake.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.registration.pairs import Pair, Pyramid
+from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 
 NODE_CELLS = 1.5  # rough cells from one node of a flow to the next
 HAND_HELD = 0.85  # the free model must cut a steady camera's misfit to this share

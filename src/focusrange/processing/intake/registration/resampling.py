@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
-from focusrange.processing.intake.link import Link, nodes
+from focusrange.processing.intake.registration.link import Link, nodes
 
 VECTOR = 8  # runs are rounded up to this. What one writes past its end, the next overwrites
 

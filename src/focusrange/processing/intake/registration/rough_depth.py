@@ -9,8 +9,8 @@ from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, running, shrink
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.estimates import blur_per_step_of, noise_of
-from focusrange.processing.intake.link import Link
-from focusrange.processing.intake.resampling import resample, valid_box
+from focusrange.processing.intake.registration.link import Link
+from focusrange.processing.intake.registration.resampling import resample, valid_box
 
 CELL = 8  # reduced pixels
 FAINT_CELLS = 1.5  # the width of the Gaussian over which faint cells are pooled

@@ -1,0 +1,1 @@
+"""The second and third stages: from depth to segments, and their outlines."""

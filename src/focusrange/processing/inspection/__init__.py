@@ -1,0 +1,1 @@
+"""Recipes, their readings on a result, and the verdicts. evaluation.py ties them together."""

@@ -1,0 +1,1 @@
+"""Which frames belong to the sweep, in what order, and which way it runs."""

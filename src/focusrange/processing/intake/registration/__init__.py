@@ -1,0 +1,1 @@
+"""How the frames lie on one another, and how bright each is."""

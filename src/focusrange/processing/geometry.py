@@ -114,6 +114,11 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         projects = self.perspective and self.image_distance_px
         return "mm" if self.pixel_size_um or projects else "px"
 
+    @property
+    def all_in_mm(self) -> bool:
+        """Whether X, Y and Z all are."""
+        return self.metric and self.lateral_unit == "mm"
+
     def on_axis(self, range_class: ArrayLike) -> np.ndarray:
         """The table's value at the centre of the picture."""
         return np.interp(np.asarray(range_class), self.classes, self.axis)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from focusrange.rig.drives.settings import Positive
+from focusrange.rig.bounds import Positive
 
 GREEN_LIGHT_MM = 0.00055
 

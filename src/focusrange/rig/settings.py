@@ -12,8 +12,9 @@ from focusrange.errors import InputError
 from focusrange.processing.allowances import ORDINARY, Allowances
 from focusrange.rig import plan
 from focusrange.rig.axis import require_within
+from focusrange.rig.bounds import Positive
 from focusrange.rig.cameras.settings import CameraSettings
-from focusrange.rig.drives.settings import DriveSettings, ManualSettings, Positive
+from focusrange.rig.drives.settings import DriveSettings, ManualSettings
 from focusrange.rig.lens import Aperture, Lens
 from focusrange.rig.protocols import View
 from focusrange.rig.simulator.camera import SimulatedCameraSettings

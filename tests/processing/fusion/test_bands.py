@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from focusrange.processing.fusion.bands import LUMA, expanded, split
+from focusrange.processing.fusion.bands import expanded, split
 from focusrange.processing.fusion.composite import Cut
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.placing import Placing
+from focusrange.processing.imaging.filters import LUMA
 from focusrange.processing.intake.registration.link import Link
 
 SHAPES = [(1, 1), (2, 3), (3, 2), (5, 8), (37, 64), (40, 71)]

@@ -20,6 +20,7 @@ from focusrange.processing.defocus.regions import Weights
 from focusrange.processing.defocus.result import DefocusMap
 from focusrange.processing.defocus.rings import Rings, read_rings
 from focusrange.processing.defocus.spectrum import best_sigma, misfit
+from focusrange.processing.imaging.robust import geman_mcclure
 
 CELLS = 20_000
 BORROWED = 0.05
@@ -72,7 +73,7 @@ def _refined(sigma: np.ndarray, rings: Rings, guide: np.ndarray) -> np.ndarray:
     grid, of_bands = sigma.shape[::-1], np.log(sigma)
     precision = cv2.resize(rings.precision, grid)
     of_rings = cv2.resize(rings.precision * rings.log_sigma, grid) / precision
-    precision /= (1 + ((of_rings - of_bands) / DISAGREEMENT) ** 2) ** 2
+    precision = geman_mcclure(((of_rings - of_bands) / DISAGREEMENT) ** 2, precision)
     precision *= np.interp(sigma, WIDEST_RINGS_PX, (1, 0))
     sums = [precision * of_rings + BANDS_PRECISION * of_bands, precision + BANDS_PRECISION]
     total, weight = np.moveaxis(spread(np.dstack(sums), guide, reach=7, contrast=40), -1, 0)

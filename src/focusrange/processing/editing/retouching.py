@@ -11,12 +11,11 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.editing.edits import Stroke
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import WHOLE, Box
 from focusrange.processing.result import Original, Result
 from focusrange.processing.stack import Stack
 
 LARGEST_RADIUS_PX = 2000
-WHOLE: Box = np.s_[:, :]
 
 
 def retouched(result: Result, strokes: Sequence[Stroke], stack: Stack | None) -> Result:

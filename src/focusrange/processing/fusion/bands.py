@@ -10,9 +10,7 @@ import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.imaging.labels import Box
-from focusrange.processing.intake.reduction import BLUE, GREEN, RED
 
-LUMA = RED, GREEN, BLUE
 STRIP_PIXELS = 250_000
 
 Planes = Sequence[np.ndarray] | np.ndarray

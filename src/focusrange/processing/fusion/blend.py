@@ -18,7 +18,7 @@ from focusrange.processing.fusion.bands import (
 )
 from focusrange.processing.fusion.composite import Cut, Take
 from focusrange.processing.fusion.energy import mixed_energy
-from focusrange.processing.fusion.noise import Noise
+from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.placing import Piece
 from focusrange.processing.fusion.sharp_regions import BLOCK, MARGIN, Parts
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
@@ -38,7 +38,7 @@ COARSE_BLOCK, COLLAPSED_ROWS = (192, 1024), 256  # what one core takes at a time
 
 class Blend:
     def __init__(
-        self, depth: np.ndarray, channels: int, shares: tuple[float, ...], noise: Noise
+        self, depth: np.ndarray, channels: int, shares: tuple[float, ...], noise: BandNoise
     ) -> None:
         """`depth` is in pixels of blur, and `shares` make grey of the channels."""
         self._shares, self._noise = shares, noise

@@ -23,7 +23,7 @@ from focusrange.processing.fusion.bands import (
 )
 from focusrange.processing.fusion.composite import Cut
 from focusrange.processing.fusion.energy import above_noise, energy
-from focusrange.processing.fusion.noise import Noise
+from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.outlines import Outlines
 from focusrange.processing.fusion.sharpening import sharpen
 from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise, scratch
@@ -42,7 +42,7 @@ def correct(
     cut: Cut,
     outlines: Outlines | None,
     shares: tuple[float, ...],
-    noise: Noise,
+    noise: BandNoise,
     gamma: int,
     finish: Callable[[np.ndarray], np.ndarray],
     picture: np.ndarray,
@@ -141,7 +141,7 @@ def _add_trusted(
 
 
 def _coarse_correction(
-    changes: Any, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: Noise
+    changes: Any, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: BandNoise
 ) -> np.ndarray:
     """From level 1 up. Doubt in one band carries over to the coarser ones."""
     out = np.empty_like(changes)
@@ -169,7 +169,7 @@ def _amplitudes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
     return [cv2.sqrt(energy(one)) for one in (band + change, band, change)]
 
 
-def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: Noise) -> np.ndarray:
+def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: BandNoise) -> np.ndarray:
     """From 0 to 1: how surely the cut has lost detail, or shows an edge that no frame has."""
     nearby = cv2.blur(cv2.dilate(own, square(5)), (5, 5))
     doubt = _doubted(own, best, nearby, HALO[min(level, len(HALO) - 1)], 0.3 * noise.bands[level])

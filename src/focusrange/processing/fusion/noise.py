@@ -18,7 +18,7 @@ LEFT = 0.06, 0.27  # the least and the most of the variance that is then taken t
 
 
 @dataclass(frozen=True)
-class Noise:
+class BandNoise:
     bands: list[float]
     """Its standard deviation in each level of a frame's grey pyramid."""
     span: float
@@ -27,7 +27,9 @@ class Noise:
     """About the variance that the blend leaves in the finest band. Finer steps average more."""
 
 
-def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int, step_px: float) -> Noise:
+def measure_band_noise(
+    greys: Sequence[np.ndarray], span: float, levels: int, step_px: float
+) -> BandNoise:
     """From the first two and the last two frames, registered. Where both of a pair are blurred,
     all that differs between them is noise. `step_px` is the blur between two frames."""
     span = span or 1.0
@@ -44,4 +46,4 @@ def measure_noise(greys: Sequence[np.ndarray], span: float, levels: int, step_px
         noise.append(found)
     noise += [noise[-1] * USUAL_FALL**more for more in range(1, levels - len(noise) + 1)]
     noise = [max(sigma, FLOOR * span) for sigma in noise]
-    return Noise(noise, span, float(np.clip(step_px / ALIKE_PX, *LEFT)) * noise[0] ** 2)
+    return BandNoise(noise, span, float(np.clip(step_px / ALIKE_PX, *LEFT)) * noise[0] ** 2)

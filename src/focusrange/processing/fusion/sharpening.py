@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from focusrange.processing.fusion.bands import LUMA, expand_row, split_each
+from focusrange.processing.fusion.bands import expand_row, split_each
 from focusrange.processing.fusion.energy import above_noise, mixed_energy
 from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.filters import LUMA
 
 SHARPENING = 0.38  # of the finest band, for a pixel² of blur
 CHROMA_NOISE = 6.0  # the variance in red and blue less grey, together, over that in grey

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from focusrange.processing.fusion.bands import LUMA, grey
+from focusrange.processing.fusion.bands import grey
 from focusrange.processing.fusion.blend import Blend
 from focusrange.processing.fusion.composite import Cut
 from focusrange.processing.fusion.correction import correct
 from focusrange.processing.fusion.hot_pixels import HotPixels
-from focusrange.processing.fusion.noise import measure_noise
+from focusrange.processing.fusion.noise import measure_band_noise
 from focusrange.processing.fusion.outlines import Outlines, fill_backdrop, find_outlines
 from focusrange.processing.fusion.placing import (
     Placing,
@@ -23,6 +23,7 @@ from focusrange.processing.fusion.placing import (
     planes_of,
 )
 from focusrange.processing.fusion.sharp_regions import Parts, Tiling
+from focusrange.processing.imaging.filters import LUMA
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.chain import Chain
@@ -70,7 +71,9 @@ def fuse(
     greys = list(map(across_middle, ends, samples))
     span = max(float(sample[::3].max()) - float(sample[::3].min()) for sample in samples)
     levels = max(2, int(math.log2(min(shape) / COARSEST_SIDE)))
-    noise = measure_noise(greys, span, levels, float(np.median(np.diff(sorted(focus_px.values())))))
+    noise = measure_band_noise(
+        greys, span, levels, float(np.median(np.diff(sorted(focus_px.values()))))
+    )
     white = dimmed_white(samples, [link.gain for link in chain.links.values()])
     samples.clear()
 

@@ -1,7 +1,9 @@
-"""The two filters that every focus measure starts from: grey, and the energy of the Laplacian."""
+"""The two filters that every focus measure starts from: grey, and the Laplacian."""
 
 import cv2
 import numpy as np
+
+LUMA = RED, GREEN, BLUE = 0.299, 0.587, 0.114  # their shares in grey
 
 
 def to_grey(image: np.ndarray) -> np.ndarray:
@@ -30,3 +32,14 @@ def laplacian_energy(image: np.ndarray, sigma_px: float = 0.0) -> np.ndarray:
         image = cv2.GaussianBlur(image, (side, side), sigma_px)
     laplacian = cv2.Laplacian(image, -1)
     return cv2.multiply(laplacian, laplacian, laplacian)
+
+
+def laplacian_at(images: np.ndarray, k: int, row: int, x: int) -> float:
+    """For kernels: the same Laplacian, at one pixel of image `k`. The images have a rim."""
+    return around_pixel(images, k, row, x) - 4.0 * images[k, row + 1, x + 1]
+
+
+def around_pixel(images: np.ndarray, k: int, row: int, x: int) -> float:
+    """For kernels: the sum of a pixel's four neighbours."""
+    beside = images[k, row + 1, x] + images[k, row + 1, x + 2]
+    return beside + images[k, row, x + 1] + images[k, row + 2, x + 1]

@@ -73,10 +73,11 @@ def _interpolate(values: Line, table: Map, out: Line) -> None:
         out[n] = table[1, k] + share * (table[1, k + 1] - table[1, k])
 
 
-def nearest_inside(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each place, the flat index of the nearest one in a mask, and its distance."""
+def nearest_inside(mask: np.ndarray, chamfer: int = 3) -> tuple[np.ndarray, np.ndarray]:
+    """For each place, the flat index of the nearest one in a mask, and its distance.
+    A `chamfer` of 5 gives truer distances than one of 3, more slowly."""
     distance, nearest = cv2.distanceTransformWithLabels(
-        (~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        (~mask).view(np.uint8), cv2.DIST_L2, chamfer, labelType=cv2.DIST_LABEL_PIXEL
     )
     return np.append(0, np.flatnonzero(mask)).take(nearest), distance
 

@@ -5,6 +5,7 @@ import numpy as np
 Box = tuple[slice, slice]
 """Rows and columns."""
 
+WHOLE: Box = np.s_[:, :]
 BAND_ROWS = 256
 
 

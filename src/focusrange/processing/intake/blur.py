@@ -1,6 +1,8 @@
 """How fast a sweep's blur grows, and how sharp its lens is at best.
 
-Both come from the diffusion equation (default/diffusion.py), on cells of CELL pixels.
+The growth is found in two steps. The width of the focus curves gives a rough rate, and the
+diffusion equation (default/depth/diffusion.py), on cells of CELL pixels, the factor that corrects
+it.
 """
 
 from collections.abc import Iterable
@@ -10,8 +12,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
-from focusrange.processing.imaging.filters import laplacian_energy
+from focusrange.processing.imaging.compiled import Maps, kernel, scratch
+from focusrange.processing.imaging.filters import laplacian_at, laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, shrink, weighted_quantile
 from focusrange.processing.imaging.threads import threaded
 
@@ -19,6 +21,8 @@ CELL = 12  # pixels
 CLEAREST = 0.4  # the share of the cells that is believed
 FEWEST_GAPS = 1.5  # however coarse a sweep, pairs count out to this many of its gaps
 PROBE_SIGMAS_PX = 1.0, 2.0
+CURVE_FLOOR = 0.003  # of a focus curve's height
+CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class CellMoments:
         moments = []
         for earlier, later in pairwise(threaded(rimmed, images)):
             means = np.empty((3, *(-(-(side - 2) // CELL) for side in later.shape)), np.float32)
-            _cell_means(earlier, later, means)
+            _cell_means(earlier[None], later[None], means)
             moments.append(means.reshape(3, -1))
         sharpening, detail, unshared = np.array(moments, float).swapaxes(0, 1)
         return cls(sharpening, np.maximum(detail - 1.3 * np.median(unshared.min(0)), 0))
@@ -77,18 +81,20 @@ class CellMoments:
 
 
 @kernel
-def _cell_means(earlier: Map, later: Map, means: Maps) -> None:
+def _cell_means(earlier: Maps, later: Maps, means: Maps) -> None:
     """Of the change times the pair's Laplacian, of its square, and of the square of what the two
-    Laplacians do not share. The images have a rim. Cells that overhang repeat the edge."""
-    rows, width = len(later) - 2, later.shape[1] - 2
+    Laplacians do not share. Each image is one plane, with a rim. Cells that overhang repeat the
+    edge."""
+    rows, width = later.shape[1] - 2, later.shape[2] - 2
     sums = scratch((3, CELL * means.shape[2]), np.float32)
     for i in range(means.shape[1]):
         sums[:] = 0.0
         for row in range(CELL * i, CELL * (i + 1)):
             y = min(row, rows - 1)
             for x in range(width):
-                first, second = 0.5 * _laplacian(earlier, y, x), 0.5 * _laplacian(later, y, x)
-                sums[0, x] += (earlier[y + 1, x + 1] - later[y + 1, x + 1]) * (first + second)
+                first = 0.5 * laplacian_at(earlier, 0, y, x)
+                second = 0.5 * laplacian_at(later, 0, y, x)
+                sums[0, x] += (earlier[0, y + 1, x + 1] - later[0, y + 1, x + 1]) * (first + second)
                 sums[1, x] += (first + second) * (first + second)
                 sums[2, x] += (first - second) * (first - second)
         for n in range(3):
@@ -98,11 +104,6 @@ def _cell_means(earlier: Map, later: Map, means: Maps) -> None:
                 for x in range(CELL * j, CELL * (j + 1)):
                     total += sums[n, x]
                 means[n, i, j] = total / np.float32(CELL * CELL)
-
-
-def _laplacian(image: np.ndarray, row: int, x: int) -> float:
-    around = image[row + 1, x] + image[row + 1, x + 2] + image[row, x + 1] + image[row + 2, x + 1]
-    return around - 4.0 * image[row + 1, x + 1]
 
 
 def fine_gap(focus: np.ndarray) -> float:
@@ -116,7 +117,27 @@ def pair_weight(reaches: np.ndarray) -> np.ndarray:
     return near * near * near
 
 
-def blur_per_step(images: np.ndarray, focus: np.ndarray) -> float:
+def blur_rate_by_width(curves: np.ndarray, focus: np.ndarray) -> float:
+    """The growth of the blur's radius, in pixels, for each unit of a rising `focus`. It is read
+    from the width (area over height) of the clearest of (frames, cells) focus curves."""
+    peaks = curves - curves.min(0)
+    height = peaks.max(0)
+    clarity = height / (curves.max(0) + 0.05 * curves.max(0).mean() + 1e-20)
+    clear = (clarity >= np.quantile(clarity, 0.7)) & (height > 0)
+    if not clear.any():
+        return 1.0
+    level, gaps = peaks[:, clear] / height[clear], np.diff(focus)
+    if gaps.max() > 1.5 * gaps.min():
+        # A curve falls exponentially between layers: a straight line would fill a wide gap.
+        level = level.astype(float) + CURVE_FLOOR
+        fall = np.diff(np.log(level), axis=0) + 1e-12
+        width = np.median(gaps @ (level[:-1] * np.expm1(fall) / fall - CURVE_FLOOR))
+    else:
+        width = np.median(np.gradient(focus) @ level)
+    return float(CURVE_WIDTH_PX / width)
+
+
+def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray) -> float:
     """The growth of the blur's radius, in the images' pixels, for each unit of a rising `focus`.
 
     A disc diffuses as the equation says only where detail is coarser than the blur. So the images

@@ -2,7 +2,8 @@
 
 Where two neighbouring layers are both blurred, all that differs between them is noise. Its variance
 is fitted as `floor + gain × value`, which covers read noise and shot noise, and the generalised
-Anscombe transform then gives values whose noise is 1.
+Anscombe transform then gives values whose noise is 1. Registration, which comes before the layers,
+makes do with one figure for all values.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import pick, shrink
+from focusrange.processing.imaging.threads import threaded
 
 BLOCK = 16  # pixels
 # A difference has twice a layer's variance, and the quietest of several falls short of that.
@@ -20,7 +22,7 @@ PAIRS = 8
 
 
 @dataclass(frozen=True)
-class Noise:
+class NoiseModel:
     """The variance that noise leaves in a layer's Laplacian: `floor + gain × (value − black)`."""
 
     black: float
@@ -35,24 +37,37 @@ class Noise:
         return 2 * (value - self.black) / (self.sigma(value) + np.sqrt(self.floor))
 
 
-def quiet_pairs(layers: int) -> np.ndarray:
-    """The earlier layer of each pair that `fit_noise` needs."""
-    return np.unique(np.linspace(0, layers - 2, PAIRS).round().astype(int))
+def sampled_pairs(images: int, count: int = PAIRS) -> np.ndarray:
+    """The earlier image of each of a few pairs of neighbours, spread over the sweep."""
+    return np.unique(np.linspace(0, images - 2, count).round().astype(int))
+
+
+def rough_noise(images: np.ndarray) -> float:
+    """The standard deviation in the Laplacian of float32 (frames, rows, columns), at any value."""
+    changes = threaded(lambda k: _change(*images[k : k + 2]), sampled_pairs(len(images), 6))
+    quietest = np.min(list(changes), 0)
+    floor = (1e-4 * float(np.ptp(images[:, ::8, ::8]))) ** 2 + 1e-20
+    unclipped = quietest[quietest > floor]
+    return float(np.sqrt(np.median(unclipped) / 1.6 if unclipped.size else floor))
 
 
 def block_noise(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """(2, blocks): the energy of the change in detail between two float32 layers, and the value."""
-    change = laplacian_energy(cv2.subtract(later, earlier))
-    return np.stack([shrink(image, BLOCK).ravel() for image in (change, later)])
+    """(2, blocks): the change between two float32 layers, and the value."""
+    return np.stack([_change(earlier, later).ravel(), shrink(later, BLOCK).ravel()])
 
 
-def fit_noise(blocks: np.ndarray, least_sigma: float) -> Noise:
+def _change(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """In each block, the mean squared Laplacian of the difference."""
+    return shrink(laplacian_energy(cv2.subtract(later, earlier)), BLOCK)
+
+
+def fit_noise(blocks: np.ndarray, least_sigma: float) -> NoiseModel:
     """`blocks` stacks `block_noise` of some pairs. `least_sigma` is what rounding alone leaves."""
     quietest = blocks[:, 0].argmin(0)
     variance, value = pick(blocks[:, 0], quietest) / QUIETEST, pick(blocks[:, 1], quietest)
     unclipped = variance > (least_sigma / 10) ** 2
     if unclipped.sum() < 4:
-        return Noise(float(value.min()), least_sigma**2, 0.0)
+        return NoiseModel(float(value.min()), least_sigma**2, 0.0)
     variance, value = variance[unclipped], value[unclipped]
     dark, bright = np.array_split(value.argsort(), 2)
     low, high = (float(np.median(value[half])) for half in (dark, bright))
@@ -62,4 +77,4 @@ def fit_noise(blocks: np.ndarray, least_sigma: float) -> Noise:
     # Texture that is never quite blurred passes for noise too. Shot noise bounds the slope.
     gain = min(gain, 0.75 * quiet / max(low - black, least_sigma))
     floor = min(quiet, float(np.median(variance))) - gain * (low - black)
-    return Noise(black, max(floor, least_sigma**2), gain)
+    return NoiseModel(black, max(floor, least_sigma**2), gain)

@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
+from focusrange.processing.imaging.filters import BLUE, GREEN, RED
 
-RED, GREEN, BLUE = 0.299, 0.587, 0.114  # their shares in grey
 GAMMA = 2.2  # of 8-bit pictures
 
 

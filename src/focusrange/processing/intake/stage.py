@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
-from focusrange.processing.intake.blur import blur_per_step
+from focusrange.processing.intake.blur import blur_rate_by_diffusion
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -85,7 +85,7 @@ def take_in(
     )
     if not sectioned:
         links = with_shading(links, rough, stack.shape, seen.gamma)
-    blur = blur_per_step(rough.images, rough.focus)
+    blur = blur_rate_by_diffusion(rough.images, rough.focus)
     geometry, origin, doubts = orienting.result()
     by_frame = dict(zip(roll.used, links, strict=True))
     sharp = dict(zip(roll.used, rough.sharp_cells(), strict=True))

@@ -72,7 +72,7 @@ class Support:
         """None where too little was measured, or where heights would have no meaning."""
         geometry = patch.geometry
         if patch.measured.sum() < FEWEST_SAMPLES or (
-            geometry.perspective and not _to_scale(geometry)
+            geometry.perspective and not geometry.all_in_mm
         ):
             return None
         points = geometry.xyz(patch.classes, patch.rows, patch.columns)[patch.measured]
@@ -80,7 +80,7 @@ class Support:
         kept = np.ones(len(points), bool)
         for _ in range(3):
             centre = points[kept].mean(0)
-            if _to_scale(geometry):
+            if geometry.all_in_mm:
                 normal = np.linalg.eigh(np.cov(points[kept].T))[1][:, 0]
                 normal *= -np.sign(normal @ centre if geometry.perspective else normal[2])
             else:
@@ -117,7 +117,7 @@ def standing_on(
         "finish": patch.focal_depth() * math.hypot(allowed.finish, allowed.colour / 2),
     }
     facing, aslant, outline = 1.0, 0.0, 0.0
-    if _to_scale(geometry):
+    if geometry.all_in_mm:
         sight = points[seen].mean(0) if geometry.perspective else np.array([0, 0, 1.0])
         facing = abs(sight @ support.normal) / np.linalg.norm(sight)
         aslant = math.sqrt(max(1 - facing**2, 0))
@@ -127,7 +127,7 @@ def standing_on(
     # The highest samples are high by their noise too, which doubles the variance.
     rise_plus_minus = combined(height_terms | {"noise": math.sqrt(2) * noise})
     fields = {"support": support.label, "rise": rise, "rise_plus_minus": rise_plus_minus}
-    if not _to_scale(geometry) or min(patch.own.shape) < 2:
+    if not geometry.all_in_mm or min(patch.own.shape) < 2:
         return fields
 
     areas = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)) @ support.normal
@@ -161,8 +161,3 @@ def _skirt(patch: Patch, support: Support, least: float) -> int:
     around = cv2.dilate(patch.own.view(np.uint8), square(-(-SKIRT_PX // patch.stride))).view(bool)
     unseen = patch.confidence < MEASURED
     return int(np.count_nonzero(around & (patch.labels == support.label) & (off | unseen)))
-
-
-def _to_scale(geometry: Geometry) -> bool:
-    """Whether X, Y and Z are all in millimetres."""
-    return geometry.metric and geometry.lateral_unit == "mm"

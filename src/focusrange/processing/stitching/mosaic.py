@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import WHOLE
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import PlacedTile, Result, Stage
 from focusrange.processing.stitching.canvas import Allocate, Canvas, Maps
@@ -24,7 +24,6 @@ from focusrange.progress import Progress, Stopwatch, silent
 
 OVERVIEW_SIDE = 256  # of the map of the tiles, and of the grid of focus curves
 TILES_AT_ONCE = 4  # in memory, however many cores there are
-WHOLE: Box = np.s_[:, :]
 
 
 def stitch_tiles(

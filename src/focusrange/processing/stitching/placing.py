@@ -17,7 +17,7 @@ from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.stitching.correlation import LEAST_OVERLAP_PX
 from focusrange.processing.stitching.matching import LEAST_PEAK, Match, Matcher
 from focusrange.processing.stitching.stage_map import fit_stage, stage_tolerance_px
-from focusrange.processing.stitching.tile import Pair, Tile, neighbours
+from focusrange.processing.stitching.tile import Pair, Tile, connected_groups, neighbours
 from focusrange.progress import Progress
 
 NEAREST_TILES = 4  # that are searched for a match first: the nearest, or else the most promising
@@ -91,7 +91,7 @@ def _on_the_stage(
         moves = _adjusted(expected, ties | slips) - expected
         confirmed = _confirmed(matcher, expected + moves, matches, tolerance_px)
     corners, used = _settled(matcher, expected + moves, confirmed, tolerance_px)
-    groups = _groups(count, _ties(matcher, used, matches))
+    groups = connected_groups(count, _ties(matcher, used, matches))
     sizes = np.bincount(groups)
     tied = (groups == sizes.argmax()) & (sizes.max() > 1)
     return corners, tied, np.abs(moves).max(1) > tolerance_px / 2
@@ -104,7 +104,7 @@ def _ties(matcher: Matcher, confirmed: Matches, searched: Matches) -> Matches:
     """
     ties = {pair: one for pair, one in _convincing(confirmed).items() if one is searched.get(pair)}
     count = 1 + max((second for _, second in confirmed), default=0)
-    groups = _groups(count, ties)
+    groups = connected_groups(count, ties)
     for (first, second), match in _convincing(confirmed).items():
         if (
             groups[first] != groups[second]
@@ -121,7 +121,7 @@ def _slips(matcher: Matcher, expected: np.ndarray, matches: Matches, ties: Match
     No `ties` may connect their tiles. And either the stage's place shows another texture,
     or a second match between the same groups of tiles finds the same error.
     """
-    groups, tolerance_px = _groups(len(expected), ties), stage_tolerance_px(matcher.shape)
+    groups, tolerance_px = connected_groups(len(expected), ties), stage_tolerance_px(matcher.shape)
     claims: dict[Pair, np.ndarray] = {}  # the error between two groups, and then those groups
     for (first, second), match in _convincing(matches).items():
         error = match.shift - expected[second] + expected[first]
@@ -179,14 +179,6 @@ def _settled(
 
 def _convincing(matches: Matches) -> Matches:
     return {pair: match for pair, match in matches.items() if match.convinces}
-
-
-def _groups(count: int, pairs: Iterable[Pair]) -> np.ndarray:
-    """A number for each tile, which all the tiles share that pairs connect."""
-    groups = np.arange(count)
-    for first, second in pairs:
-        groups[groups == groups[second]] = groups[first]
-    return groups
 
 
 def _nearest_pairs(stage: np.ndarray) -> Iterable[Pair]:
@@ -290,7 +282,7 @@ def _adjusted(expected: np.ndarray, matches: Matches) -> np.ndarray:
         moves = np.linalg.solve(normal, pull)
         misfits = np.abs(moves[second] - moves[first] - errors).max(1)
         if misfits.max() <= max(AGREEMENT_PX / 2, 4 * float(np.median(misfits))):
-            groups = _groups(len(start), matches)
+            groups = connected_groups(len(start), matches)
             for group in np.unique(groups):
                 moves[groups == group] -= np.median(moves[groups == group], 0)
             return expected + moves

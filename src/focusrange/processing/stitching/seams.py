@@ -16,9 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
-from focusrange.processing.stitching.tile import Pair, Tile, neighbours, overlap
+from focusrange.processing.stitching.tile import Pair, Tile, connected_groups, neighbours, overlap
 
 Powers = Sequence[tuple[int, int]]
 """Of the row and of the column, for each term of a field."""
@@ -177,7 +178,7 @@ def _solve(
     residuals = [one.differences - np.median(one.differences) for one in samples]
     for _ in range(6):
         spread = 1.5 * float(np.median(np.abs(np.concatenate(residuals)))) + 1e-4
-        weights = [1 / (1 + (residual / (2.5 * spread)) ** 2) for residual in residuals]
+        weights = [cauchy((residual / (2.5 * spread)) ** 2) for residual in residuals]
         typical = np.mean([weight.sum() for weight in weights])
         normal = np.diag(typical * np.where(np.arange(len(solution)) < count, stiffness, 1e-5))
         pull = np.zeros(len(solution))
@@ -200,7 +201,6 @@ def _solve(
 
 
 def _tied(count: int, pairs: list[Pair]) -> np.ndarray:
-    group = np.arange(count)
-    for first, second in pairs:
-        group[group == group[second]] = group[first]
+    """For each tile, whether it is in the largest group."""
+    group = connected_groups(count, pairs)
     return group == np.bincount(group).argmax()

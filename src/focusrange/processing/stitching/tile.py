@@ -1,6 +1,6 @@
 """One stack's result as a tile, and how two tiles overlap."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,3 +41,11 @@ def neighbours(corners: np.ndarray, shape: tuple[int, int], least_px: float) -> 
     for first, corner in enumerate(corners):
         near = (np.abs(corners[first + 1 :] - corner) < np.subtract(shape, least_px)).all(1)
         yield from ((first, first + 1 + int(other)) for other in np.flatnonzero(near))
+
+
+def connected_groups(count: int, pairs: Iterable[Pair]) -> np.ndarray:
+    """A number for each tile, which all the tiles share that pairs connect."""
+    groups = np.arange(count)
+    for first, second in pairs:
+        groups[groups == groups[second]] = groups[first]
+    return groups

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+from focusrange.rig.bounds import Positive
+
 Offset = Annotated[int, msgspec.Meta(ge=0)]
 Length = Annotated[int, msgspec.Meta(gt=0)]
 

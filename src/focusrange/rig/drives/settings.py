@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
-NotNegative = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+from focusrange.rig.bounds import NotNegative, Positive
+
 Baud = Annotated[int, msgspec.Meta(gt=0, le=100_000_000)]
 
 

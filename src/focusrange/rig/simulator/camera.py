@@ -13,8 +13,8 @@ from msgspec import Meta
 from focusrange.errors import DeviceError
 from focusrange.processing.geometry import field_terms
 from focusrange.processing.imaging.filters import to_grey
+from focusrange.rig.bounds import NotNegative, Positive
 from focusrange.rig.cameras.settings import BaseCameraSettings
-from focusrange.rig.drives.settings import NotNegative, Positive
 from focusrange.rig.protocols import Log, View, no_log
 from focusrange.rig.simulator.description import Part, SceneObject, Texture
 from focusrange.rig.simulator.optics import Optics

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from focusrange.rig.drives.settings import NotNegative, Positive
+from focusrange.rig.bounds import NotNegative, Positive
 
 Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Tilt = Annotated[float, Meta(ge=-45, le=45)]

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import Meta
 
 from focusrange.errors import DeviceError, PositionLost
-from focusrange.rig.drives.settings import FocusSettings, NotNegative, Positive
+from focusrange.rig.bounds import NotNegative, Positive
+from focusrange.rig.drives.settings import FocusSettings
 from focusrange.rig.protocols import HOME, Log, new_zero_id, no_log
 
 HAND_FRAMES = 60

@@ -4,12 +4,11 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from focusrange.rig.bounds import NotNegative, Positive
 from focusrange.rig.drives.settings import (
     Baud,
     DriveSettings,
     FocusSettings,
-    NotNegative,
-    Positive,
     SerialSettings,
     require_limits,
 )

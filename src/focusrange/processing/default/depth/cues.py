@@ -13,11 +13,11 @@ import numpy as np
 from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Tile
 from focusrange.processing.default.depth.classification import Classes
-from focusrange.processing.default.depth.diffusion import around_pixel
 from focusrange.processing.default.depth.peaks import Peaks
 from focusrange.processing.default.depth.relief import Relief
 from focusrange.processing.default.depth.sharpness import measure_sharpness
 from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
 
 F = np.float32

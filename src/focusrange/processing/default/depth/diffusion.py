@@ -20,6 +20,7 @@ from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Tile, Usable
 from focusrange.processing.default.message_passing import Costs
 from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.intake.blur import FEWEST_GAPS
 
 F = np.float32
@@ -35,12 +36,6 @@ def _pair(images: np.ndarray, k: int, row: int, x: int) -> tuple[float, float]:
     earlier, later = images[k, row + 1, x + 1], images[k + 1, row + 1, x + 1]
     around = around_pixel(images, k, row, x) + around_pixel(images, k + 1, row, x)
     return 0.5 * around - 2.0 * (earlier + later), earlier - later
-
-
-def around_pixel(images: np.ndarray, k: int, row: int, x: int) -> float:
-    """The sum of a pixel's four neighbours."""
-    beside = images[k, row + 1, x] + images[k, row + 1, x + 2]
-    return beside + images[k, row, x + 1] + images[k, row + 2, x + 1]
 
 
 def add_votes(

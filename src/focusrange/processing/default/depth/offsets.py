@@ -6,9 +6,10 @@ import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Tile
-from focusrange.processing.default.depth.diffusion import around_pixel, regression_sums
+from focusrange.processing.default.depth.diffusion import regression_sums
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise
+from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.imaging.grids import blurred
 
 F = np.float32

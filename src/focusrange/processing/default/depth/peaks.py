@@ -12,10 +12,10 @@ import numpy as np
 from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Tile, Usable
 from focusrange.processing.default.depth.classification import cost_unit
-from focusrange.processing.default.depth.diffusion import around_pixel
 from focusrange.processing.default.message_passing import ClassMap, Costs
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
+from focusrange.processing.imaging.filters import laplacian_at
 from focusrange.processing.imaging.grids import (
     blurred,
     enlarge,
@@ -169,8 +169,7 @@ def _shared_detail(images: Maps, usable: Usable, layer: ClassMap, sums: Maps) ->
         row = BLOCK * i
         for k in range(layers):
             for x in range(width):
-                laplacian = around_pixel(images, k, row, x) - 4.0 * images[k, row + 1, x + 1]
-                line[x] = F(usable[k, row, x]) * laplacian
+                line[x] = F(usable[k, row, x]) * laplacian_at(images, k, row, x)
             for j in range(len(own)):
                 sums[k, i, j] = line[min(BLOCK * j + (i & BLOCK - 1), width - 1)]
         for j in range(len(own)):

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.segments.quadrics import fit_robust_quadric, quadric_terms
 from focusrange.processing.default.segments.samples import Samples
-from focusrange.processing.default.segments.supports import fit_quadric, quadric_terms
 from focusrange.processing.imaging.grids import blurred, square
 
 FLAT = 0.25  # of the noise's power: about three times what it leaves in this measure of detail
@@ -54,11 +54,9 @@ def _coloured_like(colours: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     terms, alike = quadric_terms(shape, pixels), np.ones(shape, bool)
     least = LEAST_UNLIKE * float(np.ptp(colours[0, ::4, ::4]))
     for plane in (blurred(plane, 0.7) for plane in colours):
-        values, weight = plane.take(pixels), np.ones(len(pixels))
-        for _ in range(4):
-            shade = fit_quadric(terms, values, weight)
-            misses = np.abs(values - terms @ shade.weights)
-            spread = float(np.median(misses)) + 1e-3
-            weight = 1 / (1 + (misses / (3 * spread)) ** 2) ** 2
+        values, even = plane.take(pixels), np.ones(len(pixels))
+        shade, spread = fit_robust_quadric(
+            terms, values, even, lambda misses: float(np.median(misses)) + 1e-3, cutoff=3
+        )
         alike &= np.abs(plane - shade.over(shape)) < least + ALIKE * min(spread, MOST_SPREAD)
     return alike

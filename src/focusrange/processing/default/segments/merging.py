@@ -14,8 +14,9 @@ import numpy as np
 from focusrange.processing.default.depth.estimate import Estimate
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.segments.backdrop import find_backdrop
+from focusrange.processing.default.segments.quadrics import Quadric
 from focusrange.processing.default.segments.samples import Samples
-from focusrange.processing.default.segments.supports import Quadric, find_supports
+from focusrange.processing.default.segments.supports import find_supports
 from focusrange.processing.imaging.grids import nearest_inside, square
 from focusrange.processing.imaging.regions import borders, equal_regions, region_sums
 from focusrange.processing.imaging.threads import submit

@@ -14,8 +14,12 @@ from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.segments.backdrop import FLAT
 from focusrange.processing.default.segments.merging import BACKDROP, Merged, join
 from focusrange.processing.default.segments.outlines import redrawn
+from focusrange.processing.default.segments.quadrics import (
+    Quadric,
+    fit_robust_quadric,
+    quadric_terms,
+)
 from focusrange.processing.default.segments.samples import Samples
-from focusrange.processing.default.segments.supports import Quadric, fit_quadric, quadric_terms
 from focusrange.processing.imaging.compiled import Pixel, pointwise
 from focusrange.processing.imaging.grids import weighted_quantile
 from focusrange.processing.imaging.labels import bounding_boxes
@@ -84,13 +88,9 @@ def _fit(
     pixels = pixels[:: 1 + 2 * (len(pixels) // 3000)]
     terms, at = quadric_terms(own.shape, pixels), np.divmod(pixels, own.shape[1])
     z, base = depth[at], (confidence[at] ** 3 + 1e-4) / (error[at] ** 2 + 0.01)
-    weight = base
-    for _ in range(4):
-        quadric = fit_quadric(terms, z, weight)
-        misses = np.abs(z - terms @ quadric.weights)
-        misfit = weighted_quantile(misses, base, 0.8) + 0.02
-        weight = base / (1 + (misses / misfit) ** 2) ** 2
-    return quadric, misfit
+    return fit_robust_quadric(
+        terms, z, base, lambda misses: weighted_quantile(misses, base, 0.8) + 0.02, cutoff=1
+    )
 
 
 @pointwise

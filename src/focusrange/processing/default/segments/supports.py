@@ -6,49 +6,15 @@ random (RANSAC: Fischler and Bolles, Communications of the ACM 24(6), 1981), and
 bend a little, as the field of a real lens does.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from focusrange.processing.default.parameters import Parameters
+from focusrange.processing.default.segments.quadrics import Quadric, fit_quadric, quadric_terms
+from focusrange.processing.imaging.robust import tukey
 
 SAMPLES, CANDIDATES, MOST_SUPPORTS = 3000, 150, 3
-STIFFNESS = 0.003  # the weight of a quadric's squared curvature against its mean squared misfit
 NARROWEST = 0.05  # of the picture's half size: a support's spread across its length
 RIM = 0.08  # of the picture's half size: this near to the border, a sample counts as on it
-
-
-@dataclass(frozen=True)
-class Quadric:
-    """A depth over the whole of a picture."""
-
-    weights: np.ndarray
-    """Of 1, u, v, u², uv and v², where u and v run from −1 to 1."""
-
-    def over(self, shape: tuple[int, ...], box: tuple[slice, ...] = np.s_[:, :]) -> np.ndarray:
-        """float32 (rows, columns) of the box."""
-        v, u = (
-            np.linspace(-1, 1, n, dtype=np.float32)[part]
-            for n, part in zip(shape, box, strict=True)
-        )
-        w, v = self.weights.astype(np.float32), v[:, None]
-        return (w[0] + v * (w[2] + v * w[5])) + u * (w[1] + u * w[3]) + (w[4] * v) * u
-
-
-def quadric_terms(shape: tuple[int, ...], pixels: np.ndarray) -> np.ndarray:
-    """(pixels, 6), for flat indices."""
-    v, u = (
-        2 * place / max(n - 1, 1) - 1
-        for place, n in zip(np.divmod(pixels, shape[1]), shape, strict=True)
-    )
-    return np.stack([np.ones_like(u), u, v, u * u, u * v, v * v], 1)
-
-
-def fit_quadric(terms: np.ndarray, depth: np.ndarray, weight: np.ndarray) -> Quadric:
-    """Weighted least squares, which prefers a plane."""
-    weighted = terms.T * (weight / (weight.sum() + 1e-30))
-    ridge = np.diag([1e-12, 1e-7, 1e-7, STIFFNESS, STIFFNESS, STIFFNESS])
-    return Quadric(np.linalg.solve(weighted @ terms + ridge, weighted @ depth))
 
 
 def find_supports(
@@ -87,7 +53,7 @@ def find_supports(
         fits = []
         for behind in candidates[np.argsort(-merit(candidates))[:4]]:
             for _ in range(6):
-                weight = np.maximum(1 - (behind / (1.5 * near)) ** 2, 0) ** 2 * free
+                weight = tukey((behind / (1.5 * near)) ** 2, free)
                 surface = fit_quadric(terms, z, weight)
                 behind = z - terms @ surface.weights
             fits.append((surface, behind))

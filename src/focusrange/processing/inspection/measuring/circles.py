@@ -18,7 +18,6 @@ from focusrange.processing.inspection.measuring.outlines import (
     Outline,
     feature_outline,
 )
-from focusrange.processing.inspection.measuring.patch import all_in_mm
 from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import DiameterMark, SpacingMark
@@ -82,7 +81,7 @@ def _circle(outline: Outline) -> Circle:
     size = float(geometry.pixel_size(outline.depth))
     flat = (places - np.subtract(geometry.shape[::-1], 1) / 2) * [size, -size]
     climb = flat @ normal[:2] / outline.plane.cosine
-    points = np.column_stack([flat, climb - climb.mean() + outline.depth * all_in_mm(geometry)])
+    points = np.column_stack([flat, climb - climb.mean() + outline.depth * geometry.all_in_mm])
     across = np.cross([0, 1, 0], normal)
     axes = np.array([across, np.cross(normal, across)]) / np.linalg.norm(across)
     middle = points.mean(0)

@@ -12,13 +12,12 @@ import numpy as np
 
 from focusrange.processing.budget import COVERAGE, Term
 from focusrange.processing.geometry import field_terms
-from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.filters import LUMA, to_grey
 from focusrange.processing.result import Result
 
 DEPTH_SOURCES: tuple[Term, ...] = ("step", *["field"] * 3, *["colour"] * 2, *["finish"] * 8)
 LATERAL_SOURCES: tuple[Term, ...] = ("pixel size", "distortion", "perspective")
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 FINISH_PX, FEWEST_SAMPLES = 24, 11  # the side of the window in which a finish is judged
 UNLIKE = 0.8, 0.6, 0.3
 """By these logarithms of their brightness, contrast and fineness, two finishes are unlike."""
@@ -68,7 +67,8 @@ def _looks(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray, stride: f
         return cv2.blur(values.astype(np.float32), window)
 
     light, down, across = np.atleast_3d(np.abs(mean(at(0, 0)))) + 1e-20, rise(1, 0), rise(0, 1)
-    light = light[..., :3] * LUMA if light.shape[2] >= 3 else light.mean(2, keepdims=True) * LUMA
+    luma = np.array(LUMA, np.float32)
+    light = luma * (light[..., :3] if light.shape[2] >= 3 else light.mean(2, keepdims=True))
     fine = mean(down**2 + across**2) + 1e-20
     coarse = mean(rise(3, 0) ** 2 + rise(0, 3) ** 2) + 1e-20
     grey = np.log(light.sum(2))
@@ -78,7 +78,7 @@ def _looks(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray, stride: f
     ]
     return np.array(
         [
-            *(light[..., channel] / light.sum(2) - LUMA[channel] for channel in (0, 2)),
+            *(light[..., channel] / light.sum(2) - luma[channel] for channel in (0, 2)),
             mean(across**2 - down**2) / fine,
             mean(2 * across * down) / fine,
             *(wave(phase) for phase in phases for wave in (np.cos, np.sin)),

@@ -293,7 +293,3 @@ def outside(what: str, shape: tuple[int, int]) -> str:
 
 def place_text(place: tuple[float, ...]) -> str:
     return f"[{', '.join(f'{number:g}' for number in place)}]"
-
-
-def all_in_mm(geometry: Geometry) -> bool:
-    return geometry.metric and geometry.lateral_unit == "mm"

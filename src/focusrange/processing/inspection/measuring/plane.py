@@ -11,7 +11,7 @@ from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection.measuring.error import OF_DEPTH, OF_PLANE, SOURCES, Error
 from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid, robust_fit
-from focusrange.processing.inspection.measuring.patch import Patch, all_in_mm
+from focusrange.processing.inspection.measuring.patch import Patch
 from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import Box
 from focusrange.processing.result import Result
@@ -44,7 +44,7 @@ class Plane:
     def normal(self) -> np.ndarray:
         """The unit vector (X, Y, Z) toward the camera. Along Z unless all three are in mm."""
         geometry, (across, down, centre) = self.geometry, self.weights
-        if not all_in_mm(geometry):
+        if not geometry.all_in_mm:
             return np.array([0.0, 0.0, -1.0])
         depth = 1 / centre + geometry.offset_mm if geometry.perspective else 0.0
         slope = (-1 / centre**2 if geometry.perspective else 1) / geometry.pixel_size(depth)
@@ -58,7 +58,7 @@ class Plane:
     @property
     def tilt_degrees(self) -> float | None:
         """Against a plane that faces the camera. None unless X, Y and Z are in mm."""
-        if not all_in_mm(self.geometry):
+        if not self.geometry.all_in_mm:
             return None
         return math.degrees(math.atan2(math.hypot(*self.normal[:2]), self.cosine))
 

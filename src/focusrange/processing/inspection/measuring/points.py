@@ -11,7 +11,7 @@ from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.inspection.measuring.error import OF_PLACE, Error
 from focusrange.processing.inspection.measuring.instrument import DEPTH_SOURCES, lateral_errors
 from focusrange.processing.inspection.measuring.outlines import LEAST_RISE
-from focusrange.processing.inspection.measuring.patch import Patch, all_in_mm
+from focusrange.processing.inspection.measuring.patch import Patch
 from focusrange.processing.inspection.measuring.plane import Plane, heights
 from focusrange.processing.result import Result
 
@@ -101,7 +101,7 @@ def distance_and_error(result: Result, start: Pixel, end: Pixel) -> tuple[Distan
     classes = [patch.classes[0, 0] for patch in ends]
     offset = np.diff(result.geometry.xyz(classes, *places.T), axis=0)[0]
     across, along = math.hypot(*offset[:2]), float(offset[2])
-    length = math.hypot(across, along) if all_in_mm(result.geometry) else None
+    length = math.hypot(across, along) if result.geometry.all_in_mm else None
     direction = offset / (length or across or 1) * [1, 1, length is not None]
     measured = all(patch.measured[0, 0] for patch in ends)
     error = Error.of("edges", *(patch.spacing / 12**0.5 for patch in ends))  # a pixel has a width

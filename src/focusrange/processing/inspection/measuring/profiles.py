@@ -154,8 +154,8 @@ def _width(cut: Cut) -> Estimate:
         edges.append(at + wall.shift)
         errors.append(wall.error * patch.spacing)
     value = float(np.ptp(np.interp(edges, samples, along)))
-    error = Error.of("edges", *errors) + cut.scale_error(*samples[outside]) * value
-    return Estimate(value, error.budget, bounds=(0, math.inf))
+    total = Error.of("edges", *errors) + cut.scale_error(*samples[outside]) * value
+    return Estimate(value, total.budget, bounds=(0, math.inf))
 
 
 def _crossing(cut: Cut, at: float, depth_error: float, room: float) -> Wall:

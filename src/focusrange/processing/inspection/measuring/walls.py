@@ -6,6 +6,7 @@ centre of that mean's squared slope. A chamfer spreads the slope, and the error 
 """
 
 import math
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -119,7 +120,8 @@ def _sampled(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
         np.moveaxis(places - corner, -1, 0),
         np.moveaxis(corner, -1, 0),
     )
-    return sum(
+    shares = (
         to_grey(picture[rows + i, columns + j]) * abs(1 - i - down) * abs(1 - j - across)
         for i, j in product((0, 1), repeat=2)
     )
+    return reduce(np.add, shares)

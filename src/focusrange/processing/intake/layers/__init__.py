@@ -25,7 +25,7 @@ from focusrange.processing.intake.layers.sampling import (
     reduction_factor,
 )
 from focusrange.processing.intake.layers.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
-from focusrange.processing.intake.noise import Noise, block_noise, fit_noise, quiet_pairs
+from focusrange.processing.intake.noise import NoiseModel, block_noise, fit_noise, sampled_pairs
 from focusrange.processing.intake.registration.resampling import valid_box
 from focusrange.processing.intake.stage import Intake, take_in
 from focusrange.processing.stack import Stack
@@ -50,7 +50,7 @@ class Layers:
     """(layers, 4): the left, top, right and bottom pixel that each layer saw."""
     clip_levels: np.ndarray
     """The value from which each layer may be clipped, in units of noise."""
-    noise: Noise
+    noise: NoiseModel
     factor: int
     geometry: Geometry
     sectioned: bool
@@ -157,7 +157,7 @@ def _with_depth_of_field(intake: Intake, lens_px: float) -> Geometry:
     return replace(geometry, depth_of_field=float(blur_px * sweep / np.ptp(intake.focus_px)))
 
 
-def _measure_noise(volume: Volume, pixels: float) -> Noise:
+def _measure_noise(volume: Volume, pixels: float) -> NoiseModel:
     """`pixels` of the frames went into each pixel of a layer."""
     scales = volume.scales.astype(np.float32)
 
@@ -168,7 +168,7 @@ def _measure_noise(volume: Volume, pixels: float) -> Noise:
 
     rounding = 0.4 / np.sqrt(pixels) if volume.kind.kind in "iu" else 0
     least = max(rounding, 4 * float(scales[:, 1].max()), 1e-15)
-    return fit_noise(np.stack(list(threaded(blocks, quiet_pairs(len(scales))))), least)
+    return fit_noise(np.stack(list(threaded(blocks, sampled_pairs(len(scales))))), least)
 
 
 @kernel
@@ -178,7 +178,7 @@ def _stabilise(
     scale: tuple[float, float, float, float],
     out: Map,
 ) -> None:
-    """`Noise.stabilised`, on the part of a layer's codes that starts at a corner."""
+    """`NoiseModel.stabilised`, on the part of a layer's codes that starts at a corner."""
     (top, left), (zero, unit, floor, gain) = corner, scale
     for row in range(len(out)):
         line = codes[top + row, left:]

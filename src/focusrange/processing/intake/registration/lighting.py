@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.processing.imaging.grids import shrink
+from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.intake.reduction import as_light
 from focusrange.processing.intake.registration.link import Link, nodes
 from focusrange.processing.intake.registration.motion import centred
@@ -92,7 +93,7 @@ def with_shading(
             )
             errors = change - terms @ fit
             scatter = np.average(np.abs(errors), weights=weights) + 1e-6
-            weights = prior / (1 + (errors / (3 * scatter)) ** 2)
+            weights = cauchy((errors / (3 * scatter)) ** 2, prior)
         field = terms @ fit - np.average(terms @ fit, weights=prior)
         size = np.sqrt(np.average(field**2, weights=prior))
         needed |= size > max(LEAST_SHADING, STANDS_OUT * np.average(np.abs(errors), weights=prior))

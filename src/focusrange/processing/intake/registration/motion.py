@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from focusrange.processing.imaging.compiled import kernel
+from focusrange.processing.imaging.robust import cauchy
 
 OUTLIER = 3.0  # a cell with this many times the usual χ² counts half
 REWEIGHTINGS = 2
@@ -74,7 +75,7 @@ def fit_motion(
     strength = np.einsum("nij,nij->n", roots, roots)
     telling, usual = np.flatnonzero(strength >= 0.5 * strength.mean()), 1.0
     for _ in range(REWEIGHTINGS + 1):
-        weighted = (design / (1 + chi2 / (OUTLIER * usual))).reshape(len(design), -1)
+        weighted = cauchy(chi2 / (OUTLIER * usual), design).reshape(len(design), -1)
         products = weighted[:-1] @ design.reshape(weighted.shape).T
         precision = products[:, :-1] + prior
         change = np.linalg.solve(precision, products[:, -1])

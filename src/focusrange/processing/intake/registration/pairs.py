@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.intake.registration.matching import Matches, match
 from focusrange.processing.intake.registration.motion import (
@@ -144,7 +145,7 @@ def _further_gain(matches: Matches) -> float:
     for _ in range(3):
         ratio = (weights * level) @ change / ((weights * level) @ level + 1e-30)
         chi2 = (change - ratio * level) ** 2 / doubt
-        weights = 1 / doubt / (1 + chi2 / (6 * np.median(chi2) + 1e-12))
+        weights = cauchy(chi2 / (6 * np.median(chi2) + 1e-12), 1 / doubt)
     ratio = np.clip(ratio, -1, 1)
     return float((2 + ratio) / (2 - ratio))
 

@@ -8,7 +8,8 @@ import numpy as np
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, running, shrink
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.intake.estimates import blur_per_step_of, noise_of
+from focusrange.processing.intake.blur import blur_rate_by_width
+from focusrange.processing.intake.noise import rough_noise
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.intake.registration.resampling import resample, valid_box
 
@@ -57,7 +58,7 @@ def rough_depth(
         resample(links[k], greys[k], factor, images[k])
         return shrink(shrink(laplacian_energy(images[k], 0.8), 2), CELL // 2)
 
-    energy, noise = np.stack(list(threaded(place, range(len(greys))))), noise_of(images)
+    energy, noise = np.stack(list(threaded(place, range(len(greys))))), rough_noise(images)
     boxes = np.array([valid_box(link, images.shape[1:], factor) for link in links])
     boxes = np.maximum(boxes + np.array([CELL - 1, CELL - 1, CELL, CELL]) * (boxes > 0), 0) // CELL
     least = energy.min(0)
@@ -66,7 +67,7 @@ def rough_depth(
             cells[outside] = least[outside]  # a frame's edge repeats there, in streaks
     (left, top), (right, bottom) = boxes[:, :2].max(0) + 2, np.maximum(boxes[:, 2:].min(0) - 2, 0)
     focus = np.abs(axis - axis[0])
-    focus *= blur_per_step_of(np.stack([shrink(cells, 2).ravel() for cells in energy]), focus)
+    focus *= blur_rate_by_width(np.stack([shrink(cells, 2).ravel() for cells in energy]), focus)
     detail = np.sqrt([blurred(cells, 0.5) for cells in energy]) + np.float32(0.02 * noise)
     least, most = detail.min(0), detail.max(0)
     clarity = np.clip(1.3 - 2.2 * least / most, 0, 1)

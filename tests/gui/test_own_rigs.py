@@ -1,17 +1,13 @@
 """Setting a rig up, objectives and presets, focusing by hand, and scanning an area."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from focusrange import open_rig
 from focusrange.api.devices import Choice, Choices
 from focusrange.rig.capture.sweep import plan_sweep
-from focusrange.rig.protocols import View
 from focusrange.rig.rig_file import load_rig_file, parse_rig, shipped_rigs
 from focusrange.rig.scan import open_scan
-from focusrange.rig.simulator.camera import SimulatedCamera
 from tests.gui.driving import ON_DISC, ON_WALL, RIG, Qt, part_rig
 
 WIZARD = "focusrange.gui.app.setup.wizard"
@@ -90,18 +86,6 @@ def test_the_form_hands_on_every_rig_file_as_it_is(operator, monkeypatch):
         wizard.save.click()
         assert load_rig_file(saved) == parse_rig(text, path)
     assert (operator.folder / "mine.earlier-1.toml").read_text("utf-8") == text
-
-
-def test_the_trial_sets_the_typed_pixel_size_against_the_microscopes(qapp, monkeypatch):
-    from focusrange.gui.app.setup.tables import try_rig
-
-    def optics(typed_um):
-        text = f'[camera]\nkind = "simulator"\n[lens]\npixel_size_um = {typed_um}'
-        return try_rig(parse_rig(text, Path("rig.toml")))[-1]
-
-    monkeypatch.setattr(SimulatedCamera, "view", View(pixel_size_um=1.0))
-    assert "1.02 µm" in optics(1.02).details[0]
-    assert "0.65 µm, but the microscope reports 1 µm" in optics(0.65).problem
 
 
 def test_no_objective_is_assumed_and_a_preset_brings_its_settings_back(operator):

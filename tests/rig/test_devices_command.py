@@ -16,7 +16,9 @@ from focusrange.api.check_rig import check_rig
 from focusrange.api.devices import find_devices
 from focusrange.cli import run
 from focusrange.rig.drives import DriveSettings
+from focusrange.rig.protocols import View
 from focusrange.rig.rig_file import parse_rig, rig_file_text, shipped_rigs
+from focusrange.rig.simulator.camera import SimulatedCamera
 
 VIKY = Path(genicam.__file__).with_name("viky.cti")
 VIKY_TABLE = f"kind = 'genicam'\nproducer = '{VIKY}'\nserial_number = '1'"
@@ -126,6 +128,18 @@ def test_trying_a_rig_never_homes(emulate, rig_file, capsys):
     assert "400 × 400, colour, 8 bits" in output
     assert "At 2 mm" in output
     assert device.commands == ["$$"]
+
+
+def test_trying_a_rig_sets_its_pixel_size_against_the_microscopes(monkeypatch, tmp_path, capsys):
+    def status(stated_um):
+        path = tmp_path / "rig.toml"
+        path.write_text(f'[camera]\nkind = "simulator"\n[lens]\npixel_size_um = {stated_um}')
+        return run(["devices", "--rig", str(path)])
+
+    monkeypatch.setattr(SimulatedCamera, "view", View(pixel_size_um=1.0))
+    assert status(1.02) == 0 and "1.02 µm" in capsys.readouterr().out
+    assert status(0.65) == 1
+    assert "0.65 µm, but the microscope reports 1 µm" in capsys.readouterr().err
 
 
 def test_a_failed_drive_shows_its_traffic_and_the_camera_is_still_tried(emulate, rig_file, capsys):

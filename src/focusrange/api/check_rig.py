@@ -10,7 +10,8 @@ from focusrange.rig.axis import refusal_to_move
 from focusrange.rig.cameras import open_camera
 from focusrange.rig.drives import FocusSettings, open_drive
 from focusrange.rig.protocols import Camera, FocusDrive
-from focusrange.rig.simulator.camera import SimulatedCameraSettings
+from focusrange.rig.settings import RigSettings
+from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
 from focusrange.rig.stage_opening import open_stage
 from focusrange.rig.stages.stage import Stage
@@ -22,15 +23,19 @@ _UNREFERENCED = "Not referenced. Home it, or set its zero."
 
 
 def check_rig(rig: RigSource) -> list[Finding]:
-    """Take one frame and read the positions. Each device is tried even if another fails."""
+    """Take one frame, check the pixel size and read the positions.
+
+    Each device is tried even if another fails.
+    """
     settings, log = settings_of(rig), TrafficLog()
     opened: dict[str, Any] = {}
 
     def camera() -> list[str]:
         if isinstance(settings.camera, SimulatedCameraSettings):
-            return _SIMULATED
+            simulated = SimulatedCamera(settings.camera, settings.simulated_optics, lambda: 0.0)
+            return _SIMULATED + _try_pixel_size(simulated, settings)
         opened["camera"] = devices.enter_context(closing(open_camera(settings.camera, log)))
-        return _try_camera(opened["camera"])
+        return _try_camera(opened["camera"]) + _try_pixel_size(opened["camera"], settings)
 
     def focus() -> list[str]:
         if isinstance(settings.focus, SimulatedFocusSettings):
@@ -70,13 +75,17 @@ def _try_camera(camera: Camera) -> list[str]:
         f"{camera.bit_depth} bits; mean {frame.mean() / white:.0%} of white, "
         f"{(frame >= white).mean():.1%} clipped",
     ]
-    if pixel_size_um := camera.view.pixel_size_um:
-        lines.append(f"Pixels of {pixel_size_um:g} µm on the sample")
     if (exposure_ms := camera.exposure_ms) is not None:
         lines.append(f"Exposure {exposure_ms:g} ms")
     if (gain_db := camera.gain_db) is not None:
         lines.append(f"Gain {gain_db:g} dB")
     return lines
+
+
+def _try_pixel_size(camera: Camera, settings: RigSettings) -> list[str]:
+    """The one that a scan would take. It raises what a scan would raise."""
+    size_um = settings.checked_lens(camera.view).pixel_size_um
+    return [f"Pixels of {size_um:g} µm on the sample"] if size_um else []
 
 
 def _try_stage(stage: Stage) -> list[str]:

@@ -27,6 +27,9 @@ _LENGTH = re.compile(
     rf"(?P<number>[-+]?[\d.,' ]*\d[.,]?(e[-+]?\d+)?|\+?inf(inity)?|∞) *"
     rf"(?P<unit>{'|'.join(MM_PER_UNIT)})?"
 )
+_NUMBER_AND_UNIT = re.compile(r"([-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|inf)) *(.*)")
+_UNIT_AND_POWER = re.compile(r"([^\W\d]+) *\^?([23])?")
+_DEGREES = {"°", "deg", "degree", "degrees"}
 
 
 class Cell(NamedTuple):
@@ -38,6 +41,24 @@ class Cell(NamedTuple):
 
 def mm_per(unit: str) -> float | None:
     return MM_PER_UNIT.get(plain(unit))
+
+
+def number_and_unit(text: str) -> tuple[str, str] | None:
+    """The two parts of one typed value, such as `0,4 mm²`. The unit may be empty."""
+    match = _NUMBER_AND_UNIT.fullmatch(plain(text))
+    return (match[1], match[2]) if match else None
+
+
+def conversion(unit: str, to: str) -> float | None:
+    """The factor between two units of length, area, volume or angle. None if they are unlike."""
+    unit, to = plain(unit), plain(to)  # in which mm² is mm2
+    if unit == to or {unit, to} <= _DEGREES:
+        return 1.0
+    given, wanted = _UNIT_AND_POWER.fullmatch(unit), _UNIT_AND_POWER.fullmatch(to)
+    if not (given and wanted and given[2] == wanted[2]):
+        return None
+    given_mm, wanted_mm = mm_per(given[1]), mm_per(wanted[1])
+    return (given_mm / wanted_mm) ** int(wanted[2] or 1) if given_mm and wanted_mm else None
 
 
 def looks_like_length(text: str) -> bool:

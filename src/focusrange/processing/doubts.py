@@ -1,7 +1,7 @@
 """Doubts: what may be wrong with a result beyond what a ± can hold.
 
 A stage raises a doubt, and knows nothing of verdicts. A doubt's kind says what it affects, and
-`inspection.judge` alone decides what follows for a value that depends on that.
+`judge` (inspection/verdicts.py) alone decides what follows for a value that depends on that.
 """
 
 from collections.abc import Iterable

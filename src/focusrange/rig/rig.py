@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
-from math import isclose
 from threading import Event
 from typing import Self
 
@@ -23,9 +22,6 @@ from focusrange.rig.simulator.drive import SimulatedDrive, SimulatedFocusSetting
 from focusrange.rig.stage_opening import open_stage
 from focusrange.rig.stages.stage import Stage
 from focusrange.rig.traffic import TrafficLog
-
-SAME_PIXEL_SIZE = 0.05
-"""A measured pixel size may differ by this share from the nominal one. Objectives differ more."""
 
 
 class Rig(Axis):
@@ -83,14 +79,7 @@ class Rig(Axis):
     @property
     def lens(self) -> Lens:
         """As it is now: the rig file's, with the objective in place and what the camera reports."""
-        view = self.camera.view
-        stated, reported = self.settings.fitted_lens.pixel_size_um, view.pixel_size_um
-        if stated and reported and not isclose(stated, reported, rel_tol=SAME_PIXEL_SIZE):
-            raise InputError(
-                f"The rig file gives pixels of {stated:g} µm, but the microscope reports "
-                f"{reported:g} µm. Check which objective is in place, and the binning."
-            )
-        return self.settings.lens_with(view)
+        return self.settings.checked_lens(self.camera.view)
 
     @property
     def travel(self) -> tuple[float | None, bool | None]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from math import isclose
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -22,6 +23,9 @@ from focusrange.rig.simulator.description import Finite, SimulatorSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
 from focusrange.rig.simulator.optics import Optics
 from focusrange.rig.stages.settings import StageSettings, axis_settings
+
+SAME_PIXEL_SIZE = 0.05
+"""A measured pixel size may differ by this share from the nominal one. Objectives differ more."""
 
 Frames = Annotated[int, Meta(ge=plan.FEWEST_FRAMES, le=plan.MOST_FRAMES)]
 Average = Annotated[int, Meta(ge=1, le=plan.MOST_AVERAGED)]
@@ -172,6 +176,16 @@ class RigSettings(_Table, frozen=True, kw_only=True):
             f_number=view.f_number or lens.f_number,
             focal_length_mm=view.focal_length_mm or lens.focal_length_mm,
         )
+
+    def checked_lens(self, view: View) -> Lens:
+        """`lens_with`, unless the camera contradicts the pixel size of the rig file."""
+        stated, reported = self.fitted_lens.pixel_size_um, view.pixel_size_um
+        if stated and reported and not isclose(stated, reported, rel_tol=SAME_PIXEL_SIZE):
+            raise InputError(
+                f"The rig file gives pixels of {stated:g} µm, but the microscope reports "
+                f"{reported:g} µm. Check which objective is in place, and the binning."
+            )
+        return self.lens_with(view)
 
     @property
     def known_allowances(self) -> Allowances:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from focusrange.api.measure import inspect, load_recipe
 from focusrange.processing.allowances import NONE
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.inspection.readings import Estimate, judge
+from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import KINDS, HeightMark
+from focusrange.processing.inspection.verdicts import judge
 from tests.processing.inspection.surfaces import (
     DOME,
     FLAT,

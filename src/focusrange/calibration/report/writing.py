@@ -4,13 +4,12 @@ import csv
 import io
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from focusrange.calibration.model import ROWS_PER_CLASS, Calibration
 from focusrange.calibration.point import Sweep
 from focusrange.calibration.report.beside import fingerprints, make_room, report_path, table_path
-from focusrange.calibration.report.chart import Chart, Series
+from focusrange.calibration.report.charts import calibration_charts
 from focusrange.calibration.report.wording import summary
 from focusrange.calibration.store import write_calibration
 from focusrange.io.reports.numbers import rounded
@@ -33,7 +32,7 @@ def publish(calibration: Calibration, path: Path) -> Calibration:
         title=f"Calibration {path.stem}",
         warnings=calibration.warnings,
         facts=[("Holds for", f"{source}, {size}"), *facts],
-        charts=_charts(calibration, sweep),
+        charts=calibration_charts(calibration, sweep),
         unit=equipment.unit,
         rows=[_row(calibration, index) for index in range(len(calibration.points))],
     )
@@ -69,49 +68,4 @@ def _row(calibration: Calibration, index: int) -> list[str]:
         rounded(point.position + calibration.zero_at().shift, point.error),
         f"{point.coverage:.0%}",
         point.source + ("" if residual.used else " (left out: mistyped?)"),
-    ]
-
-
-def _charts(calibration: Calibration, sweep: Sweep) -> list[Chart]:
-    fit, curve = calibration.fitted, calibration.curve
-    along = np.linspace(*fit.valid_positions, 120)
-    distances, plus_minus = curve.distance_at(along), curve.plus_minus_mm(along)
-    used = np.array([residual.used for residual in fit.residuals])
-    typed, errors, unseen = np.transpose(
-        [(one.distance_mm, one.error_mm, one.leave_one_out_mm) for one in fit.residuals]
-    )
-    classes = (
-        np.array([point.position for point in calibration.points]) - sweep.first
-    ) / sweep.step
-
-    def scaled(error_mm: np.ndarray, at_mm: np.ndarray) -> np.ndarray:
-        return error_mm * (100 / (at_mm - curve.offset_mm) if curve.perspective else 1000)
-
-    band = scaled(plus_minus, distances)
-    return [
-        Chart.of(
-            f"Depth against range class, for a sweep of {sweep.frames} frames.",
-            "Range class",
-            "Depth (mm)",
-            Series("Table", "line", (along - sweep.first) / sweep.step, distances),
-            Series("Target", "dot", classes[used], typed[used]),
-            Series("Left out", "cross", classes[~used], typed[~used]),
-        ),
-        Chart.of(
-            "How far the table is from each target, with and without that target's help.",
-            "Depth (mm)",
-            "Error (% of the distance)" if curve.perspective else "Error (µm)",
-            Series(
-                "95% interval", "band", np.r_[distances, distances[::-1]], np.r_[band, -band[::-1]]
-            ),
-            Series("Residual", "dot", typed[used], scaled(errors[used], typed[used])),
-            Series("Leave-one-out", "ring", typed[used], scaled(unseen[used], typed[used])),
-        ),
-        Chart.of(
-            "Depth resolution: what one step of this sweep spans. "
-            "Good texture is placed to a few hundredths of that.",
-            "Depth (mm)",
-            "One step (mm)",
-            Series("One step", "line", distances, curve.mm_per_position(along) * sweep.step),
-        ),
     ]

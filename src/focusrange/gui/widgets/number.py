@@ -5,7 +5,6 @@ Qt's spin boxes drop each key that would leave their range, so that 12.5 becomes
 
 import math
 import re
-import unicodedata
 
 from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtGui import QFocusEvent, QKeyEvent
@@ -13,10 +12,9 @@ from PyQt5.QtWidgets import QLineEdit, QSizePolicy
 
 from focusrange.errors import InputError
 from focusrange.gui.widgets.parts import refusing, set_role
-from focusrange.io.lengths import mm_per
+from focusrange.io.lengths import conversion, number_and_unit
 
 ANY = (-math.inf, math.inf)
-_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?) *(\D+[23]|\D*)")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -121,28 +119,16 @@ class Number(QLineEdit):
             self.changed.emit(value)
 
     def _parsed(self, typed: str) -> float | None:
-        text = unicodedata.normalize("NFKC", typed).replace("−", "-").strip()
-        if not text:
+        if not (text := typed.strip()):
             return None
-        match = _NUMBER.fullmatch(text)
-        factor = self._in_own_units(match[2]) if match else None
-        if not (match and factor):
-            raise InputError(f"{self.name}: {typed.strip()!r} is not a number. {self._advice}")
-        value = float(match[1].replace(",", ".")) * factor
-        if _MAY_BE_THOUSANDS.fullmatch(match[1]) and self._within_limits(1000 * value):
-            readings = match[1].replace(",", "."), match[1].replace(",", "")
+        number, unit = number_and_unit(text) or ("", "")
+        if not (number and (factor := conversion(unit or self.unit, self.unit))):
+            raise InputError(f"{self.name}: {text!r} is not a number. {self._advice}")
+        value = float(number.replace(",", ".")) * factor
+        if _MAY_BE_THOUSANDS.fullmatch(number) and self._within_limits(1000 * value):
+            readings = number.replace(",", "."), number.replace(",", "")
             raise InputError(f"{self.name}: {text} could mean {' or '.join(readings)}. Type one.")
         return float(f"{value:.12g}")
-
-    def _in_own_units(self, unit: str) -> float | None:
-        if unit.lower() in ("", unicodedata.normalize("NFKC", self.unit).lower()):
-            return 1
-        own = unicodedata.normalize("NFKC", self.unit)  # in which mm² is mm2
-        power = own[-1:] if own[-1:].isdigit() else ""
-        typed_mm, own_mm = (mm_per(one.removesuffix(power)) for one in (unit, own))
-        if not (typed_mm and own_mm and unit.endswith(power)):
-            return None
-        return (typed_mm / own_mm) ** int(power or 1)
 
     def _check(self, value: float | None) -> float:
         if value is None:

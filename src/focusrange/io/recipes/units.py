@@ -1,26 +1,19 @@
 """Numbers in a recipe that name their unit, such as "25 µm" or "0.4 mm²"."""
 
-import re
 from typing import Any
 
 from focusrange.errors import InputError
-from focusrange.io.lengths import mm_per, plain
+from focusrange.io.lengths import conversion, number_and_unit
+from focusrange.processing.inspection.measurands import MEASURANDS, UNITS
 
-_QUANTITY = re.compile(
-    r"(?P<number>[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf))"
-    r" *(?P<unit>[^\W\d]+|°) *\^?(?P<power>[23])?"
-)
-_DEGREES = ("°", "deg", "degree", "degrees")
-_POWERS: dict[str, int | str | None] = {
-    "area": 2,
-    "volume": 3,
-    "angle": "°",
-    "defects": None,
-    "ssk": None,
-    "sku": None,
+_UNITS = {quantity.lower(): UNITS[one.dimension] for quantity, one in MEASURANDS.items()}
+_EXAMPLES = {
+    "mm": '"25 µm"',
+    "mm²": '"400 µm²"',
+    "mm³": '"0.5 mm³"',
+    "°": '"45°"',
+    "": "a plain number",
 }
-"""Of mm, in the values that are no lengths."""
-_EXAMPLES = {1: '"25 µm"', 2: '"400 µm²"', 3: '"0.5 mm³"', "°": '"45°"', None: "a plain number"}
 
 
 def in_mm(tables: dict[str, Any], source: str) -> dict[str, Any]:
@@ -35,7 +28,7 @@ def in_mm(tables: dict[str, Any], source: str) -> dict[str, Any]:
 
 def _mark_in_mm(mark: dict[str, Any], source: str) -> dict[str, Any]:
     words = {key.lower(): str(value).strip().lower() for key, value in mark.items()}
-    power = _POWERS.get(words.get("parameter") or words.get("kind", ""), 1)
+    unit = _UNITS.get(words.get("parameter") or words.get("kind", ""), "mm")
 
     def converted(key: str, value: Any) -> Any:
         where = f"{source}: {key} of {mark.get('name', 'a measurement')!r}"
@@ -44,20 +37,19 @@ def _mark_in_mm(mark: dict[str, Any], source: str) -> dict[str, Any]:
                 for one in value:
                     if isinstance(one, int | float) and 0 < abs(one) < float("inf"):
                         raise InputError(f"{where}: {one:g} has no unit, while the other has one.")
-            return [_number(one, power, where) for one in value]
-        return _number(value, 1, where) if key.lower().endswith("_mm") else value
+            return [_number(one, unit, where) for one in value]
+        return _number(value, "mm", where) if key.lower().endswith("_mm") else value
 
     return {key: converted(key, value) for key, value in mark.items()}
 
 
-def _number(value: Any, power: int | str | None, where: str) -> Any:
+def _number(value: Any, unit: str, where: str) -> Any:
+    """Text must name its unit. As in the TOML around it, a comma is no decimal mark."""
     if not isinstance(value, str):
         return value
-    if match := _QUANTITY.fullmatch(plain(value)):
-        if power == "°" and match["unit"] in _DEGREES:
-            return float(match["number"])
-        if (size := mm_per(match["unit"])) and power == int(match["power"] or 1):
-            return float(f"{float(match['number']) * size ** int(power):.12g}")
+    number, typed = number_and_unit(value) or ("", "")
+    if typed and "," not in number and (factor := conversion(typed, unit)):
+        return float(f"{float(number) * factor:.12g}")
     raise InputError(
-        f"{where} cannot be {value!r}. Write a number, or text like {_EXAMPLES[power]}."
+        f"{where} cannot be {value!r}. Write a number, or text like {_EXAMPLES[unit]}."
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from focusrange.io.reports.charts import run_chart
+from focusrange.io.reports.inspection_charts import run_chart
 from focusrange.io.reports.numbers import Notation, limits_text, reading_text
 from focusrange.io.reports.page import TEMPLATES, write_page
 from focusrange.processing.inspection.capability import Statistics, batch_statistics

@@ -24,7 +24,7 @@ from focusrange.processing.imaging.pictures import sample
 from focusrange.processing.result import MEASURED, Result
 
 if TYPE_CHECKING:
-    from focusrange.io.reports.charts import Chart
+    from focusrange.io.reports.inspection_charts import Chart
     from focusrange.processing.inspection.readings import Inspection, Reading
 
 MOST_ROWS = 100
@@ -165,7 +165,7 @@ def _cells(reading: "Reading") -> dict[str, str]:
 def _profiles(result: Result) -> "list[Chart]":
     if not result.inspection:
         return []
-    from focusrange.io.reports.charts import profile_chart
+    from focusrange.io.reports.inspection_charts import profile_chart
 
     return [
         profile_chart(f"{number}. {one.name}: {reading_text(one)}", one.section, result.geometry)

@@ -8,8 +8,6 @@ import numpy as np
 
 from focusrange.processing.inspection.readings import Inspection, Reading
 
-NEVER_NEGATIVE = {"flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}
-
 
 @dataclass(frozen=True)
 class Statistics:
@@ -60,7 +58,7 @@ def _statistics(readings: tuple[Reading, ...], samples: tuple[str, ...]) -> Stat
     if mark.limits and spread > 0 and mark.kind != "defects" and trusted:
         low, high = mark.limits
         # No part can cross such a limit, so it says nothing about the process.
-        one_sided = low == 0 and mark.quantity in NEVER_NEGATIVE
+        one_sided = low == 0 and mark.measurand.amplitude
         cpk = min(math.inf if one_sided else mean - low, high - mean) / (3 * spread)
     lowest, highest = float(values.min()), float(values.max())
     return Statistics(readings, samples, values.size, mean, spread, lowest, highest, cpk)

@@ -13,7 +13,7 @@ from focusrange.processing.doubts import Aspect, Doubt, touching
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.inspection import recipe as marks
-from focusrange.processing.inspection.capability import NEVER_NEGATIVE
+from focusrange.processing.inspection.measurands import FITTED, LEVELLED, UNITS
 from focusrange.processing.inspection.measuring import (
     circles,
     defects,
@@ -27,22 +27,13 @@ from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
 from focusrange.processing.inspection.measuring.profiles import Cut, measure_cut
-from focusrange.processing.inspection.readings import Estimate, Inspection, Reading, judge
+from focusrange.processing.inspection.readings import Estimate, Inspection, Reading
 from focusrange.processing.inspection.recipe import AnyMark, Box, Recipe, corners
+from focusrange.processing.inspection.verdicts import judge
 from focusrange.processing.result import Result
 
-HEIGHTS = {"step", "height", "flatness", "Sa", "Sq", "Sp", "Sv", "Sz", "Ra", "Rq", "Rz"}
-LENGTHS = {"diameter", "spacing", "distance", "length", "width"}
-UNITS = {"volume": "mm³", "angle": "°", "sphere": "mm", "cylinder": "mm", "radius": "mm"}
-"""Of the quantities that need X, Y and Z in one unit."""
-SIGNED = {"step", "height", "volume", "Sp", "Sv", "Ssk"}
-EXTREMES = {"defects", "flatness", "volume", "Sp", "Sv", "Sz", "Ssk", "Sku", "Rz"}
-"""One pit or peak can change these."""
-FITTED = {"step", "height", "sphere", "cylinder", "angle"}
-"""The kinds whose value stands for the whole of each box."""
 IDLE_LIMIT = 15, 1000.0
 """An upper limit of over so many sweeps was meant in µm, unless it is over so many mm."""
-LEVELLED = {"step", "height", "volume", "area", "spacing", "profile"}
 
 
 def take_readings(result: Result, recipe: Recipe, sample: str) -> Inspection:
@@ -66,12 +57,11 @@ def not_taken(mark: AnyMark, geometry: Geometry, why: str) -> Reading:
 
 
 def unit_of(mark: AnyMark, geometry: Geometry) -> str:
-    quantity = mark.quantity
-    if quantity in HEIGHTS:
+    measurand = mark.measurand
+    if measurand.dimension == "height":
         return geometry.depth_unit
-    if quantity in LENGTHS or quantity == "area":
-        return geometry.lateral_unit + "²" * (quantity == "area")
-    return UNITS.get(quantity, "")
+    unit = UNITS[measurand.dimension]
+    return unit.replace("mm", geometry.lateral_unit) if measurand.is_lateral else unit
 
 
 def lacking_scale(mark: AnyMark, geometry: Geometry) -> str:
@@ -79,15 +69,15 @@ def lacking_scale(mark: AnyMark, geometry: Geometry) -> str:
 
     Limits are in mm, so a value in pixels or frame steps is given but never judged.
     """
-    quantity = mark.quantity
+    measurand = mark.measurand
     given = {key for key in mark.__struct_fields__ if getattr(mark, key) not in (None, "plane")}
-    solid = quantity in UNITS or "form" in given
-    judged, has_height = "limits" in given, quantity in HEIGHTS or quantity == "distance"
+    solid, judged = measurand.is_spatial or "form" in given, "limits" in given
+    has_height = measurand.dimension == "height" or mark.kind == "distance"
     if not geometry.metric and (solid or "height_mm" in given or (judged and has_height)):
         return "It needs depth in mm. Process the stack with a calibration, distances or a step."
-    lateral = quantity in LENGTHS or quantity == "area"
+    has_lengths = given & {"s_filter_mm", "l_filter_mm", "width_mm"}
     if geometry.lateral_unit != "mm" and (
-        solid or given & {"s_filter_mm", "l_filter_mm", "width_mm"} or (judged and lateral)
+        solid or has_lengths or (judged and measurand.is_lateral)
     ):
         return "It needs X and Y in mm. Process the stack with the pixel size or the lens's data."
     return ""
@@ -95,17 +85,15 @@ def lacking_scale(mark: AnyMark, geometry: Geometry) -> str:
 
 def aspects_of(mark: AnyMark) -> set[Aspect]:
     """What its value depends on."""
-    quantity, contour = (
-        mark.quantity,
-        isinstance(mark, marks.AreaMark) and mark.height_mm is not None,
-    )
+    measurand = mark.measurand
+    contour = isinstance(mark, marks.AreaMark) and mark.height_mm is not None
     depends: dict[Aspect, bool] = {
-        "sign": quantity in SIGNED
-        or (mark.kind, quantity) == ("profile", "angle")
+        "sign": measurand.signed
+        or (mark.kind, mark.quantity) == ("profile", "angle")
         or bool(contour or getattr(mark, "feature", None)),
-        "heights": contour or quantity not in LENGTHS | {"area"} or quantity == "distance",
-        "lengths": quantity in LENGTHS | {"area", *UNITS},
-        "extremes": contour or quantity in EXTREMES,
+        "heights": contour or not measurand.is_lateral or mark.kind == "distance",
+        "lengths": measurand.is_lateral or measurand.is_spatial,
+        "extremes": contour or measurand.extreme,
     }
     return {aspect for aspect, applies in depends.items() if applies}
 
@@ -190,7 +178,7 @@ def _doubts_of_the_mark(result: Result, mark: AnyMark) -> Iterator[Doubt]:
     geometry = result.geometry
     if result.uncertainty is None:
         yield Doubt("no_uncertainty")
-    if mark.limits and mark.quantity in NEVER_NEGATIVE:
+    if mark.limits and mark.measurand.amplitude:
         limit, times = mark.limits[1], mark.limits[1] / sweep_mm(geometry)
         if times > IDLE_LIMIT[0] and limit < IDLE_LIMIT[1]:
             yield Doubt("limits", {"limit": limit, "times": times})

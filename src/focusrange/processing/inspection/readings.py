@@ -7,12 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from focusrange.processing.budget import Budget, combined
+from focusrange.processing.budget import Budget
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.inspection.recipe import AnyMark, Recipe
 
 Verdict = Literal["pass", "fail", "unsure", ""]
-GROWING = {"defects", "flatness", "Sp", "Sv", "Sz", "Rz"}  # a missed place can only raise these
 
 
 @dataclass(frozen=True)
@@ -118,25 +117,7 @@ class Inspection:
         return {reading.name: reading for reading in self.readings}
 
 
-def judge(found: Estimate, mark: AnyMark) -> Verdict:
-    """The one gate between a value and its verdict: guarded acceptance, as in ISO 14253-1.
-
-    Nothing passes in doubt. But a count or a flatness that is too high without the places that were
-    missed still fails.
-    """
-    if mark.limits is None:
-        return ""
-    (least, most), plus_minus = mark.limits, combined(found.budget)
-    low = max(found.value - plus_minus, found.bounds[0])
-    high = min(found.value + plus_minus, found.bounds[1])
-    if found.doubts:
-        return "fail" if is_lower_bound(mark, found.doubts) and most < low else "unsure"
-    if least <= low and high <= most:
-        return "pass"
-    return "fail" if high < least or most < low else "unsure"
-
-
 def is_lower_bound(mark: AnyMark, doubts: tuple[Doubt, ...]) -> bool:
     """Whether all that is in doubt is how much more there may be."""
     affected = {aspect for doubt in doubts for aspect in doubt.affects}
-    return mark.quantity in GROWING and affected == {"extremes"}
+    return mark.measurand.growing and affected == {"extremes"}

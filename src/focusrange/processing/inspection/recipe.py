@@ -15,6 +15,8 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
+from focusrange.processing.inspection.measurands import MEASURANDS, Measurand
+
 FORMAT_VERSION = 2
 MOST_MARKS = 1000
 
@@ -58,6 +60,10 @@ class Mark(_Table, frozen=True, kw_only=True, tag_field="kind"):
     def quantity(self) -> str:
         """Its parameter where its kind has several, and else its kind."""
         return getattr(self, "parameter", self.kind)
+
+    @property
+    def measurand(self) -> Measurand:
+        return MEASURANDS[self.quantity]
 
     @property
     def places(self) -> dict[str, tuple[float, ...]]:

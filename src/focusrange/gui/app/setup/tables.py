@@ -4,16 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import fields, replace
+from msgspec.structs import fields
 
-from focusrange.api.check_rig import check_rig
-from focusrange.api.devices import Finding
-from focusrange.errors import FocusrangeError
 from focusrange.io.lengths import mm_per
 from focusrange.io.output_folder import free_name
 from focusrange.io.safe_writing import write_safely
-from focusrange.rig.drives.settings import ManualSettings
-from focusrange.rig.rig import Rig
 from focusrange.rig.settings import RigSettings
 
 FIRST_SHARE = 0.1
@@ -33,19 +28,6 @@ def first_span(settings: RigSettings, unit: str) -> float:
         spans_mm = [FIRST_DEPTHS_OF_FIELD * mm if mm else FIRST_SPAN_MM for mm in depths_mm]
         span = min(span, min(spans_mm) / mm_per_unit)
     return float(f"{span:.2g}")
-
-
-def try_rig(settings: RigSettings) -> list[Finding]:
-    """`check_rig`, and the pixel size that a scan would take, or why it would refuse it."""
-    camera, *others = check_rig(settings)
-    if camera.problem or not settings.fitted_lens.pixel_size_um:
-        return [camera, *others]
-    try:
-        with Rig(replace(settings, focus=ManualSettings(), stage=None)) as rig:
-            optics = Finding("Optics", [f"Scans take pixels of {rig.lens.pixel_size_um:g} µm"])
-    except FocusrangeError as error:
-        optics = Finding("Optics", [], str(error))
-    return [camera, *others, optics]
 
 
 def tables_of(value: Any) -> Any:

@@ -9,11 +9,12 @@ from PyQt5 import sip
 from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from focusrange.api.check_rig import check_rig
 from focusrange.api.devices import Choice as Found
 from focusrange.api.devices import Choices, Finding, find_devices
 from focusrange.errors import InputError
 from focusrange.gui.app.setup.table_form import NAME_PX, TableForm
-from focusrange.gui.app.setup.tables import first_span, tables_of, try_rig, write_rig
+from focusrange.gui.app.setup.tables import first_span, tables_of, write_rig
 from focusrange.gui.live.readings import position_unit
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.banner import explain
@@ -250,7 +251,7 @@ class RigWizard(QDialog):
 
     def _try(self) -> None:
         if settings := self._settings():
-            self._run("Trying the devices", lambda: try_rig(settings), self._show_findings)
+            self._run("Trying the devices", lambda: check_rig(settings), self._show_findings)
 
     def _show_findings(self, findings: list[Finding]) -> None:
         lines = [

@@ -199,6 +199,4 @@ def _roughness(cut: Cut) -> Estimate:
     )
     gaps = Gaps.of(cut.patch)
     gaps.labels[:, :first] = gaps.labels[:, last + 1 :] = 0
-    return replace(
-        found, doubts=gaps.unseen() if mark.parameter in texture.MEANS else gaps.hiding()
-    )
+    return replace(found, doubts=gaps.hiding() if mark.measurand.extreme else gaps.unseen())

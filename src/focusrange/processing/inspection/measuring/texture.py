@@ -35,7 +35,6 @@ NOISE_SIDE = 256
 NOISE_BIAS = 2.5  # on noise alone, adding as much again raises a figure by only 41%
 GAIN_ERROR = 0.01  # of any relief, from the depth's own bias
 GAP_BIAS = 1.0  # for each share that is missing: gaps favour slopes and hollows
-MEANS = ("Sa", "Sq", "Ra", "Rq")  # as the standards take them, these leave out a blemish
 
 
 def _moment(heights: np.ndarray, order: int) -> float:
@@ -88,14 +87,14 @@ class Band:
 
 
 def roughness(result: Result, mark: RoughnessMark) -> Estimate:
-    fair_sample_will_do = mark.parameter not in ("Sp", "Sv", "Sz") and not mark.s_filter_mm
+    fair_sample_will_do = not mark.measurand.growing and not mark.s_filter_mm
     most = TEXTURE_SAMPLES if fair_sample_will_do else resolving_samples(mark.box)
     patch, height = relief(result, mark.box, mark.form, most, robust=False)
     band = Band.of(patch, mark.s_filter_mm, mark.l_filter_mm)
     least = {"Ssk": -math.inf, "Sku": 1.0}.get(mark.parameter, 0.0)
     found = estimate(AREA_PARAMETERS[mark.parameter], patch, height, patch.measured, band, least)
     gaps = Gaps.of(patch)
-    return replace(found, doubts=gaps.unseen() if mark.parameter in MEANS else gaps.hiding())
+    return replace(found, doubts=gaps.hiding() if mark.measurand.extreme else gaps.unseen())
 
 
 def flatness(result: Result, mark: FlatnessMark) -> Estimate:

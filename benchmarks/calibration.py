@@ -23,7 +23,7 @@ from focusrange import calibrate, calibration_session, capture, open_rig, proces
 from focusrange.api.demo import beside_truth
 from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import Point, Sweep
+from focusrange.calibration.point import Sweep, TargetPoint
 from focusrange.rig.capture.sweep import plan_sweep, sweep_in_memory
 from focusrange.rig.rig_file import load_rig_file
 from focusrange.rig.settings import RigSettings
@@ -189,7 +189,7 @@ def mistakes(_, trials=40):
             distances = np.round(1 / (1 / 700 + bent * (1 / 5000 - 1 / 700)) + rng.uniform(-50, 50))
             distances[slipped := rng.integers(10)] *= factor
             points = [
-                Point(distance_mm=mm, position=position, error=0.01, sweep=sweep, growth=0.96)
+                TargetPoint(distance_mm=mm, position=position, error=0.01, sweep=sweep, growth=0.96)
                 for mm, position in zip(
                     distances, 7 * shares + rng.normal(0, 0.007, 10), strict=True
                 )

@@ -20,7 +20,7 @@ import focusrange
 from focusrange.api import measure
 from focusrange.io.reports.numbers import quantity
 from focusrange.rig.rig_file import load_rig_file
-from focusrange.rig.simulator.description import Feature, Part
+from focusrange.rig.simulator.description import Part, PartFeature
 
 SIDE, PIXEL_MM = 320, 0.004
 PAD_MM, PORE_PX, PORE_MM = 0.06, 12, 0.025
@@ -46,15 +46,15 @@ PLATE_TRUTH = {"Pad": PAD_MM, "Bore": 0.2, "Dome": 0.34, "Pores": 0}
 def plate(rng, grain, pad_mm=PAD_MM, pore=False):
     """Laid down anyhow. A pore is as bright as the plate, so only its depth gives it away."""
     features = [
-        Feature(centre_mm=(-0.2, 0.21), width_mm=0.3, length_mm=0.24, height_mm=pad_mm),
-        Feature(shape="cylinder", centre_mm=(0.192, 0.216), width_mm=0.2, height_mm=-0.05),
-        Feature(shape="dome", centre_mm=(0.252, -0.112), width_mm=0.32, height_mm=0.04),
+        PartFeature(centre_mm=(-0.2, 0.21), width_mm=0.3, length_mm=0.24, height_mm=pad_mm),
+        PartFeature(shape="cylinder", centre_mm=(0.192, 0.216), width_mm=0.2, height_mm=-0.05),
+        PartFeature(shape="dome", centre_mm=(0.252, -0.112), width_mm=0.32, height_mm=0.04),
     ]
     if pore:
         centre = rng.uniform((-0.27, -0.32), (-0.01, -0.13)).tolist()
         width = PORE_PX * PIXEL_MM
         features += [
-            Feature(shape="cylinder", centre_mm=centre, width_mm=width, height_mm=-PORE_MM)
+            PartFeature(shape="cylinder", centre_mm=centre, width_mm=width, height_mm=-PORE_MM)
         ]
     shift, tilt = rng.uniform(-0.08, 0.08, 2).tolist(), rng.uniform(-0.5, 0.5, 2).tolist()
     pose = {"shift_mm": shift, "tilt_deg": tilt, "turn_deg": rng.uniform(-180, 180)}

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from focusrange.processing.defocus.spectrum import Shape
+from focusrange.processing.defocus.spectrum import BlurShape
 from training import camera
 from training.textures import log_uniform, smooth_field, texture
 
@@ -30,7 +30,9 @@ def flat(rng: Generator, side: int) -> np.ndarray:
     return camera.gaussian(subject.clip(2, 255), rng.uniform(0, 0.65))
 
 
-def photographed(rng: Generator, sharp: np.ndarray, sigma: np.ndarray, shape: Shape) -> np.ndarray:
+def photographed(
+    rng: Generator, sharp: np.ndarray, sigma: np.ndarray, shape: BlurShape
+) -> np.ndarray:
     """uint8. Half are as a machine-vision camera records them, and half have a tone curve."""
     blur = camera.disc if shape == "disc" else camera.gaussian
     if rng.random() < 0.5:

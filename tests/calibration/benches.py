@@ -5,7 +5,7 @@ import numpy as np
 from focusrange import calibration_session, process
 from focusrange.calibration.equipment import Equipment
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import Choices, Point, Sweep
+from focusrange.calibration.point import Choices, Sweep, TargetPoint
 from focusrange.rig.capture.sweep import plan_sweep, sweep_in_memory
 from focusrange.rig.simulator.description import SceneObject
 from tests.rig.capture import rigs
@@ -53,7 +53,9 @@ POSITIONS = np.linspace(0.35, 6.65, 10)
 def fitted(distances, positions=POSITIONS, seed=0, growth=1.04, **choices):
     noisy = positions + np.random.default_rng(seed).normal(0, 0.007, len(positions))
     points = [
-        Point(distance_mm=mm, position=position, error=0.01, sweep=Sweep(0, 7, 8), growth=growth)
+        TargetPoint(
+            distance_mm=mm, position=position, error=0.01, sweep=Sweep(0, 7, 8), growth=growth
+        )
         for mm, position in zip(np.asarray(distances, float).tolist(), noisy.tolist(), strict=True)
     ]
     return Calibration(equipment=Equipment(), choices=Choices(**choices)).with_points(points)

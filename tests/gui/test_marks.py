@@ -204,7 +204,7 @@ def test_tags_stay_in_sight_and_off_each_other_and_the_legend(qapp, monkeypatch)
     boxes, draw = [QRect(0, 60, 60, 20)], drawing.draw_tag
     monkeypatch.setattr(drawing, "draw_tag", lambda *how: boxes.append(draw(*how)) or boxes[-1])
     corner = np.array([(0, 0), (50, 0), (50, 80), (0, 80), (0, 0)], float)
-    figures = [(drawing.Figure(corner, "white", f"A long name, {n}"), corner) for n in range(9)]
+    figures = [(drawing.Annotation(corner, "white", f"A long name, {n}"), corner) for n in range(9)]
     sheet = QImage(300, 200, QImage.Format_RGB32)
     with QPainter(sheet) as painter:
         drawing.draw_tags(painter, figures, QRectF(sheet.rect()), QRegion(boxes[0]), False)

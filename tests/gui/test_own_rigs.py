@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from focusrange import open_rig
-from focusrange.api.devices import Choice, Choices
+from focusrange.api.devices import FoundDevice, FoundDevices
 from focusrange.rig.capture.sweep import plan_sweep
 from focusrange.rig.rig_file import load_rig_file, parse_rig, shipped_rigs
 from focusrange.rig.scan import open_scan
@@ -26,7 +26,7 @@ numerical_aperture = 0.2
 
 def test_the_form_builds_a_rig_file_and_tries_each_device(operator, monkeypatch):
     port, saved = str(operator.folder / "no-such-port"), operator.folder / "mine.toml"
-    found = Choices(cameras=[], ports=[Choice("A board", {"port": port})], configs=[])
+    found = FoundDevices(cameras=[], ports=[FoundDevice("A board", {"port": port})], configs=[])
     monkeypatch.setattr(f"{WIZARD}.find_devices", lambda: found)
     monkeypatch.setattr(f"{WIZARD}.ask_to_save", lambda *_: saved)
     window = operator.connect()
@@ -69,7 +69,7 @@ def test_the_form_builds_a_rig_file_and_tries_each_device(operator, monkeypatch)
 
 def test_the_form_hands_on_every_rig_file_as_it_is(operator, monkeypatch):
     window, path = operator.start(), operator.folder / "mine.toml"
-    monkeypatch.setattr(f"{WIZARD}.find_devices", lambda: Choices([], [], []))
+    monkeypatch.setattr(f"{WIZARD}.find_devices", lambda: FoundDevices([], [], []))
     texts = [one.read_text("utf-8") for one in shipped_rigs().values()]
     own = part_rig(operator.folder, more=f'{OBJECTIVES}calibration = "10x.json"\n')
     for text in [*texts, own.read_text("utf-8").replace("limits = [0.0", "LIMITS = [0.0")]:

@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Result, Segment, Stage
+from focusrange.processing.result import Result, Segment, StagePicture
 from focusrange.processing.settings import Settings
 
 SHAPE = (40, 56)
@@ -68,8 +68,8 @@ def box_result(geometry=STAGE, **changes):
         "frame_names": [f"frame_{index}.png" for index in range(5)],
         "direction_origin": "given",
         "stages": [
-            Stage("Range classes", "classes", range_class[::4, ::4]),
-            Stage("Merged segments", "segments", segments[::4, ::4]),
+            StagePicture("Range classes", "classes", range_class[::4, ::4]),
+            StagePicture("Merged segments", "segments", segments[::4, ::4]),
         ],
         "focus_curves": np.arange(5 * 5 * 7, dtype=np.float32).reshape(5, 5, 7),
         "warps": np.tile(np.eye(2, 3), (5, 1, 1)),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from focusrange.api.capture import capture
 from focusrange.api.connection import RigSource, connected, settings_of
 from focusrange.api.jobs import PathLike
-from focusrange.api.jobs.scan_processing import OnPreview, Processing
+from focusrange.api.jobs.scan_processing import OnPreview, ScanProcessing
 from focusrange.api.jobs.scan_setup import ScanSetup
 from focusrange.errors import InputError, PositionLost
 from focusrange.processing.settings import Direction
@@ -109,7 +109,7 @@ def capture_area(
         if process and area.finished and not cancel.is_set():
             from focusrange.api.stitch import stitch
 
-            stitching = Processing(options | {"recipe": setup.recipe}, progress, [cancel])
+            stitching = ScanProcessing(options | {"recipe": setup.recipe}, progress, [cancel])
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area
 
@@ -168,7 +168,7 @@ def _processing_aside(options: dict | None, cancel: Event) -> Iterator[Callable[
     if options is None:
         yield lambda scan: None
         return
-    processing = Processing(options, silent, [cancel, failed := Event()])
+    processing = ScanProcessing(options, silent, [cancel, failed := Event()])
 
     def process(scan: Scan) -> None:
         if not processing.cancelled:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from focusrange.api.connection import RigSource, connected, settings_of
 from focusrange.api.jobs import PathLike
-from focusrange.api.jobs.scan_processing import LivePass, OnPreview, Processing, true_scale
+from focusrange.api.jobs.scan_processing import LivePass, OnPreview, ScanProcessing, true_scale
 from focusrange.api.jobs.scan_setup import ScanSetup
 from focusrange.api.jobs.warm_up import warm_up
 from focusrange.errors import InputError
@@ -144,7 +144,7 @@ def capture(
             }
             if true_distances and not calibration:
                 options |= true_scale(opened, scan)
-            scan.result = Processing(options, progress, [cancel]).run(scan, first_pass)
+            scan.result = ScanProcessing(options, progress, [cancel]).run(scan, first_pass)
     return scan
 
 

@@ -12,7 +12,7 @@ from focusrange.api.jobs.tasks import batch_tasks, counted, failure_of
 from focusrange.errors import InputError
 from focusrange.processing.defocus.deblur import deblur
 from focusrange.processing.defocus.result import DefocusResult
-from focusrange.processing.settings import Method
+from focusrange.processing.settings import MethodName
 from focusrange.progress import Progress, silent
 
 MOST_PIXELS = 110_000_000
@@ -33,7 +33,7 @@ def defocus(
     image: Image,
     output: PathLike | None = None,
     *,
-    method: Method = "default",
+    method: MethodName = "default",
     progress: Progress = silent,
 ) -> DefocusResult:
     """Map an image's blur, find what is in focus, and deblur the rest. Write to `output` if given.
@@ -50,7 +50,7 @@ def defocus(
 
 
 def _result(
-    image: Image, output: PathLike | None, method: Method, progress: Progress
+    image: Image, output: PathLike | None, method: MethodName, progress: Progress
 ) -> DefocusResult:
     from focusrange.processing.defocus import estimate, paper  # these load PyMaxflow
 
@@ -80,7 +80,7 @@ def defocus_many(
     paths: Iterable[PathLike],
     output: PathLike,
     *,
-    method: Method = "default",
+    method: MethodName = "default",
     progress: Progress = silent,
 ) -> list[DefocusOutcome]:
     """Run `defocus` on each file, into `output/<stem>`.

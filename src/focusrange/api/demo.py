@@ -20,7 +20,7 @@ POINTS = 5
 
 
 @dataclass(frozen=True)
-class Found:
+class DemoObject:
     """An object of the result, beside what is really there."""
 
     segment: Segment
@@ -29,7 +29,7 @@ class Found:
     """The median over the segment's pixels."""
 
 
-def demo(output: Path | None = None, progress: Progress = silent) -> list[Found]:
+def demo(output: Path | None = None, progress: Progress = silent) -> list[DemoObject]:
     """Calibrate, capture and process. `output` keeps the calibration, the scan and its result."""
     if output:
         check_output(output, ["calibration.json", "scan/scan.json"])
@@ -50,10 +50,10 @@ def demo(output: Path | None = None, progress: Progress = silent) -> list[Found]
         return beside_truth(result, rig.simulator.truth(reference.position))
 
 
-def beside_truth(result: Result, truth: Truth) -> list[Found]:
+def beside_truth(result: Result, truth: Truth) -> list[DemoObject]:
     found = []
     for segment in result.objects:
         pixels = result.segments == segment.label
         name = ["nothing", *truth.names][np.bincount(truth.labels[pixels]).argmax()]
-        found.append(Found(segment, name, float(np.median(truth.depth[pixels]))))
+        found.append(DemoObject(segment, name, float(np.median(truth.depth[pixels]))))
     return found

@@ -20,7 +20,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Choice:
+class FoundDevice:
     """Something that was found, and the keys that name it in a rig file."""
 
     label: str
@@ -28,9 +28,9 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Choices:
-    cameras: list[Choice]
-    ports: list[Choice]
+class FoundDevices:
+    cameras: list[FoundDevice]
+    ports: list[FoundDevice]
     configs: list[Path]
     """Micro-Manager's."""
 
@@ -40,42 +40,45 @@ def list_devices() -> list[Finding]:
     return [*(finding for finding, _ in _search()), _serial_ports()]
 
 
-def find_devices() -> Choices:
+def find_devices() -> FoundDevices:
     """The same, for a form that writes a rig file."""
     cameras = [choice for _, choices in _search() for choice in choices]
     configs = [Path(one.table["config"]) for one in cameras if "config" in one.table]
-    return Choices(cameras, _ports(), configs)
+    return FoundDevices(cameras, _ports(), configs)
 
 
-def _search() -> list[tuple[Finding, list[Choice]]]:
+def _search() -> list[tuple[Finding, list[FoundDevice]]]:
     from focusrange.rig import micromanager
     from focusrange.rig.cameras import gphoto2, probe, survey
 
-    def genicam(producer: Path) -> list[Choice]:
+    def genicam(producer: Path) -> list[FoundDevice]:
         table = {"kind": "genicam", "producer": str(producer)}
         found = probe.cameras_behind(producer)
-        return [Choice(label, table | {"serial_number": number}) for label, number in found]
+        return [FoundDevice(label, table | {"serial_number": number}) for label, number in found]
 
-    def usb() -> list[Choice]:
+    def usb() -> list[FoundDevice]:
         found = survey.usb_cameras()
         return [
-            Choice(f"device = {n}: {name}", {"kind": "opencv", "device": n}) for n, name in found
+            FoundDevice(f"device = {n}: {name}", {"kind": "opencv", "device": n})
+            for n, name in found
         ]
 
-    def photo() -> list[Choice]:
+    def photo() -> list[FoundDevice]:
         found = gphoto2.photo_cameras()  # a port changes on replugging, so it is named only at need
         return [
-            Choice(
+            FoundDevice(
                 f"{model} at {port}", {"kind": "gphoto2"} | ({"port": port} if found[1:] else {})
             )
             for model, port in found
         ]
 
-    def configurations() -> list[Choice]:
+    def configurations() -> list[FoundDevice]:
         found = map(str, micromanager.find_configurations())
-        return [Choice(path, {"kind": "micromanager", "config": path}) for path in found]
+        return [FoundDevice(path, {"kind": "micromanager", "config": path}) for path in found]
 
-    def look(topic: str, search: Callable[..., list[Choice]], *where: Path) -> tuple[Finding, list]:
+    def look(
+        topic: str, search: Callable[..., list[FoundDevice]], *where: Path
+    ) -> tuple[Finding, list]:
         try:
             found = search(*where)
         except FocusrangeError as error:
@@ -101,9 +104,11 @@ def _listing(topic: str, found: list[str], if_none: str) -> Finding:
     return Finding(topic, found, None if found else if_none)
 
 
-def _ports() -> list[Choice]:
+def _ports() -> list[FoundDevice]:
     return [
-        Choice(f"{port.device}: {port.description}".removesuffix(": n/a"), {"port": port.device})
+        FoundDevice(
+            f"{port.device}: {port.description}".removesuffix(": n/a"), {"port": port.device}
+        )
         for port in sorted(comports())
     ]
 

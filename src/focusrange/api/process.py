@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from focusrange.api.jobs import PathLike
-from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.existing_result import ExistingResult
 from focusrange.api.jobs.job import Job, names_a_picture
 from focusrange.api.jobs.sources import Source, open_source
 from focusrange.io.output_folder import claimed
 from focusrange.io.stacks import stored_at
 from focusrange.processing.result import Result
-from focusrange.processing.settings import Direction, Method, Settings
+from focusrange.processing.settings import Direction, MethodName, Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
@@ -38,7 +38,7 @@ def process(
     exclude: Collection[int] = (),
     channel: int | str | None = None,
     align: bool = _DEFAULT.align,
-    method: Method = _DEFAULT.method,
+    method: MethodName = _DEFAULT.method,
     direction: Direction | None = None,
     focus_measure: Literal["ssag", "tenengrad"] = _DEFAULT.focus_measure,
     solver: Literal["annealing", "graph-cut"] = _DEFAULT.solver,
@@ -117,8 +117,10 @@ def save_result(
     """
     on_disk = result.source and stored_at(Path(result.source)).exists()
     with claimed(Path(output)):
-        earlier = Earlier.in_folder(Path(output), Path(result.source) if on_disk else result.source)
-        earlier.replace_with(result, [export] if isinstance(export, str) else export, progress)
+        existing = ExistingResult.in_folder(
+            Path(output), Path(result.source) if on_disk else result.source
+        )
+        existing.replace_with(result, [export] if isinstance(export, str) else export, progress)
 
 
 def save_picture(result: Result, path: PathLike) -> None:

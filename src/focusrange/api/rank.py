@@ -8,7 +8,7 @@ from focusrange.api.jobs import PathLike
 from focusrange.api.jobs.images import Image, load_image, memory_for, sharpness_measure
 from focusrange.errors import FocusrangeError
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.settings import Method
+from focusrange.processing.settings import MethodName
 
 
 class Ranked(NamedTuple):
@@ -18,13 +18,13 @@ class Ranked(NamedTuple):
     error: str = ""
 
 
-def sharpness(image: Image, *, method: Method = "default") -> float | None:
+def sharpness(image: Image, *, method: MethodName = "default") -> float | None:
     """The score that `rank` sorts by: higher is sharper. None if there is nothing to measure."""
     with memory_for(image):
         return sharpness_measure(method)(load_image(image)[1])
 
 
-def rank(paths: Iterable[PathLike], *, method: Method = "default") -> list[Ranked]:
+def rank(paths: Iterable[PathLike], *, method: MethodName = "default") -> list[Ranked]:
     """The files, sharpest first. Blank and refused ones come last."""
     sharpness_measure(method)
 

@@ -11,10 +11,10 @@ from typing import Unpack
 
 from focusrange.api.jobs import PathLike
 from focusrange.api.jobs.batches import run_all
-from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.existing_result import ExistingResult
 from focusrange.api.jobs.job import Job, Plan, ProcessOptions, names_a_picture, now
 from focusrange.api.jobs.sources import files_of, stamps_of
-from focusrange.api.jobs.tasks import Task, batch_tasks
+from focusrange.api.jobs.tasks import BatchTask, batch_tasks
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.output_folder import claimed
 from focusrange.io.results.extras import check_extras
@@ -62,17 +62,17 @@ def stitch(
     check_extras(job.extras, geometry)
     source = _common_source(paths)
     with ExitStack() as held:
-        earlier = None
+        existing = None
         if folder and job.picture_only:
             check_new_picture(folder, geometry.shape)
         elif folder:
             held.enter_context(claimed(folder))
             job.check_folder(folder, geometry)
-            earlier = _earlier(folder, source, paths)
-        if scheduler and not earlier:
+            existing = _existing_result(folder, source, paths)
+        if scheduler and not existing:
             raise InputError("A cluster keeps the tiles' results in the output folder. Name one.")
         scratch = partial(tempfile.TemporaryDirectory, ignore_cleanup_errors=True)
-        store = earlier.folder if earlier else Path(held.enter_context(scratch()))
+        store = existing.folder if existing else Path(held.enter_context(scratch()))
         tasks = [_reusing(tile_job, *task) for task in batch_tasks(paths, store / "tiles")]
         done, warnings = _process_tiles(tile_job, tasks, scheduler, progress)
         read = lru_cache(OPEN_TILES)(partial(read_result, mapped=True))
@@ -85,9 +85,9 @@ def stitch(
         warnings += [f"The area {one} was not scanned to its end." for one in unfinished]
         warnings += whole.remarks
         result = job.inspected(replace(whole, source=str(source), remarks=warnings, created=now()))
-        if earlier:
+        if existing:
             inputs = _inputs(source, paths[0])
-            return earlier.succeed(result, None, job.extras, inputs, progress)
+            return existing.replace_keeping_edits(result, None, job.extras, inputs, progress)
         if folder:
             save_picture(folder, result)
         return result
@@ -140,17 +140,17 @@ def _check_pictures(tiles: list[Tile]) -> None:
         )
 
 
-def _reusing(job: Job, tile: Path, output: Path) -> Task:
+def _reusing(job: Job, tile: Path, output: Path) -> BatchTask:
     """A scan's own result serves if it is up to date."""
     if job.is_done(tile, tile / "result"):
         return tile, tile / "result"
-    Earlier.in_folder(output, tile, refuse_another=True)
+    ExistingResult.in_folder(output, tile, refuse_another=True)
     return tile, output
 
 
 def _process_tiles(
-    job: Job, tasks: list[Task], scheduler: str | None, progress: Progress
-) -> tuple[list[Task], list[str]]:
+    job: Job, tasks: list[BatchTask], scheduler: str | None, progress: Progress
+) -> tuple[list[BatchTask], list[str]]:
     """The tiles that have a result, and a warning for each that was refused."""
     outcomes = run_all(job, tasks, scheduler, progress, "Processing tiles")
     if failed := [one.error for one in outcomes if one.status == "failed"]:
@@ -171,13 +171,13 @@ def _common_source(paths: list[Path]) -> Path:
     return next((place for place in common.parents[:2] if is_area(place)), common)
 
 
-def _earlier(folder: Path, source: Path, tiles: list[Path]) -> Earlier:
+def _existing_result(folder: Path, source: Path, tiles: list[Path]) -> ExistingResult:
     """Two sets of tiles may lie in one folder, and are then two samples."""
-    earlier = Earlier.in_folder(folder, source, refuse_another=True)
-    stamped = {*earlier.record.inputs.stamps} if earlier.record else set()
+    existing = ExistingResult.in_folder(folder, source, refuse_another=True)
+    stamped = {*existing.record.inputs.stamps} if existing.record else set()
     if stamped and not any(stamped & {*_files_within(source, tile)} for tile in tiles):
-        return replace(earlier, is_another=True)
-    return earlier
+        return replace(existing, is_another=True)
+    return existing
 
 
 def _files_within(source: Path, tile: Path) -> dict[str, Path]:

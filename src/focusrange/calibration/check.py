@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.calibration.history import Verdict, Zero, now, open_failure
+from focusrange.calibration.history import CheckRecord, Zero, now, open_failure
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import Point
+from focusrange.calibration.point import TargetPoint
 from focusrange.errors import InputError
 from focusrange.io.reports.numbers import rounded
 from focusrange.rig.rig import Rig
@@ -56,7 +56,7 @@ def require_calibrated(calibration: Calibration, distance_mm: float) -> None:
         )
 
 
-def compare(calibration: Calibration, point: Point, zero: Zero) -> Check:
+def compare(calibration: Calibration, point: TargetPoint, zero: Zero) -> Check:
     """`point` is in the drive's count, which is taken to run from `zero`."""
     fit, curve = calibration.fitted, calibration.curve
     expected = curve.position_at(point.distance_mm)
@@ -87,7 +87,7 @@ def recorded(
 ) -> Calibration:
     """With the check in its history."""
     said = outcome or ("held" if check.holds else "failed")
-    verdict = Verdict(time, said, check.distance_mm, check.measured_mm, zero_id)
+    verdict = CheckRecord(time, said, check.distance_mm, check.measured_mm, zero_id)
     checks = sorted([*calibration.checks, verdict], key=lambda one: one.time)
     return replace(calibration, checks=tuple(checks))
 

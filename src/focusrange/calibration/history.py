@@ -25,7 +25,7 @@ class Zero(msgspec.Struct, frozen=True):
     """Which of the drive's zeros this is true of: see `FocusDrive`."""
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class CheckRecord(msgspec.Struct, frozen=True):
     """The record of one check."""
 
     time: Time
@@ -50,7 +50,7 @@ def same_zero(one: str | None, other: str | None) -> bool:
     return (one or HOME) == (other or HOME)
 
 
-def open_failure(checks: tuple[Verdict, ...], zero_id: str | None) -> Verdict | None:
+def open_failure(checks: tuple[CheckRecord, ...], zero_id: str | None) -> CheckRecord | None:
     """The first of the checks from this zero that have failed with none passing since."""
     failure = None
     for check in checks:
@@ -59,7 +59,9 @@ def open_failure(checks: tuple[Verdict, ...], zero_id: str | None) -> Verdict | 
     return failure
 
 
-def slip_after(checks: tuple[Verdict, ...], zero_id: str | None, time: datetime) -> Verdict | None:
+def slip_after(
+    checks: tuple[CheckRecord, ...], zero_id: str | None, time: datetime
+) -> CheckRecord | None:
     """The next check after `time`, if it was the first to find a slip. The slip may be older."""
     ours = [check for check in checks if same_zero(check.zero_id, zero_id)]
     earlier = [check for check in ours if check.time <= time]

@@ -11,9 +11,16 @@ from msgspec.structs import replace
 from focusrange.calibration.equipment import Equipment, require_scan_zero, require_zero
 from focusrange.calibration.fitting.breathing import growth_across
 from focusrange.calibration.fitting.curve import Curve
-from focusrange.calibration.fitting.fit import Fit, fit_points
-from focusrange.calibration.history import Verdict, Zero, now, open_failure, same_zero, slip_after
-from focusrange.calibration.point import MOST_POINTS, Choices, Point, frame_positions
+from focusrange.calibration.fitting.fit import CalibrationFit, fit_points
+from focusrange.calibration.history import (
+    CheckRecord,
+    Zero,
+    now,
+    open_failure,
+    same_zero,
+    slip_after,
+)
+from focusrange.calibration.point import MOST_POINTS, Choices, TargetPoint, frame_positions
 from focusrange.errors import InputError
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import NEAREST_LIKELY_MM, Geometry
@@ -37,20 +44,20 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     equipment: Equipment
     choices: Choices = Choices()
-    points: tuple[Point, ...] = ()
+    points: tuple[TargetPoint, ...] = ()
     """In the order taken."""
     zero_id: str | None = None
     """The drive's zero when the first point was taken."""
     zeros: tuple[Zero, ...] = ()
-    checks: tuple[Verdict, ...] = ()
+    checks: tuple[CheckRecord, ...] = ()
     """In order of time."""
     fingerprints: tuple[str, ...] = ()
     """Of the report and the table that were last written beside the file."""
     problem: str = ""
     """Why there is no fit."""
-    fit: Fit | None = None
+    fit: CalibrationFit | None = None
 
-    def with_points(self, points: Iterable[Point]) -> "Calibration":
+    def with_points(self, points: Iterable[TargetPoint]) -> "Calibration":
         """Fitted anew."""
         points = tuple(points)
         if len(points) > MOST_POINTS:
@@ -61,7 +68,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
             return replace(self, points=points, fit=None, problem=str(error))
 
     @property
-    def fitted(self) -> Fit:
+    def fitted(self) -> CalibrationFit:
         if self.fit is None:
             raise InputError(self.problem or "The calibration has no points. Add some.")
         return self.fit

@@ -12,7 +12,7 @@ from focusrange.errors import InputError
 from focusrange.processing.stack import Stack
 from focusrange.rig.lens import Lens
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
+AboveZero = Annotated[float, msgspec.Meta(gt=0)]
 MOST_POINTS = 100
 
 
@@ -39,30 +39,30 @@ class Sweep(msgspec.Struct, frozen=True):
         return np.linspace(self.first, self.last, (self.frames - 1) * per_step + 1)
 
 
-class Point(msgspec.Struct, frozen=True, kw_only=True):
+class TargetPoint(msgspec.Struct, frozen=True, kw_only=True):
     """One flat target."""
 
     distance_mm: float
     """As it was typed."""
     position: float
     """Where the picture's centre is sharpest."""
-    error: Positive
+    error: AboveZero
     """The standard uncertainty of `position`."""
     sweep: Sweep
     coverage: float = 0.0
     """The share of the picture in which the target was measured."""
     field: tuple[float, float, float] | None = None
     """How the sharpest position varies with `field_terms`. Known if the target fills the view."""
-    growth: Positive = 1.0
+    growth: AboveZero = 1.0
     """The magnification at the sweep's last position over that at its first."""
     magnification_slope: float = msgspec.field(default=0.0, name="swell")
     """How fast the magnification's logarithm grows around `position`. 0 if it is unknown."""
-    square_px: Positive | None = None
+    square_px: AboveZero | None = None
     """The side of a checkerboard's square, at `position`."""
     source: str = ""
     """The stored stack, if there was one."""
 
-    def shifted(self, shift: float) -> "Point":
+    def shifted(self, shift: float) -> "TargetPoint":
         """As a drive that counts `shift` higher would have it."""
         sweep = Sweep(self.sweep.first + shift, self.sweep.last + shift, self.sweep.frames)
         return replace(self, position=self.position + shift, sweep=sweep)

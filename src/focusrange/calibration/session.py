@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from focusrange.calibration.equipment import Equipment, require_zero
 from focusrange.calibration.history import now
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
+from focusrange.calibration.point import MOST_POINTS, Choices, TargetPoint, require_distance
 from focusrange.calibration.report.beside import require_room
 from focusrange.calibration.report.wording import describe_point
 from focusrange.calibration.store import earlier_calibration, write_calibration
@@ -81,7 +81,7 @@ class Session:
         self._keep(replace(calibration, equipment=equipment), points)
         return index
 
-    def point(self, index: int) -> Point:
+    def point(self, index: int) -> TargetPoint:
         return self.calibration.points[self._existing(index)]
 
     def retype(self, index: int, distance_mm: float) -> None:
@@ -106,7 +106,7 @@ class Session:
         self.calibration = publish(self.calibration, self.path)
         return self.calibration
 
-    def _keep(self, calibration: Calibration, points: Iterable[Point]) -> None:
+    def _keep(self, calibration: Calibration, points: Iterable[TargetPoint]) -> None:
         calibration = calibration.with_points(points)
         write_calibration(calibration, self.path)
         self.calibration = calibration

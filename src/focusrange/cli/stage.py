@@ -4,7 +4,7 @@ import click
 
 from focusrange.cli.rig_option import moving, rig_option
 
-Place = tuple[float, float]
+StagePosition = tuple[float, float]
 
 
 @click.command("stage")
@@ -13,7 +13,9 @@ Place = tuple[float, float]
 @click.option("--move", type=float, nargs=2, metavar="X Y", help="Go there, in the stage's unit.")
 @click.option("--zero", is_flag=True, help="Call this place 0, 0.")
 @click.option("--at", type=float, nargs=2, metavar="X Y", help="What --zero calls it instead.")
-def command(rig: str, home: bool, move: Place | None, zero: bool, at: Place | None) -> None:
+def command(
+    rig: str, home: bool, move: StagePosition | None, zero: bool, at: StagePosition | None
+) -> None:
     """Print the XY stage's position, or home, move or zero it.
 
     Several options act in the order in which they are listed here.

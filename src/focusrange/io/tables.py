@@ -22,7 +22,7 @@ _ROW = re.compile(rf"(?:{_QUOTED_CELL}|.)*+\n")
 _SPREADSHEET_ERROR = re.compile(r'[\s"]*(#(N/?[AV]|[A-Z/0]+[!?]))[\s",;]*')
 _NO_VALUE = re.compile(r"nan|n/?a|null|none|\?+|(about|approx\w*|ca|[~≈<>])\.? ?\d.*|[ol]\d[\d.,]*")
 
-Line = tuple[int, str]
+NumberedLine = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _check_order(path: Path, names: list[Cell]) -> None:
             )
 
 
-def _numbered_lines(path: str | Path) -> list[Line]:
+def _numbered_lines(path: str | Path) -> list[NumberedLine]:
     """The lines that are not empty. A quoted cell may run over several, which count as one."""
     lines, number = [], 1
     for row in _ROW.findall(_INVISIBLE.sub("", read_text(path))):
@@ -97,9 +97,9 @@ def _is_comment(line: str) -> bool:
     return bool(re.match(r'[\s"]*#\s', line))
 
 
-def _list_cells(path: Path, lines: list[Line]) -> list[Cell]:
-    rows: list[Line] = []
-    notes: list[Line] = []
+def _list_cells(path: Path, lines: list[NumberedLine]) -> list[Cell]:
+    rows: list[NumberedLine] = []
+    notes: list[NumberedLine] = []
     heading = 0
     for number, line in lines:
         text, _, comment = line.partition("#")
@@ -130,7 +130,7 @@ def _is_mistyped_number(text: str) -> bool:
     return is_number or bool(_NO_VALUE.fullmatch(text.lower()))
 
 
-def _check_one_column(path: Path, rows: list[Line]) -> None:
+def _check_one_column(path: Path, rows: list[NumberedLine]) -> None:
     """`1,700` and `2,900` pass for numbers, and so do `1 700` and `2 900`."""
     pairs = [pair for _, text in rows if (pair := re.fullmatch(r"(\d+)[, ]([1-9]\d*)", text))]
     if len(pairs) < max(len(rows) - 1, 3) or int(pairs[0][1]) > 1:
@@ -144,7 +144,7 @@ def _check_one_column(path: Path, rows: list[Line]) -> None:
 
 
 def _find_table(
-    path: Path, lines: list[Line], columns: Sequence[str], may_be_list: bool = False
+    path: Path, lines: list[NumberedLine], columns: Sequence[str], may_be_list: bool = False
 ) -> Table | None:
     for place, (number, line) in enumerate(lines[:200]):
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
@@ -178,7 +178,7 @@ def _read_rows(
     path: Path,
     header: tuple[int, list[str]],
     rows: list[tuple[int, list[str]]],
-    notes: list[Line],
+    notes: list[NumberedLine],
     columns: Sequence[str],
 ) -> Table:
     """With the column that counts the frames too, under "frame", if there is one."""

@@ -12,9 +12,7 @@ import msgspec
 Percent = Annotated[float, msgspec.Meta(ge=0, le=50)]
 DepthsOfField = Annotated[float, msgspec.Meta(ge=0, le=50)]
 
-DEPTH_OF_FIELD_PX = (
-    2.9  # the blur's radius grows by so much across it, in a lens sharp to the pixel
-)
+DEPTH_OF_FIELD_PX = 2.9  # the blur's radius grows so much across it, in a lens sharp to the pixel
 
 
 class Allowances(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

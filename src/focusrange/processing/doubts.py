@@ -14,7 +14,7 @@ Aspect = Literal["sign", "heights", "lengths", "extremes"]
 """What a value may depend on: which way is up, anything along Z, anything along X and Y, and that
 no place was missed."""
 
-Kind = Literal[
+DoubtKind = Literal[
     "direction_assumed", "direction_contradicted", "direction_questioned",
     "nothing_measured", "spurious_focus",
     "nearer_than_sweep", "farther_than_sweep", "units", "calibration_slipped", "uncalibrated",
@@ -28,7 +28,7 @@ _CONTRADICTED = (
     "the distances."
 )
 _UNSWEPT = "lies {} than the sweep reaches, and was not measured. Extend the sweep {{end}} frame."
-KINDS: dict[Kind, tuple[set[Aspect], str]] = {
+KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
     "direction_assumed": (
         {"sign"},
         "Neither the file nor the pictures tell which way the focus moved, so a boss may read as a "
@@ -111,7 +111,7 @@ KINDS: dict[Kind, tuple[set[Aspect], str]] = {
         'For micrometres, write "{limit:g} µm".',
     ),
 }
-_NAMES: dict[Kind, str] = {
+_NAMES: dict[DoubtKind, str] = {
     "uncalibrated": "outside the calibrated range",
     "unswept": "partly beyond the sweep",
     "units": "scale in doubt",
@@ -126,7 +126,7 @@ _NAMES: dict[Kind, str] = {
 class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
     """`str` gives its sentence."""
 
-    kind: Kind
+    kind: DoubtKind
     facts: dict[str, float | str] = {}
     """What the sentence names."""
     tiles: tuple[tuple[float, float, float, float], ...] = ()

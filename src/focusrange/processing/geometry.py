@@ -169,7 +169,7 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         return error / float(self.on_axis(range_class)) ** 2 if self.perspective else error
 
     def in_range(self, range_class: ArrayLike) -> np.ndarray:
-        """Whether a calibration vouches for each depth."""
+        """Whether each depth lies within the calibrated range."""
         low, high = self.valid_classes or (-np.inf, np.inf)
         return (low <= np.asarray(range_class)) & (np.asarray(range_class) <= high)
 

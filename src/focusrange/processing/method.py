@@ -1,4 +1,4 @@
-"""What a method is: a choice for each of the three stages, and a verdict on their outcome."""
+"""What a method is: a choice for each of the three stages, and an assessment of their outcome."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,8 +9,8 @@ import numpy as np
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.result import SegmentKind
 
-Classes = TypeVar("Classes")
-Merged = TypeVar("Merged")
+ClassesT = TypeVar("ClassesT")
+MergedT = TypeVar("MergedT")
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Method(Generic[Classes, Merged]):
+class Method(Generic[ClassesT, MergedT]):
     evidence: str
     """What it takes depth from, in the report's words."""
-    classify: Callable[[Layers], Classes]
-    merge: Callable[[Layers, Classes], Merged]
-    refine: Callable[[Layers, Classes, Merged], Surfaces]
+    classify: Callable[[Layers], ClassesT]
+    merge: Callable[[Layers, ClassesT], MergedT]
+    refine: Callable[[Layers, ClassesT, MergedT], Surfaces]
     """3-D multiresolution range segmentation."""
-    assess: Callable[[Layers, Classes, Surfaces], Assessment]
-    shown: Callable[[Layers, Classes, Merged], tuple[np.ndarray, np.ndarray]]
+    assess: Callable[[Layers, ClassesT, Surfaces], Assessment]
+    shown: Callable[[Layers, ClassesT, MergedT], tuple[np.ndarray, np.ndarray]]
     """Maps of the first two stages, of any size: the depth of the classes, and the segments."""

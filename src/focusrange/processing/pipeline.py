@@ -38,9 +38,9 @@ def reconstruct(
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
         from focusrange.processing.result_maps import (
-            describe_scene,
             focus_curves,
             range_classes,
+            result_maps,
             stage_maps,
         )
 
@@ -69,25 +69,23 @@ def reconstruct(
     with clock.stage("Fusing"):
         range_class = range_classes(layers, surfaces)
         # It starts once the frames have made room for its maps.
-        describing = cache(
-            partial(submit, describe_scene, layers, surfaces, range_class, assessment)
-        )
+        describing = cache(partial(submit, result_maps, layers, surfaces, range_class, assessment))
         focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
         picture = (
             fuse(frames, chain, range_class, focus_px, progress, on_blended=describing)
             if fused
             else frames.read(chain.reference)
         )
-        scene = describing().result()
+        maps = describing().result()
     return Result(
         range_class=range_class,
-        confidence=scene.confidence,
-        uncertainty=scene.uncertainty,
-        resolution_px=scene.resolution_px,
+        confidence=maps.confidence,
+        uncertainty=maps.uncertainty,
+        resolution_px=maps.resolution_px,
         evidence=method.evidence,
-        segments=scene.segments,
+        segments=maps.segments,
         all_in_focus=picture,
-        objects=scene.objects,
+        objects=maps.objects,
         geometry=layers.geometry,
         settings=settings,
         reference_frame=chain.reference,
@@ -99,7 +97,7 @@ def reconstruct(
         warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
         meshes=_by_frame(chain.meshes(stack.shape), len(stack)),
         remarks=remarks,
-        doubts=(*doubts, *scene.doubts),
+        doubts=(*doubts, *maps.doubts),
         timings=clock.seconds,
     )
 

@@ -70,7 +70,7 @@ class Segment(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Stage:
+class StagePicture:
     """One step on the way, for people to look at. Its map may be coarser than the frames."""
 
     name: str
@@ -120,7 +120,7 @@ class Result:
     frame_names: list[str]
     direction_origin: DirectionOrigin
     """How `geometry.runs_near_to_far` is known."""
-    stages: list[Stage]
+    stages: list[StagePicture]
     focus_curves: np.ndarray
     """float32 (frames, rows, columns): the focus measure, on a coarse grid over the picture."""
     warps: np.ndarray

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.doubts import Doubt, Kind
+from focusrange.processing.doubts import Doubt, DoubtKind
 from focusrange.processing.imaging.grids import enlarge, enlarge_depth, interpolated, shrink
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.stage import Intake
 from focusrange.processing.method import Assessment, Surfaces
 from focusrange.processing.objects.table import describe_segments
-from focusrange.processing.result import MEASURED, Segment, Stage
+from focusrange.processing.result import MEASURED, Segment, StagePicture
 
 STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this many columns
 MISSED = 0.02  # of the picture
@@ -22,7 +22,7 @@ STEP_PX = 0.5  # of blur: two pixels that differ by more are not blended when th
 
 
 @dataclass(frozen=True)
-class Scene:
+class ResultMaps:
     """Its maps are at the frames' size, with the meanings that `Result` gives them."""
 
     range_class: np.ndarray
@@ -53,9 +53,9 @@ def range_classes(layers: Layers, surfaces: Surfaces) -> np.ndarray:
     return enlarge_depth(classes, layers.factor, layers.geometry.shape, step)
 
 
-def describe_scene(
+def result_maps(
     layers: Layers, surfaces: Surfaces, range_class: np.ndarray, assessment: Assessment
-) -> Scene:
+) -> ResultMaps:
     factor, geometry = layers.factor, layers.geometry
     numbers = _numbers_by_depth(surfaces.segments, surfaces.depth)
     segments = enlarge(numbers.take(surfaces.segments), factor, geometry.shape)
@@ -78,7 +78,7 @@ def describe_scene(
     objects = describe_segments(
         segments, range_class, confidence, uncertainty, geometry, resolution, kinds
     )
-    return Scene(
+    return ResultMaps(
         range_class,
         confidence,
         uncertainty,
@@ -91,7 +91,7 @@ def describe_scene(
 
 def stage_maps(
     layers: Layers, classes: np.ndarray, merged: np.ndarray, surfaces: Surfaces
-) -> list[Stage]:
+) -> list[StagePicture]:
     """Small pictures of the stages. `classes` holds the depth of each site's class."""
 
     def small(image: np.ndarray) -> np.ndarray:
@@ -99,10 +99,10 @@ def stage_maps(
         return image[::every, ::every]
 
     return [
-        Stage("Range classes", "classes", layers.range_class(small(classes))),
-        Stage("Merged segments", "segments", small(merged).astype(np.int32)),
+        StagePicture("Range classes", "classes", layers.range_class(small(classes))),
+        StagePicture("Merged segments", "segments", small(merged).astype(np.int32)),
         *(
-            Stage(f"3-D MRS, level {level}", "segments", small(labels).astype(np.int32))
+            StagePicture(f"3-D MRS, level {level}", "segments", small(labels).astype(np.int32))
             for level, labels in surfaces.levels.items()
         ),
     ]
@@ -125,7 +125,7 @@ def _numbers_by_depth(segments: np.ndarray, depth: np.ndarray) -> np.ndarray:
 
 def _doubts(layers: Layers, assessment: Assessment) -> list[Doubt]:
     doubts, indices = [], list(layers.frame_focus)
-    kinds: tuple[Kind, Kind] = "nearer_than_sweep", "farther_than_sweep"
+    kinds: tuple[DoubtKind, DoubtKind] = "nearer_than_sweep", "farther_than_sweep"
     for kind, share, index in zip(
         kinds, assessment.beyond, (indices[0], indices[-1]), strict=False
     ):

@@ -4,12 +4,12 @@ from typing import Literal
 
 import msgspec
 
-Method = Literal["default", "paper"]
+MethodName = Literal["default", "paper"]
 Direction = Literal["near-to-far", "far-to-near"]
 
 
 class Settings(msgspec.Struct, frozen=True):
-    method: Method = "default"
+    method: MethodName = "default"
     reference: int | None = None
     """The frame whose pixel grid the maps share. None is the middle one."""
     align: bool = True

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 MANIFEST = "area.json"
 
 
-class Tile(msgspec.Struct):
+class TileRecord(msgspec.Struct):
     folder: Annotated[str, msgspec.Meta(pattern=r"^tiles/\w+$")]
     x: float
     y: float
@@ -50,7 +50,7 @@ class AreaManifest(msgspec.Struct, kw_only=True):
     position_lost: bool = False
     unit: str
     """The stage's."""
-    tiles: list[Tile]
+    tiles: list[TileRecord]
     """In order of capture."""
 
 

@@ -21,7 +21,7 @@ from focusrange.rig.protocols import View
 from focusrange.rig.simulator.camera import SimulatedCameraSettings
 from focusrange.rig.simulator.description import Finite, SimulatorSettings
 from focusrange.rig.simulator.drive import SimulatedFocusSettings
-from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.simulator.optics import SimulatedOptics
 from focusrange.rig.stages.settings import StageSettings, axis_settings
 
 SAME_PIXEL_SIZE = 0.05
@@ -194,8 +194,8 @@ class RigSettings(_Table, frozen=True, kw_only=True):
         return self.allowances or (self.simulated_optics.allowances if simulated else ORDINARY)
 
     @property
-    def simulated_optics(self) -> Optics:
-        return Optics.of(self.simulator, self.fitted_lens, self.focus.limits)
+    def simulated_optics(self) -> SimulatedOptics:
+        return SimulatedOptics.of(self.simulator, self.fitted_lens, self.focus.limits)
 
     @property
     def travel(self) -> tuple[float | None, bool | None]:

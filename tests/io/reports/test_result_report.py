@@ -10,7 +10,7 @@ from PIL import Image
 
 from focusrange.api.measure import inspect
 from focusrange.io.reports.result_report import write_report
-from focusrange.processing.result import Segment, Stage
+from focusrange.processing.result import Segment, StagePicture
 from tests.processing.inspection.surfaces import RECIPE, coordinates, mark, part, result_of
 
 X, Y = coordinates()
@@ -30,7 +30,7 @@ def ticks_of(page):
 
 def test_it_leads_with_the_part_and_folds_the_method_away(tmp_path):
     notes = {"sample": "Plate 7", "operator": "Shift B", "rig": "Bench", "date": "2027-03-04T05:06"}
-    stages = [Stage("Range classes", "classes", np.zeros((9, 9), "f4"))]
+    stages = [StagePicture("Range classes", "classes", np.zeros((9, 9), "f4"))]
     result = result_of(part(X, Y, pore=8), 0.1, notes=notes, objects=[PLATE, PAD], stages=stages)
     pad = RECIPE["measure"][0] | {"name": "Pad", "limits": [0.013, 0.014]}
     page = page_of(tmp_path, result, RECIPE | {"measure": [*RECIPE["measure"], pad]})

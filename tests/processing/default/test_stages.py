@@ -7,7 +7,7 @@ import pytest
 
 import focusrange
 from focusrange.processing.default.depth.bands import measure_bands
-from focusrange.processing.default.depth.chunks import cut_tile
+from focusrange.processing.default.depth.chunks import cut_chunk
 from focusrange.processing.default.depth.classification import classify, votes
 from focusrange.processing.default.depth.offsets import measure_offsets
 from focusrange.processing.default.depth.smoothing import smoothed
@@ -23,7 +23,7 @@ def tile_of(depth, **options):
     layers = layers_of(focusrange.open_stack(sweep(depth, **options)))
     bands = measure_bands(layers, DEFAULT)
     whole = np.s_[0 : SHAPE[0], 0 : SHAPE[1]]
-    return layers, bands, cut_tile(layers, whole, [band.sigma for band in bands])
+    return layers, bands, cut_chunk(layers, whole, [band.sigma for band in bands])
 
 
 @pytest.mark.parametrize("blur_px", [0.5, 1.0, 3.0])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from focusrange.processing.fusion.bands import expanded, split
-from focusrange.processing.fusion.composite import Cut
+from focusrange.processing.fusion.composite import Composite
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.placing import Placing
 from focusrange.processing.imaging.filters import LUMA
@@ -51,7 +51,7 @@ def test_a_box_that_the_frame_never_saw_repeats_its_edge(shift):
 def test_the_cut_takes_each_pixel_from_the_frame_focused_nearest():
     depth = np.add.outer(np.arange(45), np.arange(100)).astype(np.float32) / 31
     depth[20, 70] = 0.1
-    cut = Cut(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, None)
+    cut = Composite(depth, 1, {0: 0.0, 1: 2.01, 2: 4.02}, None)
     take = cut.block(np.s_[0:45, 0:100])
     for index in range(3):
         for box in np.s_[0:45, 0:41], np.s_[0:45, 41:100]:

@@ -132,7 +132,7 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
     lights = [render(planes, k, lambda z, k=k: (1 + 0.004 * (k - 5), 0)) for k in range(FRAMES)]
     taken, depth = intake(exposed(lights)), np.full(SHAPE, 8, np.float32)
     focus = {k: BLUR_PX * k for k in range(FRAMES)}
-    tiles = sharp_regions.Tiling(depth, focus, taken.chain)
+    tiles = sharp_regions.SharpRegions(depth, focus, taken.chain)
     assert tiles.boxes(1) != [tiles.blocks]
     tiled, whole = (
         fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
@@ -165,5 +165,5 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
     for module in (blend, sharp_regions):
         monkeypatch.setattr(module, "BLOCK", (128, 128))
     monkeypatch.setattr(stage, "BATCH_BYTES", 1)
-    monkeypatch.setattr(sharp_regions, "SHELF_BYTES", 500_000)
+    monkeypatch.setattr(sharp_regions, "ARENA_BYTES", 500_000)
     assert np.abs(picture() - whole).max() < 0.1

@@ -2,13 +2,13 @@
 
 from focusrange.api.jobs.job import Job
 from focusrange.api.jobs.outcome import Outcome, run_one
-from focusrange.api.jobs.tasks import Task, counted
+from focusrange.api.jobs.tasks import BatchTask, counted
 from focusrange.progress import Progress
 
 
 def run_all(
     job: Job,
-    tasks: list[Task],
+    tasks: list[BatchTask],
     scheduler: str | None,
     progress: Progress,
     stage: str = "Processing stacks",

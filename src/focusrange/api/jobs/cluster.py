@@ -9,7 +9,7 @@ from pathlib import Path
 
 from focusrange.api.jobs.job import Job
 from focusrange.api.jobs.outcome import Outcome, run_one
-from focusrange.api.jobs.tasks import Task
+from focusrange.api.jobs.tasks import BatchTask
 from focusrange.errors import FocusrangeError, InputError
 
 try:
@@ -22,7 +22,9 @@ WORKER_TIMEOUT_S = 120
 POLL_S = 0.2
 
 
-def run_on_cluster(address: str, job: Job, tasks: list[Task]) -> Generator[Outcome, None, None]:
+def run_on_cluster(
+    address: str, job: Job, tasks: list[BatchTask]
+) -> Generator[Outcome, None, None]:
     """Outcomes as they arrive.
 
     Dask hands a dead worker's stacks to another. That is safe, since a result appears whole or not

@@ -9,7 +9,7 @@ from focusrange.errors import InputError
 from focusrange.processing.editing.corrections import corrected
 from focusrange.processing.editing.edits import Stroke
 from focusrange.processing.editing.retouching import retouched, strokes_to_paint
-from focusrange.processing.editing.transfer import carried
+from focusrange.processing.editing.transfer import transfer_edits
 from focusrange.processing.result import Result
 
 
@@ -27,7 +27,7 @@ def with_edits_of(earlier: Result, result: Result, stack: Source | None) -> tupl
     if not (earlier.corrections or earlier.strokes):
         return result, 0
     result = with_strokes(corrected(result, []), [], None)
-    corrections, strokes, lost = carried(earlier, result)
+    corrections, strokes, lost = transfer_edits(earlier, result)
     result = with_strokes(corrected(result, corrections), strokes, stack)
     if lost:
         warning = f"{lost} of the earlier corrections and strokes did not fit the new result."

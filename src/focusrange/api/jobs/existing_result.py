@@ -23,14 +23,16 @@ from focusrange.progress import Progress
 
 
 @dataclass(frozen=True)
-class Earlier:
+class ExistingResult:
     folder: Path
     record: Record | None = None
     is_another: bool = False
     """It is of other frames, or cannot be read."""
 
     @classmethod
-    def in_folder(cls, folder: Path, stack: Path | str, refuse_another: bool = False) -> "Earlier":
+    def in_folder(
+        cls, folder: Path, stack: Path | str, refuse_another: bool = False
+    ) -> "ExistingResult":
         """`stack` is where the new result's frames are, or their name if they are in memory."""
         await_swap(folder)
         if not (folder / RECORD).is_file():
@@ -56,7 +58,7 @@ class Earlier:
     def edits(self) -> int:
         return len(self.record.corrections) + len(self.record.strokes) if self.record else 0
 
-    def succeed(
+    def replace_keeping_edits(
         self,
         result: Result,
         stack: Stack | None,

@@ -13,14 +13,14 @@ from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.stacks.image import decode, read_header
 from focusrange.processing.defocus import contrast, live
 from focusrange.processing.defocus.bands import SMALLEST_SIDE_PX
-from focusrange.processing.settings import Method
+from focusrange.processing.settings import MethodName
 
 Image = PathLike | np.ndarray
 """A file, or a grey, RGB or RGBA array."""
 
 
-def sharpness_measure(method: Method) -> Callable[[np.ndarray], float | None]:
-    if method not in get_args(Method):
+def sharpness_measure(method: MethodName) -> Callable[[np.ndarray], float | None]:
+    if method not in get_args(MethodName):
         raise InputError(f"There is no method {method!r}. Use 'default' or 'paper'.")
     return contrast.edge_contrast if method == "paper" else live.sharpness
 

@@ -15,7 +15,7 @@ import numpy as np
 from focusrange import __version__
 from focusrange.api.jobs import PathLike
 from focusrange.api.jobs.depth_scale import ScaleOptions, choose_geometry
-from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.existing_result import ExistingResult
 from focusrange.api.jobs.sources import Source, files_of, open_source, stamps_of
 from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap, check_output, claimed, is_intact
@@ -27,7 +27,7 @@ from focusrange.io.stacks import measuring_channel
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result
-from focusrange.processing.settings import Direction, Method, Settings
+from focusrange.processing.settings import Direction, MethodName, Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 
@@ -52,7 +52,7 @@ class ProcessOptions(TypedDict, total=False):
     exclude: Collection[int]
     channel: int | str | None
     align: bool
-    method: Method
+    method: MethodName
     direction: Direction | None
     focus_measure: Literal["ssag", "tenengrad"]
     solver: Literal["annealing", "graph-cut"]
@@ -152,9 +152,11 @@ class Job:
             return result
         with claimed(output):
             self.check_folder(output, plan.geometry)
-            earlier = Earlier.in_folder(output, place or plan.stack.source, refuse_another=in_batch)
+            existing = ExistingResult.in_folder(
+                output, place or plan.stack.source, refuse_another=in_batch
+            )
             result = processed()
-            return earlier.succeed(result, plan.stack, self.extras, inputs, progress)
+            return existing.replace_keeping_edits(result, plan.stack, self.extras, inputs, progress)
 
     def check_folder(self, output: Path, geometry: Geometry) -> None:
         names = [name for name in RESULT_FILES if geometry.metric or name != "depth.tif"]

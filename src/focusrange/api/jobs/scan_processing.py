@@ -41,7 +41,7 @@ class LivePass:
 
 
 @dataclass(frozen=True)
-class Processing:
+class ScanProcessing:
     """The options of `process` that a capture passes on, and the means to follow and to stop it."""
 
     options: dict[str, Any]

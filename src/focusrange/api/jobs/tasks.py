@@ -11,12 +11,12 @@ from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.output_folder import check_output
 from focusrange.progress import Progress
 
-Task = tuple[Path, Path]
+BatchTask = tuple[Path, Path]
 """An input and its output."""
 Value = TypeVar("Value")
 
 
-def batch_tasks(inputs: Iterable[PathLike], output: PathLike) -> list[Task]:
+def batch_tasks(inputs: Iterable[PathLike], output: PathLike) -> list[BatchTask]:
     """Each input once, with a place of its own in the folder `output`."""
     unique = list({os.path.abspath(path): Path(path) for path in inputs}.values())  # noqa: PTH100
     check_output(Path(output))

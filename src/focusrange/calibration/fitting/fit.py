@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 
 from focusrange.calibration.fitting.curve import Curve
-from focusrange.calibration.fitting.law import Law, Samples
+from focusrange.calibration.fitting.law import Law, Observations
 from focusrange.calibration.fitting.optics import Optics, lens_place, measure_optics
 from focusrange.calibration.fitting.selection import best_law, explain
 from focusrange.calibration.fitting.tables import joined_misses, joined_table, smooth_table
-from focusrange.calibration.point import Choices, Point
+from focusrange.calibration.point import Choices, TargetPoint
 from focusrange.errors import InputError
 
 FEWEST_POINTS = 4
@@ -30,7 +30,7 @@ class Residual(msgspec.Struct, frozen=True, kw_only=True):
     """The error of a table made without this point."""
 
 
-class Fit(msgspec.Struct, frozen=True, kw_only=True):
+class CalibrationFit(msgspec.Struct, frozen=True, kw_only=True):
     curve: Curve
     degree: int
     """Of the polynomial that corrects the law. 1 is no correction."""
@@ -43,7 +43,7 @@ class Fit(msgspec.Struct, frozen=True, kw_only=True):
     optics: Optics
 
 
-def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
+def fit_points(points: Sequence[TargetPoint], choices: Choices) -> CalibrationFit:
     """Raises InputError where the points cannot make a calibration."""
     samples = _samples(points)
     _require_spread(points, samples)
@@ -66,7 +66,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
 
     margin = _step(used) / 10  # or a surface as far as an end target would be half outside
     unseen = iter(misses)
-    return Fit(
+    return CalibrationFit(
         curve=curve,
         degree=1 if choices.table == "paper" else law.form.degree,
         valid_positions=(float(min(kept.positions) - margin), float(max(kept.positions) + margin)),
@@ -80,7 +80,7 @@ def fit_points(points: Sequence[Point], choices: Choices) -> Fit:
     )
 
 
-def _residual(point: Point, curve: Curve, miss: float | None) -> Residual:
+def _residual(point: TargetPoint, curve: Curve, miss: float | None) -> Residual:
     """`miss` is in position, from a table made without the point. A mistake has none."""
     error_mm = unseen_mm = float(curve.distance_at(point.position)) - point.distance_mm
     if miss is not None:
@@ -94,11 +94,11 @@ def _residual(point: Point, curve: Curve, miss: float | None) -> Residual:
     )
 
 
-def _step(points: Sequence[Point]) -> float:
+def _step(points: Sequence[TargetPoint]) -> float:
     return float(np.median([point.sweep.step for point in points]))
 
 
-def _require_spread(points: Sequence[Point], samples: Samples) -> None:
+def _require_spread(points: Sequence[TargetPoint], samples: Observations) -> None:
     if samples.distinct < FEWEST_POINTS:
         raise InputError(
             f"Too few points: a calibration needs targets at {FEWEST_POINTS} different distances, "
@@ -110,15 +110,15 @@ def _require_spread(points: Sequence[Point], samples: Samples) -> None:
         )
 
 
-def _samples(points: Sequence[Point]) -> Samples:
+def _samples(points: Sequence[TargetPoint]) -> Observations:
     rows = [(point.distance_mm, point.position, point.error) for point in points]
     distances, positions, errors = np.reshape(rows, (-1, 3)).T
     # The shorter the range, the finer the gauge. Quartiles keep a typo from setting it.
     spread = np.ptp(np.quantile(distances, [0.25, 0.75])) if rows else 0
-    return Samples(distances, positions, errors, min(TAPE_ERROR_MM, float(spread) / 500))
+    return Observations(distances, positions, errors, min(TAPE_ERROR_MM, float(spread) / 500))
 
 
-def _prior_costs(points: Sequence[Point], choices: Choices) -> dict[bool, float]:
+def _prior_costs(points: Sequence[TargetPoint], choices: Choices) -> dict[bool, float]:
     """Over a short range a lens and a stage fit alike, and these signs tip the balance.
 
     The keys are the values of `perspective` to try. Costs are twice a negative log likelihood.
@@ -133,7 +133,7 @@ def _prior_costs(points: Sequence[Point], choices: Choices) -> dict[bool, float]
     return {True: against_lens + 20 * from_datum, False: 0.0}
 
 
-def _require_agreement(law: Law, samples: Samples) -> None:
+def _require_agreement(law: Law, samples: Observations) -> None:
     misses = np.abs(law.misses(samples))
     if np.sqrt(np.mean(misses**2)) > WORST_SCATTER * np.ptp(samples.positions):
         raise InputError(

@@ -21,7 +21,7 @@ PRIOR_FREEDOM = 2
 MOST_ROUNDS = 20
 
 
-class Form(NamedTuple):
+class LawForm(NamedTuple):
     perspective: bool
     degree: int
     """1 is the law alone."""
@@ -34,7 +34,7 @@ class Form(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Samples:
+class Observations:
     distances: np.ndarray
     positions: np.ndarray
     errors: np.ndarray
@@ -44,10 +44,10 @@ class Samples:
     def __len__(self) -> int:
         return len(self.distances)
 
-    def without(self, *indices: int) -> "Samples":
+    def without(self, *indices: int) -> "Observations":
         columns = (np.delete(c, indices) for c in (self.distances, self.positions, self.errors))
         distances, positions, errors = columns
-        return Samples(distances, positions, errors, self.tape_error_mm)
+        return Observations(distances, positions, errors, self.tape_error_mm)
 
     @cached_property
     def distinct(self) -> int:
@@ -56,7 +56,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Law:
-    form: Form
+    form: LawForm
     nearest_mm: float
     span_mm: float
     span_ratio: float
@@ -115,7 +115,7 @@ class Law:
         rows = self.jacobian(np.asarray(share))
         return np.sqrt(np.einsum("...i,ij,...j", rows, self.covariance, rows))
 
-    def nominal_errors(self, samples: Samples) -> np.ndarray:
+    def nominal_errors(self, samples: Observations) -> np.ndarray:
         """Of each sample, in position: that of its focus, with that of the tape."""
         shares = np.clip(self.share(samples.distances), 0, 1)
         share_per_mm = (
@@ -123,7 +123,7 @@ class Law:
         )
         return np.hypot(samples.errors, samples.tape_error_mm * share_per_mm * self.slope(shares))
 
-    def misses(self, samples: Samples) -> np.ndarray:
+    def misses(self, samples: Observations) -> np.ndarray:
         return samples.positions - self.position(self.share(samples.distances))
 
     def jacobian(self, share: np.ndarray) -> np.ndarray:
@@ -134,7 +134,7 @@ class Law:
         return np.concatenate([basis, by_ratio[..., None]], -1)
 
 
-def fit_law(samples: Samples, form: Form) -> Law:
+def fit_law(samples: Observations, form: LawForm) -> Law:
     """Gauss-Newton. It needs two distinct distances, and `form.degree` + 1 to mean anything."""
     nearest_mm, span_mm = float(samples.distances.min()), float(np.ptp(samples.distances))
     held = form.lens_mm is not None

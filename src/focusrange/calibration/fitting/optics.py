@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from focusrange.calibration.fitting.curve import Curve
-from focusrange.calibration.fitting.law import Form, Law, Samples, fit_law
+from focusrange.calibration.fitting.law import Law, LawForm, Observations, fit_law
 from focusrange.calibration.fitting.tables import smooth_table
-from focusrange.calibration.point import Choices, Point, Positive
+from focusrange.calibration.point import AboveZero, Choices, TargetPoint
 from focusrange.errors import InputError
 
 SIGNIFICANT = 3.0
@@ -37,9 +37,9 @@ class Optics(msgspec.Struct, frozen=True, kw_only=True):
     breathing: Breathing
     field: tuple[float, float, float] | None = None
     """Weights of `field_terms`, on the curve's axis. Two targets must fill the view."""
-    image_distance_px: Positive | None = None
+    image_distance_px: AboveZero | None = None
     """Of a lens, at `breathing.middle`."""
-    pixel_size_um: Positive | None = None
+    pixel_size_um: AboveZero | None = None
     """Of a stage."""
     scale_source: str = ""
     warnings: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class LensPlace(NamedTuple):
     """The share by which X and Y may be wrong at the nearest target, for want of a second clue."""
 
 
-def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> LensPlace:
+def lens_place(points: Sequence[TargetPoint], choices: Choices, law: Law) -> LensPlace:
     """Where the centre of perspective is on the tape, which sets X and Y.
 
     The law's own offset comes last, since an uneven drive bends the curve just as an offset does.
@@ -84,7 +84,7 @@ def lens_place(points: Sequence[Point], choices: Choices, law: Law) -> LensPlace
     return LensPlace(law.offset_mm if law.nearest_mm <= 0 else 0.0, doubt)
 
 
-def _law_of_breathing(points: Sequence[Point]) -> Law | None:
+def _law_of_breathing(points: Sequence[TargetPoint]) -> Law | None:
     """With the picture's size in the place of the drive's position. None if it cannot tell."""
     rows = sorted(
         (p.position, p.magnification_slope, p.distance_mm) for p in points if p.magnification_slope
@@ -95,7 +95,7 @@ def _law_of_breathing(points: Sequence[Point]) -> Law | None:
     grown = np.diff(positions) * (slopes[1:] + slopes[:-1]) / 2
     sizes = np.exp(-np.cumsum([0, *grown]))
     errors = np.full(len(sizes), SIZE_ERROR * np.ptp(sizes))
-    law = fit_law(Samples(distances, sizes, errors, 0.0), Form(perspective=True, degree=1))
+    law = fit_law(Observations(distances, sizes, errors, 0.0), LawForm(perspective=True, degree=1))
     # Errors that are summed up vary smoothly, so a small scatter proves nothing.
     return replace(law, chi_square=max(law.chi_square, law.freedom)) if law.scatter < 2 else None
 
@@ -105,7 +105,9 @@ def _differ(one: Law, other: Law) -> bool:
     return abs(one.offset_mm - other.offset_mm) > SIGNIFICANT * error_mm
 
 
-def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve, doubt: float) -> Optics:
+def measure_optics(
+    points: Sequence[TargetPoint], choices: Choices, curve: Curve, doubt: float
+) -> Optics:
     """`doubt` is that of the `LensPlace`."""
     breathing = _breathing(points, curve)
     if curve.perspective:
@@ -141,7 +143,9 @@ def measure_optics(points: Sequence[Point], choices: Choices, curve: Curve, doub
     )
 
 
-def _focal_surface(points: Sequence[Point], curve: Curve) -> tuple[float, float, float] | None:
+def _focal_surface(
+    points: Sequence[TargetPoint], curve: Curve
+) -> tuple[float, float, float] | None:
     """A target that leans looks like a tilted field, so only what the targets share is kept."""
     # Where the target is sharp at a later position, the focus lags behind the centre's.
     seen = np.array([-curve.slope_at(p.position) * np.array(p.field) for p in points if p.field])
@@ -158,7 +162,7 @@ def _focal_surface(points: Sequence[Point], curve: Curve) -> tuple[float, float,
     return across, down, outward
 
 
-def _breathing(points: Sequence[Point], curve: Curve) -> Breathing:
+def _breathing(points: Sequence[TargetPoint], curve: Curve) -> Breathing:
     middle = float(curve.axis_at(np.mean([point.position for point in points])))
     rates = []
     for point in points:
@@ -168,7 +172,7 @@ def _breathing(points: Sequence[Point], curve: Curve) -> Breathing:
 
 
 def _image_distance_px(
-    points: Sequence[Point], choices: Choices, curve: Curve, breathing: Breathing
+    points: Sequence[TargetPoint], choices: Choices, curve: Curve, breathing: Breathing
 ) -> float | None:
     """From the lens data: at infinity it is the focal length."""
     if not (choices.focal_length_mm and choices.pixel_pitch_um):
@@ -184,7 +188,7 @@ def _image_distance_px(
 
 
 def _board_pixel_sizes(
-    points: Sequence[Point], choices: Choices, curve: Curve, breathing: Breathing
+    points: Sequence[TargetPoint], choices: Choices, curve: Curve, breathing: Breathing
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each checkerboard's distance, and the mm that a pixel covers there, breathing taken out."""
     square_mm = choices.square_mm or 0.0

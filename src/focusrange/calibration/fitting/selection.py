@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.calibration.fitting.law import PRIOR_FREEDOM, Form, Law, Samples, fit_law
+from focusrange.calibration.fitting.law import PRIOR_FREEDOM, Law, LawForm, Observations, fit_law
 
 HIGHEST_DEGREE = 5
 MOST_MISTAKES = 5
@@ -33,7 +33,7 @@ class Explanation:
     cost: float
 
 
-def explain(samples: Samples, prior_costs: Mapping[bool, float]) -> Explanation:
+def explain(samples: Observations, prior_costs: Mapping[bool, float]) -> Explanation:
     """`prior_costs` holds the values of `perspective` to try, each with a cost of its own."""
 
     def cheapest(mistakes: tuple[int, ...]) -> Explanation:
@@ -62,7 +62,7 @@ def explain(samples: Samples, prior_costs: Mapping[bool, float]) -> Explanation:
     return cheapest(tuple(index for index in best.mistakes if z_scores[index] > smallest))
 
 
-def best_law(samples: Samples, lens_mm: float | None) -> tuple[Law, np.ndarray]:
+def best_law(samples: Observations, lens_mm: float | None) -> tuple[Law, np.ndarray]:
     """The law with as much correction as clearly helps, and its leave-one-out misses.
 
     `lens_mm` is where the lens is thought to be. A stage has none.
@@ -76,19 +76,19 @@ def best_law(samples: Samples, lens_mm: float | None) -> tuple[Law, np.ndarray]:
     return next((law, misses) for error, law, misses in options if CLEAR_GAIN * error <= least)
 
 
-def _laws(samples: Samples, perspective: bool, lens_mm: float | None = None) -> Iterator[Law]:
+def _laws(samples: Observations, perspective: bool, lens_mm: float | None = None) -> Iterator[Law]:
     """The law alone, then each monotone correction that leaves points to spare, simplest first."""
-    yield fit_law(samples, Form(perspective, 1))
+    yield fit_law(samples, LawForm(perspective, 1))
     for degree in range(2, HIGHEST_DEGREE + 1):
         for place in dict.fromkeys([lens_mm, None]):
-            form = Form(perspective, degree, place)
+            form = LawForm(perspective, degree, place)
             if samples.distinct >= form.parameters + 2 - perspective:
                 law = fit_law(samples, form)
                 if law.monotone:
                     yield law
 
 
-def _suspects(samples: Samples, explanation: Explanation) -> list[int]:
+def _suspects(samples: Observations, explanation: Explanation) -> list[int]:
     """The points that fit worst, and those at the ends, which can bend the law to themselves."""
     kept = np.delete(np.arange(len(samples)), explanation.mistakes)
     by_z_score = kept[np.argsort(-_z_scores(explanation.law, samples)[kept])]
@@ -96,7 +96,7 @@ def _suspects(samples: Samples, explanation: Explanation) -> list[int]:
     return sorted({*by_z_score[:6].tolist(), *by_distance[[0, -1]].tolist()})
 
 
-def _z_scores(law: Law, samples: Samples) -> np.ndarray:
+def _z_scores(law: Law, samples: Observations) -> np.ndarray:
     """How far each point lies from the law, in standard errors."""
     shares = np.clip(law.share(samples.distances), -0.15, 1.15)  # a wild distance is no excuse
     errors = np.hypot(law.nominal_errors(samples), law.position_error(shares))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from focusrange.calibration.fitting.curve import Curve
-from focusrange.calibration.fitting.law import PRIOR_FREEDOM, Law, Samples
+from focusrange.calibration.fitting.law import PRIOR_FREEDOM, Law, Observations
 from focusrange.errors import InputError
 
 SHARES = np.linspace(-0.25, 1.25, 97)
@@ -20,7 +20,7 @@ def smooth_table(law: Law) -> Curve:
     return Curve.of(law.form.perspective, law.offset_mm, *columns)
 
 
-def joined_table(samples: Samples, smooth: Curve) -> Curve:
+def joined_table(samples: Observations, smooth: Curve) -> Curve:
     """Straight lines from point to point (Yim and Bovik, VII). They err by as much as they stray
     from the smooth table."""
     distances, group = np.unique(samples.distances, return_inverse=True)
@@ -37,7 +37,7 @@ def joined_table(samples: Samples, smooth: Curve) -> Curve:
     return Curve.of(smooth.perspective, smooth.offset_mm, positions, axis, errors)
 
 
-def joined_misses(samples: Samples, smooth: Curve) -> np.ndarray:
+def joined_misses(samples: Observations, smooth: Curve) -> np.ndarray:
     """By how much each point's position misses the table that joins the others."""
     expected = [
         joined_table(samples.without(index), smooth).position_at(distance)

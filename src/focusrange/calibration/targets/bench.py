@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from threading import Event
 
 from focusrange.calibration.equipment import Equipment
-from focusrange.calibration.point import Point, Sweep, require_distance
+from focusrange.calibration.point import Sweep, TargetPoint, require_distance
 from focusrange.calibration.targets.advice import round_distance
 from focusrange.calibration.targets.target import measure_target
 from focusrange.progress import Progress, silent
@@ -37,7 +37,7 @@ class Bench:
         square_mm: float | None = None,
         progress: Progress = silent,
         cancel: Event | None = None,
-    ) -> tuple[Point, Equipment] | None:
+    ) -> tuple[TargetPoint, Equipment] | None:
         """None if cancelled."""
         distance_mm = require_distance(distance_mm)
         with self._target_in_place(distance_mm, square_mm):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from focusrange.calibration.equipment import Equipment, require_scan_zero
 from focusrange.calibration.history import same_zero
 from focusrange.calibration.model import Calibration
-from focusrange.calibration.point import MOST_POINTS, Choices, Point, require_distance
+from focusrange.calibration.point import MOST_POINTS, Choices, TargetPoint, require_distance
 from focusrange.calibration.targets.target import measure_target
 from focusrange.errors import InputError
 from focusrange.io.tables import read_table
@@ -34,7 +34,7 @@ class StoredTarget:
     def zero_id(self) -> str | None:
         return self.scan.manifest.zero_id if self.scan else None
 
-    def measure(self, find_board: bool = False) -> Point:
+    def measure(self, find_board: bool = False) -> TargetPoint:
         with _blaming(f"{self.row} ({self.name})"):
             point = measure_target(self.stack, self.distance_mm, find_board)
         return replace(point, source=self.name)
@@ -80,7 +80,7 @@ def calibrate_from(
                 )
     if not (choices.focal_length_mm or choices.optics == "lens"):
         choices = Choices(pixel_size_um=first.stack.pixel_size_um).updated(choices)
-    points: list[Point] = []
+    points: list[TargetPoint] = []
     for target in targets:
         progress("Measuring targets", len(points), len(targets))
         points.append(target.measure(bool(choices.square_mm)))

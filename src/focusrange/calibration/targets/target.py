@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from focusrange.calibration.fitting.breathing import growth_across, travel_around
-from focusrange.calibration.point import Point, Sweep, frame_positions
+from focusrange.calibration.point import Sweep, TargetPoint, frame_positions
 from focusrange.calibration.targets.checkerboard import square_px
 from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry, field_terms
@@ -29,7 +29,7 @@ ROUGHEST = 0.02
 
 def measure_target(
     stack: Stack, distance_mm: float, find_board: bool = False, progress: Progress = silent
-) -> Point:
+) -> TargetPoint:
     """It is measured as any scene is, so that whatever bias that has cancels out."""
     from focusrange.processing.intake.first_pass import FirstPass
     from focusrange.processing.pipeline import reconstruct
@@ -69,7 +69,7 @@ def measure_target(
     error = 2 * scatter * np.sqrt(np.linalg.pinv(known.T @ known)[0, 0])
     rim = on_target[terms[:, 3] > RADII[-3] ** 2]
     across, down, outward = np.pad(surface, (0, 4 - len(surface)))[1:].tolist()
-    return Point(
+    return TargetPoint(
         distance_mm=distance_mm,
         position=float(surface[0]),
         error=math.hypot(error, _common_error(result) * sweep.step),

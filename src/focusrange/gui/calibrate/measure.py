@@ -7,7 +7,7 @@ from focusrange.gui.calibrate.guide import Guide
 from focusrange.gui.calibrate.prepare import DistanceField
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.banner import Banner
-from focusrange.gui.widgets.parts import Section, button, column, label, say
+from focusrange.gui.widgets.parts import FormSection, button, column, label, say
 
 
 class MeasureStep(QWidget):
@@ -20,7 +20,7 @@ class MeasureStep(QWidget):
         self.distance.returnPressed.connect(self._take)
         self.take = button("Measure", "Sweep the target (Enter)", self._take, "primary")
         self.take_all = button("All", "Measure every remaining point", guide.take_the_rest)
-        point = Section("Next point")
+        point = FormSection("Next point")
         point.add_whole(self.advice)
         point.add_whole(self.how)
         point.add("Distance", self.distance)
@@ -30,7 +30,7 @@ class MeasureStep(QWidget):
         self.correct = button("Correct", "Give it the distance above, with no sweep", self._correct)
         self.redo = button("Redo", "Sweep it again, at the distance above", self._redo)
         self.drop = button("Drop", "Remove it", lambda: guide.drop(table.picked or 0))
-        self._picked = Section("Point picked in the table")
+        self._picked = FormSection("Point picked in the table")
         self._picked.add("", self.correct, self.redo, self.drop)
         self.setLayout(column(point, self._picked, None))
         guide.changed.connect(self._refresh)

@@ -16,7 +16,7 @@ from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.memory import open_outside, remember
 from focusrange.gui.widgets.parts import (
-    Section,
+    FormSection,
     button,
     column,
     frame,
@@ -42,7 +42,7 @@ class CalibratePage(QWidget):
         self.view, self.table, self.charts = CameraView(station), PointTable(), Charts()
         self.prepare = PrepareStep(station, self.guide, sweep, banner)
         self.measure = MeasureStep(station, self.guide, self.table, banner)
-        self.summary, done = label(wrap=True), Section("This rig's scans are now in mm")
+        self.summary, done = label(wrap=True), FormSection("This rig's scans are now in mm")
         done.add_whole(self.summary)
         done.add_whole(button("Open report", "In the browser", self._open_report))
         self._steps: list[QWidget] = [self.prepare, self.measure, done]

@@ -18,7 +18,7 @@ from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import ask_to_save, recall, remember, scans_folder
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Elided, Section, button, column, label
+from focusrange.gui.widgets.parts import Elided, FormSection, button, column, label
 from focusrange.gui.widgets.workers import Task
 from focusrange.io.lengths import Cell, lengths_mm
 from focusrange.rig.rig import Rig
@@ -58,14 +58,14 @@ class PrepareStep(QWidget):
         self.table = Choice(
             "How the points are joined", {"Fitted": "fitted", "The paper's": "paper"}
         )
-        new = Section("New calibration")
+        new = FormSection("New calibration")
         new.add_whole(label(INTRODUCTION, "muted", wrap=True))
         new.add("File", self.file)
         new.add("Points", self.points)
         new.add("Squares", self.square)
         new.add(" ", button("Target to print…", "Save it as a PDF file", self._save_target))
 
-        seldom = Section("More options", folded=True)
+        seldom = FormSection("More options", folded=True)
         seldom.add("Lens at", self.lens_at)
         seldom.add("Table", self.table)
 
@@ -78,7 +78,7 @@ class PrepareStep(QWidget):
             "Make it hold again, after the drive has lost its zero or the lens has slipped",
             lambda: self._check(restore_zero=True),
         )
-        self._checking = Section("Calibration in use")
+        self._checking = FormSection("Calibration in use")
         self._checking.add("File", self.in_use)
         self._checking.add("Target at", self.distance)
         self._checking.add(" ", self.check, self.restore)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from focusrange.api.edit import carry_edits
-from focusrange.api.jobs.existing_result import Earlier
+from focusrange.api.jobs.existing_result import ExistingResult
 from focusrange.api.jobs.own_frames import find_frames, open_frames
 from focusrange.api.jobs.sources import has_other_frames
 from focusrange.api.measure import inspect, level
@@ -116,7 +116,7 @@ def saved_result_of(source: Path, search: bool) -> Path | None:
     found = {}
     for folder in folders:
         with suppress(OSError, InputError):
-            earlier = Earlier.in_folder(folder, source)
+            earlier = ExistingResult.in_folder(folder, source)
             if earlier.record and (
                 not earlier.is_another or _is_copy(source, earlier.record.inputs)
             ):

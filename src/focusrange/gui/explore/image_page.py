@@ -15,8 +15,17 @@ from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.explore.views.quantities import Quantity, value_range
 from focusrange.gui.widgets.banner import Banner
 from focusrange.gui.widgets.choices import Choice
-from focusrange.gui.widgets.colour_bar import Scale
-from focusrange.gui.widgets.parts import Elided, Section, button, column, frame, label, row, sidebar
+from focusrange.gui.widgets.colour_bar import ColourScale
+from focusrange.gui.widgets.parts import (
+    Elided,
+    FormSection,
+    button,
+    column,
+    frame,
+    label,
+    row,
+    sidebar,
+)
 from focusrange.gui.widgets.picture import Legend, Picture
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.io.reports.defocus_report import in_focus_picture
@@ -37,8 +46,8 @@ class ImagePage(QWidget):
         self.panes = Panes("image", USUAL_LAYERS, painter)
         self.sigma, self.state, self.summary = Elided("figure"), Elided("muted"), label(wrap=True)
         self.method = Choice("The paper's is that of Tai and Brown (2009)", METHODS)
-        point, whole = map(Section, ("Under the pointer", "Whole image"))
-        options = Section("Processing", folded=True)
+        point, whole = map(FormSection, ("Under the pointer", "Whole image"))
+        options = FormSection("Processing", folded=True)
         point.add_whole(self.sigma)
         point.add_whole(self.state)
         whole.add_whole(self.summary)
@@ -104,7 +113,9 @@ class ImagePage(QWidget):
 
 def _defocus(result: DefocusResult, look: Look) -> Picture:
     top_px = value_range(Window.whole(result.sigma.shape, SURVEY_SIDE).of_map(result.sigma))[1]
-    blur = Quantity(lambda window: window.of_map(result.sigma), Scale("px", max(top_px, 1), 0))
+    blur = Quantity(
+        lambda window: window.of_map(result.sigma), ColourScale("px", max(top_px, 1), 0)
+    )
     rgb, scale = blur.coloured(look)
     return Picture(rgb, Legend("Blur, as a Gaussian σ", scale))
 

@@ -12,7 +12,7 @@ from PyQt5.QtWidgets import QTableView
 
 from focusrange.api.measure import object_heights
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.table import RIGHT, Table
+from focusrange.gui.widgets.table import RIGHT, CopyableTable
 from focusrange.io.reports.numbers import span_notation
 from focusrange.io.reports.object_table import object_columns
 from focusrange.processing.editing.edits import Hide, Rename
@@ -133,7 +133,7 @@ class _Objects(QAbstractTableModel):
             self.endResetModel()
 
 
-class ObjectTable(Table):
+class ObjectTable(CopyableTable):
     picked = pyqtSignal(object)
     """A segment's label, or None."""
 

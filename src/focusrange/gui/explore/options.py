@@ -12,7 +12,7 @@ from focusrange.gui.explore.documents import Document
 from focusrange.gui.widgets.choices import Choice, PathButton
 from focusrange.gui.widgets.memory import ask_to_open
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Section, button
+from focusrange.gui.widgets.parts import FormSection, button
 from focusrange.processing.settings import Direction
 
 METHODS = {"Default": "default", "The paper's": "paper"}
@@ -31,7 +31,7 @@ SIZES = {
 }
 
 
-class OptionsPanel(Section):
+class OptionsPanel(FormSection):
     def __init__(
         self, reprocess: Callable[[], object], frame_shown: Callable[[], int | None]
     ) -> None:

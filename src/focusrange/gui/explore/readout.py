@@ -5,7 +5,7 @@ from PyQt5.QtCore import Qt
 
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.parts import Elided, Section, set_role
+from focusrange.gui.widgets.parts import Elided, FormSection, set_role
 from focusrange.gui.widgets.plot import Plot, pen
 from focusrange.io.reports.numbers import rounded, span_notation
 from focusrange.processing.inspection.measuring.points import Pixel, Point
@@ -15,7 +15,7 @@ CLASS_SHOWN = 0.1
 """Without a ±, depths are written finely enough to show this share of a frame step."""
 
 
-class PointPanel(Section):
+class PointPanel(FormSection):
     def __init__(self) -> None:
         super().__init__("Under the pointer", folded=False)
         self.depth, self.height_above, self.place = Elided(), Elided(), Elided()

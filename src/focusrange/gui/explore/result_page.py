@@ -8,7 +8,7 @@ from focusrange.api.process import process
 from focusrange.gui.explore.curves import Curves
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.explore.editing.mark_list import MarkList
-from focusrange.gui.explore.editing.overlay import Overlay, outline_of
+from focusrange.gui.explore.editing.overlay import MarkOverlay, outline_of
 from focusrange.gui.explore.editing.tool_bar import ToolBar
 from focusrange.gui.explore.editing.tools import JOIN, RETOUCH, SELECT, SPLIT, Hand
 from focusrange.gui.explore.editing.workbench import Workbench
@@ -19,9 +19,9 @@ from focusrange.gui.explore.readout import PointPanel
 from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.explore.views.result_layers import layers_of
 from focusrange.gui.widgets.banner import Banner
-from focusrange.gui.widgets.drawing import Figure
+from focusrange.gui.widgets.drawing import Annotation
 from focusrange.gui.widgets.memory import recall, remember
-from focusrange.gui.widgets.parts import Section, button, column, label, refusing, row, sidebar
+from focusrange.gui.widgets.parts import FormSection, button, column, label, refusing, row, sidebar
 from focusrange.gui.widgets.workers import Task, Worker
 from focusrange.processing.inspection.measuring.points import Pixel
 
@@ -40,7 +40,7 @@ class ResultPage(QWidget):
         bench = self.bench = Workbench()
         self.hand, self.filing = Hand(bench), Filing(self, bench, worker, banner)
         self.panes = Panes("result", USUAL_LAYERS, painter)
-        self.panes.overlay = self._overlay = Overlay(bench, self.hand)
+        self.panes.overlay = self._overlay = MarkOverlay(bench, self.hand)
         self.panes.figures = self._overlay.figures
         self.table, self.curves = ObjectTable(), Curves(bench)
         self.tools = ToolBar(bench, self.hand, self.panes.controls)
@@ -113,7 +113,7 @@ class ResultPage(QWidget):
             self.bench, filing.apply_recipe, filing.save_recipe, filing.save_profile
         )
         self.point, self.options = PointPanel(), OptionsPanel(self.reprocess, self._frame_shown)
-        self._notices, self.warnings = Section("Warnings"), label(role="warning", wrap=True)
+        self._notices, self.warnings = FormSection("Warnings"), label(role="warning", wrap=True)
         self.upright = button("It is right", "Bosses stand up, and holes go down", self._confirm)
         self.flip = button("Flip it", "Process it again, the other way round", self._flip)
         self._question = QWidget()
@@ -159,10 +159,10 @@ class ResultPage(QWidget):
     def _outline(self, segment: int | None) -> None:
         segments = self.bench.result.segments if self.document and segment else None
 
-        def work(_: Task) -> list[Figure]:
+        def work(_: Task) -> list[Annotation]:
             return outline_of(segments, segment) if segment and segments is not None else []
 
-        def show(outline: list[Figure]) -> None:
+        def show(outline: list[Annotation]) -> None:
             self._overlay.outline = outline
             self.panes.redraw()
 

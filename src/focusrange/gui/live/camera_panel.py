@@ -11,7 +11,7 @@ from focusrange.gui.live.preview import Preview
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Section, label, set_role
+from focusrange.gui.widgets.parts import FormSection, label, set_role
 from focusrange.rig.capture.checks import CLIPPED_SHARE
 
 CHANNEL_COLOURS = {1: ["#6f7884"], 3: ["#7c221e", "#145a24", "#10286c"]}
@@ -46,7 +46,7 @@ class Histogram(QWidget):
             painter.drawPolygon(QPolygonF(outline))
 
 
-class CameraPanel(Section):
+class CameraPanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("Camera")
         self._station = station

@@ -11,7 +11,7 @@ from focusrange.api.connection import autofocus
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
-    Section,
+    FormSection,
     button,
     confirm,
     decimals_for,
@@ -32,7 +32,7 @@ NEW_ZERO = (
 )
 
 
-class FocusPanel(Section):
+class FocusPanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("Focus")
         self._station = station
@@ -131,7 +131,7 @@ class FocusPanel(Section):
             self.show_position(readings.position)
 
 
-class SharpnessPanel(Section):
+class SharpnessPanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("Sharpness")
         self._station = station

@@ -8,7 +8,7 @@ from focusrange.errors import InputError
 from focusrange.gui.live.station import Station
 from focusrange.gui.live.sweep_panel import SweepPanel
 from focusrange.gui.widgets.choices import Choice
-from focusrange.gui.widgets.parts import Section, button
+from focusrange.gui.widgets.parts import FormSection, button
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.rig.rig_file import shipped_rigs, with_preset
@@ -17,7 +17,7 @@ from focusrange.rig.settings import Preset
 BUTTON_PX = 72
 
 
-class PresetsPanel(Section):
+class PresetsPanel(FormSection):
     def __init__(self, station: Station, sweep: SweepPanel) -> None:
         super().__init__("Settings")
         self._station, self._sweep = station, sweep

@@ -18,10 +18,10 @@ from focusrange.gui.widgets.memory import (
     remember,
     scans_folder,
 )
-from focusrange.gui.widgets.parts import Section
+from focusrange.gui.widgets.parts import FormSection
 
 
-class SamplePanel(Section):
+class SamplePanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("Sample")
         self._station = station

@@ -18,7 +18,7 @@ from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import scans_folder
 from focusrange.gui.widgets.number import Number
 from focusrange.gui.widgets.parts import (
-    Section,
+    FormSection,
     button,
     column,
     label,
@@ -27,7 +27,7 @@ from focusrange.gui.widgets.parts import (
     say,
     sidebar,
 )
-from focusrange.gui.widgets.verdict import Verdict
+from focusrange.gui.widgets.verdict import VerdictLabel
 
 
 class ScanPanel(QWidget):
@@ -38,7 +38,7 @@ class ScanPanel(QWidget):
         self.presets, self.area = PresetsPanel(station, self.sweep), AreaPanel(station)
         self.details = SamplePanel(station)
         self._sections = [self.presets, self.sweep, self.area, self.details, self._repeat_section()]
-        self.verdict = Verdict("The verdict shows here")
+        self.verdict = VerdictLabel("The verdict shows here")
 
         self.series = label(role="muted")
         self.scan = large(button("Scan", "Sweep, save and process (F5)", self.start, "primary"))
@@ -87,7 +87,7 @@ class ScanPanel(QWidget):
         options = self.details.options() | {"objective": None}  # the scan knows its own
         self._scanner.start(ScanJob(folder.parent, options, folder=folder))
 
-    def _repeat_section(self) -> Section:
+    def _repeat_section(self) -> FormSection:
         self.repeat = QCheckBox("Scan at an interval", toolTip="Each scan is saved on its own")
         self.interval = Number("The interval", "From the start of one scan to the next", (0, 500))
         self.interval.set_value(10)
@@ -97,7 +97,7 @@ class ScanPanel(QWidget):
         self.count = Number(
             "Scans", "How many to take", (1, 100_000), whole=True, blank="Until stopped"
         )
-        section = self.repeating = Section("Repeat", folded=True)
+        section = self.repeating = FormSection("Repeat", folded=True)
         section.add_whole(self.repeat)
         lines = (
             section.add("Every", self.interval, self.interval_unit),

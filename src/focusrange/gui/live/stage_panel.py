@@ -12,7 +12,7 @@ from focusrange.gui.live.readings import position_unit
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import keep, kept
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Section, button, confirm, label, refusing, say
+from focusrange.gui.widgets.parts import FormSection, button, confirm, label, refusing, say
 from focusrange.gui.widgets.workers import Task
 from focusrange.rig.rig import Rig
 
@@ -20,7 +20,7 @@ NOT_REFERENCED = "The stage is not referenced. Home or zero it."
 NEW_ZERO = "The stage already has a zero. Moving it shifts the limits too."
 
 
-class StagePanel(Section):
+class StagePanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("XY stage")
         self._station = station
@@ -87,7 +87,7 @@ class StagePanel(Section):
                 field.show_value(at)
 
 
-class AreaPanel(Section):
+class AreaPanel(FormSection):
     def __init__(self, station: Station) -> None:
         super().__init__("Area")
         self._station = station

@@ -11,7 +11,7 @@ from focusrange.gui.live.readings import position_unit
 from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.memory import keep, kept
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Section, button, decimals_for
+from focusrange.gui.widgets.parts import FormSection, button, decimals_for
 from focusrange.gui.widgets.workers import Task
 from focusrange.processing.settings import Direction
 from focusrange.rig.capture.frame_count import suggest_frames
@@ -23,7 +23,7 @@ from focusrange.rig.settings import Preset, RigSettings, SweepSettings
 BUTTON_PX = 72
 
 
-class SweepPanel(Section):
+class SweepPanel(FormSection):
     advised = pyqtSignal(str)
     edited = pyqtSignal()
 

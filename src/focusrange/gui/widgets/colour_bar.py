@@ -21,7 +21,7 @@ TICKS = 6
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourScale:
     unit: str
     top: float
     bottom: float
@@ -29,7 +29,7 @@ class Scale:
     pole: float | None = None
     """If it is given, colour is even in 1 / (value − pole)."""
 
-    def with_ends(self, top: float | None, bottom: float | None) -> "Scale":
+    def with_ends(self, top: float | None, bottom: float | None) -> "ColourScale":
         """None leaves an end where it is. Ends that would leave no range are ignored."""
         top, bottom = self.top if top is None else top, self.bottom if bottom is None else bottom
         behind_the_lens = self.pole is not None and min(top, bottom) <= self.pole
@@ -60,7 +60,7 @@ class ColourBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scale: Scale | None = None
+        self.scale: ColourScale | None = None
         self.setFixedWidth(WIDTH_PX)
         tip = "Type the value for this end of the colours. Empty is automatic"
         self.top, self.bottom = (Number("The colour range", tip, blank="") for _ in range(2))
@@ -78,7 +78,7 @@ class ColourBar(QWidget):
         for end in (self.top, self.bottom):
             end.set_value(None)
 
-    def display(self, scale: Scale | None) -> None:
+    def display(self, scale: ColourScale | None) -> None:
         self.scale = scale
         for part in (self.unit, self.top, self.bottom):
             part.setVisible(scale is not None)

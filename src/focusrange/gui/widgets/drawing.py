@@ -13,7 +13,7 @@ HANDLE_PX, GAP_PX = 7, 3
 
 
 @dataclass(frozen=True)
-class Figure:
+class Annotation:
     """A path over a picture, which the 3-D view drapes over the surface."""
 
     corners: np.ndarray
@@ -35,7 +35,7 @@ class Figure:
 
 def draw_tags(
     painter: QPainter,
-    figures: Sequence[tuple[Figure, np.ndarray]],
+    figures: Sequence[tuple[Annotation, np.ndarray]],
     view: QRectF,
     taken: QRegion,
     crowded: bool,

@@ -142,7 +142,7 @@ def _filled(box: Any, parts: tuple[Part, ...], margins: tuple[int, int], gap: in
     return box
 
 
-class Section(QFrame):
+class FormSection(QFrame):
     """A heading over a form."""
 
     def __init__(self, title: str, folded: bool | None = None, name_px: int = NAME_PX) -> None:

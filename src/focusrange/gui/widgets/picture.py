@@ -9,7 +9,7 @@ import numpy as np
 from PyQt5.QtCore import QObject, QPointF, QRectF, QSize, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter, QTransform
 
-from focusrange.gui.widgets.colour_bar import Scale
+from focusrange.gui.widgets.colour_bar import ColourScale
 
 SMALLEST_LEVEL_PX = 400
 MOST_MAGNIFIED = 40
@@ -26,7 +26,7 @@ class Ruler:
 @dataclass(frozen=True)
 class Legend:
     caption: str = ""
-    scale: Scale | None = None
+    scale: ColourScale | None = None
     keys: Mapping[str, tuple[int, int, int]] = field(default_factory=dict)
     """What each colour of hatching means."""
     tags: Sequence[tuple[str, float, float]] = ()

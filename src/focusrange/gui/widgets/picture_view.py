@@ -21,7 +21,7 @@ from focusrange.gui.widgets.drawing import draw_backing, draw_tag
 from focusrange.gui.widgets.picture import Legend, Picture, Ruler, Viewport
 from focusrange.io.reports.numbers import scale_bar
 
-Overlay = Callable[[QPainter, QTransform], None]
+PaintOverlay = Callable[[QPainter, QTransform], None]
 """Draws over the picture, given the transform from its pixels to the screen."""
 
 
@@ -40,7 +40,7 @@ class PictureView(QWidget):
         self.setMinimumSize(120, 90)
         self.viewport, self.placeholder = viewport or Viewport(), placeholder
         self.picture: Picture | None = None
-        self.overlay: Overlay | None = None
+        self.overlay: PaintOverlay | None = None
         self.tags: Callable[[QPainter, QTransform, QRegion], None] | None = None
         """Draws last, and is told the room that the legend has taken."""
         self.grabs: Callable[[tuple[int, int], float], bool] = lambda pixel, pixel_px: False

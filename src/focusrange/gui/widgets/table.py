@@ -12,7 +12,7 @@ MOST_ROWS = 500
 RIGHT = int(Qt.AlignRight | Qt.AlignVCenter)
 
 
-class Table(QTableView):
+class CopyableTable(QTableView):
     def __init__(self) -> None:
         super().__init__(alternatingRowColors=True, showGrid=False, tabKeyNavigation=False)
         self.setSelectionBehavior(QTableView.SelectRows)
@@ -37,7 +37,7 @@ class Table(QTableView):
         return QApplication.clipboard().setText("\n".join(rows) + "\n")
 
 
-class TextTable(Table):
+class TextTable(CopyableTable):
     """Each row is a name and its figures."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ VERDICT_COLOURS[WRONG_PART] = VERDICT_COLOURS["fail"]
 NAME_LETTERS = 24
 
 
-class Verdict(QLabel):
+class VerdictLabel(QLabel):
     """It keeps its room while there is no verdict, so that nothing below it moves."""
 
     def __init__(self, without: str) -> None:

@@ -12,7 +12,7 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging import pictures
 from focusrange.processing.inspection.measuring.patch import Patch, reduced_depth
 from focusrange.processing.inspection.measuring.plane import Plane, fit_plane, level
-from focusrange.processing.result import MEASURED, Result, Stage
+from focusrange.processing.result import MEASURED, Result, StagePicture
 
 UNMEASURED = (150, 150, 150)
 OUT_OF_RANGE = (255, 0, 255)
@@ -58,7 +58,7 @@ def part_figures(result: Result) -> tuple[list[Figure], list[Figure]]:
     ]
 
 
-def stage_figure(stage: Stage, result: Result) -> Figure:
+def stage_figure(stage: StagePicture, result: Result) -> Figure:
     image = pictures.sample(stage.image, SMALL_SIDE // 2)
     if stage.kind == "segments":
         return Figure(stage.name, pictures.data_url(pictures.label_colours(image), lossless=True))

@@ -11,7 +11,7 @@ from imagecodecs import deflate_adler32
 
 from focusrange.io.png import png_file
 from focusrange.io.results.cloud import BAND_POINTS, Cloud
-from focusrange.processing.imaging.labels import Box, bounding_boxes
+from focusrange.processing.imaging.labels import Slices, bounding_boxes
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import Result
 
@@ -74,7 +74,7 @@ def _points_by_segment(
     return threaded(sorted_points, range(0, shape[0], rows_held))
 
 
-def _mask(segments: np.ndarray, label: int, box: Box) -> bytes:
+def _mask(segments: np.ndarray, label: int, box: Slices) -> bytes:
     """A grey PNG of the whole grid, 255 on the segment.
 
     An encoder would take as long over a speck as over the whole picture. Here a band of empty rows

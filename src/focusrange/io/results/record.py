@@ -12,7 +12,7 @@ from focusrange.errors import InputError
 from focusrange.io.output_folder import await_swap
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.versioned import read_versioned
-from focusrange.processing.doubts import Doubt, Kind
+from focusrange.processing.doubts import Doubt, DoubtKind
 from focusrange.processing.editing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import PlacedTile, Result, Segment
@@ -99,7 +99,7 @@ def _doubts_of_format_2(record: Record) -> tuple[Doubt, ...]:
         width, height = (record.geometry.shape[::-1] - last).tolist()
         boxes = tuple((tile.column, tile.row, width, height) for tile in unmatched)
         sources = ", ".join(tile.source for tile in unmatched)
-        kinds: tuple[Kind, ...] = "stage_only", "not_levelled"
+        kinds: tuple[DoubtKind, ...] = "stage_only", "not_levelled"
         doubts += [Doubt(kind, {"sources": sources}, boxes, told=True) for kind in kinds]
     return tuple(doubts)
 

@@ -22,7 +22,7 @@ from focusrange.io.results.provenance import has_seen, provenance, revision
 from focusrange.io.results.table import write_table
 from focusrange.io.tiff import read_tiff, write_tiff, write_tiff_in_bands
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.result import Original, Result, Stage
+from focusrange.processing.result import Original, Result, StagePicture
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -225,7 +225,9 @@ def _read(folder: Path, stored: record.Record, mapped: bool) -> Result:
     maps = dict(zip(names, threaded(read_map, names), strict=True))
     with decoding(folder / record.ARRAYS), np.load(folder / record.ARRAYS) as arrays:
         focus_curves, warps, meshes = arrays["focus_curves"], arrays["warps"], arrays.get("meshes")
-        stages = [Stage(s.name, s.kind, arrays[f"stage_{n}"]) for n, s in enumerate(stored.stages)]
+        stages = [
+            StagePicture(s.name, s.kind, arrays[f"stage_{n}"]) for n, s in enumerate(stored.stages)
+        ]
     original = Original(
         maps.get(record.ORIGINAL_SEGMENTS, maps["segments.tif"]),
         record.segments_of(stored.original_objects or stored.objects),

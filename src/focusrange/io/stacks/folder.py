@@ -15,18 +15,20 @@ from focusrange.io.stacks.header import Header, check_alike
 from focusrange.io.stacks.image import decode, is_tiff, read_header
 from focusrange.io.stacks.limits import check_stack
 from focusrange.io.stacks.name_axes import split_channels, split_stacks
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import Scale
 from focusrange.io.stacks.series import find_series, listed
 from focusrange.io.stacks.spacing import Spacing
 from focusrange.processing.stack import Stack
 
 
-def find_parts(images: list[Path]) -> list[Part]:
+def find_parts(images: list[Path]) -> list[StackInFile]:
     groups = split_stacks(images)
     strays = list(set(images).difference(*(group.files for group in groups)))
     return [
-        Part(partial(_open_group, group.files, strays), group.time, group.position, group.label)
+        StackInFile(
+            partial(_open_group, group.files, strays), group.time, group.position, group.label
+        )
         for group in groups
     ]
 

@@ -10,7 +10,7 @@ from focusrange.errors import InputError
 from focusrange.io.stacks import folder as frames
 from focusrange.io.stacks.header import decoding
 from focusrange.io.stacks.image import IMAGE_SUFFIXES, is_tiff
-from focusrange.io.stacks.parts import Part, by_name, stored_at
+from focusrange.io.stacks.parts import StackInFile, by_name, stored_at
 from focusrange.processing.stack import Stack
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
@@ -53,7 +53,7 @@ def stacks_in(path: str | Path) -> list[Path]:
     return [path]
 
 
-def _find_parts(path: Path, opened: ExitStack) -> list[Part]:
+def _find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
     suffix = path.suffix.lower()
     if path.is_dir():
         return _parts_of_folder(path, opened)
@@ -70,7 +70,7 @@ def _find_parts(path: Path, opened: ExitStack) -> list[Part]:
     if suffix in VIDEO_SUFFIXES:
         from focusrange.io.stacks.video import open_video
 
-        return [Part(lambda source: open_video(path, source))]
+        return [StackInFile(lambda source: open_video(path, source))]
     if suffix in IMAGE_SUFFIXES:
         raise InputError(f"{path} is a single image. Name the folder that holds all the frames.")
     raise InputError(
@@ -78,14 +78,14 @@ def _find_parts(path: Path, opened: ExitStack) -> list[Part]:
     )
 
 
-def _parts_in_format(module: str, path: Path, opened: ExitStack) -> list[Part]:
+def _parts_in_format(module: str, path: Path, opened: ExitStack) -> list[StackInFile]:
     reader = import_module(f"focusrange.io.stacks.microscopes.{module}")
     if parts := reader.find_parts(path, opened):
         return parts
     raise InputError(f"{path} holds no Z stack. Record one, with at least three planes.")
 
 
-def _parts_of_folder(folder: Path, opened: ExitStack) -> list[Part]:
+def _parts_of_folder(folder: Path, opened: ExitStack) -> list[StackInFile]:
     from focusrange.io.output_folder import written_files
 
     try:

@@ -15,7 +15,7 @@ _PART_NAME = re.compile(r"t(?P<time>\d{3,})(_p\d{3,}(_[\w-]+)?)?|p\d{3,}(_[\w-]+
 
 
 @dataclass(frozen=True)
-class Part:
+class StackInFile:
     open: Callable[[str], Stack]
     """Takes the name that the stack goes by in messages and results."""
     time: int = 0
@@ -24,11 +24,11 @@ class Part:
     """What the microscope calls the position, such as a well."""
 
 
-def by_name(parts: Sequence[Part]) -> dict[str, Part]:
+def by_name(parts: Sequence[StackInFile]) -> dict[str, StackInFile]:
     """In order of time, then of position. A name holds only what tells the parts apart."""
     times, positions = {part.time for part in parts}, {part.position for part in parts}
 
-    def name(part: Part) -> str:
+    def name(part: StackInFile) -> str:
         words = [f"t{part.time:03}"] if len(times) > 1 else []
         if len(positions) > 1:
             words += [f"p{part.position:03}", re.sub(r"[^\w-]+", "_", part.label)[:60].strip("_")]

@@ -9,21 +9,21 @@ import numpy as np
 
 from focusrange.processing.default.depth.estimate import (
     SPURIOUS,
-    Estimate,
+    DepthEstimate,
     estimate,
     tolerable_error,
 )
 from focusrange.processing.default.segments.merging import BACKDROP, Merged, merge
 from focusrange.processing.default.segments.mrs import refine
-from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.compiled import PerPixel, pointwise
 from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.method import Assessment, Method, Surfaces
 from focusrange.processing.result import MEASURED
 
 
-def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
-    """The evidence's own verdict, but for where `surfaces` departs from the evidence."""
+def assess(layers: Layers, found: DepthEstimate, surfaces: Surfaces) -> Assessment:
+    """The estimate's confidence and error, made worse where `surfaces` departs from its depth."""
     backdrop = BACKDROP if surfaces.kinds.get(BACKDROP) else -1
     maps = surfaces.depth, found.depth, found.error, found.confidence, surfaces.segments
     confidence, error = _assessed(*maps, backdrop, tolerable_error(layers), np.ptp(layers.sweep))
@@ -39,10 +39,10 @@ def assess(layers: Layers, found: Estimate, surfaces: Surfaces) -> Assessment:
 
 @pointwise
 def _assessed(
-    depth: Pixel,
-    seen_at: Pixel,
-    error: Pixel,
-    confidence: Pixel,
+    depth: PerPixel,
+    seen_at: PerPixel,
+    error: PerPixel,
+    confidence: PerPixel,
     segment: Annotated[int, np.int32, 1],
     backdrop: int,
     tolerable: float,
@@ -56,11 +56,11 @@ def _assessed(
     return confidence, max(np.sqrt(error * error + moved * moved), 0.25 * sweep * unseen * unseen)
 
 
-def shown(layers: Layers, found: Estimate, merged: Merged) -> tuple[np.ndarray, np.ndarray]:
+def shown(layers: Layers, found: DepthEstimate, merged: Merged) -> tuple[np.ndarray, np.ndarray]:
     return found.classes, merged.segments
 
 
-def refine_layers(layers: Layers, found: Estimate, merged: Merged) -> Surfaces:
+def refine_layers(layers: Layers, found: DepthEstimate, merged: Merged) -> Surfaces:
     return refine(found, merged, layers.sweep[1] + 1)
 
 

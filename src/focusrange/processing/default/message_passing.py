@@ -1,8 +1,8 @@
 """An energy on a grid, lowered by passing messages along its rows and its columns.
 
 This is semi-global matching (Hirschmüller, IEEE Transactions on Pattern Analysis and Machine
-Intelligence 30(2), 2008), in which the rows and the columns also hear each other. Costs are 16-bit
-integers, since twice as many of those fit in a processor's registers as of floats.
+Intelligence 30(2), 2008), in which the rows and the columns also exchange messages. Costs are
+16-bit integers, since twice as many of those fit in a processor's registers as of floats.
 """
 
 from typing import Annotated, Any
@@ -26,22 +26,22 @@ def cheapest_classes(
 ) -> np.ndarray:
     """uint16: each pixel's class. The volumes are int16 (row, class, column).
 
-    Neighbours in different classes pay the `slope` of each gap between the two classes or, if
-    that is less, what a jump costs in the nearer class on their link `down` or `across`. Rows hear
+    Neighbours in different classes cost the `slope` of each gap between the two classes or, if
+    that is less, a jump in the nearer class on their link `down` or `across`. Rows take in
     the share `damping` of the columns' messages, and the other way round.
     """
     rows, count, columns = cost.shape
     by_rows, by_columns = np.empty_like(cost), np.empty_like(cost)
     share, height = round(damping * 256), min(rows, STRIP)
-    own, told, jump, out = np.empty((4, columns, count, height), Cost)
+    own, incoming, jump, out = np.empty((4, columns, count, height), Cost)
     state = np.empty((2, count, max(columns, height)), Cost)
     for round_ in range(ROUNDS):
         for start in range(0, rows, STRIP):
             strip = slice(min(start, rows - height), start + height)  # the last one overlaps
             _turn(cost[strip], own)
             _turn(across[strip], jump)
-            heard = _turn(by_columns[strip], told) if round_ else own
-            _pass_down_and_up(own, heard, share if round_ else 0, slope, jump, *state, out)
+            crosswise = _turn(by_columns[strip], incoming) if round_ else own
+            _pass_down_and_up(own, crosswise, share if round_ else 0, slope, jump, *state, out)
             _turn(out, by_rows[strip])
         _pass_down_and_up(cost, by_rows, share, slope, down, *state, by_columns)
     classes = np.empty((rows, columns), np.uint16)
@@ -58,38 +58,42 @@ def _turn(volume: np.ndarray, out: np.ndarray) -> np.ndarray:
 @kernel
 def _pass_down_and_up(
     cost: Costs,
-    heard: Costs,
+    crosswise: Costs,
     share: int,
     slope: Annotated[np.ndarray, Cost, 1],
     jump: Costs,
     messages: Annotated[np.ndarray, Cost, 2],
-    rising: Annotated[np.ndarray, Cost, 2],
+    from_nearer: Annotated[np.ndarray, Cost, 2],
     out: Costs,
 ) -> None:
-    """Sum the messages that reach each pixel from above and from below. What it `heard` from the
-    sides counts by `share` in 256. `messages` and `rising` are room for a row."""
+    """Sum the messages that reach each pixel from above and from below. The `crosswise` ones count
+    by `share` in 256. `messages` and `from_nearer` are room for a row."""
     rows, classes, width = cost.shape
-    floor, slid, best = scratch(width, Cost), scratch(width, Cost), scratch(width, Cost)
+    floor, by_slope, best = scratch(width, Cost), scratch(width, Cost), scratch(width, Cost)
     for upward in range(2):
         messages[:], floor[:], keep = 0, 0, Cost(-upward)
         for step in range(rows):
             row = rows - 1 - step if upward else step
-            link, slid[:], best[:] = max(row - upward, 0), 4 * MOST_COST, 4 * MOST_COST
+            link, by_slope[:], best[:] = max(row - upward, 0), 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes):  # from the nearer classes
                 rise = slope[max(k - 1, 0)]
                 for x in range(width):
-                    told = Cost(messages[k, x] - floor[x])
-                    out[row, k, x] = Cost(told + Cost(out[row, k, x] & keep))
-                    hearsay = _share_of(heard[row, k, x], share)
-                    messages[k, x] = belief = Cost(Cost(told + cost[row, k, x]) + hearsay)
-                    rising[k, x] = slid[x] = min(min(belief, best[x]), Cost(slid[x] + rise))
+                    incoming = Cost(messages[k, x] - floor[x])
+                    out[row, k, x] = Cost(incoming + Cost(out[row, k, x] & keep))
+                    damped = _share_of(crosswise[row, k, x], share)
+                    messages[k, x] = belief = Cost(Cost(incoming + cost[row, k, x]) + damped)
+                    from_nearer[k, x] = by_slope[x] = min(
+                        min(belief, best[x]), Cost(by_slope[x] + rise)
+                    )
                     best[x] = min(best[x], Cost(belief + jump[link, k, x]))
-            slid[:], floor[:] = 4 * MOST_COST, 4 * MOST_COST
+            by_slope[:], floor[:] = 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes - 1, -1, -1):  # and from the farther
                 rise = slope[min(k, classes - 2)]
                 for x in range(width):
-                    belief, leapt = messages[k, x], Cost(floor[x] + jump[link, k, x])
-                    messages[k, x] = slid[x] = min(min(rising[k, x], leapt), Cost(slid[x] + rise))
+                    belief, by_jump = messages[k, x], Cost(floor[x] + jump[link, k, x])
+                    messages[k, x] = by_slope[x] = min(
+                        min(from_nearer[k, x], by_jump), Cost(by_slope[x] + rise)
+                    )
                     floor[x] = min(floor[x], belief)
 
 

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from focusrange.processing import default
-from focusrange.processing.default.depth.chunks import by_tiles
-from focusrange.processing.default.depth.estimate import Estimate, stride_for
+from focusrange.processing.default.depth.chunks import by_chunks
+from focusrange.processing.default.depth.estimate import DepthEstimate, stride_for
 from focusrange.processing.default.segments.merging import Merged, merge
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.result import MEASURED
 
@@ -23,8 +23,8 @@ BRIGHT, LEAST_PEAK = 0.25, 3.0  # of the highest peak, and in units of noise: un
 TOP = 0.7  # of a profile's peak. Its centre is taken above this level
 
 
-def estimate_sections(layers: Layers) -> Estimate:
-    def solve(box: Box) -> list[np.ndarray]:
+def estimate_sections(layers: Layers) -> DepthEstimate:
+    def solve(box: Slices) -> list[np.ndarray]:
         profiles = np.stack([blurred(layers.image(k, box), SIGMA_PX) for k in range(len(layers))])
         profiles -= profiles.min(0)
         peak = profiles.max(0)
@@ -34,7 +34,7 @@ def estimate_sections(layers: Layers) -> Estimate:
         spread = np.sqrt(np.maximum(np.tensordot(layers.focus**2, top, 1) - depth**2, 0))
         return [profiles.argmax(0), depth, peak, spread]
 
-    brightest, depth, peak, spread = by_tiles(layers, solve, [1] * 4)
+    brightest, depth, peak, spread = by_chunks(layers, solve, [1] * 4)
     gap = F(np.median(np.diff(layers.focus)))
     strength = peak / F(max(BRIGHT * np.quantile(peak, 0.999), LEAST_PEAK))
     beyond = ((brightest == len(layers) - 1).astype(np.int8) - (brightest == 0)) * (strength > 1)
@@ -43,7 +43,7 @@ def estimate_sections(layers: Layers) -> Estimate:
     error = np.sqrt(
         ((spread + gap) / (peak + 1)) ** 2 + (F(0.25) * step) ** 2 + (F(0.03) * gap) ** 2
     )
-    looks, window = np.stack([strength**2, peak]), np.full_like(depth, 2.4 * SIGMA_PX)
+    appearance, window = np.stack([strength**2, peak]), np.full_like(depth, 2.4 * SIGMA_PX)
     others = (
         depth,
         layers.focus.take(brightest),
@@ -51,15 +51,15 @@ def estimate_sections(layers: Layers) -> Estimate:
         confidence,
         0.2 * confidence,
         window,
-        looks,
+        appearance,
         beyond,
     )
     stride = stride_for(depth.shape)
     samples = (part[..., ::stride, ::stride].astype(F) for part in others)
-    return Estimate(depth, error, confidence.astype(F), peak, *samples)
+    return DepthEstimate(depth, error, confidence.astype(F), peak, *samples)
 
 
-def _merge(layers: Layers, found: Estimate) -> Merged:
+def _merge(layers: Layers, found: DepthEstimate) -> Merged:
     dark = (found.belief < MEASURED) & (found.beyond == 0)
     return merge(found, backdrop=cv2.medianBlur(dark.view(np.uint8), 3).view(bool))
 

@@ -36,13 +36,13 @@ class Parameters(NamedTuple):
     slope_cost: float = 2.7
     """Votes for each px by which two neighbours differ."""
     jump_cost: float = 18.0
-    """Votes: the most that they pay, off any edge. It is less where noise may hide an edge."""
+    """Votes: the most that a link costs, off any edge. Less where noise may hide an edge."""
     edge_noise: float = 0.073
     """Noise²: the crest of an edge that halves the cost of a jump."""
     flank_share: float = 0.87
     """Of an edge's higher flank, which its crest must exceed."""
     damping: float = 0.15
-    """The share of the columns' messages that the rows hear. More would count evidence twice."""
+    """The share of the columns' messages that the rows take. More would count evidence twice."""
 
     # Offsets.
     reach: float = 4.0
@@ -60,13 +60,13 @@ class Parameters(NamedTuple):
     veil_outlier: float = 0.15
     """px: the same, toward the camera, under a veil."""
     spill_outlier: float = 0.048
-    """px: the same, toward the camera, beside a lone edge."""
+    """px: the same, toward the camera, beside an isolated edge."""
     veil_slope: float = 0.3
     """px of step for each pixel over which its veil is heeded."""
     step_variance: float = 0.3
     """px² added to a pixel's variance for each px of a step beside it."""
     uneven: float = 2.0
-    """The detail's mean over its geometric mean, from which edges count as lone."""
+    """The detail's mean over its geometric mean, from which edges count as isolated."""
 
     # The surface.
     class_tolerance: float = 0.74
@@ -88,7 +88,7 @@ class Parameters(NamedTuple):
     bending: float = 40.0
     """How freely the slope changes, for a given roughness."""
     slope_precision: float = 220.0
-    """1/px²: the precision at which a place has half its say in the slope."""
+    """1/px²: the precision at which a place has half its weight in the slope."""
 
     # The audit.
     least_prominence: float = 0.03
@@ -105,8 +105,8 @@ class Parameters(NamedTuple):
     # Merging.
     sample_error: float = 1.6
     """Times its standard error: how far a sample may be off, for telling surfaces apart."""
-    telling_error: float = 0.8
-    """px: up to such an error a sample tells of its segment, measured or not."""
+    informative_error: float = 0.8
+    """px: up to such an error a sample counts toward its segment, measured or not."""
     least_height: float = 0.25
     """px: how far from a support a sample may lie and be on it, besides its own error."""
     clear_height: float = 2.5
@@ -114,7 +114,7 @@ class Parameters(NamedTuple):
     least_support: float = 0.04
     """Of the picture."""
     least_object: float = 0.002
-    """Of the picture: the price of a segment, in samples that clearly stand off the supports."""
+    """Of the picture: the least area of an object that clearly stands off the supports."""
     crease: float = 0.05
     """px: the depth of a concave crease that parts two things, besides half the error there."""
 
@@ -122,11 +122,11 @@ class Parameters(NamedTuple):
     backdrop_risk: float = 0.9
     """The risk from which a blank sample of the backdrop gives up its depth."""
     depth_weight: float = 0.3
-    """What a measured sample pays, at most, for lying off its segment's surface."""
+    """The most that a measured sample costs for lying off its segment's surface."""
     dense_prominence: float = 0.06
     """Of a vote: where all pixels around have this much, the depth counts double."""
     colour_weight: float = 0.6
-    """The weight of its looks."""
+    """The weight of its appearance."""
     outline_cost: float = 12.0
     """Of a link that is cut off any edge."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.processing.defocus.bands import measure_bands
 from focusrange.processing.defocus.result import DefocusMap
 from focusrange.processing.defocus.ringing import limited
-from focusrange.processing.defocus.spectrum import Shape
+from focusrange.processing.defocus.spectrum import BlurShape
 from focusrange.processing.defocus.wiener import corrections
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.networks import run_network
@@ -86,7 +86,7 @@ def softened(sigma: np.ndarray) -> np.ndarray:
 
 
 def features(
-    tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float
+    tile: np.ndarray, sigma: np.ndarray, shape: BlurShape, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The network's eight planes for a tile in grey levels, and the local contrast.
 
@@ -104,7 +104,7 @@ def features(
     return planes, contrast
 
 
-def _change(tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float) -> np.ndarray:
+def _change(tile: np.ndarray, sigma: np.ndarray, shape: BlurShape, noise: float) -> np.ndarray:
     """What to add to the core of a (channels, rows, columns) tile.
 
     The channels' mean is deblurred. Each takes as much of that change as it has of the detail.

@@ -11,8 +11,8 @@ from focusrange.processing.defocus.bands import Bands, measure_bands
 from focusrange.processing.defocus.mask import (
     FocusEvidence,
     cells_in_focus,
+    dilated,
     focus_evidence,
-    grown,
     pixels_in_focus,
 )
 from focusrange.processing.defocus.propagation import cell_colours, spread, to_pixels
@@ -60,7 +60,9 @@ def _sigma_of_bands(
     bands: Bands, cost: np.ndarray, in_focus: np.ndarray, guide: np.ndarray
 ) -> np.ndarray:
     weight = bands.strength
-    weight[grown(in_focus) & ~in_focus] *= 1e-3  # a sharp outline says nothing of what lies behind
+    weight[dilated(in_focus) & ~in_focus] *= (
+        1e-3  # a sharp outline says nothing of what lies behind
+    )
     cost = cost * weight[..., None, None]
     for region in (in_focus, ~in_focus):
         if region.any():

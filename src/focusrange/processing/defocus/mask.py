@@ -75,7 +75,7 @@ def cells_in_focus(evidence: FocusEvidence, weights: Weights) -> np.ndarray:
         return np.zeros(sigma.shape, bool)
     in_focus = split_by_focus(evidence.cues, evidence.detail, evidence.colours, weights)
 
-    subject, rest = sigma[structured & in_focus], sigma[structured & ~grown(in_focus)]
+    subject, rest = sigma[structured & in_focus], sigma[structured & ~dilated(in_focus)]
     subject_px = np.median(subject) if subject.size else np.inf
     # Any picture can be split. If the rest is as often sharp as blurred, it is merely smooth.
     blurred, sharp = np.sum(rest > BLURRED * best_px), np.sum(rest < SHARP * best_px)
@@ -97,6 +97,6 @@ def pixels_in_focus(cells: np.ndarray, image: np.ndarray) -> np.ndarray:
     return cv2.medianBlur(speckled.view(np.uint8), 5) > 0
 
 
-def grown(cells: np.ndarray) -> np.ndarray:
+def dilated(cells: np.ndarray) -> np.ndarray:
     """As far as the windows of the bands reach."""
     return cv2.dilate(cells.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.defocus.spectrum import Shape
-from focusrange.processing.settings import Method
+from focusrange.processing.defocus.spectrum import BlurShape
+from focusrange.processing.settings import MethodName
 
 NOTHING = "nothing to measure"
 
@@ -16,13 +16,13 @@ class DefocusMap(NamedTuple):
     """float32 (rows, columns): the blur's Gaussian sigma in pixels."""
     in_focus: np.ndarray
     """Boolean (rows, columns)."""
-    shape: Shape
+    shape: BlurShape
 
 
 @dataclass(frozen=True)
 class DefocusResult:
     source: str
-    method: Method
+    method: MethodName
     image: np.ndarray = field(repr=False)
     sigma: np.ndarray = field(repr=False)
     """float32: the blur's Gaussian sigma in pixels. NaN throughout a blank image."""

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from focusrange.processing.defocus.spectrum import SHAPES, Shape
+from focusrange.processing.defocus.spectrum import SHAPES, BlurShape
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.networks import run_network
 
@@ -22,7 +22,7 @@ MOST_PATCHES = 5000
 
 @dataclass(frozen=True)
 class Rings:
-    shape: Shape
+    shape: BlurShape
     """Of the whole picture's blur."""
     log_sigma: np.ndarray
     """float32 (rows, columns) of patches, which are centred on a grid that covers the picture."""
@@ -34,7 +34,7 @@ def read_rings(image: np.ndarray, grey_level: float) -> Rings:
     """`grey_level` is one of 255 steps of the picture's range, in the image's own values."""
     found = run_network("rings", ring_spectra(to_grey(image), grey_level))
     # Most lenses give a disc, so that is the choice where the patches cannot tell.
-    shape: Shape = "gaussian" if np.mean(np.tanh(found[4] / 2)) > 0.02 else "disc"
+    shape: BlurShape = "gaussian" if np.mean(np.tanh(found[4] / 2)) > 0.02 else "disc"
     log_sigma, log_error = found[2 * SHAPES.index(shape) :][:2]
     return Rings(shape, log_sigma, np.exp(-2 * log_error))
 

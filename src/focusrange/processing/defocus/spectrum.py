@@ -12,8 +12,8 @@ import numpy as np
 
 from focusrange.processing.defocus.bands import ARTEFACTS, band_responses
 
-Shape = Literal["disc", "gaussian"]
-SHAPES: tuple[Shape, ...] = ("disc", "gaussian")
+BlurShape = Literal["disc", "gaussian"]
+SHAPES: tuple[BlurShape, ...] = ("disc", "gaussian")
 SLOPES = (2.0, 2.8)
 """Power falls as the frequency to minus these: the first in texture, the second at edges."""
 PIXEL_SIGMA_PX = 0.3
@@ -33,7 +33,7 @@ def candidates(levels: int) -> np.ndarray:
     return np.array(sigmas, np.float32)
 
 
-def transfer(shape: Shape, sigma_px: float, frequency: np.ndarray) -> np.ndarray:
+def transfer(shape: BlurShape, sigma_px: float, frequency: np.ndarray) -> np.ndarray:
     """The share of each frequency's amplitude that a blur keeps."""
     if shape == "gaussian":
         return np.exp(-2 * (np.pi * sigma_px * frequency) ** 2)
@@ -41,21 +41,21 @@ def transfer(shape: Shape, sigma_px: float, frequency: np.ndarray) -> np.ndarray
     return np.interp(2 * np.pi * sigma_px / SIGMA_PER_RADIUS * frequency, phases, values, right=0)
 
 
-def misfit(pairs: np.ndarray, noise: np.ndarray, shape: Shape) -> np.ndarray:
+def misfit(pairs: np.ndarray, noise: np.ndarray, shape: BlurShape) -> np.ndarray:
     """The cost of each slope and candidate, on two new last axes, for `Bands.pairs`."""
     falls = _falls(len(noise) // 2, shape)
-    doubt = noise + np.float32(ARTEFACTS)
+    floor = noise + np.float32(ARTEFACTS)
     cost = np.zeros((*pairs.shape[2:], *falls.shape[1:]), np.float32)
     for band, (finer, coarser) in enumerate(pairs[..., None, None]):
         signal = np.maximum(coarser - noise[band + 1], 0)
-        found = np.maximum(finer, noise[band]) + doubt[band]
+        found = np.maximum(finer, noise[band]) + floor[band]
         error = signal / found * falls[band]
-        error += (noise[band] + doubt[band]) / found
+        error += (noise[band] + floor[band]) / found
         np.square(np.log(error, out=error), out=error)
         error += TOLERANCE**2
         np.log(error, out=error)
         error -= np.float32(np.log(TOLERANCE**2))
-        error *= signal / (signal + 3 * doubt[band + 1])
+        error *= signal / (signal + 3 * floor[band + 1])
         cost += error
     return cost
 
@@ -72,7 +72,7 @@ def best_sigma(cost: np.ndarray, levels: int) -> np.ndarray:
 
 
 @cache
-def _falls(levels: int, shape: Shape) -> np.ndarray:
+def _falls(levels: int, shape: BlurShape) -> np.ndarray:
     """(pairs, slopes, candidates): a band's energy over that of the next coarser one."""
     frequency, responses = band_responses(levels)
     defocus = np.sqrt(np.maximum(candidates(levels) ** 2 - PIXEL_SIGMA_PX**2, 0))

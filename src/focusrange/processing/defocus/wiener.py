@@ -10,7 +10,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, Shape, transfer
+from focusrange.processing.defocus.spectrum import PIXEL_SIGMA_PX, BlurShape, transfer
 
 NARROWEST_PX = 0.5
 WIDTH_RATIO = 1.16
@@ -19,7 +19,7 @@ BOLD, CAUTIOUS = 500.0, 30.0
 """The variance that each filter expects of a sharp scene's gradient, in squared grey levels."""
 
 
-def corrections(tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float) -> np.ndarray:
+def corrections(tile: np.ndarray, sigma: np.ndarray, shape: BlurShape, noise: float) -> np.ndarray:
     """float32 (4, rows, columns): what four deconvolutions would add to a float32 tile.
 
     They are a bold one for `sigma`, the same for a width less and for a width more, and a cautious
@@ -44,7 +44,7 @@ def corrections(tile: np.ndarray, sigma: np.ndarray, shape: Shape, noise: float)
 
 
 @lru_cache(maxsize=64)
-def _transfer(shape: Shape, width: int, size: tuple[int, int]) -> np.ndarray:
+def _transfer(shape: BlurShape, width: int, size: tuple[int, int]) -> np.ndarray:
     """(3, rows, columns) over the cosine transform: H, H² and |∇|².
 
     H and H² are means over the blurs that are nearest this width, which softens a disc's zeros.

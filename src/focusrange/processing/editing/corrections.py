@@ -13,7 +13,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.editing.edits import Correction, Hide, Join, Rename, Split
-from focusrange.processing.imaging.labels import Box, bounding_boxes
+from focusrange.processing.imaging.labels import Slices, bounding_boxes
 from focusrange.processing.objects.large_maps import describe_any_size
 from focusrange.processing.result import Original, Result, Segment, SegmentKind
 
@@ -117,7 +117,7 @@ class Relabelling:
         return label
 
 
-def _around(mask: np.ndarray, box: Box) -> Box:
+def _around(mask: np.ndarray, box: Slices) -> Slices:
     """The box of a mask that fills another box."""
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     top, left = top + box[0].start, left + box[1].start
@@ -207,7 +207,7 @@ def _annotated(objects: list[Segment], corrections: Sequence[Correction]) -> lis
     return [*table.values()]
 
 
-def _require(label: int, labels: dict[int, Box] | dict[int, Segment]) -> None:
+def _require(label: int, labels: dict[int, Slices] | dict[int, Segment]) -> None:
     if label not in labels:
         raise InputError(f"There is no segment {label}. Take a label from the table of objects.")
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-Point = tuple[float, float]
+Vertex = tuple[float, float]
 """A column and a row on the result's pixel grid."""
 
 
@@ -19,7 +19,7 @@ class Join(_Correction, frozen=True):
 class Split(_Correction, frozen=True):
     """Cut a segment along a stroke through these points. The largest part keeps the label."""
 
-    stroke: tuple[Point, ...]
+    stroke: tuple[Vertex, ...]
 
 
 class Rename(_Correction, frozen=True):
@@ -42,7 +42,7 @@ class Stroke(msgspec.Struct, frozen=True):
 
     frame: int
     """An index of the result's `frame_names`."""
-    points: tuple[Point, ...]
+    points: tuple[Vertex, ...]
     radius_px: float
     hardness: float = 0.5
     """The share of the radius that is painted fully. The rest fades out."""

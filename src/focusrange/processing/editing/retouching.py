@@ -11,7 +11,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.editing.edits import Stroke
-from focusrange.processing.imaging.labels import WHOLE, Box
+from focusrange.processing.imaging.labels import WHOLE, Slices
 from focusrange.processing.result import Original, Result
 from focusrange.processing.stack import Stack
 
@@ -50,7 +50,7 @@ def strokes_to_paint(result: Result, strokes: Sequence[Stroke]) -> Sequence[Stro
 
 def _changes(
     result: Result, strokes: Sequence[Stroke]
-) -> tuple[Box, Sequence[Stroke], Sequence[Stroke]]:
+) -> tuple[Slices, Sequence[Stroke], Sequence[Stroke]]:
     """The box around the strokes that go, those that stay and reach into it, and the new ones."""
     kept = sum(1 for _ in takewhile(bool, map(operator.eq, result.strokes, strokes)))
     if not result.strokes[kept:]:
@@ -83,7 +83,9 @@ def _remembering(stack: Stack) -> Stack:
     return replace(stack, read=lru_cache(2)(stack.read), read_all=read_all)
 
 
-def _paint(picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack, within: Box) -> None:
+def _paint(
+    picture: np.ndarray, stroke: Stroke, result: Result, stack: Stack, within: Slices
+) -> None:
     from focusrange.processing.fusion import registered_frame
 
     points = _checked_points(stroke, len(result.frame_names))

@@ -13,7 +13,15 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.editing.corrections import Relabelling
-from focusrange.processing.editing.edits import Correction, Hide, Join, Point, Rename, Split, Stroke
+from focusrange.processing.editing.edits import (
+    Correction,
+    Hide,
+    Join,
+    Rename,
+    Split,
+    Stroke,
+    Vertex,
+)
 from focusrange.processing.imaging.pictures import fit_within, to_display
 from focusrange.processing.result import Result
 
@@ -21,24 +29,24 @@ LEAST_LIKENESS = 0.8  # the correlation of two pictures of one subject, at 100 p
 GRID_SIDE = 1000
 
 
-class Carried(NamedTuple):
+class Transfer(NamedTuple):
     corrections: list[Correction]
     strokes: list[Stroke]
     lost: int
     """How many edits have no place in the new result."""
 
 
-def carried(earlier: Result, result: Result) -> Carried:
+def transfer_edits(earlier: Result, result: Result) -> Transfer:
     """`result` has no edits of its own. Nothing is carried to another subject."""
     count = len(earlier.corrections) + len(earlier.strokes)
     reference = result.frame_names[result.reference_frame]
     if earlier.geometry.shape != result.geometry.shape or not earlier.original:
-        return Carried([], [], count)
+        return Transfer([], [], count)
     warp = np.eye(2, 3)
     if reference in earlier.frame_names:
         warp = earlier.warps[earlier.frame_names.index(reference)]
     if _likeness(earlier.original.all_in_focus, result.all_in_focus, warp) < LEAST_LIKENESS:
-        return Carried([], [], count)
+        return Transfer([], [], count)
     names = [earlier.frame_names[stroke.frame] for stroke in earlier.strokes]
     strokes = [
         msgspec.structs.replace(
@@ -48,7 +56,7 @@ def carried(earlier: Result, result: Result) -> Carried:
         if name in result.frame_names
     ]
     corrections, lost = _corrections(earlier, result, warp) if earlier.corrections else ([], 0)
-    return Carried(corrections, strokes, lost + len(earlier.strokes) - len(strokes))
+    return Transfer(corrections, strokes, lost + len(earlier.strokes) - len(strokes))
 
 
 def motion_onto(result: Result, reference: str) -> np.ndarray | None:
@@ -67,7 +75,7 @@ def _corrections(earlier: Result, result: Result, warp: np.ndarray) -> tuple[lis
     old, new = Relabelling(earlier.original.segments), Relabelling(result.segments)
     old_places, new_places = _same_places(old.labels.shape, warp, GRID_SIDE)
 
-    def heirs(*labels: int) -> list[int]:
+    def matching_labels(*labels: int) -> list[int]:
         """The new labels that lie mostly within the old ones, the largest first."""
         found = new.labels[new_places]
         areas = np.bincount(found)
@@ -77,7 +85,7 @@ def _corrections(earlier: Result, result: Result, warp: np.ndarray) -> tuple[lis
     corrections: list[Correction] = []
     lost = 0
     for correction in earlier.corrections:
-        labels = heirs(*old.apply(correction))
+        labels = matching_labels(*old.apply(correction))
         counterparts: Sequence[Correction]
         match correction:
             case Split(stroke):
@@ -117,6 +125,6 @@ def _same_places(
     return [(row[inside], column[inside]), (y[inside], x[inside])]
 
 
-def _moved(points: Sequence[Point], warp: np.ndarray) -> tuple[Point, ...]:
+def _moved(points: Sequence[Vertex], warp: np.ndarray) -> tuple[Vertex, ...]:
     moved = (warp @ (column, row, 1) for column, row in points)
     return tuple((round(float(x), 2), round(float(y), 2)) for x, y in moved)

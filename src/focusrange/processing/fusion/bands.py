@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 
 STRIP_PIXELS = 250_000
 
@@ -103,11 +103,11 @@ def halved(rows: slice) -> slice:
     return slice(rows.start // 2, (rows.stop + 1) // 2)
 
 
-def halved_box(box: Box) -> Box:
+def halved_box(box: Slices) -> Slices:
     return halved(box[0]), halved(box[1])
 
 
-def within(box: Box, outer: Box) -> Box:
+def within(box: Slices, outer: Slices) -> Slices:
     """Where a box lies in an array that holds just the `outer` one."""
     rows, columns = (
         slice(part.start - around.start, part.stop - around.start)
@@ -116,7 +116,7 @@ def within(box: Box, outer: Box) -> Box:
     return rows, columns
 
 
-def blocks(shape: tuple[int, ...], size: tuple[int, int]) -> list[Box]:
+def blocks(shape: tuple[int, ...], size: tuple[int, int]) -> list[Slices]:
     return [
         np.s_[top : min(top + size[0], shape[-2]), left : min(left + size[1], shape[-1])]
         for top in range(0, shape[-2], size[0])

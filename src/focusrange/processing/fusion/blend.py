@@ -16,20 +16,20 @@ from focusrange.processing.fusion.bands import (
     split_each,
     within,
 )
-from focusrange.processing.fusion.composite import Cut, Take
+from focusrange.processing.fusion.composite import Composite, Take
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.placing import Piece
-from focusrange.processing.fusion.sharp_regions import BLOCK, MARGIN, Parts
+from focusrange.processing.fusion.sharp_regions import BLOCK, MARGIN, FrameParts
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import fourth_power
-from focusrange.processing.imaging.labels import Box, grown
+from focusrange.processing.imaging.labels import Slices, grown
 from focusrange.processing.imaging.threads import threaded
 
 # Each of these two is for level 0, level 1, and all coarser ones. Noise is worth averaging away
 # only in the finest band, and halos lie in the coarse ones.
 SOFTNESS = 3.8, 0.2, 0.2  # times the noise
-HANDICAP = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
+DEPTH_PENALTY = 0.1, 0.1, 0.25  # the share of its score that a frame far from the depth loses
 TOLERANCE_PX = 1.3  # the blur at which it loses half of that, for each pixel of a band's width
 HIGHEST_SCORE = 1000.0  # its sixteenth power must fit in float32
 LEAST_WEIGHT = 1e-32  # for a place that no frame saw
@@ -53,19 +53,19 @@ class Blend:
             self._weights.append(np.zeros(span[0].shape, np.float32))
         self._rest = np.zeros((channels, *span[0].shape), np.float32)
 
-    def add(self, frames: list[Parts], cut: Cut) -> None:
+    def add(self, frames: list[FrameParts], composite: Composite) -> None:
         """Each block takes the frames in turn, so the order of its sums never changes.
-        The cut takes its pixels on the way. The frames' pieces are used up."""
+        The composite takes its pixels on the way. The frames' pieces are used up."""
         finest, rests = blocks(self._sums[0].shape, BLOCK), self._room(1, frames)
 
         def add_finest(number: int) -> None:
-            block, take = finest[number], cut.block(finest[number])
-            own, outer = map(halved_box, (block, grown(block, 2 * MARGIN, cut.seen.shape)))
+            block, take = finest[number], composite.block(finest[number])
+            own, outer = map(halved_box, (block, grown(block, 2 * MARGIN, composite.seen.shape)))
             for frame, rest in zip(frames, rests, strict=True):
                 planes = self._add_pieces(frame, frame.pieces.pop(number), block, outer, take)
                 _paste(self._add(1, frame, planes, outer, own), outer, own, rest)
 
-        def add_coarse(level: int, sources: np.ndarray, rests: np.ndarray, own: Box) -> None:
+        def add_coarse(level: int, sources: np.ndarray, rests: np.ndarray, own: Slices) -> None:
             outer = grown(own, MARGIN, sources.shape)
             for frame, source, rest in zip(frames, sources, rests, strict=True):
                 planes = np.ascontiguousarray(source[:, *outer])
@@ -88,12 +88,17 @@ class Blend:
         return rest
 
     def _add_pieces(
-        self, frame: Parts, pieces: list[tuple[Box, Piece]], block: Box, held: Box, take: Take
+        self,
+        frame: FrameParts,
+        pieces: list[tuple[Slices, Piece]],
+        block: Slices,
+        held: Slices,
+        take: Take,
     ) -> np.ndarray:
         """Add a frame's finest band in a block. Its rest is returned, in the `held` box of the
         coarser grid."""
 
-        def add(box: Box, piece: Piece) -> np.ndarray:
+        def add(box: Slices, piece: Piece) -> np.ndarray:
             planes = piece.planes()
             take(frame.index, frame.seen, planes, piece.box, box)
             return self._add(0, frame, planes, piece.box, box)
@@ -105,17 +110,17 @@ class Blend:
             _paste(add(box, piece), piece.box, box, rest, held)
         return rest
 
-    def _room(self, level: int, frames: list[Parts]) -> np.ndarray:
+    def _room(self, level: int, frames: list[FrameParts]) -> np.ndarray:
         """For what each frame leaves after a level."""
         return np.empty((len(frames), len(self._rest), *self._weights[level].shape), np.float32)
 
     def _add(
-        self, level: int, frame: Parts, planes: np.ndarray, outer: Box, box: Box
+        self, level: int, frame: FrameParts, planes: np.ndarray, outer: Slices, box: Slices
     ) -> np.ndarray:
         """Add the band of a box, from planes that hold the `outer` one. Their rest is returned."""
         kind, least = min(level, 2), self._noise.span / (2 * HIGHEST_SCORE)
         softness = max(SOFTNESS[kind] * self._noise.bands[level], least)
-        rules = frame.focus, TOLERANCE_PX * 2**level, softness, HANDICAP[kind]
+        rules = frame.focus, TOLERANCE_PX * 2**level, softness, DEPTH_PENALTY[kind]
         # A cell of the coarser grid counts if the frame saw all of it.
         (left, top, right, bottom), scale = frame.seen.tolist(), 2 << level
         _, rows, columns = self._sums[0].shape
@@ -141,7 +146,7 @@ class Blend:
 
 
 def _paste(
-    rests: np.ndarray, outer: Box, box: Box, out: np.ndarray, held: Box | None = None
+    rests: np.ndarray, outer: Slices, box: Slices, out: np.ndarray, held: Slices | None = None
 ) -> None:
     """Copy a box's share of the `outer` one's rests. `out` is the whole coarser grid, or its part
     that is `held`."""
@@ -182,7 +187,7 @@ def _add_band(
     The bands start at `corner`, and `part` is the rows and columns to add. Weights are zero outside
     `seen`, which is on the coarser grid. Their scale keeps the sixteenth power within float32.
     """
-    (top, bottom, left, right), (focus, tolerance, softness, handicap) = part, rules
+    (top, bottom, left, right), (focus, tolerance, softness, penalty) = part, rules
     count, there, here = (right - left + 1) // 2, left // 2, (left - corner[1]) // 2
     wide = scratch(2 * count, np.float32)
     for row in range(top // 2, (bottom + 1) // 2):
@@ -192,7 +197,7 @@ def _add_band(
             x = there + n
             blur = min(abs(span[0, row, x] - focus), abs(span[1, row, x] - focus)) / tolerance
             score = min(1.0 + np.sqrt(abs(weights[here + n])) / softness, HIGHEST_SCORE)
-            score *= 0.03 * (1.0 - handicap * blur * blur / (1.0 + blur * blur))
+            score *= 0.03 * (1.0 - penalty * blur * blur / (1.0 + blur * blur))
             inside = (np.int32(first) <= np.int32(n)) & (np.int32(n) < np.int32(stop))
             weight = fourth_power(fourth_power(score)) if inside else 0.0
             weights[here + n] = wide[2 * n] = wide[2 * n + 1] = weight

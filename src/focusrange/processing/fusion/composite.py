@@ -1,4 +1,4 @@
-"""The cut: each pixel from the one frame that the depth map names."""
+"""The composite: each pixel from the one frame that the depth map names."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -9,23 +9,23 @@ import numpy as np
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.imaging.labels import Box, grown
+from focusrange.processing.imaging.labels import Slices, grown
 
 FAR = 1e30
 RUN = 64  # pixels along a row, which are passed over if none is sharp
 
-Take = Callable[[int, np.ndarray, np.ndarray, Box, Box], None]
+Take = Callable[[int, np.ndarray, np.ndarray, Slices, Slices], None]
 """Takes what is sharp in a box of a frame, from the frame's index, its valid box, its planes, the
 box that those hold, and that box itself."""
 
 
-class Cut:
+class Composite:
     """Depth and focus are in pixels of blur. The maps are float32, at the frames' size."""
 
     def __init__(
         self, depth: np.ndarray, channels: int, focus: dict[int, float], green: int | None
     ) -> None:
-        """The channel `green` is cut a second time, as `widened`, with each near surface reaching
+        """The channel `green` is taken a second time, as `widened`, with each near surface reaching
         past its outline."""
         self.planes = np.zeros((channels, *depth.shape), np.float32)
         self.seen = np.zeros(depth.shape, np.float32)
@@ -37,13 +37,15 @@ class Cut:
         ranges = zip(order, pairwise([-FAR, *halfway, FAR]), strict=True)
         self._sharp = {index: (near, far, focus[index]) for index, (near, far) in ranges}
 
-    def block(self, block: Box) -> Take:
+    def block(self, block: Slices) -> Take:
         """For the boxes of one block. Each frame may give each pixel once."""
         around = grown(block, BEYOND_PX, self._depth.shape)
         depth = self._depth[around]
         nearest = None if self._green is None else cv2.erode(depth, square(BEYOND_PX))
 
-        def take(index: int, seen: np.ndarray, planes: np.ndarray, outer: Box, box: Box) -> None:
+        def take(
+            index: int, seen: np.ndarray, planes: np.ndarray, outer: Slices, box: Slices
+        ) -> None:
             (rows, columns), (left, top, right, bottom) = box, seen.tolist()
             down = max(top, rows.start), min(bottom + 1, rows.stop)
             part = *down, max(left, columns.start), min(right + 1, columns.stop)
@@ -64,7 +66,7 @@ def _take(
     sharp: tuple[float, float, float],
     depth: Map,
     depth_corner: tuple[int, int],
-    cut: Maps,
+    composite: Maps,
     seen: Map,
 ) -> None:
     """Add the pixels of `part` whose depth lies between the first two of `sharp`. The third is the
@@ -80,8 +82,9 @@ def _take(
                 some = max(some, taken[n])
             if not some:
                 continue
-            for k in range(len(cut)):
-                source, out = planes[k, row - corner[0], start - corner[1] :], cut[k, row, start:]
+            for k in range(len(composite)):
+                source = planes[k, row - corner[0], start - corner[1] :]
+                out = composite[k, row, start:]
                 for n in range(count):
                     out[n] += taken[n] * source[n]
             for n in range(count if len(seen) else 0):

@@ -1,9 +1,10 @@
-"""The blend, corrected by the cut.
+"""The blend, corrected by the composite.
 
-Where the depth is right, the cut is the better picture: it has no halo, and blur has not lifted
-its shadows. Where the depth is wrong, it lacks detail or shows a seam. The blend is the judge of
-both. In each band, their difference is added where the cut has about as much detail as the blend,
-and where it is more than the cut's own noise. A band fades over its own width, so no edge is made.
+Where the depth is right, the composite is the better picture: it has no halo, and blur has not
+lifted its shadows. Where the depth is wrong, it lacks detail or shows a seam. The blend is the
+check on both. In each band, their difference is added where the composite has about as much detail
+as the blend, and where it is more than the composite's own noise. A band fades over its own width,
+so no edge is made.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,17 +22,17 @@ from focusrange.processing.fusion.bands import (
     split_each,
     strips,
 )
-from focusrange.processing.fusion.composite import Cut
+from focusrange.processing.fusion.composite import Composite
 from focusrange.processing.fusion.energy import above_noise, energy
 from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.outlines import Outlines
 from focusrange.processing.fusion.sharpening import sharpen
-from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.imaging.threads import submit, threaded
 
-DOUBTED = 1.1, 1.4  # ratios of the two amplitudes: from the first doubt of the cut to no trust
-SHARPER = 1.25  # the cut may have this much more before that counts, since averaging softens
+DISTRUSTED = 1.1, 1.4  # ratios of the two amplitudes, over which trust in the composite falls to 0
+SHARPER = 1.25  # the composite may have this much more before that counts, since averaging softens
 HALO = 0.01, 0.02, 0.05, 0.15  # by level: this share of a strong edge nearby may be its halo
 QUIET = 5.0  # times the noise's variance, under which a difference is left out
 MARGIN = 16  # rows around a strip
@@ -39,7 +40,7 @@ MARGIN = 16  # rows around a strip
 
 def correct(
     blend: np.ndarray,
-    cut: Cut,
+    composite: Composite,
     outlines: Outlines | None,
     shares: tuple[float, ...],
     noise: BandNoise,
@@ -53,9 +54,9 @@ def correct(
     parts = strips(blend.shape[1], blend.shape[2], MARGIN)
 
     def difference(rows: slice) -> np.ndarray:
-        veiled = outlines.veiled(rows) if outlines else np.zeros_like(cut.seen[rows])
+        veiled = outlines.veiled(rows) if outlines else np.zeros_like(composite.seen[rows])
         planes = np.empty((len(blend), *veiled.shape), np.float32)
-        _difference(cut.planes, blend, rows.start, cut.seen[rows], veiled, planes)
+        _difference(composite.planes, blend, rows.start, composite.seen[rows], veiled, planes)
         return planes
 
     def judge_strip(strip: tuple[slice, slice]) -> None:
@@ -63,13 +64,13 @@ def correct(
         bands, changes = split_each(difference(rows))
         band, rest = split(grey(blend[:, rows], shares))
         amplitudes = _amplitudes(band, grey(bands, shares))
-        cuts = (cut.planes[int(np.argmax(shares)), rows], cut.widened[rows])
-        raw = [cv2.sqrt(energy(split(one)[0])) for one in cuts] if outlines else []
-        doubt, change = _doubt(amplitudes[0], amplitudes[1], 0, noise), amplitudes[2]
-        trust = (1 - doubt) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
+        composites = (composite.planes[int(np.argmax(shares)), rows], composite.widened[rows])
+        raw = [cv2.sqrt(energy(split(one)[0])) for one in composites] if outlines else []
+        distrust, change = _distrust(amplitudes[0], amplitudes[1], 0, noise), amplitudes[2]
+        trust = (1 - distrust) * above_noise(change * change, QUIET * noise.bands[0] ** 2)
         signs = [raw[0], *amplitudes[1:], raw[1]] if raw else []
         found = zip(
-            (*halves, *changed, *evidence), (rest, doubt, trust, *changes, *signs), strict=True
+            (*halves, *changed, *evidence), (rest, distrust, trust, *changes, *signs), strict=True
         )
         for whole, part in found:
             part = part[halved(own)]
@@ -83,11 +84,11 @@ def correct(
     list(threaded(judge_strip, parts))
     verifying = outlines and submit(outlines.verify, *evidence, noise.bands[0])
     evidence.clear()
-    del cut.widened
+    del composite.widened
     trust = halves.pop()
     coarse = _coarse_correction(changed, halves.pop(0), halves.pop(), shares, noise)
     if outlines and verifying:
-        outlines.find_near_light(cut.planes[: len(shares)], gamma)
+        outlines.find_near_light(composite.planes[: len(shares)], gamma)
         verifying.result()
 
     def finish_strip(strip: tuple[slice, slice]) -> None:
@@ -96,21 +97,21 @@ def correct(
         forced = outlines.showing(rows) if outlines else np.zeros_like(planes[0])
         _add_trusted(blend, changed, coarse, trust, rows.start, forced, planes)
         if outlines:
-            outlines.unveil(planes, cut.planes, cut.seen, rows, gamma)
-        sharpen(planes, cut.seen[rows], shares, noise.averaged)
+            outlines.unveil(planes, composite.planes, composite.seen, rows, gamma)
+        sharpen(planes, composite.seen[rows], shares, noise.averaged)
         picture[rows][own] = finish(planes[:, own])
 
     list(threaded(finish_strip, parts))
 
 
 @kernel
-def _difference(cut: Maps, blend: Maps, top: int, seen: Map, veiled: Map, out: Maps) -> None:
-    """Where the cut is of use, in the rows from `top`."""
+def _difference(composite: Maps, blend: Maps, top: int, seen: Map, veiled: Map, out: Maps) -> None:
+    """Where the composite is of use, in the rows from `top`."""
     for k in range(len(out)):
         for row in range(len(seen)):
             for x in range(seen.shape[1]):
                 usable = min(seen[row, x], 1.0) * (1.0 - veiled[row, x])
-                out[k, row, x] = usable * (cut[k, top + row, x] - blend[k, top + row, x])
+                out[k, row, x] = usable * (composite[k, top + row, x] - blend[k, top + row, x])
 
 
 @kernel
@@ -141,20 +142,24 @@ def _add_trusted(
 
 
 def _coarse_correction(
-    changes: Any, blend: np.ndarray, doubt: np.ndarray, shares: tuple[float, ...], noise: BandNoise
+    changes: Any,
+    blend: np.ndarray,
+    distrust: np.ndarray,
+    shares: tuple[float, ...],
+    noise: BandNoise,
 ) -> np.ndarray:
-    """From level 1 up. Doubt in one band carries over to the coarser ones."""
+    """From level 1 up. Distrust in one band carries over to the coarser ones."""
     out = np.empty_like(changes)
     levels: list[tuple[Sequence[np.ndarray], np.ndarray]] = []
     for level, sigma in enumerate(noise.bands[1:], 1):
         bands, changes = zip(*threaded(split, changes), strict=True)
         band, blend = split(blend)
         own, best, change = _amplitudes(band, grey(bands, shares))
-        doubt = np.maximum(_doubt(own, best, level, noise), cv2.pyrDown(doubt))
-        levels.append((bands, (1 - doubt) * above_noise(change * change, QUIET * sigma**2)))
+        distrust = np.maximum(_distrust(own, best, level, noise), cv2.pyrDown(distrust))
+        levels.append((bands, (1 - distrust) * above_noise(change * change, QUIET * sigma**2)))
 
     def collapse(channel: int) -> None:
-        total = changes[channel] * (1 - doubt)
+        total = changes[channel] * (1 - distrust)
         for bands, trust in levels[::-1]:
             total = expanded(total, bands[0].shape)
             cv2.accumulateProduct(bands[channel], expanded(trust, total.shape), total)
@@ -165,18 +170,22 @@ def _coarse_correction(
 
 
 def _amplitudes(band: np.ndarray, change: np.ndarray) -> list[np.ndarray]:
-    """Of the cut, of the blend, and of their difference."""
+    """Of the composite, of the blend, and of their difference."""
     return [cv2.sqrt(energy(one)) for one in (band + change, band, change)]
 
 
-def _doubt(own: np.ndarray, best: np.ndarray, level: int, noise: BandNoise) -> np.ndarray:
-    """From 0 to 1: how surely the cut has lost detail, or shows an edge that no frame has."""
+def _distrust(own: np.ndarray, best: np.ndarray, level: int, noise: BandNoise) -> np.ndarray:
+    """From 0 to 1: how surely the composite has lost detail, or shows an edge that no frame has."""
     nearby = cv2.blur(cv2.dilate(own, square(5)), (5, 5))
-    doubt = _doubted(own, best, nearby, HALO[min(level, len(HALO) - 1)], 0.3 * noise.bands[level])
-    return blurred(cv2.dilate(doubt, square(1)), 0.6)
+    distrust = _distrust_at(
+        own, best, nearby, HALO[min(level, len(HALO) - 1)], 0.3 * noise.bands[level]
+    )
+    return blurred(cv2.dilate(distrust, square(1)), 0.6)
 
 
 @pointwise
-def _doubted(own: Pixel, best: Pixel, nearby: Pixel, halo: float, slack: float) -> float:
+def _distrust_at(
+    own: PerPixel, best: PerPixel, nearby: PerPixel, halo: float, slack: float
+) -> float:
     ratio = max((best - halo * nearby) / (own + slack), own / (SHARPER * (best + slack)))
-    return min(max((ratio - DOUBTED[0]) / (DOUBTED[1] - DOUBTED[0]), 0.0), 1.0)
+    return min(max((ratio - DISTRUSTED[0]) / (DISTRUSTED[1] - DISTRUSTED[0]), 0.0), 1.0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from focusrange.processing.fusion.bands import halve_row, mirrored
-from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 
 SIDE = math.exp(-2)  # a neighbour's weight in a Gaussian of half a pixel
 
@@ -24,7 +24,7 @@ def mixed_energy(bands: np.ndarray, shares: Sequence[float] | np.ndarray) -> np.
 
 
 @kernel
-def _energy(bands: Maps, shares: Line, out: Map) -> None:
+def _energy(bands: Maps, shares: Vector, out: Map) -> None:
     """Mix, square and halve as the pyramid does, then blur by half a pixel. Edges mirror.
     Only the last few rows of `squares` and `halves` are kept, so all stays in the cache."""
     rows, columns, width = bands.shape[1], bands.shape[2], out.shape[1]

@@ -1,8 +1,9 @@
 """What happens beside a step in depth, in the frame that has the far surface sharp.
 
-The near surface is blurred there. It veils the far one as far as its blur reaches, and the far
-one shows through its rim by as much. So the cut is spoilt on the far side of an outline, and the
-blend on the near side. Where a share h of the aperture is hidden, the cut shows, in linear light,
+The near surface is blurred there. It veils the far one as far as its blur reaches, and the far one
+shows through its rim by as much. So the composite is spoilt on the far side of an outline, and the
+blend on the near side. Where a share h of the aperture is hidden, the composite shows, in linear
+light,
 
     (1 − h) × far surface + h × near surface
 
@@ -16,7 +17,7 @@ from concurrent.futures import Future
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import (
     blurred,
     enlarge,
@@ -104,19 +105,21 @@ class Outlines:
         return share
 
     def unveil(
-        self, picture: np.ndarray, cut: np.ndarray, seen: np.ndarray, rows: slice, gamma: int
+        self, picture: np.ndarray, composite: np.ndarray, seen: np.ndarray, rows: slice, gamma: int
     ) -> None:
         """Give the far side back its contrast, in place. `picture` holds only these rows."""
         if cv2.hasNonZero(share := self._enlarged(self._unveiling, rows)):
             share *= self._depth[rows] > self._enlarged(self._halfway, rows)
             fine = share, self._enlarged(self._hidden, rows), seen[rows]
             coarse = self._near_light, self._most, self._every
-            _unveil(cut, rows.start, *fine, *coarse, gamma, picture)
+            _unveil(composite, rows.start, *fine, *coarse, gamma, picture)
 
-    def find_near_light(self, cut: np.ndarray, gamma: int) -> None:
-        """The mean light of the near side of each step, for each channel of the cut."""
+    def find_near_light(self, composite: np.ndarray, gamma: int) -> None:
+        """The mean light of the near side of each step, for each channel of the composite."""
         weights = blurred(self._near, 1.5)
-        lights = (plane[:: self._every, :: self._every] ** gamma * self._near for plane in cut)
+        lights = (
+            plane[:: self._every, :: self._every] ** gamma * self._near for plane in composite
+        )
         self._near_light = np.stack(
             [(blurred(one, 1.5) / weights).take(self._source) for one in lights]
         )
@@ -124,8 +127,8 @@ class Outlines:
     def verify(
         self, own: np.ndarray, best: np.ndarray, change: np.ndarray, edges: np.ndarray, noise: float
     ) -> None:
-        """From the finest band's amplitudes: in the cut, in the blend, in their difference, and in
-        the widened cut.
+        """From the finest band's amplitudes: in the composite, in the blend, in their difference,
+        and in the widened composite.
 
         A true outline is sharp in the near surface's frame. A mistaken one is not, nor is one of a
         sweep that runs the other way. And what shows through is fainter than it is in the open.
@@ -162,7 +165,7 @@ class Outlines:
 
 @pointwise
 def _veil(
-    behind: Pixel, height: Pixel, distance: Pixel, every: float
+    behind: PerPixel, height: PerPixel, distance: PerPixel, every: float
 ) -> tuple[float, float, float]:
     """For a place `behind` the near side of a step: whether that side's blur reaches it, the share
     of the aperture that is hidden, and how far it is to be unveiled."""
@@ -177,7 +180,7 @@ def _veil(
 
 @kernel
 def _unveil(
-    cut: Maps,
+    composite: Maps,
     top: int,
     shares: Map,
     hidden: Map,
@@ -198,7 +201,7 @@ def _unveil(
             j, hides = np.uint32(x) // np.uint32(every), hidden[row, x]
             own, largest = OWN_LIGHT, 0.0
             for k in range(len(changes)):
-                veiled = cut[k, top + row, x]
+                veiled = composite[k, top + row, x]
                 veiled *= veiled if gamma == 2 else 1.0
                 light = (veiled - hides * near_light[k, i, j]) / (1.0 - hides)
                 if gamma == 2:  # where the veil outshines the surface, so would any error

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Line, Maps, kernel, scratch
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.compiled import Maps, Vector, kernel, scratch
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.reduction import plain
 from focusrange.processing.intake.registration.link import Link, nodes
 from focusrange.processing.intake.registration.resampling import VECTOR, sample_spline
@@ -41,7 +41,7 @@ def planes_of(frame: np.ndarray) -> np.ndarray:
 class Piece:
     """As much of a frame as one box of the reference grid needs."""
 
-    box: Box
+    box: Slices
     source: np.ndarray
     """(channels, rows, columns), in the frame's own type."""
     mesh: np.ndarray
@@ -86,7 +86,7 @@ class Placing:
         return Placing(half, mesh, self._lit)
 
     def piece(
-        self, box: Box = np.s_[:, :], copy: Callable[..., np.ndarray] = np.ndarray.copy
+        self, box: Slices = np.s_[:, :], copy: Callable[..., np.ndarray] = np.ndarray.copy
     ) -> Piece:
         rows, columns = (slice(*box[axis].indices(self._shape[axis])[:2]) for axis in (0, 1))
         down, across = rows, columns
@@ -114,7 +114,7 @@ def _reached(places: np.ndarray, side: int) -> slice:
 
 
 @kernel
-def _prefilter(planes: Annotated[np.ndarray, np.uint8, 3], taps: Line, out: Maps) -> None:
+def _prefilter(planes: Annotated[np.ndarray, np.uint8, 3], taps: Vector, out: Maps) -> None:
     """With seven taps each way. It takes a third of OpenCV's time."""
     last, width = planes.shape[1] - 1, planes.shape[2]
     t3, t2, t1, t0, line = taps[0], taps[1], taps[2], taps[3], scratch(width + 6, np.float32)
@@ -173,7 +173,7 @@ def as_picture(planes: np.ndarray, dtype: np.dtype, dimensions: int, white: floa
 
 
 def registered_frame(
-    stack: Stack, result: "Result", index: int, box: Box | None = None
+    stack: Stack, result: "Result", index: int, box: Slices | None = None
 ) -> np.ndarray:
     """One of a result's frames, or a box of it, as the all-in-focus picture would show it: on the
     same grid, and with the same channels, type and brightness.

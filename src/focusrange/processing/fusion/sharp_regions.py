@@ -15,7 +15,7 @@ from focusrange.processing.fusion.bands import blocks
 from focusrange.processing.fusion.outlines import BEYOND_PX
 from focusrange.processing.fusion.placing import Piece, Placing
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.imaging.labels import Box, grown
+from focusrange.processing.imaging.labels import Slices, grown
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.registration.resampling import valid_box
 
@@ -25,18 +25,18 @@ MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
 CELL = 16  # pixels, on which the depth's range is kept
 SHARP_PX = 3.0  # of blur, within which a frame has something to add, if only its noise to average
 MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
-SHELF_BYTES = 33 * 2**20  # the allocator returns a block to the system from this size up
+ARENA_BYTES = 33 * 2**20  # the allocator returns a block to the system from this size up
 
 
 @dataclass(frozen=True)
-class Parts:
+class FrameParts:
     """What the picture needs of a frame."""
 
     index: int
     focus: float
     seen: np.ndarray
     """Its valid box."""
-    pieces: dict[int, list[tuple[Box, Piece]]]
+    pieces: dict[int, list[tuple[Slices, Piece]]]
     """By each block's number, the boxes that may be sharp, each with a piece that holds it and its
     margin. A box that fills its block has twice the margin, for the next band's sake."""
     halved: Placing | None
@@ -48,7 +48,7 @@ class Parts:
         return held + (self.halved.planes.nbytes if self.halved else 0)
 
 
-class _Shelf:
+class _Arena:
     """Holds the pieces of one row of blocks side by side. The system takes back only large blocks
     of memory, and gives these to the sums as the pieces are used up. On frames of 12 MP, that
     saves an eighth of the peak."""
@@ -60,14 +60,14 @@ class _Shelf:
         size = part.nbytes + -part.nbytes % 64
         with self._lock:
             if size > len(self._free):
-                self._free = np.empty(max(size, SHELF_BYTES), np.uint8)
+                self._free = np.empty(max(size, ARENA_BYTES), np.uint8)
             own, self._free = self._free[: part.nbytes], self._free[size:]
         own = own.view(part.dtype).reshape(part.shape)
         own[:] = part
         return own
 
 
-class Tiling:
+class SharpRegions:
     def __init__(self, depth: np.ndarray, focus: dict[int, float], chain: Chain) -> None:
         """Depth and focus are in pixels of blur."""
         self._focus, self._chain, self._shape = focus, chain, depth.shape
@@ -81,24 +81,26 @@ class Tiling:
         self.start_batch()
 
     def start_batch(self) -> None:
-        """Let go of the shelves, so that each lasts only as long as its pieces."""
-        self._shelves = {block[0].start: _Shelf() for block in self.blocks}
+        """Let go of the arenas, so that each lasts only as long as its pieces."""
+        self._arenas = {block[0].start: _Arena() for block in self.blocks}
 
-    def parts(self, index: int, frame: Placing) -> Parts:
+    def parts(self, index: int, frame: Placing) -> FrameParts:
         boxes = self.boxes(index)
 
-        def piece(box: Box, block: Box) -> tuple[Box, Piece]:
+        def piece(box: Slices, block: Slices) -> tuple[Slices, Piece]:
             outer = grown(box, MARGIN * (1 + (box == block)), self._shape)
-            if frame.planes.nbytes < SHELF_BYTES:  # its pieces reuse the earlier frames' memory
+            if frame.planes.nbytes < ARENA_BYTES:  # its pieces reuse the earlier frames' memory
                 return box, frame.piece(outer)
-            return box, frame.piece(outer, self._shelves[block[0].start].copy)
+            return box, frame.piece(outer, self._arenas[block[0].start].copy)
 
         pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}
         filled = boxes == [[block] for block in self.blocks]
         seen = valid_box(self._chain.links[index], self._shape)
-        return Parts(index, self._focus[index], seen, pieces, None if filled else frame.halved())
+        return FrameParts(
+            index, self._focus[index], seen, pieces, None if filled else frame.halved()
+        )
 
-    def boxes(self, index: int) -> list[list[Box]]:
+    def boxes(self, index: int) -> list[list[Slices]]:
         """For each block, runs of its tiles, or else itself."""
         if not self._chain.sharp:
             return [[block] for block in self.blocks]
@@ -118,7 +120,7 @@ class Tiling:
         return sums > 0
 
 
-def _runs(tiles: np.ndarray, block: Box) -> list[Box]:
+def _runs(tiles: np.ndarray, block: Slices) -> list[Slices]:
     (rows, columns), (tall, wide) = block, TILE
     own = tiles[rows.start // tall : -(-rows.stop // tall), columns.start // wide :]
     own = own[:, : BLOCK[1] // wide]

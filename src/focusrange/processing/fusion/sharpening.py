@@ -4,7 +4,7 @@ import numpy as np
 
 from focusrange.processing.fusion.bands import expand_row, split_each
 from focusrange.processing.fusion.energy import above_noise, mixed_energy
-from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 from focusrange.processing.imaging.filters import LUMA
 
 SHARPENING = 0.38  # of the finest band, for a pixel² of blur
@@ -15,8 +15,8 @@ RED_LESS_GREY, _, BLUE_LESS_GREY = np.eye(3) - LUMA
 def sharpen(
     picture: np.ndarray, seen: np.ndarray, shares: tuple[float, ...], variance: float
 ) -> None:
-    """In place. `seen` is the cut's, and gives each pixel's blur. What is no more than noise of
-    this variance is damped."""
+    """In place. `seen` is the composite's, and gives each pixel's blur. What is no more than noise
+    of this variance is damped."""
     bands = split_each(picture[: len(shares)])[0]
     real = colour = above_noise(mixed_energy(bands, shares), variance)
     if shares == LUMA:  # colour has less fine detail than brightness, and more noise
@@ -28,7 +28,7 @@ def sharpen(
 @kernel
 def _scale_bands(
     bands: Maps,
-    shares: Line,
+    shares: Vector,
     seen: Map,
     real: Map,
     colour: Map,

@@ -9,7 +9,7 @@ import numpy as np
 
 from focusrange.processing.fusion.bands import grey
 from focusrange.processing.fusion.blend import Blend
-from focusrange.processing.fusion.composite import Cut
+from focusrange.processing.fusion.composite import Composite
 from focusrange.processing.fusion.correction import correct
 from focusrange.processing.fusion.hot_pixels import HotPixels
 from focusrange.processing.fusion.noise import measure_band_noise
@@ -22,7 +22,7 @@ from focusrange.processing.fusion.placing import (
     lit_channels,
     planes_of,
 )
-from focusrange.processing.fusion.sharp_regions import Parts, Tiling
+from focusrange.processing.fusion.sharp_regions import FrameParts, SharpRegions
 from focusrange.processing.imaging.filters import LUMA
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.threads import submit, threaded
@@ -77,25 +77,25 @@ def fuse(
     white = dimmed_white(samples, [link.gain for link in chain.links.values()])
     samples.clear()
 
-    depth, outlines, tiling = guiding.result()
+    depth, outlines, regions = guiding.result()
     green = int(np.argmax(shares)) if outlines else None
-    blending, cutting = (
+    blending, compositing = (
         submit(Blend, depth, channels, shares, noise),
-        submit(Cut, depth, channels, focus_px, green),
+        submit(Composite, depth, channels, focus_px, green),
     )
 
-    def read(index: int) -> Parts:
+    def read(index: int) -> FrameParts:
         planes = planes_of((stack.read_all or frames.take)(index))
         if hot:
             hot.mend(planes)
-        return tiling.parts(index, Placing(planes, meshes[index], lit))
+        return regions.parts(index, Placing(planes, meshes[index], lit))
 
-    batch: list[Parts] = []
+    batch: list[FrameParts] = []
     for done, parts in enumerate(threaded(read, indices), 1):
         batch.append(parts)
         if done == len(indices) or sum(one.bytes for one in batch) > BATCH_BYTES:
-            tiling.start_batch()
-            blending.result().add(batch, cutting.result())
+            regions.start_batch()
+            blending.result().add(batch, compositing.result())
             batch.clear()
         progress("Fusing", done, len(indices))
     on_blended()
@@ -103,16 +103,16 @@ def fuse(
     finish = partial(as_picture, dtype=dtype, dimensions=dimensions, white=white)
     picture = np.empty((*shape, channels)[:dimensions], dtype)
     blend, drawn = blending.result().finish(), outlines.result() if outlines else None
-    correct(blend, cutting.result(), drawn, shares, noise, gamma, finish, picture)
+    correct(blend, compositing.result(), drawn, shares, noise, gamma, finish, picture)
     return picture
 
 
 def _guides(
     range_class: np.ndarray, focus_px: dict[int, float], chain: Chain
-) -> tuple[np.ndarray, Future[Outlines] | None, Tiling]:
+) -> tuple[np.ndarray, Future[Outlines] | None, SharpRegions]:
     """The depth in pixels of blur, and what follows from it alone."""
     indices = sorted(focus_px)
     depth = interpolated(range_class, indices, [focus_px[index] for index in indices])
     fill_backdrop(depth, max(focus_px.values()))
     outlines = None if chain.sectioned else find_outlines(depth)
-    return depth, outlines, Tiling(depth, focus_px, chain)
+    return depth, outlines, SharpRegions(depth, focus_px, chain)

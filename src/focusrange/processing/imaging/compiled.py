@@ -20,13 +20,13 @@ from typing import Annotated, Any, get_args, get_origin
 import numpy as np
 
 from focusrange.processing.imaging import machine_code
-from focusrange.processing.imaging.loops import ArrayKind, Kind, Loop
+from focusrange.processing.imaging.loops import ArgumentKind, ArrayKind, Loop
 
 # An array's annotation gives its usual type and its dimensions. Other types compile on demand.
-Line = Annotated[np.ndarray, np.float32, 1]
+Vector = Annotated[np.ndarray, np.float32, 1]
 Map = Annotated[np.ndarray, np.float32, 2]
 Maps = Annotated[np.ndarray, np.float32, 3]
-Pixel = Annotated[float, np.float32, 1]
+PerPixel = Annotated[float, np.float32, 1]
 """In a pointwise formula, a number for which a map is given."""
 
 
@@ -58,7 +58,7 @@ def scratch(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def _caller(function: Any, outputs: int) -> Callable[..., None]:
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    usual = tuple(map(_kind, hints + [Pixel] * outputs))
+    usual = tuple(map(_kind, hints + [PerPixel] * outputs))
     machine_code.expect(Loop(function, usual, outputs))
     loops: dict[tuple[np.dtype, ...], Callable[..., None]] = {}
 
@@ -81,7 +81,7 @@ def _loaded(loop: Loop) -> Callable[..., None]:
     return reference.loaded(loop)
 
 
-def _kind(hint: Any) -> Kind:
+def _kind(hint: Any) -> ArgumentKind:
     if get_origin(hint) is Annotated:
         return ArrayKind(np.dtype(hint.__metadata__[0]), hint.__metadata__[1])
     return tuple(map(_kind, get_args(hint))) or hint

@@ -21,7 +21,7 @@ from numba.cpython import slicing
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from focusrange.processing.imaging.loops import ArrayKind, Kind, Loop, unpacked
+from focusrange.processing.imaging.loops import ArgumentKind, ArrayKind, Loop, unpacked
 from focusrange.processing.imaging.machine_code import PROVEN_NUMBA, code_generator
 from focusrange.processing.imaging.translation import OPTIONS, calling, translator
 
@@ -75,7 +75,9 @@ def main() -> None:
     pickle.dump(answers, sys.stdout.buffer)
 
 
-def object_file(home: str, called: str, kinds: tuple[Kind, ...], outputs: int, name: str) -> bytes:
+def object_file(
+    home: str, called: str, kinds: tuple[ArgumentKind, ...], outputs: int, name: str
+) -> bytes:
     """The kernel that is `called` so in the module `home`, as one C function of this `name`."""
     if not numba.__version__.startswith(PROVEN_NUMBA):
         raise RuntimeError(f"it is not proven with numba {numba.__version__}")

@@ -9,11 +9,11 @@ import numpy as np
 
 from focusrange.errors import InputError
 
-Links = tuple[np.ndarray, np.ndarray, np.ndarray]
+Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Pairs of sites, as two arrays of flat indices, and what it costs to label each pair apart."""
 
 
-def minimum_cut(cost: np.ndarray, links: Iterable[Links]) -> np.ndarray:
+def minimum_cut(cost: np.ndarray, links: Iterable[Edges]) -> np.ndarray:
     """The set of sites with the least total cost, as a mask of the shape of `cost`.
 
     A site in the set pays its `cost`, which may be negative. A link with just one end in the set
@@ -35,7 +35,7 @@ def minimum_cut(cost: np.ndarray, links: Iterable[Links]) -> np.ndarray:
     return graph.get_grid_segments(nodes)
 
 
-def grid_links(weight: np.ndarray, down: int, right: int) -> Links:
+def grid_links(weight: np.ndarray, down: int, right: int) -> Edges:
     """A link from each site of a grid to the one `down` rows and `right` columns from it.
 
     `weight` is (rows, columns), and holds each link's cost at the site where it starts. Links

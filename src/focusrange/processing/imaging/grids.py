@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from focusrange.processing.imaging.compiled import Line, Map, kernel
+from focusrange.processing.imaging.compiled import Map, Vector, kernel
 
 
 def shrink(image: np.ndarray, factor: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def interpolated(values: np.ndarray, knots: ArrayLike, at_knots: ArrayLike) -> n
 
 
 @kernel
-def _interpolate(values: Line, table: Map, out: Line) -> None:
+def _interpolate(values: Vector, table: Map, out: Vector) -> None:
     last, k = table.shape[1] - 1, 0
     for n in range(len(values)):
         value = min(max(values[n], table[0, 0]), table[0, last])

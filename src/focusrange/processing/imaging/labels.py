@@ -2,14 +2,14 @@
 
 import numpy as np
 
-Box = tuple[slice, slice]
+Slices = tuple[slice, slice]
 """Rows and columns."""
 
-WHOLE: Box = np.s_[:, :]
+WHOLE: Slices = np.s_[:, :]
 BAND_ROWS = 256
 
 
-def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+def grown(box: Slices, margin: int, shape: tuple[int, ...]) -> Slices:
     """With a margin all round, as far as a picture of this shape reaches."""
     rows, columns = (
         slice(max(part.start - margin, 0), min(part.stop + margin, side))
@@ -18,7 +18,7 @@ def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
     return rows, columns
 
 
-def bounding_boxes(labels: np.ndarray) -> dict[int, Box]:
+def bounding_boxes(labels: np.ndarray) -> dict[int, Slices]:
     """The box of every label that occurs, from one pass over the runs along the rows."""
     height, width = labels.shape
     count = int(labels.max()) + 1

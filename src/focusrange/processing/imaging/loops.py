@@ -13,7 +13,7 @@ class ArrayKind(NamedTuple):
     dimensions: int
 
 
-Kind = type | ArrayKind | tuple["Kind", ...]
+ArgumentKind = type | ArrayKind | tuple["ArgumentKind", ...]
 """Of an argument: `int`, `float`, an array's, or a tuple's kinds."""
 
 
@@ -21,7 +21,7 @@ class Loop(NamedTuple):
     """Once compiled, it takes its numbers and arrays one by one, with every tuple unpacked."""
 
     function: Any
-    kinds: tuple[Kind, ...]
+    kinds: tuple[ArgumentKind, ...]
     outputs: int
     """The maps that a pointwise formula fills, which come last. 0 for any other kernel."""
 

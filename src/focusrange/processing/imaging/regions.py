@@ -5,7 +5,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Line, kernel
+from focusrange.processing.imaging.compiled import Vector, kernel
 
 
 def linked_regions(down: np.ndarray, across: np.ndarray) -> np.ndarray:
@@ -29,7 +29,9 @@ def region_sums(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarra
 
 @kernel
 def _sum_runs(
-    labels: Annotated[np.ndarray, np.int32, 1], values: Line, sums: Annotated[np.ndarray, float, 2]
+    labels: Annotated[np.ndarray, np.int32, 1],
+    values: Vector,
+    sums: Annotated[np.ndarray, float, 2],
 ) -> None:
     """Run by run, which is several times faster than `np.bincount`."""
     start, total = 0, np.float64(0)

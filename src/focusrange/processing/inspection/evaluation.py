@@ -26,7 +26,7 @@ from focusrange.processing.inspection.measuring import (
 from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
-from focusrange.processing.inspection.measuring.profiles import Cut, measure_cut
+from focusrange.processing.inspection.measuring.profiles import Transect, measure_transect
 from focusrange.processing.inspection.readings import Estimate, Inspection, Reading
 from focusrange.processing.inspection.recipe import AnyMark, Box, Recipe, corners
 from focusrange.processing.inspection.verdicts import judge
@@ -104,7 +104,7 @@ def _reading(
     section, unit = None, unit_of(mark, result.geometry)
     if isinstance(mark, marks.ProfileMark):
         with suppress(InputError):  # the profile is worth seeing even if its figure is refused
-            section = Cut.of(result, mark, plane).section()
+            section = Transect.of(result, mark, plane).section()
     try:
         if why := lacking_scale(mark, result.geometry):
             raise InputError(why)
@@ -142,7 +142,7 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
         case marks.HeightMark():
             if plane is None:
                 raise InputError("A height counts from the levelled plane. Add boxes to level on.")
-            surface = steps.surface(result, mark.box, plane)
+            surface = steps.box_height(result, mark.box, plane)
             return Estimate(surface.height, surface.error.budget, surface.missing)
         case marks.FlatnessMark():
             return texture.flatness(result, mark)
@@ -165,7 +165,7 @@ def _estimate(result: Result, mark: AnyMark, plane: Plane | None) -> Estimate:
         case marks.DefectsMark():
             return defects.count_defects(result, mark)
         case marks.ProfileMark():
-            return measure_cut(Cut.of(result, mark, plane))
+            return measure_transect(Transect.of(result, mark, plane))
         case marks.DistanceMark():
             left, top, right, bottom = map(round, mark.line)
             found, error = points.distance_and_error(result, (top, left), (bottom, right))

@@ -36,7 +36,7 @@ TIE, TIE_SIGMAS = 0.01, 3.0
 ROUNDNESS_PROBES = (0, 7, 17, 29)  # of the TURNS. Only a round part fits at all of these
 MARK_SIGMAS = 5.0  # by which a keyway or a mark lifts one turn of a round part above the others
 
-Maps = dict[str, np.ndarray]
+NamedMaps = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Appearance:
 
     shape: tuple[int, int]
     """Of the whole picture, in pixels."""
-    maps: Maps
+    maps: NamedMaps
     """The picture in grey, and if known the relief, in frame steps toward the camera."""
 
     @classmethod
@@ -64,7 +64,7 @@ class Appearance:
     def of_result(cls, result: Result) -> "Appearance":
         return cls.of(result.all_in_focus, reduced_depth(result, KEPT_SIDE), result.geometry)
 
-    def details(self, scale: float, side: int) -> Maps:
+    def details(self, scale: float, side: int) -> NamedMaps:
         """Band-passed, on a grid of `scale` cells a pixel."""
         size = [max(2, round(length * scale)) for length in self.shape[::-1]]
         details = {}
@@ -86,7 +86,7 @@ def locate(template: Appearance, found: Appearance, box: Box | None = None) -> n
 
     Only what lies in `box` is matched. Raises InputError if the part is another one.
     """
-    search, choice, detail = (_Pair(template, found, box, side) for side in SIDES)
+    search, choice, detail = (_TemplateMatch(template, found, box, side) for side in SIDES)
     peaks, by_turn = search.best_shifts()
     motion = choice.least_turned([choice.refined(by_turn[n]) for n in _candidate_turns(peaks)])
     name, model = choice.leading, cv2.MOTION_EUCLIDEAN
@@ -121,7 +121,7 @@ def _candidate_turns(peaks: list[float]) -> set[int]:
     return {n for n in (*best, tops[0], tops[-1], 0) if peaks[n] >= least}
 
 
-class _Pair:
+class _TemplateMatch:
     """The template and the part at one reduction. Motions are 3 × 3, in pixels."""
 
     def __init__(self, template: Appearance, found: Appearance, box: Box | None, side: int) -> None:
@@ -233,7 +233,7 @@ class _Pair:
             for name, values in self.template.items()
         }
 
-    def _stacked(self, maps: Maps, mask: np.ndarray | int) -> np.ndarray:
+    def _stacked(self, maps: NamedMaps, mask: np.ndarray | int) -> np.ndarray:
         """As one complex map: the real part of its correlation is the sum of both maps'."""
         picture = maps["picture"] * mask
         return np.dstack(

@@ -1,4 +1,4 @@
-"""What each mark measures: its dimension, and how it answers to a doubt."""
+"""What each mark measures: its dimension, and which doubts reach it."""
 
 from typing import Literal, NamedTuple
 

@@ -36,7 +36,7 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class UsedFrames:
     """The frames that are used, in order. Every list here has one item for each."""
 
     first_pass: FirstPass

@@ -12,7 +12,12 @@ from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, shrink
 from focusrange.processing.intake.frame_cache import all_fit
 from focusrange.processing.intake.reduction import GAMMA, as_light, reduced
-from focusrange.processing.intake.registration.pairs import Pair, Pyramid, pyramid, register
+from focusrange.processing.intake.registration.pairs import (
+    Pyramid,
+    RegisteredPair,
+    pyramid,
+    register,
+)
 
 REDUCED_PIXELS = 500_000  # the most that are kept of a frame
 REDUCED_VOXELS = 24_000_000  # and of all frames, so that a stack of any length fits in memory
@@ -51,7 +56,7 @@ class FirstPass:
         """The power of the stored values that is taken to be linear in light."""
         self._keep, self._count = keep, frames
         self._most_pixels = min(REDUCED_PIXELS, REDUCED_VOXELS / frames)
-        self._pairs: dict[tuple[float, float], Pair] = {}
+        self._pairs: dict[tuple[float, float], RegisteredPair] = {}
         self._lock = Lock()
 
     def add(self, position: float, frame: np.ndarray) -> None:
@@ -71,7 +76,7 @@ class FirstPass:
         if after is not None:
             self.pair(position, after)
 
-    def pair(self, first: float, second: float) -> Pair:
+    def pair(self, first: float, second: float) -> RegisteredPair:
         """How the frames at two positions relate."""
         if (first, second) not in self._pairs:
             pyramids = self.frames[first].pyramid, self.frames[second].pyramid

@@ -14,7 +14,7 @@ from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.ordering.direction import orient
 from focusrange.processing.intake.ordering.disorder import find_disorder
-from focusrange.processing.intake.ordering.frame_list import Roll
+from focusrange.processing.intake.ordering.frame_list import FrameList
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
@@ -25,7 +25,7 @@ from focusrange.progress import Progress, silent
 
 _DEFAULT = Settings()
 POSSIBLE_TANGENTS = 0.001, 20.0  # lenses lie between 0.01 and 3
-LEAST_TELLING_PX = 3.0  # of blur, over the sweep
+LEAST_SWEEP_PX = 3.0  # of blur, over the sweep
 
 
 @dataclass(frozen=True)
@@ -55,23 +55,23 @@ def take_in(
     """`first_pass` holds what was done on the frames as they were captured."""
     stack, seen = frames.stack, first_pass or FirstPass(settings.align, len(frames.stack))
     geometry, axis = _with_axis(stack, geometry or Geometry(shape=stack.shape), settings)
-    roll = Roll(frames, settings)
-    unseen = [k for k in roll.used if roll.positions[k] not in seen.frames]
-    adding = threaded(lambda k: seen.add(roll.positions[k], frames.read(k)), unseen)
+    listed = FrameList(frames, settings)
+    unseen = [k for k in listed.used if listed.positions[k] not in seen.frames]
+    adding = threaded(lambda k: seen.add(listed.positions[k], frames.read(k)), unseen)
     for done, _ in enumerate(adding, 1):
         progress("Registering", done, len(unseen))
 
-    sectioned = is_sectioned([seen.frames[roll.positions[k]].grey for k in roll.used])
+    sectioned = is_sectioned([seen.frames[listed.positions[k]].grey for k in listed.used])
     if not sectioned:  # sections may be quite unlike each other, or all black
-        roll.drop_repeats(seen)
-        roll.drop_strays(seen)
-    sweep = roll.sweep(seen, axis)
-    links = [SAME] * len(roll.used) if sectioned else sweep.composed()
+        listed.drop_repeats(seen)
+        listed.drop_strays(seen)
+    sweep = listed.sweep(seen, axis)
+    links = [SAME] * len(listed.used) if sectioned else sweep.composed()
     rough = sweep.rough_depth(links)
-    # A drive's positions vouch for the order.
+    # A drive's positions fix the order.
     if not sectioned and stack.positions is None and (disorder := find_disorder(rough)):
-        roll.mend(disorder, geometry.metric)
-        sweep = roll.sweep(seen, axis)
+        listed.mend(disorder, geometry.metric)
+        sweep = listed.sweep(seen, axis)
         rough = sweep.rough_depth(links := sweep.composed())
 
     if still := sweep.is_still(links, rough):
@@ -87,19 +87,19 @@ def take_in(
         links = with_shading(links, rough, stack.shape, seen.gamma)
     blur = blur_rate_by_diffusion(rough.images, rough.focus)
     geometry, origin, doubts = orienting.result()
-    by_frame = dict(zip(roll.used, links, strict=True))
-    sharp = dict(zip(roll.used, rough.sharp_cells(), strict=True))
-    chain = Chain(roll.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
+    by_frame = dict(zip(listed.used, links, strict=True))
+    sharp = dict(zip(listed.used, rough.sharp_cells(), strict=True))
+    chain = Chain(listed.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     focus_px = rough.focus * rough.factor * blur
-    doubts += _impossible_aperture(geometry, roll.used, focus_px)
-    return Intake(roll.frames, chain, geometry, focus_px, origin, roll.warnings, doubts, rough)
+    doubts += _impossible_aperture(geometry, listed.used, focus_px)
+    return Intake(listed.frames, chain, geometry, focus_px, origin, listed.warnings, doubts, rough)
 
 
 def _impossible_aperture(geometry: Geometry, used: list[int], focus_px: np.ndarray) -> list[Doubt]:
     """Blur grows by the aperture's tangent for each length of travel. A slip between mm and µm, in
     the step or in the pixel size, puts that a thousand times off."""
-    if not (geometry.metric and geometry.pixel_size_um and np.ptp(focus_px) > LEAST_TELLING_PX):
+    if not (geometry.metric and geometry.pixel_size_um and np.ptp(focus_px) > LEAST_SWEEP_PX):
         return []
     tangent = np.ptp(focus_px) * geometry.pixel_size_um / 1000 / np.ptp(geometry.on_axis(used))
     if POSSIBLE_TANGENTS[0] < tangent < POSSIBLE_TANGENTS[1]:

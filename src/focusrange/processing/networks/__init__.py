@@ -7,12 +7,12 @@ from typing import Literal
 import cv2
 import numpy as np
 
-Name = Literal["rings", "subject", "deblur", "audit"]
+NetworkName = Literal["rings", "subject", "deblur", "audit"]
 
 _loaded = threading.local()  # a network holds its own buffers, so threads cannot share one
 
 
-def run_network(name: Name, planes: np.ndarray) -> np.ndarray:
+def run_network(name: NetworkName, planes: np.ndarray) -> np.ndarray:
     """From float32 (planes, rows, columns) to the network's own planes of the same size."""
     if not hasattr(_loaded, name):
         stored = np.frombuffer((files(__name__) / f"{name}.onnx").read_bytes(), np.uint8)

@@ -24,7 +24,7 @@ SKIRT_PX = 6  # around an object, in which a low foot may have been taken for it
 
 
 @dataclass(frozen=True)
-class Patch:
+class SegmentSamples:
     """Every `stride`-th pixel of a segment's box and skirt. The arrays broadcast together."""
 
     geometry: Geometry
@@ -68,14 +68,14 @@ class Support:
     """Of the plane, in the depth's unit."""
 
     @classmethod
-    def fit(cls, label: int, patch: Patch) -> "Support | None":
+    def fit(cls, label: int, samples: SegmentSamples) -> "Support | None":
         """None where too little was measured, or where heights would have no meaning."""
-        geometry = patch.geometry
-        if patch.measured.sum() < FEWEST_SAMPLES or (
+        geometry = samples.geometry
+        if samples.measured.sum() < FEWEST_SAMPLES or (
             geometry.perspective and not geometry.all_in_mm
         ):
             return None
-        points = geometry.xyz(patch.classes, patch.rows, patch.columns)[patch.measured]
+        points = geometry.xyz(samples.classes, samples.rows, samples.columns)[samples.measured]
         points = points[:: 1 + len(points) // 4000]
         kept = np.ones(len(points), bool)
         for _ in range(3):
@@ -91,30 +91,32 @@ class Support:
         return cls(label, centre, normal, 1.48 * float(np.median(misses)))
 
 
-def standing_on(
-    supports: list[Support], patch: Patch, resolution_px: float, depth_error: float
+def above_support(
+    supports: list[Support], samples: SegmentSamples, resolution_px: float, depth_error: float
 ) -> dict[str, Any]:
     """The fields of a `Segment` that tell of its support, the one that it comes nearest.
     `depth_error` is the standard error of the object's depth as a whole."""
-    geometry = patch.geometry
-    if patch.measured.sum() < FEWEST_SAMPLES:
+    geometry = samples.geometry
+    if samples.measured.sum() < FEWEST_SAMPLES:
         return {}
     # The rim may hold the support's depth, so it takes that of the samples just inside.
-    inner = cv2.erode(patch.own.view(np.uint8), square(1)).view(bool)
-    inner = inner if (inner & patch.measured).sum() >= FEWEST_SAMPLES else patch.own
-    points = geometry.xyz(patch.classes.take(nearest_inside(inner)[0]), patch.rows, patch.columns)
-    seen = inner & patch.measured
+    inner = cv2.erode(samples.own.view(np.uint8), square(1)).view(bool)
+    inner = inner if (inner & samples.measured).sum() >= FEWEST_SAMPLES else samples.own
+    points = geometry.xyz(
+        samples.classes.take(nearest_inside(inner)[0]), samples.rows, samples.columns
+    )
+    seen = inner & samples.measured
     support = min(
         supports, key=lambda s: np.quantile(np.abs((points[seen] - s.point) @ s.normal), 0.05)
     )
     heights = (points - support.point) @ support.normal
     rise = float(np.quantile(heights[seen], TOP if np.median(heights[seen]) > 0 else 1 - TOP))
-    allowed, along = geometry.allowances, max(patch.depth_error(), depth_error)
+    allowed, along = geometry.allowances, max(samples.depth_error(), depth_error)
     # The object and its support lie at other places in the field, and may be of other finishes.
     height_terms: dict[Term, float] = {
         "step": allowed.step_percent / 100 * abs(rise),
-        "field": patch.focal_depth() * allowed.field_curvature * max(patch.outward(), 0.5),
-        "finish": patch.focal_depth() * math.hypot(allowed.finish, allowed.colour / 2),
+        "field": samples.focal_depth() * allowed.field_curvature * max(samples.outward(), 0.5),
+        "finish": samples.focal_depth() * math.hypot(allowed.finish, allowed.colour / 2),
     }
     facing, aslant, outline = 1.0, 0.0, 0.0
     if geometry.all_in_mm:
@@ -127,24 +129,25 @@ def standing_on(
     # The highest samples are high by their noise too, which doubles the variance.
     rise_plus_minus = combined(height_terms | {"noise": math.sqrt(2) * noise})
     fields = {"support": support.label, "rise": rise, "rise_plus_minus": rise_plus_minus}
-    if not geometry.all_in_mm or min(patch.own.shape) < 2:
+    if not geometry.all_in_mm or min(samples.own.shape) < 2:
         return fields
 
     areas = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)) @ support.normal
-    areas = areas[patch.own] * np.sign(areas[patch.own].sum())
-    footprint, volume = float(areas.sum()), float(areas @ heights[patch.own])
-    cross, cell = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), patch.stride * pixel
-    rim = (patch.own & ~cv2.erode(patch.own.view(np.uint8), cross, borderValue=0).view(bool)).sum()
-    skirt = _skirt(patch, support, math.copysign(min(noise, abs(rise) / 2), rise)) * cell**2
+    areas = areas[samples.own] * np.sign(areas[samples.own].sum())
+    footprint, volume = float(areas.sum()), float(areas @ heights[samples.own])
+    cross, cell = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), samples.stride * pixel
+    core = cv2.erode(samples.own.view(np.uint8), cross, borderValue=0).view(bool)
+    rim, least = (samples.own & ~core).sum(), math.copysign(min(noise, abs(rise) / 2), rise)
+    skirt = _raised_skirt(samples, support, least) * cell**2
     area_terms: dict[Term, float] = {
         "edges": COVERAGE * rim * cell * math.hypot(outline, along * aslant) + skirt,
         # As much may lie hidden behind an object as its height throws into shadow.
         "gaps": min(abs(rise) * aslant / max(facing, 0.1) * math.sqrt(footprint), footprint),
         "pixel size": 2 * allowed.pixel_size_percent / 100 * footprint,
-        "distortion": 4 * allowed.distortion_percent / 100 * patch.outward() * footprint,
+        "distortion": 4 * allowed.distortion_percent / 100 * samples.outward() * footprint,
     }
     share = combined(area_terms) / max(footprint, 1e-30)
-    unseen = rise * footprint * np.mean(~patch.measured[inner]) / 2
+    unseen = rise * footprint * np.mean(~samples.measured[inner]) / 2
     lift = combined(height_terms | {"noise": noise})
     return fields | {
         "footprint": footprint,
@@ -154,10 +157,12 @@ def standing_on(
     }
 
 
-def _skirt(patch: Patch, support: Support, least: float) -> int:
+def _raised_skirt(samples: SegmentSamples, support: Support, least: float) -> int:
     """The samples around an object that the support has, though they stand off it by `least`."""
-    points = patch.geometry.xyz(patch.classes, patch.rows, patch.columns)
+    points = samples.geometry.xyz(samples.classes, samples.rows, samples.columns)
     off = (points - support.point) @ support.normal * math.copysign(1, least) > abs(least)
-    around = cv2.dilate(patch.own.view(np.uint8), square(-(-SKIRT_PX // patch.stride))).view(bool)
-    unseen = patch.confidence < MEASURED
-    return int(np.count_nonzero(around & (patch.labels == support.label) & (off | unseen)))
+    around = cv2.dilate(samples.own.view(np.uint8), square(-(-SKIRT_PX // samples.stride))).view(
+        bool
+    )
+    unseen = samples.confidence < MEASURED
+    return int(np.count_nonzero(around & (samples.labels == support.label) & (off | unseen)))

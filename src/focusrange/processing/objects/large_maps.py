@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.labels import Box, bounding_boxes, label_areas
+from focusrange.processing.imaging.labels import Slices, bounding_boxes, label_areas
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.result import Segment, SegmentKind
@@ -39,7 +39,7 @@ def describe_any_size(
     pixel = float(geometry.pixel_size(0))
 
     def describe(
-        part: Box, kinds: Mapping[int, SegmentKind] | None, only: Collection[int] | None
+        part: Slices, kinds: Mapping[int, SegmentKind] | None, only: Collection[int] | None
     ) -> dict[int, Segment]:
         step = part[0].step or 1
         labels, classes, trust = (np.ascontiguousarray(values[part]) for values in maps[:3])
@@ -52,7 +52,7 @@ def describe_any_size(
         )
         return {one.label: in_the_whole(one, part, step) for one in found}
 
-    def in_the_whole(segment: Segment, part: Box, step: int) -> Segment:
+    def in_the_whole(segment: Segment, part: Slices, step: int) -> Segment:
         row = part[0].start + step * segment.centroid_row
         column = part[1].start + step * segment.centroid_column
         height, width = (pixel * (span.stop - span.start) for span in boxes[segment.label])

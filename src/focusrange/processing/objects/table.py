@@ -11,26 +11,31 @@ from msgspec.structs import replace
 from focusrange.processing.budget import COVERAGE, Budget, combined
 from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.labels import Box, bounding_boxes, grown
-from focusrange.processing.objects.above_support import SKIRT_PX, Patch, Support, standing_on
+from focusrange.processing.imaging.labels import Slices, bounding_boxes, grown
+from focusrange.processing.objects.above_support import (
+    SKIRT_PX,
+    SegmentSamples,
+    Support,
+    above_support,
+)
 from focusrange.processing.result import MEASURED, Result, Segment, SegmentKind
 
 MOST_SAMPLES = 40_000  # in one segment's box, for its statistics
 SHARED_ERROR = 0.88  # the part of a pixel's standard error that no averaging is trusted to remove
-UNSEEN = 0.02  # a segment with less than this share measured is backdrop
-UNSWEPT = 0.02  # of a segment may lie beyond the sweep, as its rim does before a backdrop
-VOUCHED = 0.2  # and one with less than this has no ±
+BACKDROP_MEASURED = 0.02  # a segment with less than this share measured is backdrop
+MOST_BEYOND_SWEEP = 0.02  # of a segment may lie beyond the sweep, as its rim does before a backdrop
+LEAST_MEASURED = 0.2  # and one with less than this has no ±
 
 
 @dataclass(frozen=True)
-class _Maps:
+class _SegmentMaps:
     segments: np.ndarray
     range_class: np.ndarray
     confidence: np.ndarray
     uncertainty: np.ndarray | None
     geometry: Geometry
 
-    def patch(self, label: int, box: Box) -> Patch:
+    def samples(self, label: int, box: Slices) -> SegmentSamples:
         box = grown(box, SKIRT_PX, self.segments.shape)
         stride = math.ceil(math.sqrt(self.segments[box].size / MOST_SAMPLES))
         few = tuple(slice(side.start, side.stop, stride) for side in box)
@@ -39,7 +44,7 @@ class _Maps:
         rows, columns = np.ogrid[few]
         errors = np.nan if self.uncertainty is None else self.uncertainty[few]
         classes, own = self.range_class[few], self.segments[few] == label
-        return Patch(
+        return SegmentSamples(
             self.geometry,
             stride,
             rows,
@@ -65,35 +70,38 @@ def describe_segments(
     """A row for each label, or for those in `only`. One that is not in `kinds` is an object if any
     of it was measured. The maps are (rows, columns), as in a `Result`."""
     maps, boxes, kinds = (
-        _Maps(segments, range_class, confidence, uncertainty, geometry),
+        _SegmentMaps(segments, range_class, confidence, uncertainty, geometry),
         bounding_boxes(segments),
         kinds or {},
     )
     supports = [
         support
         for label, box in boxes.items()
-        if kinds.get(label) == "support" and (support := Support.fit(label, maps.patch(label, box)))
+        if kinds.get(label) == "support"
+        and (support := Support.fit(label, maps.samples(label, box)))
     ]
     described = []
     for label, box in boxes.items():
         if only is None or label in only:
-            patch = maps.patch(label, box)
-            seen = patch.measured.sum() > UNSEEN * patch.own.sum()
-            segment, error = _describe(label, box, segments[box] == label, patch)
+            samples = maps.samples(label, box)
+            seen = samples.measured.sum() > BACKDROP_MEASURED * samples.own.sum()
+            segment, error = _describe(label, box, segments[box] == label, samples)
             segment = replace(segment, kind=kinds.get(label, "object") if seen else "backdrop")
             if segment.kind == "object" and supports:
-                found = standing_on(supports, patch, resolution_px or 1.0, error)
-                vouched = segment.in_sweep and (uncertainty is None or not math.isnan(error))
+                found = above_support(supports, samples, resolution_px or 1.0, error)
+                reliable = segment.in_sweep and (uncertainty is None or not math.isnan(error))
                 segment = replace(
-                    segment, **found if vouched else {"support": found.get("support")}
+                    segment, **found if reliable else {"support": found.get("support")}
                 )
             described.append(segment)
     return described
 
 
-def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> tuple[Segment, float]:
+def _describe(
+    label: int, box: Slices, own: np.ndarray, samples: SegmentSamples
+) -> tuple[Segment, float]:
     """With the standard error of its depth, but for the instrument's."""
-    geometry, share = patch.geometry, patch.measured.sum() / patch.own.sum()
+    geometry, share = samples.geometry, samples.measured.sum() / samples.own.sum()
     by_row, by_column = (
         cv2.reduce(own.view(np.uint8), axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
         for axis in (1, 0)
@@ -102,22 +110,23 @@ def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> tuple[Segm
         np.average(np.arange(side.start, side.stop), weights=n)
         for side, n in zip(box, (by_row, by_column), strict=True)
     )
-    depths = geometry.depth(patch.classes, patch.rows, patch.columns)
-    seen = patch.measured if share > UNSEEN else patch.own
+    depths = geometry.depth(samples.classes, samples.rows, samples.columns)
+    seen = samples.measured if share > BACKDROP_MEASURED else samples.own
     # Where most was measured, the rest is filled in well enough to count toward the median.
-    counted = patch.own if share >= MEASURED else seen
+    counted = samples.own if share >= MEASURED else seen
     near, far = np.quantile(depths[seen], [0.01, 0.99]).tolist()
-    depth, middle = float(np.median(depths[counted])), float(np.median(patch.classes[counted]))
-    error = SHARED_ERROR * float(np.median(patch.errors[counted]))
+    depth, middle = float(np.median(depths[counted])), float(np.median(samples.classes[counted]))
+    error = SHARED_ERROR * float(np.median(samples.errors[counted]))
     if share < MEASURED:  # the part that was not seen may lie anywhere about the part that was
         error = (
-            math.hypot(error, float(patch.classes[patch.own].std()))
-            if share > VOUCHED
+            math.hypot(error, float(samples.classes[samples.own].std()))
+            if share > LEAST_MEASURED
             else math.nan
         )
     size = float(geometry.pixel_size(depth))
-    ends = (patch.classes <= geometry.classes[0]) | (patch.classes >= geometry.classes[-1])
-    in_sweep = np.count_nonzero(ends & patch.own & ~patch.measured) <= UNSWEPT * patch.own.sum()
+    ends = (samples.classes <= geometry.classes[0]) | (samples.classes >= geometry.classes[-1])
+    beyond = np.count_nonzero(ends & samples.own & ~samples.measured)
+    in_sweep = beyond <= MOST_BEYOND_SWEEP * samples.own.sum()
     error = geometry.uncertainty(middle, error) if in_sweep or share >= MEASURED else math.nan
     segment = Segment(
         label=label,
@@ -129,22 +138,22 @@ def _describe(label: int, box: Box, own: np.ndarray, patch: Patch) -> tuple[Segm
         depth=depth,
         near=min(near, depth),
         far=max(far, depth),
-        plus_minus=combined({"noise": COVERAGE * error, **_instrument(patch, middle)}),
+        plus_minus=combined({"noise": COVERAGE * error, **_instrument(samples, middle)}),
         width=own.shape[1] * size,
         height=own.shape[0] * size,
-        confidence=float(patch.confidence[patch.own].mean()),
+        confidence=float(samples.confidence[samples.own].mean()),
         in_range=bool(geometry.in_range(middle)),
-        in_sweep=bool(in_sweep or share <= UNSEEN),
+        in_sweep=bool(in_sweep or share <= BACKDROP_MEASURED),
     )
     return segment, error
 
 
-def _instrument(patch: Patch, middle: float) -> Budget:
-    """Of a stage's depth. Through a lens, the calibration or the distances vouch for a depth."""
-    geometry, allowed = patch.geometry, patch.geometry.allowances
+def _instrument(samples: SegmentSamples, middle: float) -> Budget:
+    """Of a stage's depth. Through a lens, the distances carry the whole error of scale."""
+    geometry, allowed = samples.geometry, samples.geometry.allowances
     if geometry.perspective or not geometry.metric:
         return {}
-    outward, depth = patch.outward(), patch.focal_depth()
+    outward, depth = samples.outward(), samples.focal_depth()
     return {
         "step": allowed.step_percent / 100 * (float(geometry.on_axis(middle)) - min(geometry.axis)),
         "field": depth

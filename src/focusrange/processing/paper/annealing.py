@@ -11,8 +11,8 @@ COOLING_SWEEPS, COLD_SWEEPS = 30, 5
 NEIGHBOURS = ((-1, 0), (0, -1), (0, 1), (1, 0))
 SEED, MULTIPLIER, MODULUS = 1998, 48271, 2**31 - 1  # the random numbers of Park and Miller
 
-Labels = Annotated[np.ndarray, np.int64, 2]
-Doubles = Annotated[np.ndarray, np.float64, 2]
+SiteLabels = Annotated[np.ndarray, np.int64, 2]
+SiteValues = Annotated[np.ndarray, np.float64, 2]
 
 
 def _temperature(sweep: int) -> float:
@@ -47,7 +47,7 @@ def _distance(line: np.ndarray, z: float, other_line: np.ndarray, other_z: float
 
 
 @kernel
-def anneal_classes(classes: Labels, focus_energy: Maps, alpha: Map) -> None:
+def anneal_classes(classes: SiteLabels, focus_energy: Maps, alpha: Map) -> None:
     """Lower the classification energy (18) in place."""
     state = scratch(1, np.int64)
     state[0] = SEED
@@ -70,10 +70,10 @@ def anneal_classes(classes: Labels, focus_energy: Maps, alpha: Map) -> None:
 
 @kernel
 def anneal_states(
-    classes: Labels,
-    segments: Labels,
-    depth: Doubles,
-    z: Doubles,
+    classes: SiteLabels,
+    segments: SiteLabels,
+    depth: SiteValues,
+    z: SiteValues,
     sight_lines: Annotated[np.ndarray, np.float64, 4],
     focus_energy: Maps,
     alpha: Map,
@@ -87,7 +87,7 @@ def anneal_states(
     state = scratch(1, np.int64)
     state[0] = SEED
     options, energies = scratch((5, 2), np.int64), scratch(5, np.float64)
-    spread, strangers = scratch(5, np.float64), scratch(5, np.float64)
+    spread, unlike_labels = scratch(5, np.float64), scratch(5, np.float64)
     for sweep in range(COOLING_SWEEPS + COLD_SWEEPS):
         temperature = _temperature(sweep)
         for row, column in np.ndindex(classes.shape):
@@ -103,17 +103,17 @@ def anneal_states(
             widest = 1e-30
             for n in range(count + 1):
                 a, b = options[n, 0], options[n, 1]
-                spread[n] = strangers[n] = 0
+                spread[n] = unlike_labels[n] = 0
                 for m in range(count):
                     i, j = options[m, 0], options[m, 1]
-                    strangers[n] += segments[i, j] != segments[a, b]
+                    unlike_labels[n] += segments[i, j] != segments[a, b]
                     spread[n] += _distance(
                         sight_lines[row, column], z[a, b], sight_lines[i, j], z[i, j]
                     )
                 widest = max(widest, spread[n])
             weight = alpha[row, column]
             for n in range(count + 1):
-                context = gamma * strangers[n] / 4 + (1 - gamma) * spread[n] / widest
+                context = gamma * unlike_labels[n] / 4 + (1 - gamma) * spread[n] / widest
                 focus = focus_energy[classes[options[n, 0], options[n, 1]], row, column]
                 energies[n] = weight * focus + (1 - weight) * context
             n = _draw(energies[: count + 1], temperature, state)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.tile import overlap
 
@@ -24,23 +24,23 @@ RAGGED = 0.1  # of a tile's side: gaps this narrow along the edge take the label
 
 
 @dataclass(frozen=True)
-class Maps:
+class MosaicMaps:
     range_class: np.ndarray
     confidence: np.ndarray
     uncertainty: np.ndarray
     segments: np.ndarray
     picture: np.ndarray
 
-    def __getitem__(self, box: Box) -> "Maps":
-        return Maps(*(values[box] for values in vars(self).values()))
+    def __getitem__(self, box: Slices) -> "MosaicMaps":
+        return MosaicMaps(*(values[box] for values in vars(self).values()))
 
-    def shifted(self, fraction: np.ndarray) -> "Maps":
+    def shifted(self, fraction: np.ndarray) -> "MosaicMaps":
         """Moved down and right by up to half a pixel. Depth is not blended across a step."""
         if np.abs(fraction).max() < 0.02:
             return self
         smooth = _shift(self.range_class, fraction)
         at_step = np.abs(smooth - self.range_class) > APART / 4
-        return Maps(
+        return MosaicMaps(
             np.where(at_step, self.range_class, smooth),
             self.confidence,
             self.uncertainty,
@@ -61,14 +61,14 @@ class Canvas:
         """`corners` are whole pixels from 0, and `like` is any tile's picture."""
         height, width = (corners.max(0) + tile_shape).tolist()
         self.shape = height, width
-        self.maps = Maps(
+        self.maps = MosaicMaps(
             allocate(self.shape, np.float32),
             allocate(self.shape, np.float32),
             allocate(self.shape, np.float32),
             allocate(self.shape, np.uint16 if labels < 2**16 - 1 else np.uint32),
             allocate(self.shape + like.shape[2:], like.dtype),
         )
-        self.boxes: list[Box] = [
+        self.boxes: list[Slices] = [
             np.s_[top : top + tile_shape[0], left : left + tile_shape[1]]
             for top, left in corners.tolist()
         ]
@@ -76,7 +76,7 @@ class Canvas:
         self._feather = np.outer(*(ramp.astype(np.float32) ** 2 for ramp in ramps))
         self._corners = corners
 
-    def lay(self, index: int, tile: Maps) -> None:
+    def lay(self, index: int, tile: MosaicMaps) -> None:
         """Tiles are laid in the order of their indices. `tile` holds float32 but for its labels."""
         below, earlier = self.maps[self.boxes[index]], np.zeros_like(self._feather)
         shared = []
@@ -100,7 +100,7 @@ class Canvas:
                 ):
                     self._extend(box, axis, edge, strip, reach)
 
-    def _extend(self, box: Box, axis: int, edge: int, strip: slice, reach: int) -> None:
+    def _extend(self, box: Slices, axis: int, edge: int, strip: slice, reach: int) -> None:
         if axis:  # this fills the corners too
             rows = slice(max(0, box[0].start - reach), box[0].stop + reach)
             source, target = (rows, slice(edge, edge + 1)), (rows, strip)
@@ -112,7 +112,9 @@ class Canvas:
                 np.copyto(values[target], values[source], where=bare)
 
 
-def _blend(old: Maps, new: Maps, old_weight: np.ndarray, new_weight: np.ndarray) -> Maps:
+def _blend(
+    old: MosaicMaps, new: MosaicMaps, old_weight: np.ndarray, new_weight: np.ndarray
+) -> MosaicMaps:
     share = new_weight / (old_weight + new_weight)
     picture = old.picture + (new.picture - old.picture) * share.reshape(
         share.shape + (1,) * (new.picture.ndim - 2)
@@ -131,12 +133,12 @@ def _blend(old: Maps, new: Maps, old_weight: np.ndarray, new_weight: np.ndarray)
     )
     disputed = apart & old_measured & new_measured & (np.abs(share - 0.5) < 0.4)
     confidence[disputed] = DISPUTED
-    return Maps(
+    return MosaicMaps(
         range_class, confidence, uncertainty, np.where(leads, new.segments, old.segments), picture
     )
 
 
-def _copy(source: Maps, target: Maps) -> None:
+def _copy(source: MosaicMaps, target: MosaicMaps) -> None:
     for values, room in zip(vars(source).values(), vars(target).values(), strict=True):
         if values.dtype.kind == "f" and room.dtype.kind != "f":
             limits = np.iinfo(room.dtype)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.result import BAND_ROWS, DirectionOrigin, Result
 from focusrange.processing.stitching.tile import Tile
 
@@ -47,7 +47,7 @@ class DepthAxis:
         start, stop = _ends(settled[0], frames[0])
         return cls(tiles, settled, list(frames), origin, start, (stop - start) / (frames[0] - 1))
 
-    def classes(self, index: int, box: Box) -> np.ndarray:
+    def classes(self, index: int, box: Slices) -> np.ndarray:
         """float32: a box of a tile's depth, on this scale."""
         geometry = self.geometries[index]
         row, column = (

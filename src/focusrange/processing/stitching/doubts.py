@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from focusrange.processing.doubts import Doubt, Kind
+from focusrange.processing.doubts import Doubt, DoubtKind
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.stitching.placing import Placement
-from focusrange.processing.stitching.seams import Correction
+from focusrange.processing.stitching.seams import SeamFit
 from focusrange.processing.stitching.tile import Tile
 
 NOTABLE_SEAM = 0.25  # frame steps
@@ -23,9 +23,9 @@ def stitching_doubts(
     tiles: Sequence[Tile],
     placement: Placement,
     order: Sequence[int],
-    levels: Correction,
+    levels: SeamFit,
     geometry: Geometry,
-    boxes: Sequence[Box],
+    boxes: Sequence[Slices],
 ) -> list[Doubt]:
     """`order` lists the tiles that were placed, as `levels` and `boxes` count them."""
     doubts, placed = [], np.array(order)
@@ -34,7 +34,7 @@ def stitching_doubts(
         for index, (down, across) in zip(order, boxes, strict=True)
     }
 
-    def note(kind: Kind, indices: Collection[int], **facts: float) -> None:
+    def note(kind: DoubtKind, indices: Collection[int], **facts: float) -> None:
         if len(indices):
             named = {"sources": ", ".join(tiles[index].source for index in indices)}
             covered = tuple(places[index] for index in indices if index in places)
@@ -57,7 +57,7 @@ def stitching_doubts(
 
 def doubts_of_the_tiles(tiles: Sequence[Tile], origin: DirectionOrigin) -> list[Doubt]:
     """Each kind once, for the whole. One tile that shows the direction settles it for all."""
-    kinds: dict[Kind, list[Doubt]] = defaultdict(list)
+    kinds: dict[DoubtKind, list[Doubt]] = defaultdict(list)
     for tile in tiles:
         for doubt in tile.read().doubts:
             kinds[doubt.kind].append(doubt)

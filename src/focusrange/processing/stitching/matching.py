@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
 from focusrange.processing.stitching.correlation import Views
@@ -30,7 +30,7 @@ SCREENED_SIDE_PX = 300  # a wide overlap is compared only if this much of it is 
 REPEAT_PX = 160  # how far around a match it is looked whether the sample repeats
 PATTERN = 3.5  # times the strength of the frequencies around it, which grain seldom reaches
 RIVAL_MISFIT = 2.0
-"""A match is in doubt if another shift's misfit, 1 - correlation, is within this factor."""
+"""A match is ambiguous if another shift's misfit, 1 - correlation, is within this factor."""
 
 
 class Match(NamedTuple):
@@ -42,7 +42,7 @@ class Match(NamedTuple):
     certain: bool = True
     """False where another shift fits about as well, as on stripes or a grid."""
     repeats: bool = False
-    """Whether two shifts would each convince, which shows that the sample repeats exactly."""
+    """Whether two shifts would each be conclusive, so that the sample repeats exactly."""
 
     @property
     def fits(self) -> bool:
@@ -53,8 +53,8 @@ class Match(NamedTuple):
         return self.certain and self.fits
 
     @property
-    def convinces(self) -> bool:
-        """Whether it rests on enough detail to place a tile with no word from a stage."""
+    def is_conclusive(self) -> bool:
+        """Whether it rests on enough detail to place a tile without a stage's positions."""
         return self.holds and self.detail_px >= LEAST_DETAIL_PX
 
     def agrees(self, shift: np.ndarray, radius_px: float) -> bool:
@@ -77,7 +77,7 @@ class Matcher:
         # Dust and the sensor's pattern match without any shift.
         self._weights[np.ix_(*(np.abs(shifts) <= 3 for shifts in self._shifts))] = 0
 
-    def promise(self, pair: Pair) -> float:
+    def coarse_score(self, pair: Pair) -> float:
         """The best shift's score on the reduced pictures, in standard deviations of all.
 
         It takes a hundredth of the time of a `search`, and reads neither tile.
@@ -106,7 +106,7 @@ class Matcher:
         return self.unless_repeated(pair, best) if best and len(found) > 1 else best
 
     def unless_repeated(self, pair: Pair, match: Match, radius_px: int = REPEAT_PX) -> Match:
-        """The match, in doubt if the sample repeats so that a shift farther off fits too."""
+        """The match, not certain if the sample repeats so that a shift farther off fits too."""
         if not match.holds:
             return match
         # Where there is detail all over, a part of the overlap tells as much as the whole.
@@ -223,7 +223,7 @@ def _best(matches: list[Match]) -> Match | None:
     best, *others = sorted(matches, key=lambda match: -match.correlation)
     apart = (other for other in others if not other.agrees(best.shift, 2))
     rivals = [other for other in apart if _rivals(other.correlation, best.correlation)]
-    repeats = best.convinces and any(other.convinces for other in rivals)
+    repeats = best.is_conclusive and any(other.is_conclusive for other in rivals)
     return best._replace(certain=False, repeats=repeats) if rivals else best
 
 
@@ -242,7 +242,7 @@ def _peak_offset(scores: np.ndarray) -> np.ndarray | None:
     return np.clip(np.linalg.solve(curvature, slope), -1, 1) if weak > 0.02 * abs(strong) else None
 
 
-def _middle(box: Box, side_px: int) -> Box:
+def _middle(box: Slices, side_px: int) -> Slices:
     cuts = (max(0, span.stop - span.start - side_px) // 2 for span in box)
     rows, columns = (slice(s.start + cut, s.stop - cut) for s, cut in zip(box, cuts, strict=True))
     return rows, columns

@@ -7,8 +7,8 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.imaging.labels import WHOLE
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.result import PlacedTile, Result, Stage
-from focusrange.processing.stitching.canvas import Allocate, Canvas, Maps
+from focusrange.processing.result import PlacedTile, Result, StagePicture
+from focusrange.processing.stitching.canvas import Allocate, Canvas, MosaicMaps
 from focusrange.processing.stitching.depth_axis import DepthAxis
 from focusrange.processing.stitching.doubts import (
     doubts_of_the_tiles,
@@ -18,7 +18,7 @@ from focusrange.processing.stitching.doubts import (
 from focusrange.processing.stitching.joining import joined_labels
 from focusrange.processing.stitching.numbering import numbered_objects
 from focusrange.processing.stitching.placing import Placement, place
-from focusrange.processing.stitching.seams import Correction, even_light, level_depths
+from focusrange.processing.stitching.seams import SeamFit, even_light, level_depths
 from focusrange.processing.stitching.tile import Tile
 from focusrange.progress import Progress, Stopwatch, silent
 
@@ -74,7 +74,7 @@ def stitch_tiles(
         source="",
         frame_names=[f"plane {plane}" for plane in range(planes)],
         direction_origin=axis.origin,
-        stages=[Stage("Tiles", "segments", overview)],
+        stages=[StagePicture("Tiles", "segments", overview)],
         focus_curves=focus_curves,
         warps=np.tile(np.eye(2, 3), (planes, 1, 1)),
         remarks=remarks_of_the_tiles(tiles),
@@ -115,8 +115,8 @@ class _Preparation:
         self,
         axis: DepthAxis,
         span: tuple[int, int],
-        levels: Correction,
-        light: list[Correction],
+        levels: SeamFit,
+        light: list[SeamFit],
         labels: list[np.ndarray],
         corners: np.ndarray,
     ) -> None:
@@ -126,7 +126,7 @@ class _Preparation:
         self._curvature = levels.field(shape) + np.float32(span[0])
         self._unshading = np.exp(-np.dstack([one.field(shape) for one in light]))
 
-    def __call__(self, index: int) -> Maps:
+    def __call__(self, index: int) -> MosaicMaps:
         axis, levels, result = self._axis, self._levels, self._axis.tiles[index].read()
         classes = axis.classes(index, WHOLE) - self._curvature - np.float32(levels.offsets[index])
         gains = np.exp([-one.offsets[index] for one in self._light]).astype(np.float32)
@@ -140,7 +140,7 @@ class _Preparation:
             else steps[0]
         )
         uncertainty = np.zeros_like(classes) if result.uncertainty is None else result.uncertainty
-        maps = Maps(
+        maps = MosaicMaps(
             classes,
             result.confidence,
             np.sqrt((step * uncertainty) ** 2 + np.float32(levels.misfit**2)),
@@ -157,7 +157,7 @@ def _resolution(tiles: Sequence[Tile]) -> float | None:
 
 
 def _overview(
-    canvas: Canvas, axis: DepthAxis, levels: Correction, span: tuple[int, int]
+    canvas: Canvas, axis: DepthAxis, levels: SeamFit, span: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """On a coarse grid: the number of a tile that covers each place, and its focus curve there."""
     cell = max(8.0, max(canvas.shape) / OVERVIEW_SIDE)

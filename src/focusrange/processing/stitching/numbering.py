@@ -7,14 +7,14 @@ import numpy as np
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.objects.large_maps import describe_any_size
 from focusrange.processing.result import Segment, SegmentKind
-from focusrange.processing.stitching.canvas import Maps
+from focusrange.processing.stitching.canvas import MosaicMaps
 
 BAND_ROWS = 128
 RIM_GRID = 500
 
 
 def numbered_objects(
-    maps: Maps,
+    maps: MosaicMaps,
     supports: set[int],
     geometry: Geometry,
     resolution_px: float | None,

@@ -2,7 +2,7 @@
 
 Where a stage noted its positions, they hold unless the pictures clearly contradict them, and the
 overlaps only refine them. Otherwise matches join tiles into groups, the best first, unless the
-overlaps that a join implies say no. A tile that most of its neighbours contradict is dropped.
+overlaps that a join implies differ. A tile that most of its neighbours contradict is dropped.
 Least squares over all matches gives the corners.
 """
 
@@ -23,7 +23,7 @@ from focusrange.progress import Progress
 NEAREST_TILES = 4  # that are searched for a match first: the nearest, or else the most promising
 AGREEMENT_PX = 2.0
 
-Matches = dict[Pair, Match]
+PairMatches = dict[Pair, Match]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Placement:
 def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> Placement:
     matcher, count = Matcher(tiles, shape), len(tiles)
     stage = np.array([tile.stage_mm or (np.nan, np.nan) for tile in tiles])
-    matches: Matches = {}
+    matches: PairMatches = {}
     tried: set[Pair] = set()
     repeating: set[int] = set()
 
@@ -73,7 +73,7 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
     for likely in _likely_pairs(matcher, expected):
         search(likely)
         # On a sample that repeats, even a match with no rival may join one die to the next.
-        sure = {p: one for p, one in _convincing(matches).items() if repeating.isdisjoint(p)}
+        sure = {p: one for p, one in _conclusive(matches).items() if repeating.isdisjoint(p)}
         expected[:] = _largest_group(count, sure, contradicts, shape)
     confirmed = _confirmed(matcher, expected, matches, 2 * AGREEMENT_PX)
     corners, _ = _settled(matcher, expected, confirmed, 2 * AGREEMENT_PX)
@@ -81,7 +81,7 @@ def place(tiles: Sequence[Tile], shape: tuple[int, int], progress: Progress) -> 
 
 
 def _on_the_stage(
-    matcher: Matcher, expected: np.ndarray, matches: Matches
+    matcher: Matcher, expected: np.ndarray, matches: PairMatches
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The corners, which tiles the pictures tie together, and for which they overrule the stage."""
     count, tolerance_px = len(expected), stage_tolerance_px(matcher.shape)
@@ -97,15 +97,15 @@ def _on_the_stage(
     return corners, tied, np.abs(moves).max(1) > tolerance_px / 2
 
 
-def _ties(matcher: Matcher, confirmed: Matches, searched: Matches) -> Matches:
+def _ties(matcher: Matcher, confirmed: PairMatches, searched: PairMatches) -> PairMatches:
     """Enough of the confirmed matches to connect the tiles that the pictures alone would.
 
     One that was only looked for near the stage's place may be the next period of a pattern.
     """
-    ties = {pair: one for pair, one in _convincing(confirmed).items() if one is searched.get(pair)}
+    ties = {pair: one for pair, one in _conclusive(confirmed).items() if one is searched.get(pair)}
     count = 1 + max((second for _, second in confirmed), default=0)
     groups = connected_groups(count, ties)
-    for (first, second), match in _convincing(confirmed).items():
+    for (first, second), match in _conclusive(confirmed).items():
         if (
             groups[first] != groups[second]
             and matcher.unless_repeated((first, second), match).holds
@@ -115,7 +115,9 @@ def _ties(matcher: Matcher, confirmed: Matches, searched: Matches) -> Matches:
     return ties
 
 
-def _slips(matcher: Matcher, expected: np.ndarray, matches: Matches, ties: Matches) -> Matches:
+def _slips(
+    matcher: Matcher, expected: np.ndarray, matches: PairMatches, ties: PairMatches
+) -> PairMatches:
     """The matches that clearly contradict the stage, as after lost steps or a nudge.
 
     No `ties` may connect their tiles. And either the stage's place shows another texture,
@@ -123,7 +125,7 @@ def _slips(matcher: Matcher, expected: np.ndarray, matches: Matches, ties: Match
     """
     groups, tolerance_px = connected_groups(len(expected), ties), stage_tolerance_px(matcher.shape)
     claims: dict[Pair, np.ndarray] = {}  # the error between two groups, and then those groups
-    for (first, second), match in _convincing(matches).items():
+    for (first, second), match in _conclusive(matches).items():
         error = match.shift - expected[second] + expected[first]
         if groups[first] != groups[second] and np.abs(error).max() > tolerance_px:
             ends = groups[[first, second]]
@@ -139,8 +141,8 @@ def _slips(matcher: Matcher, expected: np.ndarray, matches: Matches, ties: Match
 
 
 def _confirmed(
-    matcher: Matcher, expected: np.ndarray, matches: Matches, radius_px: float
-) -> Matches:
+    matcher: Matcher, expected: np.ndarray, matches: PairMatches, radius_px: float
+) -> PairMatches:
     """The matches that hold within a radius of where the tiles are expected."""
 
     def near(pair: Pair) -> Match | None:
@@ -160,8 +162,8 @@ def _confirmed(
 
 
 def _settled(
-    matcher: Matcher, expected: np.ndarray, confirmed: Matches, radius_px: float
-) -> tuple[np.ndarray, Matches]:
+    matcher: Matcher, expected: np.ndarray, confirmed: PairMatches, radius_px: float
+) -> tuple[np.ndarray, PairMatches]:
     """The corners, with NaN for the strays, and the matches that they rest on."""
 
     def contradicted(pair: Pair) -> bool:
@@ -177,8 +179,8 @@ def _settled(
     return corners, used
 
 
-def _convincing(matches: Matches) -> Matches:
-    return {pair: match for pair, match in matches.items() if match.convinces}
+def _conclusive(matches: PairMatches) -> PairMatches:
+    return {pair: match for pair, match in matches.items() if match.is_conclusive}
 
 
 def _nearest_pairs(stage: np.ndarray) -> Iterable[Pair]:
@@ -194,17 +196,19 @@ def _likely_pairs(matcher: Matcher, corners: np.ndarray) -> Iterator[list[Pair]]
     count = len(corners)
 
     def with_later_tiles(first: int) -> list[float]:
-        return [matcher.promise((first, other)) if other > first else 0 for other in range(count)]
+        return [
+            matcher.coarse_score((first, other)) if other > first else 0 for other in range(count)
+        ]
 
-    promise = np.array([*threaded(with_later_tiles, range(count))])
-    promise += promise.T
+    coarse_score = np.array([*threaded(with_later_tiles, range(count))])
+    coarse_score += coarse_score.T
     partners = NEAREST_TILES
     while lost := np.flatnonzero(np.isnan(corners[:, 0])).tolist():
         yield [
             (min(tile, other), max(tile, other))
             for tile in lost
-            for other in np.argsort(-promise[tile], kind="stable")[:partners].tolist()
-            if promise[tile, other] > LEAST_PEAK
+            for other in np.argsort(-coarse_score[tile], kind="stable")[:partners].tolist()
+            if coarse_score[tile, other] > LEAST_PEAK
         ]
         newly_lost = np.isnan(np.delete(corners, lost, 0)).any()  # another group is now the largest
         if partners >= count - 1 and not newly_lost:
@@ -214,7 +218,7 @@ def _likely_pairs(matcher: Matcher, corners: np.ndarray) -> Iterator[list[Pair]]
 
 def _largest_group(
     count: int,
-    matches: Matches,
+    matches: PairMatches,
     contradicts: Callable[[Pair, tuple[float, float]], bool],
     shape: tuple[int, int],
 ) -> np.ndarray:
@@ -261,7 +265,7 @@ def _strays(count: int, agreeing: list[Pair], conflicting: list[Pair]) -> set[in
         strays.add(int(balance.argmin()))
 
 
-def _adjusted(expected: np.ndarray, matches: Matches) -> np.ndarray:
+def _adjusted(expected: np.ndarray, matches: PairMatches) -> np.ndarray:
     """Least squares on the matches. It drops those that the rest contradict, the worst first.
 
     Each group of matched tiles stays where most of its tiles are expected.
@@ -274,12 +278,12 @@ def _adjusted(expected: np.ndarray, matches: Matches) -> np.ndarray:
         )
         weights = np.array([match.detail_px * match.correlation**2 for match in matches.values()])
         weights /= weights.mean()
-        normal, pull = 1e-7 * np.eye(len(start)), np.zeros(start.shape)
+        normal, right_side = 1e-7 * np.eye(len(start)), np.zeros(start.shape)
         for one, other, sign in ((first, second, -1), (second, first, 1)):
             np.add.at(normal, (one, one), weights)
             np.add.at(normal, (one, other), -weights)
-            np.add.at(pull, one, sign * weights[:, None] * errors)
-        moves = np.linalg.solve(normal, pull)
+            np.add.at(right_side, one, sign * weights[:, None] * errors)
+        moves = np.linalg.solve(normal, right_side)
         misfits = np.abs(moves[second] - moves[first] - errors).max(1)
         if misfits.max() <= max(AGREEMENT_PX / 2, 4 * float(np.median(misfits))):
             groups = connected_groups(len(start), matches)

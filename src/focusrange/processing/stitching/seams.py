@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
@@ -37,7 +37,7 @@ gains toward 1, relative to an overlap's weight, decides for the shading."""
 SIGNIFICANT = 4.0  # standard errors that a field must reach to be taken out
 
 
-class _Samples(NamedTuple):
+class _Overlap(NamedTuple):
     pair: Pair
     differences: np.ndarray
     terms: np.ndarray
@@ -45,7 +45,7 @@ class _Samples(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Correction:
+class SeamFit:
     """What is to be subtracted from each tile."""
 
     offsets: np.ndarray
@@ -69,11 +69,11 @@ def level_depths(
     tiles: Sequence[Tile],
     corners: np.ndarray,
     shape: tuple[int, int],
-    classes_of: Callable[[int, Box], np.ndarray],
-) -> Correction:
+    classes_of: Callable[[int, Slices], np.ndarray],
+) -> SeamFit:
     """`classes_of` gives a box of a tile's depth, in the range classes of the whole."""
 
-    def measured(index: int, box: Box) -> np.ndarray:
+    def measured(index: int, box: Slices) -> np.ndarray:
         trusted = tiles[index].read().confidence[box] >= MEASURED
         return np.where(trusted, classes_of(index, box), np.nan)
 
@@ -86,10 +86,10 @@ def level_depths(
 
 def even_light(
     tiles: Sequence[Tile], corners: np.ndarray, shape: tuple[int, int], channel: int
-) -> Correction:
+) -> SeamFit:
     """The logarithm of each tile's gain and of the shading, in one channel."""
 
-    def brightness(index: int, box: Box) -> np.ndarray:
+    def brightness(index: int, box: Slices) -> np.ndarray:
         values = np.atleast_3d(tiles[index].read().all_in_focus[box])[..., channel]
         top = np.inf if values.dtype.kind == "f" else np.iinfo(values.dtype).max
         return np.log(np.where((values > 0) & (values < top), values, np.nan), dtype=np.float32)
@@ -101,11 +101,11 @@ def even_light(
 def _sampled(
     corners: np.ndarray,
     shape: tuple[int, int],
-    values: Callable[[int, Box], np.ndarray],
+    values: Callable[[int, Slices], np.ndarray],
     powers: Powers,
     summary: Callable[..., np.ndarray] = np.nanmedian,
-) -> list[_Samples]:
-    def sample(pair: Pair) -> _Samples:
+) -> list[_Overlap]:
+    def sample(pair: Pair) -> _Overlap:
         shift = corners[pair[1]] - corners[pair[0]]
         width = np.min(np.subtract(shape, np.abs(shift)))
         boxes = overlap(shape, shift, max(MARGIN_PX, int(MARGIN_SHARE * width)))
@@ -138,7 +138,7 @@ def _sampled(
         here = _terms(powers, shape, row, column)
         there = _terms(powers, shape, row - shift[0], column - shift[1])
         found = summary(differences[good], axis=1) if good.any() else np.zeros(0)
-        return _Samples(pair, found, np.transpose(np.subtract(here, there)))
+        return _Overlap(pair, found, np.transpose(np.subtract(here, there)))
 
     pairs = neighbours(corners, shape, 2 * MARGIN_PX + BLOCK)
     return [one for one in threaded(sample, pairs) if len(one.differences) >= LEAST_BLOCKS]
@@ -153,7 +153,7 @@ def _terms(
     return [v**down * u**across for down, across in powers]
 
 
-def _fitted(count: int, samples: list[_Samples], powers: Powers, stiffness: float) -> Correction:
+def _fitted(count: int, samples: list[_Overlap], powers: Powers, stiffness: float) -> SeamFit:
     """With the field only if the overlaps clearly show one. `stiffness` pulls offsets to zero."""
     with_field, significance = _solve(count, samples, powers, stiffness)
     if significance >= SIGNIFICANT:
@@ -164,13 +164,13 @@ def _fitted(count: int, samples: list[_Samples], powers: Powers, stiffness: floa
 
 
 def _solve(
-    count: int, samples: list[_Samples], powers: Powers, stiffness: float
-) -> tuple[Correction, float]:
+    count: int, samples: list[_Overlap], powers: Powers, stiffness: float
+) -> tuple[SeamFit, float]:
     """Also returns the field's significance, in standard errors."""
     shared = count + np.arange(len(powers))
     solution, tied = np.zeros(count + len(powers)), _tied(count, [one.pair for one in samples])
     if not samples:
-        return Correction(solution[:count], powers, solution[count:], tied), 0.0
+        return SeamFit(solution[:count], powers, solution[count:], tied), 0.0
     designs = [
         np.column_stack([np.tile([1, -1], (len(one.terms), 1)), one.terms]) for one in samples
     ]
@@ -181,23 +181,23 @@ def _solve(
         weights = [cauchy((residual / (2.5 * spread)) ** 2) for residual in residuals]
         typical = np.mean([weight.sum() for weight in weights])
         normal = np.diag(typical * np.where(np.arange(len(solution)) < count, stiffness, 1e-5))
-        pull = np.zeros(len(solution))
+        right_side = np.zeros(len(solution))
         for one, design, at, weight in zip(samples, designs, unknowns, weights, strict=True):
             normal[np.ix_(at, at)] += design.T * weight @ design
-            pull[at] += design.T * weight @ one.differences
-        solution = np.linalg.solve(normal, pull)
+            right_side[at] += design.T * weight @ one.differences
+        solution = np.linalg.solve(normal, right_side)
         fitted = zip(samples, designs, unknowns, strict=True)
         residuals = [one.differences - design @ solution[at] for one, design, at in fitted]
     field, offsets = solution[count:], solution[:count] - np.median(solution[:count][tied])
-    # The blocks of one overlap share their errors, so each overlap's pull on the field counts too.
+    # The blocks of one overlap share their errors, so each overlap's influence counts too.
     inverse = np.linalg.inv(normal)[count:]
     every = zip(unknowns, designs, weights, residuals, strict=True)
-    pulls = np.array([inverse[:, at] @ (design.T @ (w * r)) for at, design, w, r in every])
-    covariance = inverse[:, count:] * (2 * spread) ** 2 + 2 * pulls.T @ pulls
+    influences = np.array([inverse[:, at] @ (design.T @ (w * r)) for at, design, w, r in every])
+    covariance = inverse[:, count:] * (2 * spread) ** 2 + 2 * influences.T @ influences
     significance = float(field @ np.linalg.solve(covariance, field)) ** 0.5
     misfit = float(np.sqrt(np.mean([np.median(residual) ** 2 for residual in residuals])))
     offsets[~tied] = solution[:count][~tied]
-    return Correction(offsets, powers, field, tied, misfit), significance
+    return SeamFit(offsets, powers, field, tied, misfit), significance
 
 
 def _tied(count: int, pairs: list[Pair]) -> np.ndarray:

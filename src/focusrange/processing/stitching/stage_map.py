@@ -35,7 +35,7 @@ class StageMap(NamedTuple):
 
 
 class _Evidence(NamedTuple):
-    """What the pictures say of one proposal."""
+    """How well the pictures bear out one proposal."""
 
     matches: dict[Pair, Match]
     """Those that hold where it predicts them, and nowhere else."""
@@ -43,14 +43,14 @@ class _Evidence(NamedTuple):
     """Of each overlap that has texture. It tells whether a pattern runs on in step."""
 
     @property
-    def convincing(self) -> int:
-        return sum(match.convinces for match in self.matches.values())
+    def conclusive(self) -> int:
+        return sum(match.is_conclusive for match in self.matches.values())
 
     @property
     def score(self) -> float:
-        """A match counts 1, or 3 if it convinces. Texture adds up to 2, or takes away as much."""
+        """A match counts 1, or 3 if conclusive. Texture adds up to 2, or takes away as much."""
         texture = 4 * float(np.nansum(self.likeness - LEAST_CORRELATION))
-        return len(self.matches) + 2 * self.convincing + texture
+        return len(self.matches) + 2 * self.conclusive + texture
 
 
 def stage_tolerance_px(shape: tuple[int, int]) -> float:
@@ -68,35 +68,35 @@ def fit_stage(
 
     `stage` is (tiles, 2), in mm. `pairs` were searched over all shifts, and gave `matches`.
     """
-    judge, stated = _Judge(matcher, stage, pairs, matches), 1000 / (pixel_size_um or np.nan)
-    fitted = judge.fitted_proposals(stated)
-    if fitted and judge.is_beyond_doubt(fitted, stated):
-        return StageMap(judge.refined(fitted[0], judge.agreeing(fitted[0])), certain=True)
-    along_sides = judge.proposals_along_the_sides(stated)
+    search, stated = _StageSearch(matcher, stage, pairs, matches), 1000 / (pixel_size_um or np.nan)
+    fitted = search.fitted_proposals(stated)
+    if fitted and search.is_beyond_doubt(fitted, stated):
+        return StageMap(search.refined(fitted[0], search.agreeing(fitted[0])), certain=True)
+    along_sides = search.proposals_along_the_sides(stated)
     proposals = along_sides + fitted
     if not proposals:
         return None
-    evidence = [judge.evidence(one) for one in proposals]
+    evidence = [search.evidence(one) for one in proposals]
     scores = [
-        found.score + STATED_SCALE_PRIOR * judge.has_scale(one, stated)
+        found.score + STATED_SCALE_PRIOR * search.has_scale(one, stated)
         for one, found in zip(proposals, evidence, strict=True)
     ]
     scores[0] += USUAL_AXES_PRIOR * bool(along_sides)
     best, found = proposals[np.argmax(scores)], evidence[np.argmax(scores)]
-    unexplained = {*judge.sample} - {*found.matches}
-    elsewhere = sum(match.convinces for pair, match in matches.items() if pair in unexplained)
+    unexplained = {*search.sample} - {*found.matches}
+    elsewhere = sum(match.is_conclusive for pair, match in matches.items() if pair in unexplained)
     if found.score < 0 or elsewhere > max(1, len(found.matches)):
         return None
     rivals = [
-        other.convincing
+        other.conclusive
         for one, other in zip(proposals, evidence, strict=True)
-        if judge.differ(one, best)
+        if search.differ(one, best)
     ]
-    certain = found.convincing > max(rivals, default=0)
-    return StageMap(judge.refined(best, judge.agreeing(best) | found.matches), certain)
+    certain = found.conclusive > max(rivals, default=0)
+    return StageMap(search.refined(best, search.agreeing(best) | found.matches), certain)
 
 
-class _Judge:
+class _StageSearch:
     """Proposes maps and weighs them. A proposal is a `StageMap.to_pixels`."""
 
     def __init__(
@@ -124,7 +124,7 @@ class _Judge:
                 one = np.linalg.solve(
                     [(x, y), (-y, x)], [(row, column), (-hand * column, hand * row)]
                 )
-                if match.convinces or self.has_scale(one, stated):
+                if match.is_conclusive or self.has_scale(one, stated):
                     proposals.append(one)
         proposals.sort(
             key=lambda one: -np.sum(np.abs(moves @ one - shifts).max(1) <= self._tolerance_px)
@@ -170,7 +170,7 @@ class _Judge:
         return {
             pair: match
             for (pair, match), shift in zip(self._matches.items(), shifts, strict=True)
-            if match.convinces and match.agrees(shift, self._tolerance_px)
+            if match.is_conclusive and match.agrees(shift, self._tolerance_px)
         }
 
     def refined(self, proposal: np.ndarray, matches: Mapping[Pair, Match]) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.result import Result
 
 Pair = tuple[int, int]
@@ -21,7 +21,9 @@ class Tile:
     """In the stage's own axes, which may be mirrored or turned against the picture's."""
 
 
-def overlap(shape: tuple[int, int], shift: np.ndarray, margin: int = 0) -> tuple[Box, Box] | None:
+def overlap(
+    shape: tuple[int, int], shift: np.ndarray, margin: int = 0
+) -> tuple[Slices, Slices] | None:
     """What two tiles share, as a box in each, less a margin. None if nothing is left.
 
     `shift` is the second tile's corner on the first one's grid, as a row and a column.

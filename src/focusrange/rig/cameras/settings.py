@@ -7,7 +7,7 @@ import msgspec
 from focusrange.rig.bounds import Positive
 
 Offset = Annotated[int, msgspec.Meta(ge=0)]
-Length = Annotated[int, msgspec.Meta(gt=0)]
+Extent = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class BaseCameraSettings(
@@ -32,7 +32,7 @@ class GenicamSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="genica
     """For older cameras, which count exposure and gain in units of their own."""
     white_balance: tuple[Positive, Positive, Positive] | None = None
     """The ratios of red, green and blue."""
-    region: tuple[Offset, Offset, Length, Length] | None = None
+    region: tuple[Offset, Offset, Extent, Extent] | None = None
     """Left, top, width and height, in pixels."""
     pixel_format: str | None = None
     timeout_s: Positive = 5.0
@@ -42,7 +42,7 @@ class GenicamSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="genica
 class OpencvSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="opencv"):
     device: Offset | str = 0
     """The camera's number, or a path such as /dev/v4l/by-id/..."""
-    size: tuple[Length, Length] | None = None
+    size: tuple[Extent, Extent] | None = None
     """Width and height, in pixels."""
     pixel_format: Annotated[str, msgspec.Meta(min_length=4, max_length=4)] | None = None
     """A four-character code, such as YUYV or MJPG."""
@@ -66,7 +66,7 @@ class MicromanagerSettings(BaseCameraSettings, frozen=True, kw_only=True, tag="m
 class Gphoto2Settings(BaseCameraSettings, frozen=True, kw_only=True, tag="gphoto2"):
     port: str | None = None
     """Such as usb:001,004. None is the only camera."""
-    iso: Length | None = None
+    iso: Extent | None = None
     f_number: Positive | None = None
     timeout_s: Positive = 30.0
 

@@ -26,7 +26,7 @@ MOVED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class _Look:
+class _FrameSummary:
     clipped: float
     dark: bool
     smeared: bool
@@ -39,14 +39,14 @@ class FrameChecks:
 
     def __init__(self, bit_depth: int) -> None:
         self._white = 2**bit_depth - 1
-        self._looks: dict[float, _Look] = {}
+        self._summaries: dict[float, _FrameSummary] = {}
 
     def add(self, position: float, image: np.ndarray) -> None:
         stride = max(max(image.shape) // (2 * THUMBNAIL_PX), 1)
         sample = np.atleast_3d(image[::stride, ::stride])
         brightest = np.maximum.reduce([sample[..., c] for c in range(sample.shape[2])])
         preview = grey(reduced(image, PREVIEW_PX))
-        self._looks[position] = _Look(
+        self._summaries[position] = _FrameSummary(
             clipped=float(np.mean(brightest >= 0.995 * self._white)),
             dark=bool(np.mean(brightest > DARK_LEVEL * self._white) < 0.005),
             smeared=blurred_by_shake(image),
@@ -56,21 +56,21 @@ class FrameChecks:
 
     def warnings(self) -> list[str]:
         """Frames are numbered in order of position."""
-        looks = [self._looks[position] for position in sorted(self._looks)]
+        summaries = [self._summaries[position] for position in sorted(self._summaries)]
         warnings = []
-        if clipped := [n for n, look in enumerate(looks) if look.clipped > CLIPPED_SHARE]:
+        if clipped := [n for n, summary in enumerate(summaries) if summary.clipped > CLIPPED_SHARE]:
             warnings.append(
-                f"Up to {max(look.clipped for look in looks):.0%} of the picture is clipped to "
+                f"Up to {max(one.clipped for one in summaries):.0%} of the picture is clipped to "
                 f"white in {_frames(clipped)}, and has no depth to measure. Shorten the exposure."
             )
         # Blur dims small highlights, so only a sweep that is dark throughout, or a frame far
         # darker than the rest, says anything about the light.
-        means = np.array([look.thumbnail.mean() for look in looks])
-        if looks and all(look.dark for look in looks):
+        means = np.array([summary.thumbnail.mean() for summary in summaries])
+        if summaries and all(summary.dark for summary in summaries):
             warnings.append("The frames are dark. Lengthen the exposure, or add light.")
-        elif looks and (dark := np.flatnonzero(means < np.median(means) / 2).tolist()):
+        elif summaries and (dark := np.flatnonzero(means < np.median(means) / 2).tolist()):
             warnings.append(f"The picture went dark in {_frames(dark)}. Check the light.")
-        if shaken := _shaken(looks):
+        if shaken := _shaken(summaries):
             warnings.append(
                 f"Shake has blurred {_frames(shaken)}. Raise settle_ms, or steady the rig."
             )
@@ -83,10 +83,10 @@ class FrameChecks:
 
     def _moved(self) -> list[int]:
         """Focus and breathing change a place little by little. Motion changes it all at once."""
-        positions = sorted(self._looks)
+        positions = sorted(self._summaries)
         if len(positions) < 4:
             return []
-        thumbnails = (self._looks[position].thumbnail for position in positions)
+        thumbnails = (self._summaries[position].thumbnail for position in positions)
         changes = np.array([_change(*pair) for pair in pairwise(thumbnails)])
         steps = np.diff(positions)
         changes /= np.maximum(steps / np.median(steps), 1)[:, None, None]
@@ -97,17 +97,19 @@ class FrameChecks:
         return (np.flatnonzero(sudden.mean(axis=(1, 2)) > MOVED_SHARE) + 1).tolist()
 
 
-def _shaken(looks: list[_Look]) -> list[int]:
+def _shaken(summaries: list[_FrameSummary]) -> list[int]:
     """A grain, as of wood, looks smeared too. But focus alone never makes detail dip and return."""
-    smeared = [n for n, look in enumerate(looks) if look.smeared]
-    steady = [n for n, look in enumerate(looks) if not look.smeared]
+    smeared = [n for n, summary in enumerate(summaries) if summary.smeared]
+    steady = [n for n, summary in enumerate(summaries) if not summary.smeared]
     if len(smeared) > len(steady):
         return smeared
 
     def dips(frame: int) -> bool:
         place = bisect(steady, frame)
-        around = np.min([looks[n].detail for n in steady[max(place - 1, 0) : place + 1]], axis=0)
-        return bool(np.mean((looks[frame].detail < DIP * around).any(axis=0)) > DIPPED_SHARE)
+        around = np.min(
+            [summaries[n].detail for n in steady[max(place - 1, 0) : place + 1]], axis=0
+        )
+        return bool(np.mean((summaries[frame].detail < DIP * around).any(axis=0)) > DIPPED_SHARE)
 
     return list(filter(dips, smeared))
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.rig.area import AreaManifest, Tile
+from focusrange.rig.area import AreaManifest, TileRecord
 from focusrange.rig.capture.detail import detail, grey
 from focusrange.rig.capture.recording import require_room
 from focusrange.rig.capture.sweep import sweep
@@ -88,12 +88,12 @@ def grid(corners: Corners, view: tuple[float, float], overlap: float) -> tuple[i
     return columns, rows
 
 
-def lay_tiles(stage: Stage, corners: Corners, columns: int, rows: int) -> list[Tile]:
+def lay_tiles(stage: Stage, corners: Corners, columns: int, rows: int) -> list[TileRecord]:
     """Row by row, and every row the same way, so that X has to turn back only once in each."""
     (left, right), (bottom, top) = sorted(corners[::2]), sorted(corners[1::2])
     xs, ys = np.linspace(left, right, columns), np.linspace(bottom, top, rows)
     return [
-        Tile(f"tiles/r{row:02}_c{column:02}", *stage.reachable(x, y))
+        TileRecord(f"tiles/r{row:02}_c{column:02}", *stage.reachable(x, y))
         for row, y in enumerate(ys.tolist())
         for column, x in enumerate(xs.tolist())
     ]

@@ -16,8 +16,8 @@ from focusrange.processing.imaging.filters import to_grey
 from focusrange.rig.bounds import NotNegative, Positive
 from focusrange.rig.cameras.settings import BaseCameraSettings
 from focusrange.rig.protocols import Log, View, no_log
-from focusrange.rig.simulator.description import Part, SceneObject, Texture
-from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.simulator.description import Part, SceneObject, TextureName
+from focusrange.rig.simulator.optics import SimulatedOptics
 from focusrange.rig.simulator.renderer import Renderer, Truth
 
 Side = Annotated[int, Meta(ge=32, le=6000)]
@@ -55,7 +55,7 @@ class SimulatedCamera:
     def __init__(
         self,
         settings: SimulatedCameraSettings,
-        optics: Optics,
+        optics: SimulatedOptics,
         lens_position: Callable[[], float],
         log: Log = no_log,
     ) -> None:
@@ -128,12 +128,12 @@ class SimulatedCamera:
             )
             self._scene = replace(self.optics, settings=shown)
 
-    def change_optics(self, optics: Optics) -> None:
+    def change_optics(self, optics: SimulatedOptics) -> None:
         """Another objective. The rig file's scene comes back."""
         self.optics = self._scene = optics
 
     def place_target(
-        self, distance_mm: float, texture: Texture = "noise", square_mm: float = 20.0
+        self, distance_mm: float, texture: TextureName = "noise", square_mm: float = 20.0
     ) -> None:
         """Fill the view with a flat calibration target."""
         target = SceneObject(

@@ -11,7 +11,7 @@ Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Tilt = Annotated[float, Meta(ge=-45, le=45)]
 Colour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
 Shape = Literal["backdrop", "rectangle", "disc", "ball", "ring", "triangle", "star"]
-Texture = Literal["noise", "pebbles", "wood", "bricks", "checkerboard"]
+TextureName = Literal["noise", "pebbles", "wood", "bricks", "checkerboard"]
 RandomTexture = Literal["noise", "pebbles", "wood", "bricks"]
 
 
@@ -35,7 +35,7 @@ class SceneObject(_Table, frozen=True, kw_only=True):
     turn_deg: Finite = 0.0
     slant_mm: tuple[Finite, Finite] = (0.0, 0.0)
     """How much farther the right edge is than the left, and the top than the bottom."""
-    texture: Texture = "noise"
+    texture: TextureName = "noise"
     colour: Colour = "#a0a0a0"
     contrast: Annotated[float, Meta(ge=0, le=4)] = 1.0
     """0 is blank."""
@@ -54,7 +54,7 @@ class ScenePicture(_Table, frozen=True, kw_only=True):
     """The distances of the map's lowest and highest values. None: its values are millimetres."""
 
 
-class Feature(_Table, frozen=True, kw_only=True):
+class PartFeature(_Table, frozen=True, kw_only=True):
     """Something that stands on a part, or is sunk into it. Heights add where features overlap."""
 
     height_mm: Finite
@@ -78,7 +78,7 @@ class Part(_Table, frozen=True, kw_only=True):
 
     distance_mm: Positive
     """Of its base at its origin, on the tape."""
-    features: tuple[Feature, ...] = ()
+    features: tuple[PartFeature, ...] = ()
     shift_mm: tuple[Finite, Finite] = (0.0, 0.0)
     """Where its origin lies, to the right and up from the centre of the picture at stage (0, 0)."""
     turn_deg: Finite = 0.0

@@ -22,7 +22,7 @@ ROOM = 1.3  # a stack shows its depth of field only roughly
 
 
 @dataclass(frozen=True)
-class Optics:
+class SimulatedOptics:
     settings: SimulatorSettings
     focal_length_mm: float
     f_number: float
@@ -31,7 +31,9 @@ class Optics:
     distances_mm: tuple[float, float]
 
     @classmethod
-    def of(cls, settings: SimulatorSettings, lens: Lens, limits: tuple[float, float]) -> "Optics":
+    def of(
+        cls, settings: SimulatorSettings, lens: Lens, limits: tuple[float, float]
+    ) -> "SimulatedOptics":
         """Unless the settings say otherwise, a lens focuses from infinity to its closest between
         the drive's limits, and a stage moves a millimetre nearer with each unit."""
         focal_length_mm = lens.focal_length_mm or FOCAL_LENGTH_MM

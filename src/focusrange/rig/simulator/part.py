@@ -6,15 +6,15 @@ import math
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.rig.simulator.description import Feature, Part
-from focusrange.rig.simulator.optics import Optics
-from focusrange.rig.simulator.surface import Surface, painted
+from focusrange.rig.simulator.description import Part, PartFeature
+from focusrange.rig.simulator.optics import SimulatedOptics
+from focusrange.rig.simulator.surface import TexturedSurface, painted
 from focusrange.rig.simulator.textures import endless_noise
 
 
 def part_surface(
-    part: Part, optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float]
-) -> Surface:
+    part: Part, optics: SimulatedOptics, shape: tuple[int, int], looks_at_mm: tuple[float, float]
+) -> TexturedSurface:
     """Places are complex numbers in mm: real to the right, and imaginary up."""
     pixel_mm = optics.pixel_size_mm(part.distance_mm)
     rows, columns = np.ogrid[: shape[0], : shape[1]]
@@ -35,7 +35,7 @@ def part_surface(
         labels[inside_mm > 0] = number
         cover = np.clip(0.5 + inside_mm / pixel_mm, 0, 1)
         light *= (1 + (feature.brightness - 1) * cover)[..., None]
-    return Surface(
+    return TexturedSurface(
         "base",
         np.s_[0 : shape[0], 0 : shape[1]],
         light,
@@ -46,7 +46,7 @@ def part_surface(
     )
 
 
-def _profile(feature: Feature, place: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+def _profile(feature: PartFeature, place: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The height at each place, and about how far inside the outline that lies, both in mm."""
     half_width, half_length = feature.width_mm / 2, (feature.length_mm or feature.width_mm) / 2
     top, radius = feature.height_mm, min(half_width, half_length)

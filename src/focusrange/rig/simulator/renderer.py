@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from focusrange.rig.simulator.blur import Blurrable
-from focusrange.rig.simulator.optics import Optics
-from focusrange.rig.simulator.surface import Surface
+from focusrange.rig.simulator.optics import SimulatedOptics
+from focusrange.rig.simulator.surface import TexturedSurface
 from focusrange.rig.simulator.surfaces import build_surfaces
 
 SLICE_PX = 0.6
@@ -37,7 +37,10 @@ class Renderer:
     """
 
     def __init__(
-        self, optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float] = (0, 0)
+        self,
+        optics: SimulatedOptics,
+        shape: tuple[int, int],
+        looks_at_mm: tuple[float, float] = (0, 0),
     ) -> None:
         self.optics, self.shape, self.looks_at_mm = optics, shape, looks_at_mm
         self.names: list[str] = []
@@ -96,7 +99,9 @@ class Renderer:
 class _Layer:
     """One surface, ready to be blurred. Depths here are nearness in pixels of blur radius."""
 
-    def __init__(self, surface: Surface, optics: Optics, shape: tuple[int, int]) -> None:
+    def __init__(
+        self, surface: TexturedSurface, optics: SimulatedOptics, shape: tuple[int, int]
+    ) -> None:
         self._surface, self._shape = surface, shape
         rows, columns = np.ogrid[surface.box]
         depth = (surface.nearness - optics.field(shape, rows, columns)) * optics.blur_px
@@ -150,13 +155,13 @@ class _Layer:
             )
 
 
-def _paint_order(surface: Surface, shape: tuple[int, int]) -> tuple[bool, float]:
+def _paint_order(surface: TexturedSurface, shape: tuple[int, int]) -> tuple[bool, float]:
     """What fills the view comes first, so that things can stand on a receding floor."""
     fills_view = surface.cover.shape == shape and surface.cover.min() == 1
     return not fills_view, float(np.median(surface.nearness))
 
 
-def _behind_steps(picture: Surface, optics: Optics) -> np.ndarray:
+def _behind_steps(picture: TexturedSurface, optics: SimulatedOptics) -> np.ndarray:
     """A picture does not show what its near parts hide: guess the colour of the far ones nearby."""
     depth = (picture.nearness * optics.blur_px).astype(np.float32)
     step = depth - cv2.erode(depth, np.ones((33, 33), np.uint8))

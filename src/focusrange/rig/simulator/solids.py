@@ -12,8 +12,8 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.rig.simulator.description import Floor, Solid
-from focusrange.rig.simulator.optics import Optics
-from focusrange.rig.simulator.surface import Surface, painted
+from focusrange.rig.simulator.optics import SimulatedOptics
+from focusrange.rig.simulator.surface import TexturedSurface, painted
 from focusrange.rig.simulator.textures import RANDOM_TEXTURES
 
 RAYS_PER_SIDE = 2
@@ -40,7 +40,9 @@ class _Rays(NamedTuple):
         return self.origin + depth[..., None] * self.direction
 
 
-def floor_surfaces(floor: Floor, optics: Optics, shape: tuple[int, int]) -> list[Surface]:
+def floor_surfaces(
+    floor: Floor, optics: SimulatedOptics, shape: tuple[int, int]
+) -> list[TexturedSurface]:
     """The floor with its wall, and then each solid."""
     rays = _rays(floor, optics, shape, *np.mgrid[: shape[0], : shape[1]])
     solids = enumerate(floor.solids, 1)
@@ -51,7 +53,11 @@ def floor_surfaces(floor: Floor, optics: Optics, shape: tuple[int, int]) -> list
 
 
 def _rays(
-    floor: Floor, optics: Optics, shape: tuple[int, ...], rows: np.ndarray, columns: np.ndarray
+    floor: Floor,
+    optics: SimulatedOptics,
+    shape: tuple[int, ...],
+    rows: np.ndarray,
+    columns: np.ndarray,
 ) -> _Rays:
     sine, cosine = np.sin(np.radians(floor.look_down_deg)), np.cos(np.radians(floor.look_down_deg))
     ahead, up = np.array([0, cosine, -sine]), np.array([0, sine, cosine])
@@ -64,7 +70,7 @@ def _rays(
     return _Rays(on_plane - from_lens * direction, direction)
 
 
-def _floor(floor: Floor, optics: Optics, rays: _Rays) -> Surface:
+def _floor(floor: Floor, optics: SimulatedOptics, rays: _Rays) -> TexturedSurface:
     offset, shape = optics.settings.tape_offset_mm, rays.origin.shape[:2]
     wall_mm = floor.wall_mm or 1.5 * floor.distance_mm
     depth = rays.origin[..., 2] / np.maximum(-rays.direction[..., 2], 1e-9)
@@ -77,10 +83,14 @@ def _floor(floor: Floor, optics: Optics, rays: _Rays) -> Surface:
     light[on_wall] = painted(RANDOM_TEXTURES["bricks"](shape, rng), "#b3a08c")[on_wall]
     box, nearness = np.s_[0 : shape[0], 0 : shape[1]], optics.nearness(depth + offset)
     cover = np.ones(shape, np.float32)
-    return Surface("floor", box, light, cover, nearness, ("wall",), on_wall.astype(np.uint16))
+    return TexturedSurface(
+        "floor", box, light, cover, nearness, ("wall",), on_wall.astype(np.uint16)
+    )
 
 
-def _solid(solid: Solid, number: int, floor: Floor, optics: Optics, all_rays: _Rays) -> Surface:
+def _solid(
+    solid: Solid, number: int, floor: Floor, optics: SimulatedOptics, all_rays: _Rays
+) -> TexturedSurface:
     name, shape = solid.name or f"{solid.shape} {number}", all_rays.origin.shape[:2]
     width = solid.width_mm
     length, height = solid.length_mm or width, solid.height_mm or width
@@ -119,7 +129,7 @@ def _solid(solid: Solid, number: int, floor: Floor, optics: Optics, all_rays: _R
     share = np.maximum(cover, 1e-6)
     depth = _filled(depth / share, cover > 0) + optics.settings.tape_offset_mm
     box = np.s_[top : top + rows, left : left + columns]
-    return Surface(name, box, light / share[..., None], cover, optics.nearness(depth))
+    return TexturedSurface(name, box, light / share[..., None], cover, optics.nearness(depth))
 
 
 def _first_hit(shape: str, rays: _Rays) -> np.ndarray:

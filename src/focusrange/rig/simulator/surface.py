@@ -8,7 +8,7 @@ DISPLAY_GAMMA = 2.2
 
 
 @dataclass(frozen=True)
-class Surface:
+class TexturedSurface:
     name: str
     box: tuple[slice, slice]
     """Where its maps lie in the picture."""

@@ -8,15 +8,15 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.rig.simulator import textures
 from focusrange.rig.simulator.description import STILL_LIFE, SceneObject, ScenePicture
-from focusrange.rig.simulator.optics import Optics
+from focusrange.rig.simulator.optics import SimulatedOptics
 from focusrange.rig.simulator.part import part_surface
 from focusrange.rig.simulator.solids import floor_surfaces
-from focusrange.rig.simulator.surface import DISPLAY_GAMMA, Surface, linear_rgb, painted
+from focusrange.rig.simulator.surface import DISPLAY_GAMMA, TexturedSurface, linear_rgb, painted
 
 
 def build_surfaces(
-    optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float] = (0, 0)
-) -> list[Surface]:
+    optics: SimulatedOptics, shape: tuple[int, int], looks_at_mm: tuple[float, float] = (0, 0)
+) -> list[TexturedSurface]:
     """In the order of the description. `looks_at_mm` is where an XY stage has moved the view."""
     scene = optics.settings
     surfaces = [_picture_surface(scene.picture, optics, shape)] if scene.picture else []
@@ -32,15 +32,18 @@ def build_surfaces(
 
 
 def _moved(
-    surface: Surface, optics: Optics, shape: tuple[int, int], looks_at_mm: tuple[float, float]
-) -> Surface:
+    surface: TexturedSurface,
+    optics: SimulatedOptics,
+    shape: tuple[int, int],
+    looks_at_mm: tuple[float, float],
+) -> TexturedSurface:
     """What is described in shares of the picture has its place at stage (0, 0), and ends there."""
     pixel_mm = optics.pixel_size_mm(float(optics.distance_mm(np.median(surface.nearness))))
     rows, columns = surface.box
     right, down = columns.start - looks_at_mm[0] / pixel_mm, rows.start + looks_at_mm[1] / pixel_mm
     move = partial(cv2.warpAffine, M=np.array([[1, 0, right], [0, 1, down]]), dsize=shape[::-1])
     labels = surface.feature_labels
-    return Surface(
+    return TexturedSurface(
         surface.name,
         np.s_[0 : shape[0], 0 : shape[1]],
         move(surface.light, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
@@ -52,8 +55,8 @@ def _moved(
 
 
 def _object_surface(
-    item: SceneObject, number: int, optics: Optics, shape: tuple[int, int]
-) -> Surface:
+    item: SceneObject, number: int, optics: SimulatedOptics, shape: tuple[int, int]
+) -> TexturedSurface:
     name = item.name or f"{item.shape} {number}"
     if item.shape == "backdrop":
         half_size, centre = np.array(shape[::-1]) / 2, (0.5, 0.5)
@@ -86,7 +89,7 @@ def _object_surface(
         radius_mm = half_size.min() * optics.pixel_size_mm(item.distance_mm)
         nearness = optics.nearness(optics.distance_mm(nearness) + radius_mm * (1 - bulge))
         light *= (0.3 + np.clip(0.72 * bulge - 0.42 * u + 0.55 * v, 0, 1))[..., None]
-    return Surface(name, box, light, cover, nearness)
+    return TexturedSurface(name, box, light, cover, nearness)
 
 
 def _inside_px(shape: str, u: np.ndarray, v: np.ndarray, width: float, height: float) -> np.ndarray:
@@ -118,7 +121,9 @@ def _paint(
     return painted(texture, item.colour, item.brightness)
 
 
-def _picture_surface(picture: ScenePicture, optics: Optics, shape: tuple[int, int]) -> Surface:
+def _picture_surface(
+    picture: ScenePicture, optics: SimulatedOptics, shape: tuple[int, int]
+) -> TexturedSurface:
     from focusrange.io.stacks import read_image
 
     image, depth = read_image(picture.image), read_image(picture.depth)
@@ -134,7 +139,7 @@ def _picture_surface(picture: ScenePicture, optics: Optics, shape: tuple[int, in
         )
     if picture.depth_range_mm:
         depth = np.interp(depth, (depth.min(), depth.max()), picture.depth_range_mm)
-    return Surface(
+    return TexturedSurface(
         "picture",
         np.s_[0 : shape[0], 0 : shape[1]],
         cv2.resize(light, shape[::-1], interpolation=cv2.INTER_AREA),

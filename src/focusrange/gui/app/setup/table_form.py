@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 from focusrange.gui.live.readings import position_unit
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import Section
+from focusrange.gui.widgets.parts import FormSection
 
 KEYS = {
     "name": ("Name", "Such as 10x"),
@@ -42,7 +42,7 @@ POSITIONS = ("limits", "x_limits", "y_limits", "span", "start", "stop")
 NAME_PX = 96
 
 
-class TableForm(Section):
+class TableForm(FormSection):
     edited = pyqtSignal()
 
     def __init__(

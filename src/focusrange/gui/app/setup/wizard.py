@@ -10,8 +10,7 @@ from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from focusrange.api.check_rig import check_rig
-from focusrange.api.devices import Choice as Found
-from focusrange.api.devices import Choices, Finding, find_devices
+from focusrange.api.devices import Finding, FoundDevice, FoundDevices, find_devices
 from focusrange.errors import InputError
 from focusrange.gui.app.setup.table_form import NAME_PX, TableForm
 from focusrange.gui.app.setup.tables import first_span, tables_of, write_rig
@@ -20,7 +19,15 @@ from focusrange.gui.live.station import Station
 from focusrange.gui.widgets.banner import explain
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import ask_to_save
-from focusrange.gui.widgets.parts import STRETCH, Section, button, column, confirm, row, scrolling
+from focusrange.gui.widgets.parts import (
+    STRETCH,
+    FormSection,
+    button,
+    column,
+    confirm,
+    row,
+    scrolling,
+)
 from focusrange.io.text import read_text
 from focusrange.io.toml_tables import parse_toml
 from focusrange.rig.lens import Lens
@@ -39,12 +46,12 @@ NAMES = {
 FILE_NAME = "my-rig.toml"
 
 
-def _short(camera: Found) -> str:
+def _short(camera: FoundDevice) -> str:
     config = camera.table.get("config")
     return f"Micro-Manager, {Path(config).name}" if config else camera.label
 
 
-class DeviceSection(Section):
+class DeviceSection(FormSection):
     """The choice of a device, over the form of its kind."""
 
     edited = pyqtSignal()
@@ -124,12 +131,12 @@ class RigWizard(QDialog):
         unit = position_unit(own.get("focus", {}))
         self.sweep, self._sweeping = (
             TableForm(SweepSettings, {}, own.get("sweep"), unit),
-            Section("Sweep"),
+            FormSection("Sweep"),
         )
         self._sweeping.add_whole(self.sweep)
         self._drive = self._own_drive = own.get("focus", {}).get("kind", "manual"), unit
         """The kind and the unit of the drive that the sweep's numbers are for."""
-        optics, self._turret = Section("Optics"), Section("Objectives, if you change them")
+        optics, self._turret = FormSection("Optics"), FormSection("Objectives, if you change them")
         optics.add_whole(self.lens)
         self.more = button("Add an objective", "Each has its own scale", self._add_objective)
         self._turret.add_whole(row(self.more, STRETCH))
@@ -221,7 +228,7 @@ class RigWizard(QDialog):
         for part in (*self.devices.values(), self.sweep, self.test, self.save):
             part.setEnabled(not busy)
 
-    def _offer(self, found: Choices) -> None:
+    def _offer(self, found: FoundDevices) -> None:
         ports = [port.table["port"] for port in found.ports]
         values = {"port": ports, "config": [str(path) for path in found.configs]}
         for key, section in self.devices.items():

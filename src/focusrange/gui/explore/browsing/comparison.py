@@ -14,7 +14,7 @@ from focusrange.gui.explore.views.layers import SURVEY_SIDE, Window
 from focusrange.gui.explore.views.panes import Panes
 from focusrange.gui.explore.views.quantities import Quantity
 from focusrange.gui.explore.views.result_layers import picture_layer, quantity_layer
-from focusrange.gui.widgets.colour_bar import Scale
+from focusrange.gui.widgets.colour_bar import ColourScale
 from focusrange.gui.widgets.parts import Elided, button, column, frame, row, short_unit
 from focusrange.gui.widgets.table import TextTable
 from focusrange.gui.widgets.workers import Worker
@@ -80,7 +80,7 @@ def _difference(a: Document, b: Document, keep: list[np.ndarray]) -> Quantity:
     keep.append(values := difference(b.result, a.result))
     survey = Window.whole(values.shape, SURVEY_SIDE).of_map(values)
     reach = quantities.value_range(np.abs(survey), outliers=0.005)[1]
-    scale = Scale(short_unit(a.result.geometry), reach, -reach)
+    scale = ColourScale(short_unit(a.result.geometry), reach, -reach)
     caption = "Red: B is higher. Grey: not measured"
     return Quantity(lambda window: window.of_map(values), scale, caption).in_handy_unit()
 

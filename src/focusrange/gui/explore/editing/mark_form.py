@@ -13,7 +13,7 @@ from focusrange.gui.explore.editing.edits import revised
 from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.number import Number
-from focusrange.gui.widgets.parts import STRETCH, Section, button, label, refusing, row, say
+from focusrange.gui.widgets.parts import STRETCH, FormSection, button, label, refusing, row, say
 from focusrange.io.reports.numbers import budget_text
 
 CHOICES = {
@@ -29,7 +29,7 @@ LENGTHS = {
 NOTICED_SHARE = 0.005
 
 
-class MarkForm(Section):
+class MarkForm(FormSection):
     def __init__(self, bench: Workbench, save_profile: Callable[[], object]) -> None:
         super().__init__("")
         self._bench = bench

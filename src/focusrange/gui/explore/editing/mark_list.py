@@ -10,8 +10,8 @@ from PyQt5.QtWidgets import QHeaderView, QStackedWidget, QTreeWidget, QTreeWidge
 from focusrange.gui.explore.editing.mark_form import MarkForm
 from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.parts import Section, button, label, row
-from focusrange.gui.widgets.verdict import VERDICT_COLOURS, Verdict
+from focusrange.gui.widgets.parts import FormSection, button, label, row
+from focusrange.gui.widgets.verdict import VERDICT_COLOURS, VerdictLabel
 from focusrange.io.reports.numbers import limits_text, reading_text
 from focusrange.processing.inspection.readings import Reading
 
@@ -20,7 +20,7 @@ SIGNS = {"pass": "✓", "fail": "✗", "unsure": "?"}
 INVITATION = "Take a tool above, and draw on a picture.\nEach mark is saved with the result."
 
 
-class MarkList(Section):
+class MarkList(FormSection):
     def __init__(
         self,
         bench: Workbench,
@@ -34,7 +34,7 @@ class MarkList(Section):
         self._described: dict[int, Reading | None] = {}
         self._units, self._earlier = bench.units, False
         self.verdict, self.form = (
-            Verdict("Give a mark limits for a verdict"),
+            VerdictLabel("Give a mark limits for a verdict"),
             MarkForm(bench, save_profile),
         )
         self.list = QTreeWidget(columnCount=3, headerHidden=True, rootIsDecorated=False)

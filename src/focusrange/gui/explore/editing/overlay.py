@@ -12,7 +12,7 @@ from focusrange.gui.explore.editing.tools import RETOUCH, UNPAINT, Hand
 from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
 from focusrange.gui.explore.views.layers import Window
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.drawing import Figure, draw_handles, screen_places
+from focusrange.gui.widgets.drawing import Annotation, draw_handles, screen_places
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS
 from focusrange.io.reports.numbers import reading_text
 from focusrange.processing.inspection.measuring.points import Pixel
@@ -25,14 +25,14 @@ CLOSED = [0, 1, 2, 3, 0]
 CIRCLE = np.array([(np.cos(turn), np.sin(turn)) for turn in np.linspace(0, 2 * np.pi, 13)])
 
 
-class Overlay:
+class MarkOverlay:
     def __init__(self, bench: Workbench, hand: Hand) -> None:
         self._bench, self._hand = bench, hand
         self.pointer: Pixel | None = None
-        self.outline: list[Figure] = []
+        self.outline: list[Annotation] = []
         bench.changed.connect(lambda: vars(self).pop("_marks", None))
 
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[Annotation]:
         hand = self._hand
         drafts = [corners(box)[CLOSED] for box in hand.boxes]
         drafts += [] if hand.draft is None else [hand.draft]
@@ -41,10 +41,10 @@ class Overlay:
         for stroke in self._bench.edits.strokes if hand.tool is UNPAINT else ():
             points = np.array(stroke.points, float)
             drafts.append(points if len(points) > 1 else points + stroke.radius_px * CIRCLE)
-        return [*self.outline, *self._marks, *(Figure(path, "white") for path in drafts)]
+        return [*self.outline, *self._marks, *(Annotation(path, "white") for path in drafts)]
 
     @cached_property
-    def _marks(self) -> list[Figure]:
+    def _marks(self) -> list[Annotation]:
         """A mark is tagged with its name, and the selected one with its value too.
 
         One that passes has a white line, since green is lost on a map that is mostly green.
@@ -65,10 +65,10 @@ class Overlay:
                 text = text if grip.key == mark.PLACES[-1] else str(grip.key) * selected
                 for defect in reading.defects[:MOST_DEFECTS] if reading else ():
                     radius = max(bench.result.geometry.shape) / 70
-                    figures.append(Figure((defect.column, defect.row) + radius * CIRCLE, line))
+                    figures.append(Annotation((defect.column, defect.row) + radius * CIRCLE, line))
                 fitted = reading.fitted if reading and grip.key == mark.PLACES[0] else ()
-                figures += [Figure(np.vstack([circle, circle[:1]]), line) for circle in fitted]
-            figures.append(Figure(path, line, text, selected, colour))
+                figures += [Annotation(np.vstack([circle, circle[:1]]), line) for circle in fitted]
+            figures.append(Annotation(path, line, text, selected, colour))
         return figures
 
     def __call__(self, painter: QPainter, to_screen: QTransform) -> None:
@@ -91,11 +91,11 @@ class Overlay:
             painter.drawEllipse(QPointF(*centre), radius, radius)
 
 
-def outline_of(segments: np.ndarray, label: int) -> list[Figure]:
+def outline_of(segments: np.ndarray, label: int) -> list[Annotation]:
     mask = Window.whole(segments.shape, OUTLINE_SIDE).of_map(segments) == label
     contours = cv2.findContours(mask.view("u1"), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     scale, figures = np.divide(segments.shape, mask.shape)[::-1], []
     for contour in sorted(contours, key=len)[-MOST_CONTOURS:]:
         path = (cv2.approxPolyDP(contour, 0.6, True)[:, 0] + 0.5) * scale - 0.5
-        figures.append(Figure(np.vstack([path, path[:1]]), "white"))
+        figures.append(Annotation(np.vstack([path, path[:1]]), "white"))
     return figures

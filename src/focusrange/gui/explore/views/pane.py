@@ -9,11 +9,11 @@ from PyQt5.QtCore import QRectF, Qt, QTimer
 from PyQt5.QtWidgets import QFrame, QSizePolicy, QSlider, QStackedWidget
 
 from focusrange.gui.explore.views.layers import Layer, Look, Window
-from focusrange.gui.explore.views.surface import Surface
+from focusrange.gui.explore.views.surface import SurfaceMesh
 from focusrange.gui.explore.views.surface_view import SurfaceView
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.colour_bar import ColourBar
-from focusrange.gui.widgets.drawing import Figure
+from focusrange.gui.widgets.drawing import Annotation
 from focusrange.gui.widgets.parts import Elided, column, row
 from focusrange.gui.widgets.picture import Picture, Viewport
 from focusrange.gui.widgets.picture_view import PictureView
@@ -25,7 +25,7 @@ REST_MS = 60
 
 class Pane(QFrame):
     def __init__(
-        self, viewport: Viewport, painter: Worker, figures: Callable[[], Sequence[Figure]]
+        self, viewport: Viewport, painter: Worker, figures: Callable[[], Sequence[Annotation]]
     ) -> None:
         super().__init__()
         self.setProperty("role", "canvas")
@@ -116,12 +116,12 @@ class Pane(QFrame):
         done = partial(done, QRectF(*window.box))
         self._tasks[role] = self._painter.run("Drawing", lambda _: layer.render(look), done)
 
-    def _display(self, place: QRectF, content: Picture | Surface) -> None:
+    def _display(self, place: QRectF, content: Picture | SurfaceMesh) -> None:
         before, scale = self.bar.scale, content.legend.scale
         self.caption.setText(content.legend.caption)
         self.caption.setToolTip(content.legend.caption)
         self.bar.display(scale)
-        self.surface.stretch.setVisible(isinstance(content, Surface))
+        self.surface.stretch.setVisible(isinstance(content, SurfaceMesh))
         if isinstance(content, Picture):
             if self._views.currentWidget() is not self.view:
                 self._rest.start()
@@ -134,6 +134,6 @@ class Pane(QFrame):
             self.bar.reset()  # they were typed in the other unit
             self._render()
 
-    def _display_detail(self, place: QRectF, content: Picture | Surface) -> None:
+    def _display_detail(self, place: QRectF, content: Picture | SurfaceMesh) -> None:
         if isinstance(content, Picture):
             self.view.display_detail((content, place))

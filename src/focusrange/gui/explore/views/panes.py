@@ -10,11 +10,11 @@ from PyQt5.QtWidgets import QButtonGroup, QFrame, QGridLayout
 from focusrange.gui.explore.views.layers import Layer
 from focusrange.gui.explore.views.pane import Pane
 from focusrange.gui.widgets import theme
-from focusrange.gui.widgets.drawing import Figure, draw_tags, screen_places
+from focusrange.gui.widgets.drawing import Annotation, draw_tags, screen_places
 from focusrange.gui.widgets.memory import recall, remember
 from focusrange.gui.widgets.parts import button, frame, row
 from focusrange.gui.widgets.picture import Viewport
-from focusrange.gui.widgets.picture_view import Overlay, on_screen
+from focusrange.gui.widgets.picture_view import PaintOverlay, on_screen
 from focusrange.gui.widgets.workers import Worker
 
 COUNTS = (1, 2, 4)
@@ -34,8 +34,8 @@ class Panes(QFrame):
         self._layers: Sequence[Layer] = ()
         self._wanted = [recall(f"{name}/pane{n}", layer) for n, layer in enumerate(usual)]
         self._pointer: tuple[Pane, tuple[int, int]] | None = None
-        self.overlay: Overlay | None = None
-        self.figures: Callable[[], Sequence[Figure]] = list
+        self.overlay: PaintOverlay | None = None
+        self.figures: Callable[[], Sequence[Annotation]] = list
         """Drawn over every view, the 3-D one too."""
         self.viewport = Viewport()
         self.all = [Pane(self.viewport, painter, lambda: self.figures()) for _ in usual]

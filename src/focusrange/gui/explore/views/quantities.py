@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from focusrange.gui.explore.views.layers import SURVEY_SIDE, Look, Window
-from focusrange.gui.widgets.colour_bar import Scale
+from focusrange.gui.widgets.colour_bar import ColourScale
 from focusrange.gui.widgets.parts import short_unit
 from focusrange.io.reports.numbers import span_notation
 from focusrange.processing.budget import COVERAGE
@@ -25,11 +25,11 @@ NO_VALUE = (70, 74, 82)
 class Quantity:
     values: Callable[[Window], np.ndarray]
     """In the scale's unit. NaN where there is none."""
-    scale: Scale
+    scale: ColourScale
     """With the automatic range."""
     caption: str = ""
 
-    def coloured(self, look: Look) -> tuple[np.ndarray, Scale]:
+    def coloured(self, look: Look) -> tuple[np.ndarray, ColourScale]:
         scale, values = self.scale.with_ends(*look.ends), self.values(look.window)
         shares = scale.share(values)
         rgb = pictures.colour_map(np.nan_to_num(shares), 1, 0, scale.colours)
@@ -56,7 +56,7 @@ def depth(result: Result) -> Quantity:
     geometry = result.geometry
     near, far = _measured_range(result, lambda window: depths(result, window))
     pole = geometry.offset_mm if geometry.perspective else None
-    scale = Scale(short_unit(geometry), near, far, pole=pole)
+    scale = ColourScale(short_unit(geometry), near, far, pole=pole)
     return Quantity(lambda window: depths(result, window), scale)
 
 
@@ -71,7 +71,7 @@ def height(result: Result, plane: Plane | None) -> Quantity:
 
     low, high = _measured_range(result, values)
     caption = "Above the levelled plane" if plane else "Above the lowest point, not levelled"
-    return Quantity(values, Scale(short_unit(result.geometry), high, low), caption)
+    return Quantity(values, ColourScale(short_unit(result.geometry), high, low), caption)
 
 
 def plus_minus(result: Result) -> Quantity:
@@ -85,12 +85,15 @@ def plus_minus(result: Result) -> Quantity:
         return np.where(window.of_map(result.confidence) >= MEASURED, spans, np.nan)
 
     high = _measured_range(result, values, outliers=0.02)[1]
-    scale = Scale(short_unit(geometry), high, 0, cv2.COLORMAP_PLASMA)
+    scale = ColourScale(short_unit(geometry), high, 0, cv2.COLORMAP_PLASMA)
     return Quantity(values, scale, "One pixel's 95% ±, before the instrument's")
 
 
 def confidence(result: Result) -> Quantity:
-    scale, caption = Scale("", 1, 0, cv2.COLORMAP_VIRIDIS), f"Below {MEASURED}, depth is filled in"
+    scale, caption = (
+        ColourScale("", 1, 0, cv2.COLORMAP_VIRIDIS),
+        f"Below {MEASURED}, depth is filled in",
+    )
     return Quantity(lambda window: window.of_map(result.confidence), scale, caption)
 
 

@@ -17,7 +17,7 @@ from focusrange.gui.explore.views.layers import (
 )
 from focusrange.gui.explore.views.quantities import Quantity
 from focusrange.gui.explore.views.surface import COLOURINGS, surface_of
-from focusrange.gui.widgets.colour_bar import Scale
+from focusrange.gui.widgets.colour_bar import ColourScale
 from focusrange.gui.widgets.picture import Legend, Picture, Ruler
 from focusrange.io.reports import figures
 from focusrange.io.reports.figures import OUT_OF_RANGE, UNMEASURED
@@ -25,7 +25,7 @@ from focusrange.io.reports.numbers import rounded
 from focusrange.processing.fusion import registered_frame
 from focusrange.processing.imaging import pictures
 from focusrange.processing.inspection.measuring.plane import Plane
-from focusrange.processing.result import MEASURED, Result, Stage
+from focusrange.processing.result import MEASURED, Result, StagePicture
 from focusrange.processing.stack import Stack
 
 HATCHINGS = ("Hatched", "Plain")
@@ -137,7 +137,7 @@ def _frame(result: Result, read: Callable[[int], np.ndarray], look: Look) -> Pic
     return Picture(rgb, Legend(caption, ruler=ruler(result)))
 
 
-def _stage(result: Result, stage: Stage, look: Look) -> Picture:
+def _stage(result: Result, stage: StagePicture, look: Look) -> Picture:
     """A stage's map may be coarser than the result's."""
     (rows, columns), (height, width) = stage.image.shape, result.geometry.shape
 
@@ -149,5 +149,5 @@ def _stage(result: Result, stage: Stage, look: Look) -> Picture:
     if stage.kind == "segments":
         return Picture(pictures.label_colours(values(look.window)), Legend(caption))
     near, far = [0, len(result.frame_names) - 1][:: 1 if result.geometry.runs_near_to_far else -1]
-    rgb, scale = Quantity(values, Scale("frame", near, far)).coloured(look)
+    rgb, scale = Quantity(values, ColourScale("frame", near, far)).coloured(look)
     return Picture(rgb, Legend(caption, scale))

@@ -29,7 +29,7 @@ FILLED_IN = (110, 114, 120)
 
 
 @dataclass(frozen=True)
-class Surface:
+class SurfaceMesh:
     points: np.ndarray
     """(rows, columns, 3): to the right, away, and up."""
     faces: np.ndarray
@@ -62,7 +62,7 @@ class Surface:
         return self.points[cells[:, 1], cells[:, 0]]
 
 
-def surface_of(result: Result, plane: Plane | None, look: Look) -> Surface:
+def surface_of(result: Result, plane: Plane | None, look: Look) -> SurfaceMesh:
     load_scene()
     geometry, window = result.geometry, Window.whole(result.geometry.shape, GRID_SIDE)
     upright = geometry.perspective and plane is None
@@ -102,17 +102,19 @@ def surface_of(result: Result, plane: Plane | None, look: Look) -> Surface:
         "Drag to turn" if all(unit == "mm" for _, unit in axes) else "Not to scale", scale
     )
     faces, points = np.ascontiguousarray(faces.T[keep]), np.ascontiguousarray(points, "f4")
-    return Surface(points, faces, colours, bounds, tuple(axes), relief_axis, geometry.shape, legend)
+    return SurfaceMesh(
+        points, faces, colours, bounds, tuple(axes), relief_axis, geometry.shape, legend
+    )
 
 
 @cache
 def load_scene() -> ModuleType | None:
     """The module that draws with OpenGL. It is slow to import, so a worker calls this first."""
     try:
-        from focusrange.gui.widgets import scene
+        from focusrange.gui.widgets import mesh_view
     except (ImportError, AttributeError, OSError):  # PyOpenGL raises each without its library
         return None
-    return scene
+    return mesh_view
 
 
 def _natural_scales(bounds: np.ndarray, relief_axis: int) -> np.ndarray:

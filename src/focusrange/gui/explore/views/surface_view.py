@@ -8,9 +8,9 @@ from PyQt5.QtCore import QRectF, Qt, QTimer
 from PyQt5.QtGui import QOpenGLContext, QPainter, QRegion
 from PyQt5.QtWidgets import QFrame
 
-from focusrange.gui.explore.views.surface import Surface, load_scene
+from focusrange.gui.explore.views.surface import SurfaceMesh, load_scene
 from focusrange.gui.widgets.choices import Choice
-from focusrange.gui.widgets.drawing import Figure, draw_tags
+from focusrange.gui.widgets.drawing import Annotation, draw_tags
 from focusrange.gui.widgets.parts import label, row
 
 STRETCHES = (1, 2, 5, 10, 20, 50, 100, 200, 500)
@@ -27,7 +27,7 @@ NO_OPENGL = (
 class SurfaceView(QFrame):
     """OpenGL is first touched when there is a surface to show."""
 
-    def __init__(self, figures: Callable[[], Sequence[Figure]]) -> None:
+    def __init__(self, figures: Callable[[], Sequence[Annotation]]) -> None:
         super().__init__()
         self.setProperty("role", "canvas")
         self.notice = label("", "muted", wrap=True)
@@ -39,7 +39,7 @@ class SurfaceView(QFrame):
         self.stretch.activated.connect(self._set_axes)
         self.scene: Any = None
         self._figures = figures
-        self._surface: Surface | None = None
+        self._surface: SurfaceMesh | None = None
         self._paths: dict[bytes, np.ndarray] = {}
         self._opening: Iterator[None] | None = None
         self._next_turn = QTimer(self, interval=20, timeout=self._advance)
@@ -48,7 +48,7 @@ class SurfaceView(QFrame):
     def ready(self) -> bool:
         return self.scene is not None and not self._next_turn.isActive()
 
-    def display(self, surface: Surface) -> None:
+    def display(self, surface: SurfaceMesh) -> None:
         earlier, self._surface = self._surface, surface
         self._paths.clear()
         if self.ready:
@@ -74,7 +74,7 @@ class SurfaceView(QFrame):
             self.notice.setText(NO_OPENGL)
             return
         yield
-        self.scene = module.Scene(self._draw_marks)
+        self.scene = module.MeshView(self._draw_marks)
         self.scene.resize(self.size())
         self.notice.hide()
         self.layout().addWidget(self.scene)
@@ -109,7 +109,7 @@ class SurfaceView(QFrame):
             )
             self.scene.set_axes(surface.bounds, surface.axes, scales)
 
-    def _draped(self, surface: Surface, corners: np.ndarray) -> np.ndarray:
+    def _draped(self, surface: SurfaceMesh, corners: np.ndarray) -> np.ndarray:
         """Kept from one painting to the next, since few marks move between them."""
         if (key := corners.astype(float).tobytes()) not in self._paths:
             if len(self._paths) > MOST_PATHS:

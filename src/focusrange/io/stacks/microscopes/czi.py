@@ -19,7 +19,7 @@ from focusrange.io.lengths import mm_per
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, needing_extra, time_series
 from focusrange.io.stacks.microscopes.czi_blocks import block_offsets, read_block
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.processing.stack import Stack
 
@@ -35,7 +35,7 @@ class _Block(NamedTuple):
     """Left, top, width and height, in pixels."""
 
 
-def find_parts(path: Path, opened: ExitStack) -> list[Part]:
+def find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
     file = opened.enter_context(czi.open_czi(str(path)))
     blocks: list[_Block] = []
 
@@ -63,7 +63,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
         times = defaultdict(list)
         for block in its_blocks:
             times[block.axes.get("T", 0)].append(block)
-        parts += [Part(partial(opener, times[time]), time, position) for time in times]
+        parts += [StackInFile(partial(opener, times[time]), time, position) for time in times]
     return parts
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from focusrange.io.stacks.folder import open_frames
 from focusrange.io.stacks.name_axes import natural
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.spacing import spacing_of
 from focusrange.processing.stack import Stack
 
@@ -22,7 +22,7 @@ _Files = dict[str, dict[int, Path]]
 """By channel and plane."""
 
 
-def find_parts(folder: Path, opened: ExitStack) -> list[Part]:
+def find_parts(folder: Path, opened: ExitStack) -> list[StackInFile]:
     stacks: dict[tuple[int, str], _Files] = defaultdict(lambda: defaultdict(dict))
     for file in [*folder.glob("ZStep_*/[!.]*"), *folder.glob("TimePoint_*/ZStep_*/[!.]*")]:
         name, plane = _NAME.fullmatch(file.name), _number(file.parent)
@@ -31,7 +31,7 @@ def find_parts(folder: Path, opened: ExitStack) -> list[Part]:
             stacks[time - 1, name["position"]][name["channel"] or ""][plane] = file
     positions = sorted({position for _, position in stacks}, key=natural)
     return [
-        Part(partial(_open, files), time, positions.index(position), position)
+        StackInFile(partial(_open, files), time, positions.index(position), position)
         for (time, position), files in stacks.items()
     ]
 

@@ -11,7 +11,7 @@ import numpy as np
 from focusrange.io.lengths import mm_per
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import needing_extra
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import Scale
 from focusrange.processing.stack import Stack
 
@@ -19,7 +19,7 @@ with needing_extra("Leica LIF", "lif"):
     import liffile
 
 
-def find_parts(path: Path, opened: ExitStack) -> list[Part]:
+def find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
     file, parts, position = opened.enter_context(liffile.LifFile(path)), [], 0
     for image in file.images:
         if not isinstance(image, liffile.LifImage) or not {*"XYZ"} <= image.sizes.keys():
@@ -29,7 +29,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
             place = dict(zip(others, indices, strict=True))
             for time in range(image.sizes.get("T", 1)):
                 opener = partial(_open, image, place | {"T": time})
-                parts.append(Part(opener, time, position, image.name))
+                parts.append(StackInFile(opener, time, position, image.name))
             position += 1
     return parts
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, needing_extra, time_series
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.processing.stack import Stack
 
@@ -19,7 +19,7 @@ with needing_extra("Nikon ND2", "nd2"):
     import nd2
 
 
-def find_parts(path: Path, opened: ExitStack) -> list[Part]:
+def find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
     file = opened.enter_context(nd2.ND2File(path))
     if "Z" not in file.sizes:
         if "T" in file.sizes:
@@ -32,7 +32,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[Part]:
     positions = sorted({position for _, position in stacks})
     focus_um = cache(partial(_focus_um, file))
     return [
-        Part(partial(_open, file, focus_um, numbers), time, positions.index(position))
+        StackInFile(partial(_open, file, focus_um, numbers), time, positions.index(position))
         for (time, position), numbers in stacks.items()
         if numbers[0] < file.attributes.sequenceCount  # a run that was stopped never got this far
     ]

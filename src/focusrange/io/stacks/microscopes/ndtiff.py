@@ -13,7 +13,7 @@ import tifffile
 
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import lacks_planes, time_series
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.io.stacks.spacing import spacing_of
 from focusrange.io.stacks.tiff.plane_notes import add_notes, micro_manager_note
@@ -35,7 +35,7 @@ class _Entry(NamedTuple):
     note_compression: int
 
 
-def find_parts(folder: Path, opened: ExitStack) -> list[Part]:
+def find_parts(folder: Path, opened: ExitStack) -> list[StackInFile]:
     if not (folder / "NDTiff.index").exists():
         folder /= "Full resolution"  # as in version 2, and in tiled data sets
     entries = [_Entry(*entry) for entry in tifffile.read_ndtiff_index(folder / "NDTiff.index")]
@@ -50,7 +50,7 @@ def find_parts(folder: Path, opened: ExitStack) -> list[Part]:
     times = list(dict.fromkeys(time for time, _ in stacks))
     positions = list(dict.fromkeys(position for _, position in stacks))
     return [
-        Part(
+        StackInFile(
             partial(_open, folder, its_entries),
             times.index(time),
             positions.index(position),

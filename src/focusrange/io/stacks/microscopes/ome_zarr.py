@@ -13,7 +13,7 @@ from focusrange.io.lengths import mm_per
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import needing_extra, time_series
 from focusrange.io.stacks.name_axes import natural
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import MM_PER_UM, Scale
 from focusrange.processing.stack import Stack
 
@@ -48,14 +48,14 @@ class _Image:
         self.origin_mm = dict(zip(names, origin * units, strict=True))
 
 
-def find_parts(folder: Path, opened: ExitStack) -> list[Part]:
+def find_parts(folder: Path, opened: ExitStack) -> list[StackInFile]:
     root = zarr.open(folder, mode="r")
     images = list(_images(root)) if isinstance(root, zarr.Group) else []
     in_depth = [image for image in images if image.sizes.get("z", 1) > 1]
     if not in_depth and any(image.sizes.get("t", 1) > 1 for image in images):
         raise time_series(folder)
     return [
-        Part(partial(_open, image, time), time, position, image.label)
+        StackInFile(partial(_open, image, time), time, position, image.label)
         for position, image in enumerate(in_depth)
         for time in range(image.sizes.get("t", 1))
     ]

@@ -23,7 +23,7 @@ from focusrange.io.stacks.header import (
     time_series,
 )
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
-from focusrange.io.stacks.parts import Part
+from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.tiff.metadata import Place, TiffMetadata
 from focusrange.io.stacks.tiff.page import (
     full_size_pages,
@@ -38,12 +38,12 @@ PlaneReader = Callable[[int], np.ndarray]
 _POSITION_AXES = "RPM"  # as tifffile names them: region, position and mosaic tile
 
 
-def find_parts(path: Path, opened: ExitStack) -> list[Part]:
+def find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
     """Those with a plane in this file. Sister files may hold further positions or times."""
     return _parts(path, opened.enter_context(TiffFile(path)), with_sisters=False)
 
 
-def parts_of_set(files: Sequence[Path], opened: ExitStack) -> list[Part]:
+def parts_of_set(files: Sequence[Path], opened: ExitStack) -> list[StackInFile]:
     """All that a folder's files hold, if they are one multi-page TIFF and its sisters."""
     tiff = opened.enter_context(TiffFile(files[0]))
     if len(files) > 1:
@@ -55,7 +55,7 @@ def parts_of_set(files: Sequence[Path], opened: ExitStack) -> list[Part]:
     return _parts(files[0], tiff, with_sisters=True)
 
 
-def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[Part]:
+def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[StackInFile]:
     check_size(path, page_header(tiff.pages.first, path).shape)
     _check_length(path, tiff)
     _check_whole(path, tiff)
@@ -65,7 +65,7 @@ def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[Part]:
     first = tiff.series[0]
     tiff.filehandle.set_lock(True)
     if not in_depth and (first.kind in ("generic", "uniform") or set(first.axes) <= set("YXS")):
-        return [Part(partial(_open_plain, path, metadata))]
+        return [StackInFile(partial(_open_plain, path, metadata))]
     parts, positions = [], 0
     for series in in_depth or [first]:
         table = _plane_table(path, series)
@@ -75,7 +75,7 @@ def _parts(path: Path, tiff: TiffFile, with_sisters: bool) -> list[Part]:
                 place = Place(series, time, position, planes)
                 label = series.name if len(in_depth) > 1 else ""
                 opener = partial(_open_place, path, metadata, place)
-                parts.append(Part(opener, time, positions + position, label))
+                parts.append(StackInFile(opener, time, positions + position, label))
         positions += table.shape[1]
     return parts
 

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.cues import Candidates
-from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.compiled import PerPixel, pointwise
 from focusrange.processing.networks import run_network
 
 OUTPUTS = 7
@@ -56,18 +56,18 @@ def audit(cues: np.ndarray, candidates: Candidates, apart: float) -> Audit:
 
 @pointwise
 def _choose(
-    surface: Pixel,
-    unsmoothed: Pixel,
-    top: Pixel,
-    foot: Pixel,
-    rival: Pixel,
-    top_odds: Pixel,
-    foot_odds: Pixel,
-    rival_odds: Pixel,
-    none_odds: Pixel,
-    detail_odds: Pixel,
-    own_spread: Pixel,
-    other_spread: Pixel,
+    surface: PerPixel,
+    unsmoothed: PerPixel,
+    top: PerPixel,
+    foot: PerPixel,
+    rival: PerPixel,
+    top_odds: PerPixel,
+    foot_odds: PerPixel,
+    rival_odds: PerPixel,
+    none_odds: PerPixel,
+    detail_odds: PerPixel,
+    own_spread: PerPixel,
+    other_spread: PerPixel,
     apart: float,
 ) -> tuple[float, float, float, float, float]:
     detail = (unsmoothed - surface) * detail_odds / (1.0 + detail_odds)

@@ -1,4 +1,4 @@
-"""The layers cut into tiles, so that memory does not grow with the picture."""
+"""The layers cut into chunks, so that memory does not grow with the picture."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,23 +10,23 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Line, Map, kernel
+from focusrange.processing.imaging.compiled import Map, Vector, kernel
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.labels import Box, grown
+from focusrange.processing.imaging.labels import Slices, grown
 from focusrange.processing.imaging.threads import CORES, threaded
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.layers.sampling import pools
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
-ALIGNED = 8  # tiles start on a multiple of this, so that their rows fill whole vectors
+ALIGNED = 8  # chunks start on a multiple of this, so that their rows fill whole vectors
 
 Chroma = Annotated[np.ndarray, np.float32, 4]
 Usable = Annotated[np.ndarray, np.uint8, 3]
 
 
 @dataclass(frozen=True)
-class Tile:
+class Chunk:
     """Part of every layer, in units of noise."""
 
     bands: tuple[np.ndarray, np.ndarray]
@@ -41,7 +41,7 @@ class Tile:
     def shape(self) -> tuple[int, int]:
         return self.usable.shape[1], self.usable.shape[2]
 
-    def pooled(self, span: float) -> "Tile":
+    def pooled(self, span: float) -> "Chunk":
         """With the layers within `span` of each other averaged, and the noise at 1 again."""
         groups = pools(self.focus, span)
         if len(groups) == len(self.focus):
@@ -56,11 +56,11 @@ class Tile:
 
         usable = np.stack([self.usable[group].min(0) for group in groups])
         focus = np.array([self.focus[group].mean() for group in groups])
-        return Tile((pool(self.bands[0]), pool(self.bands[1])), usable, focus, pool(self.chroma))
+        return Chunk((pool(self.bands[0]), pool(self.bands[1])), usable, focus, pool(self.chroma))
 
 
 @kernel
-def _scaled_mean(planes: Map, gain: float, out: Line) -> None:
+def _scaled_mean(planes: Map, gain: float, out: Vector) -> None:
     share = gain / np.float32(len(planes))
     for x in range(len(out)):
         out[x] = share * planes[0, x]
@@ -69,7 +69,7 @@ def _scaled_mean(planes: Map, gain: float, out: Line) -> None:
             out[x] += share * planes[k, x]
 
 
-def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
+def cut_chunk(layers: Layers, box: Slices, sigmas_px: list[float]) -> Chunk:
     """The box starts on an even row and column, as the chroma's pixels do."""
     rows, columns = (side.stop - side.start for side in box)
     fine, coarse = (np.empty((len(layers), rows + 2, columns + 2), np.float32) for _ in range(2))
@@ -86,19 +86,19 @@ def cut_tile(layers: Layers, box: Box, sigmas_px: list[float]) -> Tile:
             clipped = (image >= np.float32(layers.clip_levels[k])).view(np.uint8)
             usable[k] &= ~cv2.dilate(clipped, square(1))
     usable[:, [0, -1]] = usable[:, :, [0, -1]] = 0  # the mirror would fake their detail
-    return Tile((fine, coarse), usable, layers.focus, layers.chroma(box))
+    return Chunk((fine, coarse), usable, layers.focus, layers.chroma(box))
 
 
-def by_tiles(
-    layers: Layers, solve: Callable[[Box], list[np.ndarray]], strides: Sequence[int]
+def by_chunks(
+    layers: Layers, solve: Callable[[Slices], list[np.ndarray]], strides: Sequence[int]
 ) -> list[np.ndarray]:
     """Whole maps from those that `solve` gives for each box. Their last axes are the box's.
     Of each map, every few pixels are kept, by its stride."""
     side = np.clip(math.sqrt(MOST_VOXELS / len(layers)), SHORTEST_SIDE, LONGEST_SIDE)
-    if layers.volume.room < layers.shape[0]:  # whole rows of tiles should fill the strip
+    if layers.volume.room < layers.shape[0]:  # whole rows of chunks should fill the strip
         strip = layers.volume.room - 2 * MARGIN - ALIGNED
         side = min(side, strip / max(round(strip / side), 1))
-    # The tiles of a very long stack are larger, and fewer of them run at once.
+    # The chunks of a very long stack are larger, and fewer of them run at once.
     at_once = max(2, round(CORES * min(MOST_VOXELS / (len(layers) * side**2), 1) ** 2))
     spans = [_spans(length, side) for length in layers.shape]
     maps: list[np.ndarray] = []

@@ -4,7 +4,7 @@
 
 Each pixel has one vote of bounded size, so that a strong edge cannot outvote the faint surface
 beside it. An outline belongs to the nearer surface and is sharp in that surface's layer, so a jump
-is nearly free along the crest of an edge there, and dear anywhere else. This is the energy of Yim
+is nearly free along the crest of an edge there, and costly anywhere else. This is the energy of Yim
 and Bovik's equation 18, on single pixels and with occlusion.
 """
 
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Chroma, Tile
+from focusrange.processing.default.depth.chunks import Chroma, Chunk
 from focusrange.processing.default.depth.diffusion import add_votes
 from focusrange.processing.default.message_passing import (
     MOST_COST,
@@ -34,7 +34,7 @@ FINER = 256  # times the cost's unit, in which the first vote is kept until the 
 
 @dataclass(frozen=True)
 class Classes:
-    """Maps are (rows, columns) of a tile."""
+    """Maps are (rows, columns) of a chunk."""
 
     layer: np.ndarray
     """uint16: each pixel's class."""
@@ -44,15 +44,15 @@ class Classes:
     """float32, for the links down and across: 1 on the crest of a sharp edge, and 0 off it."""
 
 
-def votes(tile: Tile, bands: list[Band], model: Parameters) -> np.ndarray:
+def votes(chunk: Chunk, bands: list[Band], model: Parameters) -> np.ndarray:
     """int16 (rows, layers, columns): the cost of each class, in `cost_unit`."""
-    cost, unit = np.zeros(tile.usable.swapaxes(0, 1).shape, Cost), -cost_unit(model)
-    gate, shares = np.full(tile.shape, model.fine_gate, F), (0.0, FINER * unit * model.fine_vote)
-    height = add_votes(tile, tile.bands[0], bands[0], (np.inf, 0.0), gate, shares, cost)
+    cost, unit = np.zeros(chunk.usable.swapaxes(0, 1).shape, Cost), -cost_unit(model)
+    gate, shares = np.full(chunk.shape, model.fine_gate, F), (0.0, FINER * unit * model.fine_vote)
+    height = add_votes(chunk, chunk.bands[0], bands[0], (np.inf, 0.0), gate, shares, cost)
     # The coarse band reaches farther sideways, so fine detail within that reach masks it.
     gate = F(LOW_CURVE) + F(model.masking) * blurred(cv2.dilate(height, square(2)), 1.5)
     halo, shares = (model.vote_reach, model.vote_allowance), (1 / FINER, unit * model.coarse_vote)
-    add_votes(tile, tile.bands[1], bands[1], halo, gate, shares, cost)
+    add_votes(chunk, chunk.bands[1], bands[1], halo, gate, shares, cost)
     return cost
 
 
@@ -61,17 +61,17 @@ def cost_unit(model: Parameters) -> float:
     return MOST_COST / model.jump_cost
 
 
-def classify(tile: Tile, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
+def classify(chunk: Chunk, cost: np.ndarray, contrast: float, model: Parameters) -> Classes:
     unit, down, across = cost_unit(model), np.empty_like(cost), np.empty_like(cost)
-    # In a stack of low contrast an outline may show no edge, and must still be affordable.
+    # In a stack of low contrast an outline may show no edge, so a jump costs less.
     most = MOST_COST * float(np.clip(contrast, 0.2, 1))
     terms = model.flank_share, model.edge_noise, most
-    _jump_costs(tile.bands[0], tile.chroma, terms, down, across)
-    slope = np.minimum(unit * model.slope_cost * np.diff(tile.focus), MOST_COST).astype(Cost)
+    _jump_costs(chunk.bands[0], chunk.chroma, terms, down, across)
+    slope = np.minimum(unit * model.slope_cost * np.diff(chunk.focus), MOST_COST).astype(Cost)
     layer = cv2.medianBlur(cheapest_classes(cost, slope, down, across, model.damping), 3)
-    edges = np.empty((2, *tile.shape), F)
+    edges = np.empty((2, *chunk.shape), F)
     _edges(down, across, cv2.erode(layer, square(1)), most, edges)
-    return Classes(layer, tile.focus, list(edges))
+    return Classes(layer, chunk.focus, list(edges))
 
 
 @kernel

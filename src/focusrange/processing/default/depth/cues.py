@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Tile
+from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.classification import Classes
 from focusrange.processing.default.depth.peaks import Peaks
 from focusrange.processing.default.depth.relief import Relief
 from focusrange.processing.default.depth.sharpness import measure_sharpness
-from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
 
@@ -39,7 +39,7 @@ class Candidates(NamedTuple):
 
 
 def gather_cues(
-    tile: Tile, band: Band, classes: Classes, relief: Relief, peaks: Peaks, gap: float
+    tile: Chunk, band: Band, classes: Classes, relief: Relief, peaks: Peaks, gap: float
 ) -> tuple[np.ndarray, Candidates]:
     """float32 (planes, rows, columns) of cells. `band` is the coarse one, and `gap` is the blur
     between two frames."""
@@ -99,7 +99,7 @@ def gather_cues(
 
 
 @kernel
-def _in_focus(fine: Maps, coarse: Maps, focus: Line, depth: Map, out: Maps) -> None:
+def _in_focus(fine: Maps, coarse: Maps, focus: Vector, depth: Map, out: Maps) -> None:
     """In the layer nearest to each depth: the grey, and the size of each band's Laplacian."""
     k = 0
     for row in range(len(depth)):

@@ -17,9 +17,9 @@ journal, 9(4), 1987, first related the change of blur to the Laplacian.
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Tile, Usable
+from focusrange.processing.default.depth.chunks import Chunk, Usable
 from focusrange.processing.default.message_passing import Costs
-from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.intake.blur import FEWEST_GAPS
 
@@ -39,7 +39,7 @@ def _pair(images: np.ndarray, k: int, row: int, x: int) -> tuple[float, float]:
 
 
 def add_votes(
-    tile: Tile,
+    chunk: Chunk,
     images: np.ndarray,
     band: Band,
     halo: tuple[float, float],
@@ -57,10 +57,10 @@ def add_votes(
     of the pair, by over the allowance times the noise's variance, is the blur of something else,
     and counts for little.
     """
-    curves, height = np.empty(cost.shape[1:], F), np.empty(tile.shape, F)
-    narrowness = ((2 / (np.diff(tile.focus) * halo[0])) ** 2).astype(F)
+    curves, height = np.empty(cost.shape[1:], F), np.empty(chunk.shape, F)
+    narrowness = ((2 / (np.diff(chunk.focus) * halo[0])) ** 2).astype(F)
     noise = (band.detail_noise * band.change_noise) ** -0.5, halo[1] * band.change_noise
-    _vote(images, tile.usable, narrowness, noise, gate, shares, curves, height, cost)
+    _vote(images, chunk.usable, narrowness, noise, gate, shares, curves, height, cost)
     return height
 
 
@@ -68,7 +68,7 @@ def add_votes(
 def _vote(
     images: Maps,
     usable: Usable,
-    narrowness: Line,
+    narrowness: Vector,
     noise: tuple[float, float],
     gate: Map,
     shares: tuple[float, float],
@@ -100,7 +100,7 @@ def _vote(
 
 
 def regression_sums(
-    tile: Tile, images: np.ndarray, band: Band, depth: np.ndarray, share: np.ndarray
+    chunk: Chunk, images: np.ndarray, band: Band, depth: np.ndarray, share: np.ndarray
 ) -> np.ndarray:
     """float32 (4, rows + 2, columns + 2), with a rim of zeros: least squares on the equation, over
     the pairs near `depth`.
@@ -109,17 +109,18 @@ def regression_sums(
     the second that noise alone would make up, which has been taken off. The last is the mean
     squared residual. Runs of pixels whose `share` in the band is negligible are left at 0.
     """
-    gaps = np.diff(tile.focus)
+    gaps = np.diff(chunk.focus)
     # Diffusion is not linear across a wide gap, so that gives way to a fine one beside it.
     beside = np.minimum(np.append(gaps[1:], np.inf), np.append(np.inf, gaps[:-1]))
     shares = np.minimum(np.maximum(1.5 * beside, band.reaches[0]) / np.maximum(gaps, 1e-6), 1) ** 4
     least = np.minimum(FEWEST_GAPS * gaps, gaps / 2 + beside)
-    pairs = np.stack([tile.focus[:-1] + gaps / 2, least, gaps, shares], 1)
+    pairs = np.stack([chunk.focus[:-1] + gaps / 2, least, gaps, shares], 1)
     favoured = FAVOURED_NOISE / (1 + (np.median(gaps) / FINE_GAP_PX) ** 4)
     sums = np.empty((4, *images.shape[1:]), F)
     sums[:, 0] = sums[:, -1] = sums[..., 0] = sums[..., -1] = 0
-    terms = band.reaches, band.rates, (band.detail_noise, favoured), (tile.focus[0], tile.focus[-1])
-    _regress(images, tile.usable, pairs.astype(F), terms, depth, share, sums)
+    ends = chunk.focus[0], chunk.focus[-1]
+    terms = band.reaches, band.rates, (band.detail_noise, favoured), ends
+    _regress(images, chunk.usable, pairs.astype(F), terms, depth, share, sums)
     return sums
 
 

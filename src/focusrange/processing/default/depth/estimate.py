@@ -1,4 +1,4 @@
-"""The first stage, tile by tile: each pixel's class, its depth between layers, and the audit."""
+"""The first stage, chunk by chunk: each pixel's class, its depth between layers, and the audit."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,17 @@ import numpy as np
 
 from focusrange.processing.default.depth.audit import audit
 from focusrange.processing.default.depth.bands import Band, measure_bands
-from focusrange.processing.default.depth.chunks import Chroma, Tile, by_tiles, cut_tile
+from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks, cut_chunk
 from focusrange.processing.default.depth.classification import Classes, classify, votes
 from focusrange.processing.default.depth.cues import Candidates, gather_cues
 from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
 from focusrange.processing.default.depth.relief import Relief, interpolate
 from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.default.parameters import DEFAULT, Parameters
-from focusrange.processing.imaging.compiled import Maps, Pixel, kernel, pointwise
+from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.layers import Layers
 
 F = np.float32
@@ -31,8 +31,8 @@ MOST_SAMPLES = 450_000
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """What the evidence says before any segment is known, as float32 (rows, columns).
+class DepthEstimate:
+    """The depth and its evidence before any segment is known, as float32 (rows, columns).
 
     The first four maps have every pixel of the layers. The others serve only to find segments, and
     have every `stride`-th (samples.py).
@@ -56,7 +56,7 @@ class Estimate:
     """How far the pixel's own vote prefers that depth, as a share of the vote."""
     window: np.ndarray
     """The width of the window behind each depth, in pixels."""
-    looks: np.ndarray
+    appearance: np.ndarray
     """(2 or 4, rows, columns), in units of noise: the power of the detail at that depth, the grey
     and the two colour differences."""
     beyond: np.ndarray
@@ -72,23 +72,23 @@ def stride_for(shape: tuple[int, ...]) -> int:
     return math.ceil(math.sqrt(math.prod(shape) / MOST_SAMPLES))
 
 
-def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
+def estimate(layers: Layers, model: Parameters = DEFAULT) -> DepthEstimate:
     bands, (nearest, farthest) = measure_bands(layers, model), layers.sweep
     margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
     swept = 1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8)
     terms = nearest, farthest, margin, swept, model.most_risk, tolerable_error(layers, model)
 
-    def solve(box: Box) -> list[np.ndarray]:
+    def solve(box: Slices) -> list[np.ndarray]:
         pooled, classes, relief, peaks, cues, candidates = examine(layers, box, bands, model)
         chosen, smooth, *audited = audit(cues, candidates, float(2 * terms[-1]))
-        depth, error, confidence, belief, beyond = _verdict(
+        depth, error, confidence, belief, beyond = _with_confidence(
             chosen, *audited, *believed(peaks, model), terms
         )
         smooth += depth - chosen
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
         window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
-        looks, focus = _looks(pooled, classes), classes.focus.take(classes.layer)
-        on_pixels = [depth, error, confidence, looks[1]]
+        appearance, focus = _appearance(pooled, classes), classes.focus.take(classes.layer)
+        on_pixels = [depth, error, confidence, appearance[1]]
         return [
             *on_pixels,
             smooth,
@@ -97,34 +97,34 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> Estimate:
             belief,
             peaks.prominence,
             window,
-            looks,
+            appearance,
             beyond,
         ]
 
-    return Estimate(*by_tiles(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 8))
+    return DepthEstimate(*by_chunks(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 8))
 
 
 def examine(
-    layers: Layers, box: Box, bands: list[Band], model: Parameters = DEFAULT
-) -> tuple[Tile, Classes, Relief, Peaks, np.ndarray, Candidates]:
-    """All that comes before the audit, on one tile. Its layers are pooled into classes."""
-    tile = cut_tile(layers, box, [band.sigma for band in bands])
-    pooled = tile.pooled(model.class_span)
+    layers: Layers, box: Slices, bands: list[Band], model: Parameters = DEFAULT
+) -> tuple[Chunk, Classes, Relief, Peaks, np.ndarray, Candidates]:
+    """All that comes before the audit, on one chunk. Its layers are pooled into classes."""
+    chunk = cut_chunk(layers, box, [band.sigma for band in bands])
+    pooled = chunk.pooled(model.class_span)
     cost = votes(pooled, bands, model)
     classes = classify(pooled, cost, bands[0].contrast, model)
-    relief = interpolate(tile, bands, classes, model)
+    relief = interpolate(chunk, bands, classes, model)
     peaks = find_peaks(pooled, cost, relief.depth, bands[1], model)
-    cues, candidates = gather_cues(tile, bands[1], classes, relief, peaks, layers.step)
+    cues, candidates = gather_cues(chunk, bands[1], classes, relief, peaks, layers.step)
     return pooled, classes, relief, peaks, cues, candidates
 
 
 @pointwise
-def _verdict(
-    depth: Pixel,
-    error: Pixel,
-    risk: Pixel,
-    found: Pixel,
-    belief: Pixel,
+def _with_confidence(
+    depth: PerPixel,
+    error: PerPixel,
+    risk: PerPixel,
+    found: PerPixel,
+    belief: PerPixel,
     spurious: Annotated[int, np.uint8, 1],
     terms: tuple[float, float, float, float, float, float],
 ) -> tuple[float, float, float, float, float]:
@@ -137,8 +137,8 @@ def _verdict(
     error = np.sqrt(error * error + 0.16 * past * past)
     side = 1.0 if past > margin else -1.0 if past < -margin else 0.0
     beyond = SPURIOUS if spurious else side if belief > 0.5 else 0.0
-    doubt = fourth_power(error / tolerable) + fourth_power(risk / most_risk)
-    confidence = belief / ((1.0 + doubt) * (1.0 + 3.0 * abs(beyond)))
+    unreliability = fourth_power(error / tolerable) + fourth_power(risk / most_risk)
+    confidence = belief / ((1.0 + unreliability) * (1.0 + 3.0 * abs(beyond)))
     return depth, error, confidence, belief, beyond
 
 
@@ -147,11 +147,11 @@ def tolerable_error(layers: Layers, model: Parameters = DEFAULT) -> np.float32:
     return F(model.most_error * max(layers.step, FINEST_STEP_PX))
 
 
-def _looks(tile: Tile, classes: Classes) -> np.ndarray:
-    looks = np.empty((2 + tile.chroma.shape[1], *tile.shape), F)
-    _in_own_layer(tile.bands[0], tile.chroma, classes.layer, looks[1:])
-    blurred(laplacian_energy(looks[1], 0.8), 1, looks[0])
-    return looks
+def _appearance(chunk: Chunk, classes: Classes) -> np.ndarray:
+    appearance = np.empty((2 + chunk.chroma.shape[1], *chunk.shape), F)
+    _in_own_layer(chunk.bands[0], chunk.chroma, classes.layer, appearance[1:])
+    blurred(laplacian_energy(appearance[1], 0.8), 1, appearance[0])
+    return appearance
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Tile
+from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.diffusion import regression_sums
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.imaging.compiled import Map, Maps, Pixel, kernel, pointwise
+from focusrange.processing.imaging.compiled import Map, Maps, PerPixel, kernel, pointwise
 from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.imaging.grids import blurred
 
@@ -28,33 +28,42 @@ class Offsets(NamedTuple):
     """The power of the fine detail near that depth, over that of noise."""
 
 
-def measure_offsets(tile: Tile, bands: list[Band], depth: np.ndarray, model: Parameters) -> Offsets:
+def measure_offsets(
+    chunk: Chunk, bands: list[Band], depth: np.ndarray, model: Parameters
+) -> Offsets:
     def evidence(band: int, share: np.ndarray) -> np.ndarray:
-        sums = regression_sums(tile, tile.bands[band], bands[band], depth, share)
+        sums = regression_sums(chunk, chunk.bands[band], bands[band], depth, share)
         # A layer's noise enters two pairs with opposite signs, so with many most of it cancels.
-        pairs = max(bands[band].reaches[1] / np.median(np.diff(tile.focus)), 1.5)
+        pairs = max(bands[band].reaches[1] / np.median(np.diff(chunk.focus)), 1.5)
         found = np.empty((3, *depth.shape), F)
         _weigh_sums(sums, depth, model.efficiency * pairs**2, bands[band].change_noise, found)
         return found
 
-    pull, precision, detail = evidence(0, np.ones_like(depth))
+    weighted_offset, precision, detail = evidence(0, np.ones_like(depth))
     share = _coarse_share(blurred(precision, 2), model.coarse_fading)
-    offset, total = _combined(pull, precision, *evidence(1, share)[:2], share, 0.7 * model.reach)
+    offset, total = _combined(
+        weighted_offset, precision, *evidence(1, share)[:2], share, 0.7 * model.reach
+    )
     return Offsets(offset, total, detail)
 
 
 @pointwise
-def _coarse_share(fine_precision: Pixel, fading: float) -> float:
-    """The coarse band reaches farther sideways, so it speaks only where the fine one cannot."""
+def _coarse_share(fine_precision: PerPixel, fading: float) -> float:
+    """The coarse band reaches farther sideways, so it counts only where the fine one is weak."""
     return COARSE_SHARE / (1.0 + fading * fine_precision)
 
 
 @pointwise
 def _combined(
-    pull: Pixel, precision: Pixel, other_pull: Pixel, other: Pixel, share: Pixel, most: float
+    weighted_offset: PerPixel,
+    precision: PerPixel,
+    other_weighted: PerPixel,
+    other: PerPixel,
+    share: PerPixel,
+    most: float,
 ) -> tuple[float, float]:
     total = precision + share * other + 1e-9
-    return min(max((pull + share * other_pull) / total, -most), most), total
+    return min(max((weighted_offset + share * other_weighted) / total, -most), most), total
 
 
 @kernel

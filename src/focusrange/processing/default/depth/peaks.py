@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Tile, Usable
+from focusrange.processing.default.depth.chunks import Chunk, Usable
 from focusrange.processing.default.depth.classification import cost_unit
 from focusrange.processing.default.message_passing import ClassMap, Costs
 from focusrange.processing.default.parameters import Parameters
@@ -32,7 +32,7 @@ GRID_PX = 0.1  # of blur, between the depths for which classes are looked up
 
 
 class Peaks(NamedTuple):
-    """float32 (rows, columns) of a tile."""
+    """float32 (rows, columns) of a chunk."""
 
     prominence: np.ndarray
     """The share of a pixel's vote by which it prefers its depth to those before and after."""
@@ -47,18 +47,18 @@ class Peaks(NamedTuple):
 
 
 def find_peaks(
-    tile: Tile, cost: np.ndarray, depth: np.ndarray, band: Band, model: Parameters
+    chunk: Chunk, cost: np.ndarray, depth: np.ndarray, band: Band, model: Parameters
 ) -> Peaks:
-    """`cost` holds the votes for the tile's layers. `band` is the coarse one: the wider its σ, the
+    """`cost` holds the votes for the chunk's layers. `band` is the coarse one: the wider its σ, the
     less of its noise a window averages away."""
     vote = 1 / (cost_unit(model) * model.coarse_vote)
-    layer, usable = np.empty(tile.shape, np.uint16), np.empty(tile.shape, np.uint8)
-    prominence, tables = np.empty(tile.shape, F), _classes_around(tile.focus)
-    _at_depth(cost, tile.usable, depth, tables, tile.focus[0], vote, layer, usable, prominence)
-    # The outermost pixels have no say of their own.
+    layer, usable = np.empty(chunk.shape, np.uint16), np.empty(chunk.shape, np.uint8)
+    prominence, tables = np.empty(chunk.shape, F), _classes_around(chunk.focus)
+    _at_depth(cost, chunk.usable, depth, tables, chunk.focus[0], vote, layer, usable, prominence)
+    # The outermost pixels are never usable, so they follow their neighbours.
     usable = cv2.copyMakeBorder(usable[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     # The wider a window, the less noise it keeps. Strong places are capped, so that they do not
-    # vouch for a blank beside them.
+    # lift a blank beside them.
     least = F(model.least_prominence * max(band.sigma / 1.2, 1))
     close = blurred(shrink(prominence, BLOCK), 0.7)
     capped = np.minimum(close, 4 * least)
@@ -67,7 +67,7 @@ def find_peaks(
     )
     second, reversal = (
         _second_peak(cost, vote, least),
-        _reversal(tile, layer, 6 * band.detail_noise),
+        _reversal(chunk, layer, 6 * band.detail_noise),
     )
     return Peaks(prominence, usable, signal / least, second, reversal)
 
@@ -147,15 +147,15 @@ def _block_means(cost: Costs, scale: float, means: Maps) -> None:
                 means[k, i, j] = scale / F(BLOCK * BLOCK) * F(np.int16(total))
 
 
-def _reversal(tile: Tile, layer: np.ndarray, floor: float) -> np.ndarray:
+def _reversal(chunk: Chunk, layer: np.ndarray, floor: float) -> np.ndarray:
     """For each block, the share of its detail that some layer shows with the opposite sign.
 
     Past its first blur a regular pattern comes back in reverse, again and again, and each return
     looks like a focus. The true one has no reverse of more than 13% (the disc's transfer function).
     """
-    images = tile.bands[1]
+    images = chunk.bands[1]
     sums = np.empty((len(images) + 1, *(-(-side // BLOCK) for side in layer.shape)), F)
-    _shared_detail(images, tile.usable, layer, sums)
+    _shared_detail(images, chunk.usable, layer, sums)
     sums = np.stack([cv2.blur(plane, (7, 7)) for plane in sums])
     return np.maximum(-sums[:-1].min(0), 0) / (sums[-1] + F(floor))
 

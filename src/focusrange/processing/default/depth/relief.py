@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
-from focusrange.processing.default.depth.chunks import Tile
+from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.classification import Classes
 from focusrange.processing.default.depth.offsets import measure_offsets
 from focusrange.processing.default.depth.smoothing import Links, smoothed
 from focusrange.processing.default.depth.weighing import Texture, weighed
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.compiled import PerPixel, pointwise
 from focusrange.processing.imaging.grids import blurred, enlarge, rises, shrink
 
 F = np.float32
@@ -28,7 +28,7 @@ BLANK_PRECISION = 0.012  # under this a place counts as blank, and its window ma
 
 @dataclass(frozen=True)
 class Relief:
-    """The maps are float32 (rows, columns) of a tile, in pixels of blur."""
+    """The maps are float32 (rows, columns) of a chunk, in pixels of blur."""
 
     depth: np.ndarray
     precision: np.ndarray
@@ -42,9 +42,9 @@ class Relief:
     """Of each pixel alone."""
 
 
-def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Parameters) -> Relief:
+def interpolate(chunk: Chunk, bands: list[Band], classes: Classes, model: Parameters) -> Relief:
     depth, gap = classes.focus.take(classes.layer), float(np.median(np.diff(classes.focus)))
-    offsets = measure_offsets(tile, bands, depth, model)
+    offsets = measure_offsets(chunk, bands, depth, model)
     texture = Texture.of(offsets.detail, model)
     steps = rises(depth)
     least = model.edge_step**2, model.textured_step**2, (model.open_step * gap) ** 2
@@ -56,7 +56,7 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
     for round_ in range(ROUNDS):
         measured, weight = weighed(depth, offsets, texture, tolerance, model)
         variances = [
-            _link_variance(*link, roughness, texture.lone, tolerance)
+            _link_variance(*link, roughness, texture.isolated, tolerance)
             for link in zip(steps, slopes, steepness, classes.edges, strict=True)
         ]
         supposed = depth
@@ -64,7 +64,7 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
         if round_ < ROUNDS - 1:
             steps, tolerance = rises(depth), 0.0
             slopes, roughness = _slopes_and_roughness(steps, precision, slopes, roughness, model)
-            offsets = measure_offsets(tile, bands, depth, model)
+            offsets = measure_offsets(chunk, bands, depth, model)
     weight = offsets.precision / (1 + F(model.pixel_error**2) * offsets.precision)
     unsmoothed = depth + blurred(weight * (supposed + offsets.offset - depth), 1) / blurred(
         weight, 1
@@ -74,29 +74,29 @@ def interpolate(tile: Tile, bands: list[Band], classes: Classes, model: Paramete
 
 @pointwise
 def _steepness(
-    rise: Pixel, edge: Pixel, even: Pixel, on_edge: float, textured: float, off_edge: float
+    rise: PerPixel, edge: PerPixel, even: PerPixel, on_edge: float, textured: float, off_edge: float
 ) -> float:
     """One over the square of the rise from which a link counts as a step.
 
     A step can lie only between two classes, and a low one only along an edge. In even texture edges
-    are everywhere, and say nothing.
+    are everywhere, and mark no step.
     """
     return (1.0 if rise != 0.0 else 0.0) / (on_edge + textured * even + off_edge * (1.0 - edge))
 
 
 @pointwise
 def _link_variance(
-    rise: Pixel,
-    slope: Pixel,
-    steepness: Pixel,
-    edge: Pixel,
-    roughness: Pixel,
-    lone: Pixel,
+    rise: PerPixel,
+    slope: PerPixel,
+    steepness: PerPixel,
+    edge: PerPixel,
+    roughness: PerPixel,
+    isolated: PerPixel,
     tolerance: float,
 ) -> float:
     """The weights of Geman and McClure, under which a high step costs no more than a low one.
-    Along a lone edge, even a rise within the tolerance is real."""
-    step = max(abs(rise - slope) - tolerance * (1.0 - edge * lone), 0.0)
+    Along an isolated edge, even a rise within the tolerance is real."""
+    step = max(abs(rise - slope) - tolerance * (1.0 - edge * isolated), 0.0)
     cut = 1.0 + step * step * steepness
     return roughness * cut * cut
 
@@ -128,22 +128,22 @@ def _departure(down: float, across: float, bend: float) -> tuple[float, float]:
 
 @pointwise
 def _weighted_steps(
-    down: Pixel,
-    across: Pixel,
-    slope_down: Pixel,
-    slope_across: Pixel,
+    down: PerPixel,
+    across: PerPixel,
+    slope_down: PerPixel,
+    slope_across: PerPixel,
     bend: float,
-    precision: Pixel,
-    half_say: float,
+    precision: PerPixel,
+    half_weight_precision: float,
 ) -> tuple[float, float, float]:
     weight = _departure(down - slope_down, across - slope_across, bend)[1]
-    weight *= precision / (precision + half_say)
+    weight *= precision / (precision + half_weight_precision)
     return weight + 1e-12, weight * down, weight * across
 
 
 @pointwise
 def _weighted_departure(
-    down: Pixel, across: Pixel, slope_down: Pixel, slope_across: Pixel, bend: float
+    down: PerPixel, across: PerPixel, slope_down: PerPixel, slope_across: PerPixel, bend: float
 ) -> tuple[float, float]:
     squared, weight = _departure(down - slope_down, across - slope_across, bend)
     return weight * squared, weight

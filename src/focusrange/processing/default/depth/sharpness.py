@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.bands import layer_noise
-from focusrange.processing.default.depth.chunks import Tile
-from focusrange.processing.imaging.compiled import Line, Map, Maps, kernel, scratch
+from focusrange.processing.default.depth.chunks import Chunk
+from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 from focusrange.processing.imaging.grids import blurred
 
 F = np.float32
@@ -44,7 +44,7 @@ class Sharpness(NamedTuple):
     """A peak in the first or the last layer is put a gap beyond it."""
 
 
-def measure_sharpness(tile: Tile, sigma_px: float, depth: np.ndarray) -> Sharpness:
+def measure_sharpness(tile: Chunk, sigma_px: float, depth: np.ndarray) -> Sharpness:
     """`sigma_px` is the coarse band's, and `depth` is float32 (rows, columns) of cells."""
     sigma_px = max(sigma_px, LEAST_SIGMA_PX)
     powers, scale = np.empty((len(tile.focus), *depth.shape), F), 0.25 / _noise_power(sigma_px)
@@ -82,7 +82,7 @@ def _cell_powers(
 
 
 @kernel
-def _read_curves(curves: Maps, focus: Line, depth: Map, out: Maps) -> None:
+def _read_curves(curves: Maps, focus: Vector, depth: Map, out: Maps) -> None:
     layers, rows, width = curves.shape
     valley, best, peak = scratch(width, F), scratch(width, F), scratch(width, F)
     for row in range(rows):

@@ -10,7 +10,7 @@ surface rough, and as wide as need be across a blank. A link with a huge varianc
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.compiled import Map, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.compiled import Map, PerPixel, kernel, pointwise, scratch
 
 F = np.float32
 Links = list[np.ndarray]
@@ -36,7 +36,7 @@ def smoothed(
 
 @pointwise
 def _mean_of_orders(
-    first: Pixel, weight: Pixel, second: Pixel, other: Pixel
+    first: PerPixel, weight: PerPixel, second: PerPixel, other: PerPixel
 ) -> tuple[float, float]:
     return (first * weight + second * other) / (weight + other + 1e-30), 0.5 * (weight + other)
 
@@ -57,27 +57,28 @@ def _down_and_up(
     means: Map,
     weights: Map,
 ) -> None:
-    """Along each column. A message is a precision, `known`, and that times a mean, `told`."""
+    """Along each column, as an information filter: a message is a precision, and that times a
+    mean."""
     rows, width = measured.shape
-    known, told = scratch(width, F), scratch(width, F)
-    known[:], told[:] = 0.0, 0.0
+    info, info_mean = scratch(width, F), scratch(width, F)
+    info[:], info_mean[:] = 0.0, 0.0
     for row in range(rows):
         for x in range(width):
-            weight = known[x] + precision[row, x]
-            mean = told[x] + precision[row, x] * measured[row, x]
+            weight = info[x] + precision[row, x]
+            mean = info_mean[x] + precision[row, x] * measured[row, x]
             kept = 1.0 / (1.0 + variance[row, x] * weight)
-            known[x], told[x] = weight * kept, (mean + weight * slope[row, x]) * kept
+            info[x], info_mean[x] = weight * kept, (mean + weight * slope[row, x]) * kept
             means[row, x], weights[row, x] = mean, weight
-    known[:], told[:] = 0.0, 0.0
+    info[:], info_mean[:] = 0.0, 0.0
     for row in range(rows - 1, -1, -1):
         link = max(row - 1, 0)
         for x in range(width):
-            total = weights[row, x] + known[x]
-            means[row, x] = (means[row, x] + told[x]) / total
+            total = weights[row, x] + info[x]
+            means[row, x] = (means[row, x] + info_mean[x]) / total
             # The even precision a pixel that would add up to this total.
             window = total * roughness[row, x]
             weights[row, x] = total * window / (np.sqrt(4.0 + window * window) + 2.0)
-            weight = known[x] + precision[row, x]
-            mean = told[x] + precision[row, x] * measured[row, x]
+            weight = info[x] + precision[row, x]
+            mean = info_mean[x] + precision[row, x] * measured[row, x]
             kept = 1.0 / (1.0 + variance[link, x] * weight)
-            known[x], told[x] = weight * kept, (mean - weight * slope[link, x]) * kept
+            info[x], info_mean[x] = weight * kept, (mean - weight * slope[link, x]) * kept

@@ -1,9 +1,9 @@
 """How much each pixel's own measurement counts.
 
 An outline's detail spills over the surface behind it, and its blur veils that surface in the
-surface's own layers. Both make the surface seem nearer. So beside a lone edge and under a veil, an
-offset toward the camera is soon taken for an outlier. In even texture no one edge can do that, and
-the evidence is trusted further.
+surface's own layers. Both make the surface seem nearer. So beside an isolated edge and under a
+veil, an offset toward the camera is soon taken for an outlier. In even texture no one edge can do
+that, and the evidence is trusted further.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from focusrange.processing.default.depth.offsets import Offsets
 from focusrange.processing.default.parameters import Parameters
-from focusrange.processing.imaging.compiled import Map, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.compiled import Map, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, shrink, square
 
 F = np.float32
@@ -26,7 +26,7 @@ class Texture(NamedTuple):
 
     even: np.ndarray
     """Detail everywhere."""
-    lone: np.ndarray
+    isolated: np.ndarray
     """A few edges that outshine the rest."""
     spill: np.ndarray
     """Such an edge is all that the pixel itself measures."""
@@ -45,7 +45,9 @@ class Texture(NamedTuple):
 
 
 @pointwise
-def _texture(close: Pixel, mean: Pixel, usual: Pixel, uneven: float) -> tuple[float, float, float]:
+def _texture(
+    close: PerPixel, mean: PerPixel, usual: PerPixel, uneven: float
+) -> tuple[float, float, float]:
     even = 1.0 / (1.0 + fourth_power(mean / (uneven * usual)))
     spill = max(close - uneven * usual, 0.0) / (close + usual)
     return even * max(1.0 - NOISE_FLOOR / usual, 0.0), 1.0 - even, spill * spill
@@ -54,7 +56,7 @@ def _texture(close: Pixel, mean: Pixel, usual: Pixel, uneven: float) -> tuple[fl
 def weighed(
     depth: np.ndarray, offsets: Offsets, texture: Texture, tolerance: float, model: Parameters
 ) -> list[np.ndarray]:
-    """What each pixel measured, and its weight. Offsets up to `tolerance` raise no doubt."""
+    """What each pixel measured, and its weight. Offsets up to `tolerance` keep full weight."""
     nearest = depth
     for _ in range(2):
         nearest = cv2.transpose(nearest)
@@ -68,13 +70,13 @@ def weighed(
 
 @pointwise
 def _weigh(
-    depth: Pixel,
-    offset: Pixel,
-    precision: Pixel,
-    spill: Pixel,
-    even: Pixel,
-    nearest: Pixel,
-    farthest: Pixel,
+    depth: PerPixel,
+    offset: PerPixel,
+    precision: PerPixel,
+    spill: PerPixel,
+    even: PerPixel,
+    nearest: PerPixel,
+    farthest: PerPixel,
     tolerance: float,
     variances: tuple[float, float],
     outliers: tuple[float, float, float],
@@ -83,8 +85,8 @@ def _weigh(
     variance, excess = 1.0 / precision, max(abs(offset) - tolerance, 0.0)
     behind = min(max(depth - nearest - tolerance, 0.0), 2.0)
     before = min(max(farthest - depth - tolerance - 0.5, 0.0), 2.0)
-    doubt = veil_outlier * behind + spill_outlier * spill if offset < 0.0 else 0.0
-    misfit = 1.0 + excess * excess / (variance + 1.0 / (outlier + doubt) + even)
+    strictness = veil_outlier * behind + spill_outlier * spill if offset < 0.0 else 0.0
+    misfit = 1.0 + excess * excess / (variance + 1.0 / (outlier + strictness) + even)
     own = 1.0 / ((variance + floor + step_variance * (behind + before)) * misfit * misfit)
     return depth + offset * own / (own + CLASS_PRECISION), own + CLASS_PRECISION
 

@@ -19,7 +19,7 @@ SPILL = 6  # samples, around whatever stands before it
 
 def find_backdrop(samples: Samples, model: Parameters) -> np.ndarray:
     """What is flat at its best focus, reaches the border, and as a whole shows no focus at all."""
-    detail = samples.looks[0]
+    detail = samples.appearance[0]
     limit = max(FLAT, FAINT * float(np.quantile(detail[::4, ::4], 0.98)))
     flat = cv2.medianBlur((detail < limit).view(np.uint8), 5)
     count, regions = cv2.connectedComponents(flat, connectivity=4)
@@ -35,7 +35,7 @@ def find_backdrop(samples: Samples, model: Parameters) -> np.ndarray:
     if area[blank].sum() < LEAST_AREA * detail.size / 2:
         return np.zeros_like(inner)
     # Between legs and bristles it shows again, in gaps too narrow to judge but by their colour.
-    alike = _coloured_like(samples.looks[1:], np.flatnonzero(blank.take(regions) & inner))
+    alike = _coloured_like(samples.appearance[1:], np.flatnonzero(blank.take(regions) & inner))
     gaps = cv2.morphologyEx(alike.view(np.uint8), cv2.MORPH_OPEN, square(1))
     count, pieces = cv2.connectedComponents(gaps, connectivity=4)
     holds_flat = np.bincount(pieces[flat.view(bool)], minlength=count) > 0

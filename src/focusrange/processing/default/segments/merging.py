@@ -2,8 +2,8 @@
 
 What lies on a support belongs to it. The rest is parted at steps and at concave creases, where one
 thing stands on or leans against another. Convex creases and smooth slopes stay whole. A segment
-must pay for itself: one that is small, or whose border is mostly no step or crease, joins its
-neighbour. This takes the place of Yim and Bovik's equations 29 to 33.
+joins its neighbour if too little of it stands off the supports, or if their border is mostly no
+step or crease. This takes the place of Yim and Bovik's equations 29 to 33.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from focusrange.processing.default.depth.estimate import Estimate
+from focusrange.processing.default.depth.estimate import DepthEstimate
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.segments.backdrop import find_backdrop
 from focusrange.processing.default.segments.quadrics import Quadric
@@ -40,9 +40,9 @@ class Merged:
     supports: list[Quadric]
     tolerance: np.ndarray
     """float32: how far each sample may lie from a surface and be on it, in pixels of blur."""
-    parting: np.ndarray
+    boundary: np.ndarray
     """float32: 1 or more at a step or a concave crease."""
-    standing: np.ndarray
+    clearance: np.ndarray
     """float32, from 0 to 1: how clearly a sample was seen to stand off every support."""
 
     @property
@@ -51,7 +51,7 @@ class Merged:
 
 
 def merge(
-    found: Estimate, model: Parameters = DEFAULT, backdrop: np.ndarray | None = None
+    found: DepthEstimate, model: Parameters = DEFAULT, backdrop: np.ndarray | None = None
 ) -> Merged:
     samples = Samples.of(found, model)
     depth = samples.depth
@@ -60,7 +60,7 @@ def merge(
     usual = float(np.median(samples.error[measured][::7])) if measured.any() else 0.0
     least = max(model.least_height, HEIGHT_SHARE * float(np.ptp(depth[::5, ::5])))
     tolerance = F(least) + np.minimum(samples.error, F(usual))
-    parting = submit(_parting, samples, usual, model)
+    boundary = submit(_boundary_strength, samples, usual, model)
     supports = find_supports(depth, tolerance, measured, model)
 
     segments = np.where(backdrop, BACKDROP, -1).astype(np.int32)
@@ -68,7 +68,7 @@ def merge(
     for label, (support, above) in enumerate(zip(supports, heights, strict=True), 1):
         if backdrop.any() and _is_wall(np.where(measured, above, np.nan), support, tolerance):
             segments[backdrop] = label  # nothing shows behind a wall: this is a blank part of it
-    standing = np.minimum(samples.belief, 3 * samples.confidence)
+    clearance = np.minimum(samples.belief, 3 * samples.confidence)
     if supports:
         away = np.abs(heights, out=heights)
         nearest = away.min(0)
@@ -76,8 +76,8 @@ def merge(
         for label, own in reversed(list(enumerate(away, 1))):
             segments[on & ~backdrop & (own == nearest)] = label
         off = np.minimum(nearest / (F(model.clear_height) * tolerance), 1)
-        standing *= off * off * off
-    free = (segments < 0) & (parting.result() < 1)
+        clearance *= off * off * off
+    free = (segments < 0) & (boundary.result() < 1)
     count, cores = cv2.connectedComponents(
         cv2.erode(free.view(np.uint8), square(NECK)), connectivity=4
     )
@@ -85,8 +85,8 @@ def merge(
         np.where(cores > 0, cores + len(supports), segments), depth, count + len(supports)
     )
     first = 1 + len(supports)
-    segments = join(segments, parting.result(), standing, first, model)
-    return Merged(samples, segments, supports, tolerance, parting.result(), standing)
+    segments = join(segments, boundary.result(), clearance, first, model)
+    return Merged(samples, segments, supports, tolerance, boundary.result(), clearance)
 
 
 def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bool:
@@ -97,11 +97,11 @@ def _is_wall(heights: np.ndarray, support: Quadric, tolerance: np.ndarray) -> bo
     return bool(2 * np.abs(support.weights[1:3]).sum() < np.median(before))
 
 
-def _parting(samples: Samples, usual_error: float, model: Parameters) -> np.ndarray:
+def _boundary_strength(samples: Samples, usual_error: float, model: Parameters) -> np.ndarray:
     """How much farther a sample lies than the line between its neighbours on either side. That is
     so in a concave crease, and at the foot of a step."""
     # On a textured slope the depth is noisier than usual, and ripples must not pass for creases.
-    depth, dense = samples.depth, samples.backing > 1.5 * model.dense_prominence
+    depth, dense = samples.depth, samples.least_prominence_around > 1.5 * model.dense_prominence
     error = np.where(
         dense,
         2 * np.minimum(samples.error, F(max(usual_error, SLOPE_ERROR_PX))),
@@ -144,17 +144,18 @@ def _grown(segments: np.ndarray, depth: np.ndarray, count: int) -> np.ndarray:
 
 
 def join(
-    segments: np.ndarray, parting: np.ndarray, standing: np.ndarray, first: int, model: Parameters
+    segments: np.ndarray, boundary: np.ndarray, clearance: np.ndarray, first: int, model: Parameters
 ) -> np.ndarray:
-    """Let objects, whose labels run from `first`, join their neighbours until each pays for itself.
-    Those that are left are connected, and numbered from `first`, the largest first."""
+    """Let objects, whose labels run from `first`, join their neighbours for as long as one is too
+    small or has too weak a boundary. Those that are left are connected, and numbered from `first`,
+    the largest first."""
     pieces = np.where(segments < first, segments, first + equal_regions(segments))
     here, there = borders(pieces)
     here, there = np.concatenate([here, there]), np.concatenate([there, here])
     a, b = pieces.take(here).astype(np.int64), pieces.take(there)
-    strength = np.minimum(cv2.dilate(parting, square(2)), 2).take(here)
+    strength = np.minimum(cv2.dilate(boundary, square(2)), 2).take(here)
     count = max(int(pieces.max()) + 1, first)
-    area, seen = region_sums(pieces, standing, count)
+    area, seen = region_sums(pieces, clearance, count)
     owner, fixed = np.arange(count), np.arange(count) < first
     while len(a):
         pairs, pair = np.unique(a * count + b, return_inverse=True)
@@ -162,11 +163,11 @@ def join(
         length = np.bincount(pair)
         mean = np.bincount(pair, strength) / length
         size = np.bincount(owner, area, count) + np.arange(count) / count  # no two are equal
-        worth = np.bincount(owner, seen, count)
-        slight = worth < max(model.least_object * segments.size, FEWEST_SAMPLES)
+        clear_area = np.bincount(owner, seen, count)
+        too_small = clear_area < max(model.least_object * segments.size, FEWEST_SAMPLES)
         # An object meets its support without a step too. Only its height parts them.
         joins = np.where(
-            fixed[other], slight[one], (size[one] < size[other]) & ((mean < 1) | slight[one])
+            fixed[other], too_small[one], (size[one] < size[other]) & ((mean < 1) | too_small[one])
         )
         joins &= ~fixed[one]
         if not joins.any():

@@ -9,7 +9,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.default.depth.estimate import Estimate
+from focusrange.processing.default.depth.estimate import DepthEstimate
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.default.segments.backdrop import FLAT
 from focusrange.processing.default.segments.merging import BACKDROP, Merged, join
@@ -20,7 +20,7 @@ from focusrange.processing.default.segments.quadrics import (
     quadric_terms,
 )
 from focusrange.processing.default.segments.samples import Samples
-from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.compiled import PerPixel, pointwise
 from focusrange.processing.imaging.grids import weighted_quantile
 from focusrange.processing.imaging.labels import bounding_boxes
 from focusrange.processing.imaging.threads import threaded
@@ -31,13 +31,15 @@ F = np.float32
 STRAY_VARIANCE = 0.3  # px², of a depth that does not fit its object
 
 
-def refine(found: Estimate, merged: Merged, far: float, model: Parameters = DEFAULT) -> Surfaces:
+def refine(
+    found: DepthEstimate, merged: Merged, far: float, model: Parameters = DEFAULT
+) -> Surfaces:
     """`far` is the depth that a backdrop is given."""
     samples, first = merged.samples, merged.first_object
-    segments = join(redrawn(merged, model), merged.parting, merged.standing, first, model)
+    segments = join(redrawn(merged, model), merged.boundary, merged.clearance, first, model)
     surface, share = _filling(samples, segments, merged)
     # Backdrop with detail lies beside an outline, and may yet be part of it: it keeps its depth.
-    blank = (segments == BACKDROP) & (samples.looks[0] < 4 * FLAT)
+    blank = (segments == BACKDROP) & (samples.appearance[0] < 4 * FLAT)
     blank &= samples.risk > model.backdrop_risk
     surface[blank], share[blank] = far, 1
 
@@ -69,14 +71,14 @@ def _filling(
             else quadric.over(own.shape)
         )
         moved, belief = (merged.segments[box] != label).view(np.uint8), samples.belief[box]
-        pull = _share(
-            depth, error, fitted, samples.firmness[box], belief, moved, misfit, on_support
+        fill_share = _share(
+            depth, error, fitted, samples.pixel_confidence[box], belief, moved, misfit, on_support
         )
-        return own.view(np.uint8), fitted, pull
+        return own.view(np.uint8), fitted, fill_share
 
-    for box, (own, fitted, pull) in zip(boxes.values(), threaded(fill, boxes), strict=True):
+    for box, (own, fitted, fill_share) in zip(boxes.values(), threaded(fill, boxes), strict=True):
         cv2.copyTo(fitted, own, surface[box])
-        cv2.copyTo(pull, own, share[box])
+        cv2.copyTo(fill_share, own, share[box])
     return surface, share
 
 
@@ -95,11 +97,11 @@ def _fit(
 
 @pointwise
 def _share(
-    depth: Pixel,
-    error: Pixel,
-    fitted: Pixel,
-    firmness: Pixel,
-    belief: Pixel,
+    depth: PerPixel,
+    error: PerPixel,
+    fitted: PerPixel,
+    pixel_confidence: PerPixel,
+    belief: PerPixel,
     moved: Annotated[int, np.uint8, 1],
     misfit: float,
     on_support: int,
@@ -107,6 +109,6 @@ def _share(
     """A sample that came from another segment takes this one's depth, unless its own was
     measured. Any other keeps its depth as far as it was seen."""
     stray = (moved > 0) | (abs(depth - fitted) > 5.0 * misfit + 3.0 * error)
-    seen = firmness if (stray if on_support else moved > 0) else belief
+    seen = pixel_confidence if (stray if on_support else moved > 0) else belief
     precision = (0.0 if on_support else 1.0 / STRAY_VARIANCE) if stray else 0.25 / (error * error)
     return min(max(1.5 - 3.0 * seen, 0.0), 1.0) / (1.0 + misfit * misfit * precision)

@@ -1,6 +1,6 @@
 """Outlines redrawn: each sample takes the segment nearby that explains it best.
 
-    U = Σ samples (misfit to the segment's surface − log likelihood of its looks) + Σ links cut
+    U = Σ samples (misfit to the segment's surface − log likelihood of its appearance) + Σ links cut
 
 A cut is cheap along an edge of the picture. So depth places an outline where it can, and the
 picture does at an object's foot and across a blank.
@@ -15,9 +15,9 @@ from focusrange.processing.default.message_passing import MOST_COST, Cost, cheap
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.default.segments.merging import BACKDROP, Merged
 from focusrange.processing.default.segments.samples import Samples
-from focusrange.processing.imaging.compiled import Pixel, pointwise
+from focusrange.processing.imaging.compiled import PerPixel, pointwise
 from focusrange.processing.imaging.grids import nearest_inside, pick, rises, square
-from focusrange.processing.imaging.labels import Box, bounding_boxes, grown
+from focusrange.processing.imaging.labels import Slices, bounding_boxes, grown
 from focusrange.processing.imaging.regions import region_sums
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.result import MEASURED
@@ -28,7 +28,7 @@ REACH = 24  # samples, by which an object may grow
 HALO = 6  # samples
 SLOTS = 6  # objects that can contend for one sample. Those that lie apart share a slot
 OBJECT_SLOPE = 0.02  # pixels of blur a sample, by which its surface may stray as it grows
-OBJECT_TOLL = 0.1  # of the most that depth can cost: where both fit, a support wins
+OBJECT_PENALTY = 0.1  # of the most that depth can cost: where both fit, a support wins
 
 
 def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
@@ -36,34 +36,36 @@ def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
     shape, boxes = segments.shape, bounding_boxes(segments)
     if len(boxes) < 2:
         return segments
-    cuts, bins = submit(_cut_costs, samples), _binned(samples.looks)
+    cuts, bins = submit(_cut_costs, samples), _binned(samples.appearance)
     rim = cv2.morphologyEx(segments.astype(F), cv2.MORPH_GRADIENT, square(1)) > 0
     scale = merged.tolerance / 2 + np.minimum(samples.error, 2)
     # Beside an outline the depth may be spill, but not where every pixel has a vote of its own.
-    dense = samples.backing / F(model.dense_prominence)
+    dense = samples.least_prominence_around / F(model.dense_prominence)
     weight = F(model.depth_weight) * (F(0.1) + samples.confidence) * (1 + dense * dense)
     unit = MOST_COST / model.outline_cost
 
-    def price(label: int, box: Box, surface: np.ndarray, slack: Any, toll: float) -> np.ndarray:
+    def data_cost(
+        label: int, box: Slices, surface: np.ndarray, slack: Any, penalty: float
+    ) -> np.ndarray:
         own = segments[box] == label
         # An object's rim may be the halo of its outline, on whatever lies behind.
         core = cv2.erode(own.view(np.uint8), square(HALO)).view(bool) if label >= first else own
         shown = (core if np.count_nonzero(core) > np.count_nonzero(own) / 4 else own) & ~rim[box]
-        looks = F(model.colour_weight) * _unlikeliness(bins[:, *box], shown, own)
+        appearance = F(model.colour_weight) * _negative_log_likelihood(bins[:, *box], shown, own)
         off = samples.depth[box] - surface, scale[box] + slack
-        return _price(*off, weight[box], looks, toll, unit).astype(Cost)
+        return _data_cost(*off, weight[box], appearance, penalty, unit).astype(Cost)
 
     def of_support(label: int) -> np.ndarray:
         whole = np.s_[0 : shape[0], 0 : shape[1]]
-        return price(label, whole, merged.supports[label - 1].over(shape), 0, 0)
+        return data_cost(label, whole, merged.supports[label - 1].over(shape), 0, 0)
 
-    def of_object(label: int) -> tuple[Box, np.ndarray, np.ndarray]:
+    def of_object(label: int) -> tuple[Slices, np.ndarray, np.ndarray]:
         box = grown(boxes[label], REACH, segments.shape)
         own = segments[box] == label
         inner = own & ~rim[box]
         source, distance = nearest_inside(inner if inner.any() else own)
         surface, slack = samples.depth[box].take(source), F(OBJECT_SLOPE) * distance
-        return box, distance < REACH, price(label, box, surface, slack, OBJECT_TOLL)
+        return box, distance < REACH, data_cost(label, box, surface, slack, OBJECT_PENALTY)
 
     supports = [label for label in boxes if BACKDROP < label < first]
     objects = [label for label in boxes if label >= first]
@@ -94,11 +96,16 @@ def redrawn(merged: Merged, model: Parameters) -> np.ndarray:
 
 
 @pointwise
-def _price(
-    off: Pixel, scale: Pixel, weight: Pixel, looks: Pixel, toll: float, unit: float
+def _data_cost(
+    off: PerPixel,
+    scale: PerPixel,
+    weight: PerPixel,
+    appearance: PerPixel,
+    penalty: float,
+    unit: float,
 ) -> float:
     away = off * off / (scale * scale)
-    return min(unit * (weight * (away / (away + 4.0) + toll) + looks), float(MOST_COST))
+    return min(unit * (weight * (away / (away + 4.0) + penalty) + appearance), float(MOST_COST))
 
 
 def _measured_islands(now: np.ndarray, before: np.ndarray, confidence: np.ndarray) -> np.ndarray:
@@ -109,17 +116,17 @@ def _measured_islands(now: np.ndarray, before: np.ndarray, confidence: np.ndarra
     return (new & sure).take(pieces)
 
 
-def _binned(looks: np.ndarray) -> np.ndarray:
-    """uint8: each of the looks in BINS even steps, none much finer than the noise."""
+def _binned(appearance: np.ndarray) -> np.ndarray:
+    """uint8: each plane of the appearance in BINS even steps, none much finer than the noise."""
     planes = []
-    for plane in (4 * np.log(looks[0] + F(0.05)), *looks[1:]):
+    for plane in (4 * np.log(appearance[0] + F(0.05)), *appearance[1:]):
         low, high = np.quantile(plane[::5, ::5], [0.005, 0.995]).astype(F)
         planes.append(np.clip((plane - low) / max((high - low) / (BINS - 1), F(0.7)), 0, BINS - 1))
     return np.array(planes).astype(np.uint8)
 
 
-def _unlikeliness(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """−log of how often a segment shows each sample's looks, taking them as independent."""
+def _negative_log_likelihood(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """−log of how often a segment shows each sample's appearance, as by naive Bayes."""
     mask = (typical if np.count_nonzero(typical) > 20 else own).view(np.uint8)
     total = np.zeros(own.shape, F)
     for plane in bins:
@@ -133,7 +140,7 @@ def _unlikeliness(bins: np.ndarray, typical: np.ndarray, own: np.ndarray) -> np.
 def _cut_costs(samples: Samples) -> list[np.ndarray]:
     """For the links down and across: least at an edge that stands out, or at a step in depth."""
     power = [np.zeros_like(samples.depth), np.zeros_like(samples.depth)]
-    for plane, share in zip(samples.looks[1:], (1, 4, 4), strict=False):
+    for plane, share in zip(samples.appearance[1:], (1, 4, 4), strict=False):
         for total, rise in zip(power, rises(plane), strict=True):
             total += F(share) * rise * rise
     usual = cv2.blur(power[0] + power[1], (15, 15)) * F(0.5) + F(0.5)

@@ -10,7 +10,7 @@ from typing import Annotated
 import cv2
 import numpy as np
 
-from focusrange.processing.default.depth.estimate import Estimate
+from focusrange.processing.default.depth.estimate import DepthEstimate
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import blurred, enlarge, fourth_power, square
@@ -18,14 +18,14 @@ from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.result import MEASURED
 
 ROWS = 256  # that one core takes at a time
-LEAST_PULL = 0.02
+LEAST_FILL = 0.02
 
 Labels = Annotated[np.ndarray, np.int32, 2]
 
 
 @dataclass(frozen=True)
 class Samples:
-    """float32 (rows, columns), with the meanings of `Estimate`.
+    """float32 (rows, columns), with the meanings of `DepthEstimate`.
 
     But the depth is the smooth one, and the confidence leaves out the risk: a rim that may lie on
     either of two surfaces still tells where they part.
@@ -35,24 +35,24 @@ class Samples:
     depth: np.ndarray
     error: np.ndarray
     confidence: np.ndarray
-    firmness: np.ndarray
+    pixel_confidence: np.ndarray
     """The pixel's own confidence, risk and all."""
     risk: np.ndarray
     belief: np.ndarray
     prominence: np.ndarray
-    looks: np.ndarray
+    appearance: np.ndarray
 
     @classmethod
-    def of(cls, found: Estimate, model: Parameters) -> "Samples":
+    def of(cls, found: DepthEstimate, model: Parameters) -> "Samples":
         every = np.s_[:: found.stride, :: found.stride]
         error = np.float32(model.sample_error) * found.error[every]
-        confidence = found.belief / (1 + fourth_power(error / np.float32(model.telling_error)))
+        confidence = found.belief / (1 + fourth_power(error / np.float32(model.informative_error)))
         rest = (
             np.ascontiguousarray(found.confidence[every]),
             found.risk,
             found.belief,
             found.prominence,
-            found.looks,
+            found.appearance,
         )
         return cls(found.stride, found.smooth, error, confidence, *rest)
 
@@ -61,18 +61,18 @@ class Samples:
         return self.confidence >= MEASURED
 
     @cached_property
-    def backing(self) -> np.ndarray:
+    def least_prominence_around(self) -> np.ndarray:
         """The least prominence around each sample: high only where every pixel has detail."""
         return np.maximum(cv2.erode(blurred(self.prominence, 1.5), square(4)), 0)
 
     def on_pixels(
-        self, found: Estimate, segments: np.ndarray, surface: np.ndarray, share: np.ndarray
+        self, found: DepthEstimate, segments: np.ndarray, surface: np.ndarray, share: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel takes the state of the one of the four samples around it that it is most like,
-        in depth and in grey. That is a segment, and a pull toward `surface` by its `share`."""
+        in depth and in grey. That is a segment, and the `share` that `surface` has in its depth."""
         depth = enlarge(surface, self.stride, found.depth.shape, smooth=True)
         depth = depth.copy() if depth is surface else depth
-        labels, scale = np.empty(depth.shape, np.int32), 1 / (self.looks[1].std() + 1)
+        labels, scale = np.empty(depth.shape, np.int32), 1 / (self.appearance[1].std() + 1)
         given = found.depth, found.grey, scale, self.stride, segments, surface, share
         list(threaded(partial(_take_states, *given, depth, labels), range(0, len(depth), ROWS)))
         return depth, labels
@@ -111,6 +111,6 @@ def _take_states(
                 # Between two segments the smooth surface would mix them.
                 smooth, flat = depth[y, x], surface[likest]
                 filled = smooth if abs(smooth - flat) < 0.2 else flat
-                pull = share[likest] if share[likest] > LEAST_PULL else 0.0
-                depth[y, x] = seen_at[y, x] + pull * (filled - seen_at[y, x])
+                fill = share[likest] if share[likest] > LEAST_FILL else 0.0
+                depth[y, x] = seen_at[y, x] + fill * (filled - seen_at[y, x])
                 labels[y, x] = segments[likest]

@@ -31,7 +31,7 @@ def find_supports(
     free = np.ones(len(z), bool)
     supports: list[Quadric] = []
 
-    def merit(behind: np.ndarray) -> np.ndarray:
+    def score(behind: np.ndarray) -> np.ndarray:
         away = behind.astype(np.float32) / near
         return np.maximum(1 - away * away, 0) @ free - np.count_nonzero(away > 2, axis=-1)
 
@@ -51,13 +51,13 @@ def find_supports(
         )
         candidates = z - planes[..., 0] @ terms[:, :3].T
         fits = []
-        for behind in candidates[np.argsort(-merit(candidates))[:4]]:
+        for behind in candidates[np.argsort(-score(candidates))[:4]]:
             for _ in range(6):
                 weight = tukey((behind / (1.5 * near)) ** 2, free)
                 surface = fit_quadric(terms, z, weight)
                 behind = z - terms @ surface.weights
             fits.append((surface, behind))
-        surface, behind = max(fits, key=lambda fit: float(merit(fit[1])))
+        surface, behind = max(fits, key=lambda fit: float(score(fit[1])))
         on = free & (abs(behind) < near)
         # A plane through rough ground meets samples at every distance from it alike.
         flat = np.mean(abs(behind[on]) < near[on] / 2) > 0.62 if on.any() else False

@@ -9,7 +9,7 @@ OUTLIER_SIGMAS = 3.5
 
 
 @dataclass(frozen=True)
-class Fit:
+class LinearFit:
     coefficients: np.ndarray
     """(terms,)"""
     sensitivity: np.ndarray
@@ -19,7 +19,9 @@ class Fit:
     inliers: np.ndarray
 
 
-def least_squares(terms: np.ndarray, values: np.ndarray, used: np.ndarray | None = None) -> Fit:
+def least_squares(
+    terms: np.ndarray, values: np.ndarray, used: np.ndarray | None = None
+) -> LinearFit:
     """`terms` is (samples, terms). Only the samples in `used` count."""
     used = np.ones(len(values), bool) if used is None else used
     kept = terms.T * used
@@ -28,10 +30,10 @@ def least_squares(terms: np.ndarray, values: np.ndarray, used: np.ndarray | None
     scales = np.outer(scale, scale)
     sensitivity = np.linalg.pinv(normal * scales, hermitian=True) * scales @ kept
     coefficients = sensitivity @ values
-    return Fit(coefficients, sensitivity, values - terms @ coefficients, used)
+    return LinearFit(coefficients, sensitivity, values - terms @ coefficients, used)
 
 
-def robust_fit(terms: np.ndarray, values: np.ndarray) -> Fit:
+def robust_fit(terms: np.ndarray, values: np.ndarray) -> LinearFit:
     """To the surface that more than half of the samples lie on.
 
     It starts from the least median of squares (Rousseeuw 1984).

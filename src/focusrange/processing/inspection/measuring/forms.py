@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import (
-    Fit,
+    LinearFit,
     least_squares,
     on_grid,
     robust_fit,
@@ -35,7 +35,7 @@ class Curved:
     """Of the points, and the origin of the equation. Its last coordinate is z."""
     axis: np.ndarray
     """A cylinder's direction, or zeros."""
-    fit: Fit
+    fit: LinearFit
 
     @property
     def coefficients(self) -> np.ndarray:

@@ -45,12 +45,14 @@ def depth_errors(
     if allowed.colour or allowed.astigmatism or allowed.finish:
         sizes = [allowed.colour] * 2 + [allowed.astigmatism] * 2 + [allowed.finish / 3**0.5] * 6
         rows, columns = np.broadcast_arrays(rows, columns)
-        looks = _looks(result.all_in_focus, rows, columns, stride)
-        errors[4:] = depth * np.array(sizes, np.float32)[:, None, None] * looks
+        features = _finish_features(result.all_in_focus, rows, columns, stride)
+        errors[4:] = depth * np.array(sizes, np.float32)[:, None, None] * features
     return errors / COVERAGE
 
 
-def _looks(picture: np.ndarray, rows: np.ndarray, columns: np.ndarray, stride: float) -> np.ndarray:
+def _finish_features(
+    picture: np.ndarray, rows: np.ndarray, columns: np.ndarray, stride: float
+) -> np.ndarray:
     """(10, rows, columns), each from −1 to 1: the shares of red and of blue in the grey, the
     direction of the grain, and a cosine and a sine of each measure in UNLIKE."""
     side = max(round(FINISH_PX / stride), FEWEST_SAMPLES)

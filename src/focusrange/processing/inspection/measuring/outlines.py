@@ -24,7 +24,7 @@ AREA_SAMPLES = 120_000
 RIM_SHARE = 0.06  # of a box's side
 EDGE_ERROR = 0.07  # of the detail: how far a whole cliff may stand from where it is found
 LOWEST_SHOULDER = 0.05  # of the highest point
-STRAY_CLAIM = 0.02
+SURROUND_WEIGHT = 0.02
 LEAST_RISE = 5.0  # of a feature, in standard errors of a pixel
 
 
@@ -66,7 +66,7 @@ def feature_outline(result: Result, box: Box, feature: Feature | None = None) ->
     signs: dict[Feature, int] = {"boss": 1, "hole": -1}
     least = LEAST_RISE * patch.noise
     bodies = {kind: _body(sign * height, least, kind) for kind, sign in signs.items()}
-    kind = feature or max(bodies, key=lambda kind: _claim(bodies[kind][0], kind))
+    kind = feature or max(bodies, key=lambda kind: _fill_score(bodies[kind][0], kind))
     unmeasured = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(1))
     (body, top), void = bodies[kind], _widest(unmeasured.view(bool), "hole")
     is_solid = void.sum() > max((2 * patch.detail) ** 2, _filled(void).sum() / 2)
@@ -102,22 +102,22 @@ def _body(height: np.ndarray, least: float, kind: Feature) -> tuple[np.ndarray, 
 
 
 def _widest(mask: np.ndarray, kind: Feature) -> np.ndarray:
-    """The connected part that has the best claim."""
+    """The connected part with the highest `_fill_score`."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:4]
     return (
-        max((labels == n for n in largest), key=lambda part: _claim(part, kind))
+        max((labels == n for n in largest), key=lambda part: _fill_score(part, kind))
         if count > 1
         else mask
     )
 
 
-def _claim(body: np.ndarray, kind: Feature) -> float:
+def _fill_score(body: np.ndarray, kind: Feature) -> float:
     """How much of the box it fills. A groove around a boss hardly counts, and nor does the ground
     around a part."""
     filled = np.count_nonzero(_filled(body))
     is_groove = kind == "hole" and np.count_nonzero(body) < filled / 2
-    return filled * (STRAY_CLAIM if is_groove or _reaches_edge(body) else 1)
+    return filled * (SURROUND_WEIGHT if is_groove or _reaches_edge(body) else 1)
 
 
 def contour_outline(result: Result, box: Box, plane: Plane | None, level: float) -> Outline:

@@ -203,8 +203,8 @@ class Patch:
     def covariance(self, weights: np.ndarray, residuals: np.ndarray | None = None) -> np.ndarray:
         """(n, n) from noise and bias, for n maps of weights.
 
-        Residuals that are larger than the uncertainty map says have the last word. So has their
-        correlation, but faint residuals can only lengthen it.
+        Where the residuals exceed the uncertainty map, their scatter and their correlation length
+        are used. Faint residuals can only lengthen the correlation.
         """
         sigma, window, used = self.sigma, self.resolution, np.abs(weights).sum(0) > 0
         if residuals is not None and used.any():

@@ -74,7 +74,7 @@ def point(result: Result, pixel: Pixel) -> Point:
     _, grid_rows, grid_columns = result.focus_curves.shape
     cell = row * grid_rows // geometry.shape[0], column * grid_columns // geometry.shape[1]
     budget = patch.error(np.ones((1, 1))).budget
-    if geometry.perspective:  # as in the table of objects, the distances vouch for a depth
+    if geometry.perspective:  # as in the table of objects, no allowance applies to a depth
         budget = {term: size for term, size in budget.items() if term not in DEPTH_SOURCES}
     return Point(
         x=x,

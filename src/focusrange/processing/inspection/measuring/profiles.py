@@ -32,7 +32,7 @@ SAMPLING_LENGTHS = 5  # in the evaluation length, for Rz where no L-filter sets 
 
 
 @dataclass(frozen=True)
-class Cut:
+class Transect:
     """A line's samples, as maps of one row."""
 
     patch: Patch
@@ -40,7 +40,7 @@ class Cut:
     mark: ProfileMark
 
     @classmethod
-    def of(cls, result: Result, mark: ProfileMark, plane: Plane | None) -> "Cut":
+    def of(cls, result: Result, mark: ProfileMark, plane: Plane | None) -> "Transect":
         left, top, right, bottom = map(round, mark.line)
         return cls(line_patch(result, (top, left), (bottom, right)), plane, mark)
 
@@ -85,7 +85,7 @@ class Cut:
         return near / near.sum()
 
 
-def measure_cut(cut: Cut) -> Estimate:
+def measure_transect(transect: Transect) -> Estimate:
     take = {
         "height": _height,
         "length": _length,
@@ -93,49 +93,61 @@ def measure_cut(cut: Cut) -> Estimate:
         "angle": _angle,
         "radius": _radius,
     }
-    first, last = sorted(cut.cursors)
-    missing = 1 - float(cut.patch.measured[0, first : last + 1].mean())
-    return replace(take.get(cut.mark.parameter, _roughness)(cut), missing=missing)
+    first, last = sorted(transect.cursors)
+    missing = 1 - float(transect.patch.measured[0, first : last + 1].mean())
+    return replace(take.get(transect.mark.parameter, _roughness)(transect), missing=missing)
 
 
-def _height(cut: Cut) -> Estimate:
+def _height(transect: Transect) -> Estimate:
     """Of the second cursor above the first."""
-    first, second = (cut.at(cursor) for cursor in cut.cursors)
-    errors = [height_error(cut.patch, cut.plane, weights) for weights in (first, second)]
-    return Estimate(float(np.sum((second - first) * cut.height)), (errors[1] - errors[0]).budget)
+    first, second = (transect.at(cursor) for cursor in transect.cursors)
+    errors = [height_error(transect.patch, transect.plane, weights) for weights in (first, second)]
+    return Estimate(
+        float(np.sum((second - first) * transect.height)), (errors[1] - errors[0]).budget
+    )
 
 
-def _length(cut: Cut) -> Estimate:
-    first, second = (cut.at(cursor) for cursor in cut.cursors)
-    value = abs(float(np.sum((second - first) * cut.along)))
-    error = Error.of("edges", cut.patch.spacing / 6**0.5) + cut.scale_error(*cut.cursors) * value
+def _length(transect: Transect) -> Estimate:
+    first, second = (transect.at(cursor) for cursor in transect.cursors)
+    value = abs(float(np.sum((second - first) * transect.along)))
+    error = (
+        Error.of("edges", transect.patch.spacing / 6**0.5)
+        + transect.scale_error(*transect.cursors) * value
+    )
     return Estimate(value, error.budget, bounds=(0, math.inf))
 
 
-def _angle(cut: Cut) -> Estimate:
+def _angle(transect: Transect) -> Estimate:
     """In degrees, of the line that fits. Positive if it climbs toward the line's end."""
-    used = cut.between()
-    fit = least_squares(np.column_stack([cut.along[used], np.ones(used.sum())]), cut.height[used])
+    used = transect.between()
+    fit = least_squares(
+        np.column_stack([transect.along[used], np.ones(used.sum())]), transect.height[used]
+    )
     slope = float(fit.coefficients[0])
     weights, residuals = on_grid(fit.sensitivity[0], used), on_grid(fit.residuals, used)
-    error = height_error(cut.patch, cut.plane, weights, residuals)
-    error = (error - cut.scale_error(*cut.cursors) * slope) * math.degrees(1 / (1 + slope**2))
+    error = height_error(transect.patch, transect.plane, weights, residuals)
+    error = (error - transect.scale_error(*transect.cursors) * slope) * math.degrees(
+        1 / (1 + slope**2)
+    )
     return Estimate(math.degrees(math.atan(slope)), error.budget)
 
 
-def _radius(cut: Cut) -> Estimate:
-    used = cut.between()
-    points = np.column_stack([cut.along[used], -cut.height[used]])
-    return forms.radius(cut.patch, used, points, "circle")
+def _radius(transect: Transect) -> Estimate:
+    used = transect.between()
+    points = np.column_stack([transect.along[used], -transect.height[used]])
+    return forms.radius(transect.patch, used, points, "circle")
 
 
-def _width(cut: Cut) -> Estimate:
+def _width(transect: Transect) -> Estimate:
     """Of the ridge or groove between the cursors, at half its height above their chord."""
-    used, patch = cut.between(), cut.patch
-    ends = [cut.at(cursor) for cursor in sorted(cut.cursors)]
-    chord = [[float(np.sum(end * values)) for end in ends] for values in (cut.along, cut.height)]
-    along = cut.along[used]
-    rise = cut.height[used] - np.interp(along, chord[0], chord[1])
+    used, patch = transect.between(), transect.patch
+    ends = [transect.at(cursor) for cursor in sorted(transect.cursors)]
+    chord = [
+        [float(np.sum(end * values)) for end in ends]
+        for values in (transect.along, transect.height)
+    ]
+    along = transect.along[used]
+    rise = transect.height[used] - np.interp(along, chord[0], chord[1])
     rise = rise if np.sum(rise**3) > 0 else -rise
     top = float(np.median(rise[rise >= 0.85 * rise.max()])) if rise.max() > 0 else 0.0
     low, peak = np.flatnonzero(rise < top / 2), rise.argmax()
@@ -150,17 +162,17 @@ def _width(cut: Cut) -> Estimate:
         wall = Wall(0, math.hypot(error, 2**0.5 * EDGE_ERROR * patch.detail))
         near = rise[np.abs(samples - at) <= patch.detail + abs(run) / 2]
         if np.ptp(near) > CLIFF_SHARE * top:
-            wall = _crossing(cut, at, wall.error, room=float(np.ptp(samples[outside])))
+            wall = _crossing(transect, at, wall.error, room=float(np.ptp(samples[outside])))
         edges.append(at + wall.shift)
         errors.append(wall.error * patch.spacing)
     value = float(np.ptp(np.interp(edges, samples, along)))
-    total = Error.of("edges", *errors) + cut.scale_error(*samples[outside]) * value
+    total = Error.of("edges", *errors) + transect.scale_error(*samples[outside]) * value
     return Estimate(value, total.budget, bounds=(0, math.inf))
 
 
-def _crossing(cut: Cut, at: float, depth_error: float, room: float) -> Wall:
+def _crossing(transect: Transect, at: float, depth_error: float, room: float) -> Wall:
     """Where the picture puts the wall that the line crosses, in samples from there."""
-    line, result = cut.patch, cut.patch.result
+    line, result = transect.patch, transect.patch.result
     place = line.place(np.array([at]), np.zeros(1))[0]
     around = Patch.of_box(
         result, (*(place - HALF_LENGTH_PX), *[2 * HALF_LENGTH_PX + 1] * 2), least_in_view=0
@@ -176,11 +188,13 @@ def _crossing(cut: Cut, at: float, depth_error: float, room: float) -> Wall:
     return Wall(wall.shift / per_sample, wall.error / abs(per_sample))
 
 
-def _roughness(cut: Cut) -> Estimate:
+def _roughness(transect: Transect) -> Estimate:
     """Ra, Rq or Rz of ISO 21920-2, after taking out the line that fits."""
-    used, mark = cut.between(), cut.mark
-    fit = least_squares(np.column_stack([cut.along[used], np.ones(used.sum())]), cut.height[used])
-    band = texture.Band.of(cut.patch, mark.s_filter_mm, mark.l_filter_mm)
+    used, mark = transect.between(), transect.mark
+    fit = least_squares(
+        np.column_stack([transect.along[used], np.ones(used.sum())]), transect.height[used]
+    )
+    band = texture.Passband.of(transect.patch, mark.s_filter_mm, mark.l_filter_mm)
     places = np.flatnonzero(used) - np.flatnonzero(used)[0]
     lengths = max(1, int((places[-1] + 1) / band.longest)) if band.longest else SAMPLING_LENGTHS
     starts = np.unique(places * lengths // (places[-1] + 1), return_index=True)[1]
@@ -194,9 +208,9 @@ def _roughness(cut: Cut) -> Estimate:
     figure = {"Ra": figures["Sa"], "Rq": figures["Sq"], "Rz": mean_peak_to_valley}[mark.parameter]
     height = on_grid(fit.residuals, used).astype(np.float32)
     found, (first, last) = (
-        texture.estimate(figure, cut.patch, height, used, band),
-        sorted(cut.cursors),
+        texture.estimate(figure, transect.patch, height, used, band),
+        sorted(transect.cursors),
     )
-    gaps = Gaps.of(cut.patch)
+    gaps = Gaps.of(transect.patch)
     gaps.labels[:, :first] = gaps.labels[:, last + 1 :] = 0
     return replace(found, doubts=gaps.hiding() if mark.measurand.extreme else gaps.unseen())

@@ -35,7 +35,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Surface:
+class BoxHeight:
     """What one box lies on."""
 
     height: float
@@ -46,7 +46,7 @@ class Surface:
 
 def step_height(result: Result, base: Box, top: Box, plane: Plane | None = None) -> Step:
     """From the mean of one box to that of the other. Without a plane it is along Z."""
-    low, high = (surface(result, box, plane) for box in (base, top))
+    low, high = (box_height(result, box, plane) for box in (base, top))
     budget = (high.error - low.error).budget
     plus_minus = math.nan if result.uncertainty is None else combined(budget)
     spread, missing = max(low.scatter, high.scatter), max(low.missing, high.missing)
@@ -54,7 +54,7 @@ def step_height(result: Result, base: Box, top: Box, plane: Plane | None = None)
     return Step(high.height - low.height, spread, plus_minus, missing, budget, doubts)
 
 
-def surface(result: Result, box: Box, plane: Plane | None) -> Surface:
+def box_height(result: Result, box: Box, plane: Plane | None) -> BoxHeight:
     patch = Patch.of_box(result, box).require_measured()
     height = heights(patch, plane)
     values, untilted = height[patch.measured], _untilted(height, patch.measured)[patch.measured]
@@ -69,7 +69,7 @@ def surface(result: Result, box: Box, plane: Plane | None) -> Surface:
     weights /= weights.sum()
     mean = float(weights[patch.measured] @ values)
     error = height_error(patch, plane, weights, height - mean)
-    return Surface(mean, scatter(values - mean), error, patch.missing)
+    return BoxHeight(mean, scatter(values - mean), error, patch.missing)
 
 
 def _untilted(height: np.ndarray, measured: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import Box, FlatnessMark, RoughnessMark
 from focusrange.processing.result import Result
 
-Figure = Callable[[np.ndarray], float]
+HeightParameter = Callable[[np.ndarray], float]
 """Of the measured heights, in order."""
 
 SIGMA_PER_CUTOFF = math.sqrt(math.log(2) / 2) / math.pi  # the cutoff wavelength passes by half
@@ -43,7 +43,7 @@ def _moment(heights: np.ndarray, order: int) -> float:
     return float(np.mean(squares * (standard if order == 3 else squares)))
 
 
-AREA_PARAMETERS: dict[str, Figure] = {
+AREA_PARAMETERS: dict[str, HeightParameter] = {
     "Sa": lambda heights: float(np.abs(heights).mean()),
     "Sq": lambda heights: float(np.sqrt(np.square(heights).mean())),
     "Sp": lambda heights: float(heights.max()),
@@ -55,7 +55,7 @@ AREA_PARAMETERS: dict[str, Figure] = {
 
 
 @dataclass(frozen=True)
-class Band:
+class Passband:
     """The cutoff wavelengths of the S-filter and the L-filter, in samples. 0 is no filter."""
 
     shortest: float
@@ -64,7 +64,7 @@ class Band:
     """`shortest`, if it is only there against noise. What it takes away counts as an error."""
 
     @classmethod
-    def of(cls, patch: Patch, s_filter_mm: float | None, l_filter_mm: float | None) -> "Band":
+    def of(cls, patch: Patch, s_filter_mm: float | None, l_filter_mm: float | None) -> "Passband":
         resolved = patch.resolution * patch.spacing
         if s_filter_mm and l_filter_mm and s_filter_mm >= l_filter_mm:
             raise InputError("The filters leave nothing. Make s_filter_mm less than l_filter_mm.")
@@ -90,7 +90,7 @@ def roughness(result: Result, mark: RoughnessMark) -> Estimate:
     fair_sample_will_do = not mark.measurand.growing and not mark.s_filter_mm
     most = TEXTURE_SAMPLES if fair_sample_will_do else resolving_samples(mark.box)
     patch, height = relief(result, mark.box, mark.form, most, robust=False)
-    band = Band.of(patch, mark.s_filter_mm, mark.l_filter_mm)
+    band = Passband.of(patch, mark.s_filter_mm, mark.l_filter_mm)
     least = {"Ssk": -math.inf, "Sku": 1.0}.get(mark.parameter, 0.0)
     found = estimate(AREA_PARAMETERS[mark.parameter], patch, height, patch.measured, band, least)
     gaps = Gaps.of(patch)
@@ -101,19 +101,19 @@ def flatness(result: Result, mark: FlatnessMark) -> Estimate:
     """Peak to valley about the least-squares plane, as FLTt of ISO 12781-1."""
     most = resolving_samples(mark.box)
     patch, height = relief(result, mark.box, "plane", most, robust=False)
-    band = Band.of(patch, mark.s_filter_mm, None)
+    band = Passband.of(patch, mark.s_filter_mm, None)
     if not band.shortest:
-        band = Band(FLATNESS_CUTOFF * patch.detail, 0, FLATNESS_CUTOFF * patch.detail)
+        band = Passband(FLATNESS_CUTOFF * patch.detail, 0, FLATNESS_CUTOFF * patch.detail)
     found = estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
     return replace(found, doubts=Gaps.of(patch).hiding())
 
 
 def estimate(
-    figure: Figure,
+    figure: HeightParameter,
     patch: Patch,
     height: np.ndarray,
     known: np.ndarray,
-    band: Band,
+    band: Passband,
     least: float = 0,
 ) -> Estimate:
     """A figure of the float32 heights in `known`, which lose the form's plane before they come."""
@@ -149,19 +149,19 @@ def estimate(
 
 
 def _instrument_error(
-    figure: Figure, patch: Patch, height: np.ndarray, known: np.ndarray, band: Band
+    figure: HeightParameter, patch: Patch, height: np.ndarray, known: np.ndarray, band: Passband
 ) -> Error:
     """The larger change in the figure as each fault is added to the heights, and taken off."""
     few, every = patch.thinned()
     height, known = height[::every, ::every], known[::every, ::every] & few.measured
     terms = np.column_stack([*np.nonzero(known), np.ones(np.count_nonzero(known))])
-    plane, band = least_squares(terms, height[known]), Band(0, band.longest / every)
+    plane, band = least_squares(terms, height[known]), Passband(0, band.longest / every)
     value, changes = figure(height[known]), np.zeros(len(few.shared_errors))
     for index, (term, fault) in enumerate(zip(SOURCES[OF_DEPTH], few.shared_errors, strict=True)):
         if fault.any():
             moves = fault[known] - terms @ (plane.sensitivity @ fault[known])
             fault = COVERAGE * on_grid(moves, known).astype(np.float32)
-            if term in ("colour", "finish"):  # at a small scale, looks differ by chance
+            if term in ("colour", "finish"):  # at a small scale, these vary by chance
                 fault = low_pass(fault, known, max(known.shape) / 2)
             moves = band.passed(fault, known)[known]
             changes[index] = max(
@@ -190,7 +190,7 @@ def _gaussian(values: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.resize(small, padded.shape[::-1])[coarser:, coarser:][:rows, :columns]
 
 
-def _noise(patch: Patch, band: Band) -> np.ndarray:
+def _noise(patch: Patch, band: Passband) -> np.ndarray:
     """A tile of noise like the patch's, after the filters."""
     shape = (1, NOISE_SIDE**2 // 8) if patch.shape[0] == 1 else (NOISE_SIDE, NOISE_SIDE)
     white = np.random.default_rng(0).standard_normal(shape, np.float32)

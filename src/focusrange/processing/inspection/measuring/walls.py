@@ -102,8 +102,8 @@ def circled(picture: np.ndarray, hub: np.ndarray, rays: np.ndarray, radius: floa
 
 
 def reconciled(wall: Wall, depth_error: float) -> Wall:
-    """A stain has an edge too. Where picture and depth disagree, depth holds, and its error takes
-    in the other's word."""
+    """A stain has an edge too. Where picture and depth disagree, depth holds, and half the
+    difference is added to its error."""
     if not wall.strength:
         return Wall(0.0, depth_error)
     if abs(wall.shift) > AGREEMENT_PX + 2 * math.hypot(wall.error, depth_error):

@@ -14,7 +14,7 @@ from focusrange.processing.allowances import DEPTH_OF_FIELD_PX
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import interpolated
-from focusrange.processing.imaging.labels import Box
+from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -72,7 +72,7 @@ class Layers:
         """The blur between two frames."""
         return float(np.median(np.diff(list(self.frame_focus.values()))))
 
-    def image(self, layer: int, box: Box | None = None) -> np.ndarray:
+    def image(self, layer: int, box: Slices | None = None) -> np.ndarray:
         """float32, in units of noise: that in its Laplacian has a standard deviation of 1.
         The volume must hold the box's rows."""
         rows, columns = box or np.s_[0 : self.shape[0], 0 : self.shape[1]]
@@ -87,7 +87,7 @@ class Layers:
         _stabilise(self.volume.sample[layer], (0, 0), self._scale(layer), image)
         return image
 
-    def chroma(self, box: Box) -> np.ndarray:
+    def chroma(self, box: Slices) -> np.ndarray:
         """float32 (layers, 2 or 0, rows, columns) at half the size, in units of the noise at
         mid-grey."""
         volume, (rows, columns) = self.volume, box

@@ -9,7 +9,7 @@ Nothing here depends on which way up the picture is.
 import cv2
 import numpy as np
 
-from focusrange.processing.doubts import Doubt, Kind
+from focusrange.processing.doubts import Doubt, DoubtKind
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
@@ -18,11 +18,11 @@ from focusrange.processing.result import DirectionOrigin
 LEAST_STEP_PX = 1.3  # of blur
 MOST_PATCHES = 400
 ACROSS, ALONG = np.arange(-16, 17), np.arange(-10, 11)  # a patch's pixels, from its centre
-STRETCH = 4  # cells of outline that count as one witness
+STRETCH = 4  # cells of outline that count as one independent sample
 SLOPE_BIAS = 0.035  # the mean vote that steep slopes may give either way, however many there are
-SURE = 1.7  # standard errors, to find a direction
-SURER = 2.5  # and to doubt one that was given
-SUREST = 5.0  # and to let nothing pass on one that was stated
+Z_TO_FIND = 1.7  # standard errors, to find a direction
+Z_TO_QUESTION = 2.5  # and to question one that was given
+Z_TO_CONTRADICT = 5.0  # and to let nothing pass on one that was stated
 
 
 def orient(
@@ -32,14 +32,14 @@ def orient(
     One that was `stated` in words outweighs more than a step's sign does, which has a default.
     Optical sections hide nothing, and come with no `rough`."""
     score = earlier_is_nearer(rough) if rough else 0.0
-    if given and abs(score) > SURER and (score > 0) != geometry.runs_near_to_far:
+    if given and abs(score) > Z_TO_QUESTION and (score > 0) != geometry.runs_near_to_far:
         shown = "near to far" if score > 0 else "far to near"
-        holds = stated and abs(score) < SUREST
-        kind: Kind = "direction_questioned" if holds else "direction_contradicted"
+        holds = stated and abs(score) < Z_TO_CONTRADICT
+        kind: DoubtKind = "direction_questioned" if holds else "direction_contradicted"
         return geometry, "given", [Doubt(kind, {"shown": shown})]
     if given:
         return geometry, "given", []
-    if abs(score) > SURE:
+    if abs(score) > Z_TO_FIND:
         return geometry.running(score > 0), "found", []
     return geometry.running(True), "assumed", [Doubt("direction_assumed", told=not geometry.metric)]
 
@@ -50,9 +50,9 @@ def earlier_is_nearer(rough: RoughDepth) -> float:
     if not len(stretches):
         return 0.0
     votes = _votes(patches, np.float32(0.6 * rough.noise)) * np.minimum(heights / 4, 1)
-    witnesses = np.bincount(stretches, votes)
+    by_stretch = np.bincount(stretches, votes)
     return float(
-        witnesses.sum() / np.sqrt(witnesses @ witnesses + 1 + (SLOPE_BIAS * len(votes)) ** 2)
+        by_stretch.sum() / np.sqrt(by_stretch @ by_stretch + 1 + (SLOPE_BIAS * len(votes)) ** 2)
     )
 
 

@@ -47,12 +47,12 @@ def find_disorder(rough: RoughDepth) -> Disorder | None:
     if (every := -(-len(curves) // MOST_FRAMES)) > 1:  # a long search needs a reason
         steps = np.square(np.diff(detail, axis=0)).sum(1)
         around = np.median(sliding_window_view(np.pad(steps, 3, "reflect"), 7), 1)
-        if (steps <= JUMP * around).all() and not _judge(curves[::every], detail[::every]):
+        if (steps <= JUMP * around).all() and not _find_order(curves[::every], detail[::every]):
             return None
-    return _judge(curves, detail)
+    return _find_order(curves, detail)
 
 
-def _judge(curves: np.ndarray, detail: np.ndarray) -> Disorder | None:
+def _find_order(curves: np.ndarray, detail: np.ndarray) -> Disorder | None:
     given, valleys, products = np.arange(len(curves)), _valleys(curves), detail @ detail.T
     distances = np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
     starts = given, _spectral_order(distances)
@@ -72,9 +72,9 @@ def _judge(curves: np.ndarray, detail: np.ndarray) -> Disorder | None:
     if _is_certain(order, distances, curves):
         return Disorder(misplaced, order.tolist(), False)
     allowed = least + max(VALLEYS, 0.25 * (valleys - least)) / 2
-    if few := _few_to_blame(curves, allowed):
+    if few := _few_outliers(curves, allowed):
         return Disorder(few, None, True)
-    # After a turn, the frames that follow it are to blame, however well they would fit in.
+    # After a turn, the frames that follow it count as misplaced, however well they would fit in.
     turn = max(end for end in range(1, len(curves) + 1) if _valleys(curves[:end]) <= allowed)
     return Disorder(given[turn:].tolist() if turn >= 0.7 * len(kept) else misplaced, None, False)
 
@@ -135,7 +135,7 @@ def _is_certain(order: np.ndarray, distances: np.ndarray, curves: np.ndarray) ->
     return bool(between.all() and farthest - nearest >= 0.35 * (len(order) - 1))
 
 
-def _few_to_blame(curves: np.ndarray, allowed: float) -> list[int]:
+def _few_outliers(curves: np.ndarray, allowed: float) -> list[int]:
     """Up to a quarter of the frames without which the valleys are gone: one run, or else single
     frames. Empty if there are none."""
     frames, most = np.arange(len(curves)), min(max(1, len(curves) // 4), 8)

@@ -1,9 +1,9 @@
-"""The roll of a stack's frames: which are used, in what order, and what to tell of the others."""
+"""Which of a stack's frames are used, in what order, and the warnings about the others."""
 
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.intake.chain import Sweep
+from focusrange.processing.intake.chain import UsedFrames
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.ordering.disorder import Disorder
@@ -16,7 +16,7 @@ from focusrange.processing.intake.ordering.selection import (
 from focusrange.processing.settings import Settings
 
 
-class Roll:
+class FrameList:
     """Indices count in `frames.stack`. A frame that is left out keeps its index."""
 
     def __init__(self, frames: FrameCache, settings: Settings) -> None:
@@ -36,9 +36,11 @@ class Roll:
         usable = self.used + [k for k, copied in self._repeats.items() if copied in self.used]
         return min(sorted(usable), key=lambda index: abs(index - len(self.positions) // 2))
 
-    def sweep(self, first_pass: FirstPass, axis: np.ndarray) -> Sweep:
+    def sweep(self, first_pass: FirstPass, axis: np.ndarray) -> UsedFrames:
         anchor = self.used.index(self._repeats.get(self.reference, self.reference))
-        return Sweep(first_pass, [self.positions[k] for k in self.used], axis[self.used], anchor)
+        return UsedFrames(
+            first_pass, [self.positions[k] for k in self.used], axis[self.used], anchor
+        )
 
     def drop_repeats(self, first_pass: FirstPass) -> None:
         names = self.frames.stack.names

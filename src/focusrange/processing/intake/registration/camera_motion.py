@@ -16,7 +16,7 @@ import numpy as np
 
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.intake.registration.link import field_at
-from focusrange.processing.intake.registration.matching import Matches
+from focusrange.processing.intake.registration.matching import CellMatches
 from focusrange.processing.intake.registration.motion import (
     fit_motion,
     misfit,
@@ -30,11 +30,11 @@ FLOW_CELLS = 1.0  # the width of the Gaussian over which the remaining shifts ar
 EXPECTED = np.repeat([1, 0.05, 0.01, 0.3], [4, 2, 2, 3])
 OUTLYING = 100.0  # the χ² at which a cell's remaining shift counts half
 SHRINKAGE = 0.01  # of a usual cell's weight, that is given to no flow at all
-DEPTH_DOUBT = 0.3  # of the range of depths around a cell
+DEPTH_ERROR = 0.3  # of the range of depths around a cell
 
 
 @dataclass(frozen=True)
-class Step:
+class FrameMotion:
     """The motion from one frame to the next."""
 
     coefficients: np.ndarray
@@ -52,7 +52,7 @@ class Step:
 class Cells:
     """Matches, with what the rough depth map says of each."""
 
-    matches: Matches
+    matches: CellMatches
     fields: np.ndarray
     """Their `parallax_fields`."""
     relief: np.ndarray
@@ -67,7 +67,7 @@ def parallax_fields(points: np.ndarray, depth: np.ndarray, shape: tuple[int, int
 
 def fit_steady(
     cells: Cells, start: np.ndarray, leeway_px: float, growth: float, focus: float
-) -> tuple[Step, float]:
+) -> tuple[FrameMotion, float]:
     """The step and its misfit. On a rail, what is nearer grows faster: `growth` is the zoom for a
     unit of depth there, and 0 for a lens that refocuses. `focus` is the frame's depth."""
     tied, matches = np.eye(11, 4), cells.matches
@@ -75,31 +75,33 @@ def fit_steady(
     tied[8:, :3] = -growth * np.eye(3)
     fields = _product(cells.fields, tied)
     found = fit_motion(fields, matches.shifts, matches.roots, np.eye(4) / leeway_px**2, start)[0]
-    return Step(tied @ found), misfit(matches.shifts - _product(fields, found), matches.roots)
+    return FrameMotion(tied @ found), misfit(
+        matches.shifts - _product(fields, found), matches.roots
+    )
 
 
-def fit_hand_held(cells: Cells, start: Step) -> tuple[Step, float]:
-    """The step and its misfit. Beside an outline, a cell's depth is in doubt, and so its shift."""
+def fit_hand_held(cells: Cells, start: FrameMotion) -> tuple[FrameMotion, float]:
+    """The step and its misfit. Beside an outline, a cell's depth is uncertain, and so its shift."""
     shifts, roots = cells.matches.shifts, cells.matches.roots
     prior = np.diag(1 / (EXPECTED * (np.linalg.norm(start.coefficients[:4]) + 0.1)) ** 2)
-    doubt = DEPTH_DOUBT * cells.relief * np.linalg.norm(start.coefficients[8:])
-    wary = roots / np.sqrt(1 + doubt**2 * (roots**2).sum((1, 2)))[:, None, None]
+    shift_error = DEPTH_ERROR * cells.relief * np.linalg.norm(start.coefficients[8:])
+    widened = roots / np.sqrt(1 + shift_error**2 * (roots**2).sum((1, 2)))[:, None, None]
     mean = np.append(start.coefficients[:4], np.zeros(7))
-    found = fit_motion(cells.fields, shifts, wary, prior, mean)[0]
-    return Step(found), misfit(shifts - _product(cells.fields, found), roots)
+    found = fit_motion(cells.fields, shifts, widened, prior, mean)[0]
+    return FrameMotion(found), misfit(shifts - _product(cells.fields, found), roots)
 
 
-def remaining_flow(cells: Cells, step: Step) -> np.ndarray | None:
-    """The shifts that a step leaves, pooled over a few cells and shrunk by their doubt."""
+def remaining_flow(cells: Cells, step: FrameMotion) -> np.ndarray | None:
+    """The shifts that a step leaves, pooled over a few cells and shrunk by their variance."""
     matches, left = cells.matches, cells.matches.shifts - _product(cells.fields, step.coefficients)
     precision = matches.roots.transpose(0, 2, 1) @ matches.roots
-    pulls = (precision * left[:, None]).sum(2)
-    chi2, strength = (pulls * left).sum(1), precision[:, 0, 0] + precision[:, 1, 1]
-    telling = strength > 0.5 * strength.mean()
-    if not telling.any():
+    weighted_left = (precision * left[:, None]).sum(2)
+    chi2, strength = (weighted_left * left).sum(1), precision[:, 0, 0] + precision[:, 1, 1]
+    informative = strength > 0.5 * strength.mean()
+    if not informative.any():
         return None
-    variance = np.median(chi2[telling] / strength[telling])
-    terms = np.column_stack([precision.reshape(-1, 4)[:, [0, 1, 3]], pulls])
+    variance = np.median(chi2[informative] / strength[informative])
+    terms = np.column_stack([precision.reshape(-1, 4)[:, [0, 1, 3]], weighted_left])
     terms /= (1 + chi2 / OUTLYING + variance * strength)[:, None]
     terms = terms.reshape(*matches.grid, 5)
     terms = blurred(terms, FLOW_CELLS) + 0.1 * blurred(terms, 3 * FLOW_CELLS)

@@ -16,21 +16,25 @@ from focusrange.processing.intake.registration.pairs import zero_is_black
 from focusrange.processing.intake.registration.resampling import valid_box
 from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
-SWELL = 1.5  # optical sections are this many times as bright within the stack as at both ends
-BEYOND_A_LAMP = 6.0  # and a swell of this many times is no lamp's
-RESHAPED = 0.15  # of the light, that lies elsewhere in an end section than in the brightest
-FLASH = 3.0  # or else most places' share of the light changes by this many times
+PEAK_BRIGHTNESS = (
+    1.5  # optical sections are this many times as bright within the stack as at both ends
+)
+SURE_PEAK_BRIGHTNESS = 6.0  # no lamp's drift reaches this many times
+LEAST_REDISTRIBUTED = (
+    0.15  # of the light, that lies elsewhere in an end section than in the brightest
+)
+LOCAL_PEAK = 3.0  # or else most places' share of the light changes by this many times
 CELLS_ACROSS = 24  # so wide that blur moves little light from one to the next
 DEGREE = 3  # of the polynomial that a change of light follows
 LEAST_SHADING = 0.006  # root mean square, of the light
-STANDS_OUT = 2.0  # times the scatter that the polynomial leaves
+SHADING_SIGNIFICANCE = 2.0  # times the scatter that the polynomial leaves
 NODES = (13, 17)
 
 
 def is_sectioned(greys: Sequence[np.ndarray]) -> bool:
     """Whether each frame shows only what is in focus, as a confocal microscope's do.
 
-    Each place lights up as the sweep passes through it. A lamp that swells is told apart by
+    Each place lights up as the sweep passes through it. A lamp that drifts is told apart by
     brightening every place alike, and frames from elsewhere by coming all at once.
     """
     cells = np.stack(
@@ -41,19 +45,19 @@ def is_sectioned(greys: Sequence[np.ndarray]) -> bool:
     ends, peak = max(means[0], means[-1]), int(means.argmax())
     if means[peak] <= 0 or not zero_is_black(*cv2.minMaxLoc(greys[peak + 1])[:2]):
         return False
-    if means[peak] > BEYOND_A_LAMP * ends > 0 or ends == 0:
+    if means[peak] > SURE_PEAK_BRIGHTNESS * ends > 0 or ends == 0:
         return True
     shares = cells / np.maximum(means, 1e-3 * means[peak])[:, None, None]
-    if means[peak] > SWELL * ends and _is_gradual(means):
+    if means[peak] > PEAK_BRIGHTNESS * ends and _is_gradual(means):
         end, brightest = shares[0 if 2 * peak > len(means) else -1], shares[peak]
         faded = np.abs(end - 1).mean() < 0.5 * np.abs(brightest - 1).mean()
-        return bool(faded or np.abs(end - brightest).mean() > RESHAPED)
+        return bool(faded or np.abs(end - brightest).mean() > LEAST_REDISTRIBUTED)
     # An object that fills the sweep keeps the sum of the light steady, and moves it about.
     blocks, parts = (
         one.reshape(-1, 3, 3, 4, 3).mean((2, 4)).reshape(len(one), -1).T for one in (cells, shares)
     )
-    flashing = (parts.max(1) > FLASH * parts.min(1)) & [_is_gradual(one) for one in blocks]
-    return bool(np.average(flashing, weights=np.abs(blocks).max(1)) > 0.75)
+    peaking = (parts.max(1) > LOCAL_PEAK * parts.min(1)) & [_is_gradual(one) for one in blocks]
+    return bool(np.average(peaking, weights=np.abs(blocks).max(1)) > 0.75)
 
 
 def _is_gradual(values: np.ndarray) -> bool:
@@ -96,7 +100,9 @@ def with_shading(
             weights = cauchy((errors / (3 * scatter)) ** 2, prior)
         field = terms @ fit - np.average(terms @ fit, weights=prior)
         size = np.sqrt(np.average(field**2, weights=prior))
-        needed |= size > max(LEAST_SHADING, STANDS_OUT * np.average(np.abs(errors), weights=prior))
+        needed |= size > max(
+            LEAST_SHADING, SHADING_SIGNIFICANCE * np.average(np.abs(errors), weights=prior)
+        )
         fits.append(fit)
     if not needed:
         return list(links)

@@ -25,7 +25,7 @@ MODEL_ERROR = 0.015  # of a cell's shift, in pixels, for each pixel² of its det
 
 
 @dataclass(frozen=True)
-class Matches:
+class CellMatches:
     """A grid of cells, flattened. Lengths are in frame pixels, as (column, row)."""
 
     grid: tuple[int, int]
@@ -44,7 +44,7 @@ class Matches:
     """The share of the pictures' squared slopes that they do not have in common."""
 
 
-def match(first: np.ndarray, second: np.ndarray, link: Link, factor: int) -> Matches | None:
+def match(first: np.ndarray, second: np.ndarray, link: Link, factor: int) -> CellMatches | None:
     """Of two smoothed pictures in linear light, reduced by `factor`, that `link` aligns to about
     a pixel. None where it leaves them too little in common."""
     fixed, moved = np.empty_like(first), np.empty_like(first)
@@ -68,7 +68,7 @@ def match(first: np.ndarray, second: np.ndarray, link: Link, factor: int) -> Mat
     shifts = link.places(points, (size[::-1] * factor).tolist()) - points + factor * cells[:, 2:4]
     roots = cells[:, 4:8].reshape(-1, 2, 2) / factor
     shared, unshared = cells[:, 11:].sum(0)
-    return Matches(
+    return CellMatches(
         (len(tops) - 1, len(lefts) - 1),
         points,
         shifts,

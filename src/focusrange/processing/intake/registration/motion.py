@@ -21,7 +21,7 @@ ACROSS, DOWN = [ONE, 0 * X, X, -Y, X, Y, XX, XY], [0 * X, ONE, Y, X, -Y, X, XY, 
 FIELDS = np.array([ACROSS, DOWN]).transpose(2, 0, 1)
 """(6, 2, 8): each field's shift across and down, as a polynomial in the centred x and y."""
 
-Doubles = Annotated[np.ndarray, np.float64, 1]
+Coefficients = Annotated[np.ndarray, np.float64, 1]
 Matrix = Annotated[np.ndarray, np.float64, 2]
 Matrices = Annotated[np.ndarray, np.float64, 3]
 
@@ -73,15 +73,15 @@ def fit_motion(
     design, chi2 = np.empty((fields.shape[2] + 1, 2, len(roots))), np.zeros(len(roots))
     _whiten(*map(np.ascontiguousarray, (fields, shifts, roots)), mean, design)
     strength = np.einsum("nij,nij->n", roots, roots)
-    telling, usual = np.flatnonzero(strength >= 0.5 * strength.mean()), 1.0
+    informative, usual = np.flatnonzero(strength >= 0.5 * strength.mean()), 1.0
     for _ in range(REWEIGHTINGS + 1):
         weighted = cauchy(chi2 / (OUTLIER * usual), design).reshape(len(design), -1)
         products = weighted[:-1] @ design.reshape(weighted.shape).T
         precision = products[:, :-1] + prior
         change = np.linalg.solve(precision, products[:, -1])
         errors = (np.append(-change, 1) @ design.reshape(weighted.shape)).reshape(2, -1) ** 2
-        chi2, middle = errors[0] + errors[1], len(telling) // 2
-        usual = max(np.partition(chi2[telling], middle)[middle], 0.3)
+        chi2, middle = errors[0] + errors[1], len(informative) // 2
+        usual = max(np.partition(chi2[informative], middle)[middle], 0.3)
     # Noise alone would wander. Each independent direction moves only as far as it is clear of its
     # own error, or is so well known that the error does no harm.
     strengths, directions = np.linalg.eigh(precision)
@@ -92,7 +92,7 @@ def fit_motion(
 
 @kernel
 def _whiten(
-    fields: Matrices, shifts: Matrix, roots: Matrices, mean: Doubles, out: Matrices
+    fields: Matrices, shifts: Matrix, roots: Matrices, mean: Coefficients, out: Matrices
 ) -> None:
     """Each field, and last what `mean` leaves of the shifts, in units of the cells' errors."""
     for cell in range(len(roots)):

@@ -8,7 +8,7 @@ import numpy as np
 from focusrange.processing.imaging.grids import blurred, shrink
 from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.intake.registration.link import Link
-from focusrange.processing.intake.registration.matching import Matches, match
+from focusrange.processing.intake.registration.matching import CellMatches, match
 from focusrange.processing.intake.registration.motion import (
     as_motion,
     as_warp,
@@ -26,17 +26,17 @@ CARRIED = 0.05  # the share of a level's precision that the next finer one start
 LOST = 0.25  # of the slopes, left unexplained. Unrelated pictures leave half
 CLEARLY_BETTER = 0.8  # times the unexplained slopes
 
-Level = tuple[int, np.ndarray]
+PyramidLevel = tuple[int, np.ndarray]
 """The factor by which a smoothed copy of a frame is reduced, and that copy."""
-Pyramid = list[Level]
+Pyramid = list[PyramidLevel]
 """The coarsest first."""
 
 
 @dataclass(frozen=True)
-class Pair:
+class RegisteredPair:
     link: Link
     """A scale, a turn and a shift. Its gain is one of light, not of stored values."""
-    matches: Matches | None
+    matches: CellMatches | None
     difference: float
     detail: float
     """The energy of the pictures' difference, and the sum of their own, in a band so coarse that
@@ -53,7 +53,9 @@ def pyramid(light: np.ndarray, factor: int) -> Pyramid:
     return levels
 
 
-def register(first: Pyramid, second: Pyramid, shape: tuple[int, ...], align: bool = True) -> Pair:
+def register(
+    first: Pyramid, second: Pyramid, shape: tuple[int, ...], align: bool = True
+) -> RegisteredPair:
     """From coarse to fine. `shape` is that of the frames."""
     (factor, fixed), moving = first[-1], second[-1][1]
     darkest, brightest = cv2.minMaxLoc(fixed)[:2]
@@ -66,7 +68,7 @@ def register(first: Pyramid, second: Pyramid, shape: tuple[int, ...], align: boo
         link, matches = _best_motion(first, second, still, shape)
     if matches and lit:
         link = Link(link.warp, link.gain * _further_gain(matches))
-    return Pair(link, matches, *_difference(first[0], second[0], link))
+    return RegisteredPair(link, matches, *_difference(first[0], second[0], link))
 
 
 def zero_is_black(darkest: float, brightest: float) -> bool:
@@ -76,10 +78,10 @@ def zero_is_black(darkest: float, brightest: float) -> bool:
 
 def _best_motion(
     first: Pyramid, second: Pyramid, still: Link, shape: tuple[int, ...]
-) -> tuple[Link, Matches | None]:
+) -> tuple[Link, CellMatches | None]:
     """The descent through the levels, unless another start ends better."""
 
-    def unexplained(found: tuple[Link, Matches | None]) -> float:
+    def unexplained(found: tuple[Link, CellMatches | None]) -> float:
         return found[1].unexplained if found[1] else 1.0
 
     found = _descend(first, second, np.zeros(4), still.gain, shape)
@@ -120,7 +122,7 @@ def _jump(first: np.ndarray, second: np.ndarray) -> tuple[int, int]:
 
 def _descend(
     first: Pyramid, second: Pyramid, motion: np.ndarray, gain: float, shape: tuple[int, ...]
-) -> tuple[Link, Matches | None]:
+) -> tuple[Link, CellMatches | None]:
     link, precision, matches = Link(as_warp(motion, shape), gain), np.zeros((4, 4)), None
     for (factor, fixed), (_, moving) in zip(first, second, strict=True):
         prior, mean = CARRIED * precision + np.eye(4) / (3 * factor) ** 2, motion
@@ -136,21 +138,21 @@ def _descend(
     return link, matches
 
 
-def _further_gain(matches: Matches) -> float:
+def _further_gain(matches: CellMatches) -> float:
     """Bright, even cells tell most: blur moves light in and out of the others, and clips less."""
     first, second = matches.means.T
     level, change = (first + second) / 2, first - second
-    doubt = matches.contrast + np.median(matches.contrast) + 1e-8 * np.mean(level**2) + 1e-30
-    weights = 1 / doubt
+    variance = matches.contrast + np.median(matches.contrast) + 1e-8 * np.mean(level**2) + 1e-30
+    weights = 1 / variance
     for _ in range(3):
         ratio = (weights * level) @ change / ((weights * level) @ level + 1e-30)
-        chi2 = (change - ratio * level) ** 2 / doubt
-        weights = cauchy(chi2 / (6 * np.median(chi2) + 1e-12), 1 / doubt)
+        chi2 = (change - ratio * level) ** 2 / variance
+        weights = cauchy(chi2 / (6 * np.median(chi2) + 1e-12), 1 / variance)
     ratio = np.clip(ratio, -1, 1)
     return float((2 + ratio) / (2 - ratio))
 
 
-def _difference(one: Level, other: Level, link: Link) -> tuple[float, float]:
+def _difference(one: PyramidLevel, other: PyramidLevel, link: Link) -> tuple[float, float]:
     (factor, first), second = one, other[1]
     left, top, right, bottom = np.maximum(valid_box(link, first.shape, factor), 0)
     pictures = np.empty((2, *first.shape), np.float32)

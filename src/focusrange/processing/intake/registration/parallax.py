@@ -14,20 +14,20 @@ import numpy as np
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.intake.registration.camera_motion import (
     Cells,
-    Step,
+    FrameMotion,
     fit_hand_held,
     fit_steady,
     parallax_fields,
     remaining_flow,
 )
 from focusrange.processing.intake.registration.link import Link, nodes
-from focusrange.processing.intake.registration.matching import Matches, match
+from focusrange.processing.intake.registration.matching import CellMatches, match
 from focusrange.processing.intake.registration.motion import (
     as_motion,
     as_warp,
     motion_fields,
 )
-from focusrange.processing.intake.registration.pairs import Pair, Pyramid
+from focusrange.processing.intake.registration.pairs import Pyramid, RegisteredPair
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 
 NODE_CELLS = 1.5  # rough cells from one node of a flow to the next
@@ -55,8 +55,8 @@ class Parallax:
         self._relief = cv2.morphologyEx(self._depth, cv2.MORPH_GRADIENT, np.ones((3, 3)))
 
     def fit(
-        self, pairs: Sequence[Pair], tracks: Sequence[Link], on_rail: bool | None
-    ) -> tuple[list[Step], bool]:
+        self, pairs: Sequence[RegisteredPair], tracks: Sequence[Link], on_rail: bool | None
+    ) -> tuple[list[FrameMotion], bool]:
         """The steps of the simplest camera that explains the pairs, and whether it is hand-held.
         `tracks` lead roughly from the reference to each frame."""
         cells = [
@@ -77,7 +77,9 @@ class Parallax:
         hand_held = sum(cost for _, cost in free) < HAND_HELD * sum(cost for _, cost in steady)
         return [step for step, _ in (free if hand_held else steady)], hand_held
 
-    def refit(self, step: Step, first: Pyramid, second: Pyramid, pair: Pair, track: Link) -> Step:
+    def refit(
+        self, step: FrameMotion, first: Pyramid, second: Pyramid, pair: RegisteredPair, track: Link
+    ) -> FrameMotion:
         """Match two frames again, as a hand-held camera's step aligns them, and add the flow."""
         depth = self._at(self._depth, self._back(self._nodes, track))
         gain = pair.link.gain
@@ -91,7 +93,9 @@ class Parallax:
             step = replace(step, flow=remaining_flow(cells, step))
         return step
 
-    def follow(self, steps: Sequence[Step], hand_held: bool) -> tuple[list[Link], list[Link]]:
+    def follow(
+        self, steps: Sequence[FrameMotion], hand_held: bool
+    ) -> tuple[list[Link], list[Link]]:
         """For each frame, the link for what is sharp in it, and the link for the whole scene."""
         count, depth = len(self._nodes), self._at(self._depth, self._nodes)
         depths = np.concatenate([depth, depth + 1])
@@ -129,7 +133,7 @@ class Parallax:
             as_warp(coefficients, self._shape), 1.0, self._on_nodes(flow) if matters else None
         )
 
-    def _cells(self, matches: Matches, track: Link) -> Cells:
+    def _cells(self, matches: CellMatches, track: Link) -> Cells:
         points = self._back(matches.points, track)
         fields = parallax_fields(matches.points, self._at(self._depth, points), self._shape)
         return Cells(matches, fields, self._at(self._relief, points))
@@ -149,10 +153,10 @@ class Parallax:
         return shifts.reshape(*self._grid, 2).astype(np.float32)
 
 
-def _matches(pair: Pair) -> Matches:
-    """Frames that could not be matched stand still, on the word of one cell that knows nothing."""
+def _matches(pair: RegisteredPair) -> CellMatches:
+    """Frames that could not be matched get one cell of no weight, and so stand still."""
     nothing = np.zeros((1, 2))
-    return pair.matches or Matches(
+    return pair.matches or CellMatches(
         (1, 1), nothing, nothing, np.zeros((1, 2, 2)), nothing, nothing[0], 1
     )
 

@@ -15,7 +15,7 @@ FIELD_DEGREES = 30
 LABEL_GAP_PX = 16
 
 
-class Scene(GLViewWidget):
+class MeshView(GLViewWidget):
     """Points are in the part's own units, with Z up. The scene scales them to about 1 wide."""
 
     def __init__(self, overlay: Callable[[QPainter, QRegion], None]) -> None:

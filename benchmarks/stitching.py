@@ -21,7 +21,7 @@ import focusrange
 from focusrange.api.area import capture_area
 from focusrange.api.stitch import OPEN_TILES
 from focusrange.cli.tuning import tune_process
-from focusrange.io.results.store import mapped_zeros, read_result
+from focusrange.io.results.loading import mapped_zeros, read_result
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.objects.table import describe_segments
 from focusrange.processing.result import Result

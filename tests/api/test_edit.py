@@ -10,7 +10,7 @@ from PIL import Image
 
 from focusrange import InputError, Stack, load_result, process, save_result
 from focusrange.api.edit import carry_edits, correct, retouch, update_result
-from focusrange.io.results import store
+from focusrange.io.results import loading
 from focusrange.processing.editing.edits import Hide, Join, Rename, Split, Stroke
 from tests.io.samples import BOX, box_result, save_frames, two_plane_frames
 
@@ -151,14 +151,14 @@ def test_an_editor_must_have_seen_the_latest_edits(tmp_path):
 
 def test_a_result_that_is_edited_while_it_is_read_is_read_again(tmp_path, monkeypatch):
     save_result(box_result(), tmp_path)
-    joined, read = [correct(load_result(tmp_path), [Join((1, 2))])], store._read
+    joined, read = [correct(load_result(tmp_path), [Join((1, 2))])], loading._read
 
     def overtaken(*arguments):
         if joined:
             update_result(joined.pop(), tmp_path)
         return read(*arguments)
 
-    monkeypatch.setattr(store, "_read", overtaken)
+    monkeypatch.setattr(loading, "_read", overtaken)
     assert areas(load_result(tmp_path)) == {1: 40 * 56}
 
 

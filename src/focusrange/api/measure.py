@@ -24,8 +24,8 @@ from focusrange.io.recipes.recipe_file import (
 )
 from focusrange.io.recipes.recipe_file import save_marks as save_marks
 from focusrange.io.recipes.tables import write_defects, write_measurements, write_statistics
+from focusrange.io.results.loading import read_result
 from focusrange.io.results.record import read_record
-from focusrange.io.results.store import read_result
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection import comparing
 from focusrange.processing.inspection.measuring import plane as planes
@@ -33,8 +33,9 @@ from focusrange.processing.inspection.measuring import points, steps
 from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.inspection.measuring.points import Distance, Pixel, Point, Profile
 from focusrange.processing.inspection.measuring.steps import Step
+from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Inspection
-from focusrange.processing.inspection.recipe import Box, Recipe
+from focusrange.processing.inspection.recipe import Recipe
 from focusrange.processing.result import Result
 from focusrange.progress import Progress, silent
 

@@ -132,6 +132,6 @@ def save_picture(result: Result, path: PathLike) -> None:
 
 def load_result(folder: PathLike) -> Result:
     """Read back what `process` or `save_result` wrote."""
-    from focusrange.io.results.store import read_result
+    from focusrange.io.results.loading import read_result
 
     return read_result(Path(folder))

@@ -18,9 +18,9 @@ from focusrange.api.jobs.tasks import BatchTask, batch_tasks
 from focusrange.errors import FocusrangeError, InputError
 from focusrange.io.output_folder import claimed
 from focusrange.io.results.extras import check_extras
+from focusrange.io.results.loading import mapped_zeros, read_result
 from focusrange.io.results.picture import check_new_picture, save_picture
 from focusrange.io.results.record import Inputs
-from focusrange.io.results.store import mapped_zeros, read_result
 from focusrange.io.stacks import stacks_in, stored_at, time_of
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.result import Result

@@ -70,7 +70,7 @@ class ExistingResult:
         keep = self.is_another
         if self.edits and not keep:
             from focusrange.api.jobs.edits import with_edits_of
-            from focusrange.io.results.store import read_result
+            from focusrange.io.results.loading import read_result
 
             try:
                 result, lost = with_edits_of(read_result(self.folder), result, stack)

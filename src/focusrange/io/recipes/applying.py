@@ -19,7 +19,7 @@ def check_recipe(recipe: Recipe, geometry: Geometry) -> None:
     """Raise InputError for a mark outside the picture, or one that lacks its scale."""
     from focusrange.io.recipes.templates import read_template
     from focusrange.processing.inspection.evaluation import lacking_scale
-    from focusrange.processing.inspection.measuring.patch import (
+    from focusrange.processing.inspection.places import (
         box_inside,
         outside,
         place_text,

@@ -6,7 +6,7 @@ import numpy as np
 
 from focusrange.io.reports.numbers import scale_bar
 from focusrange.processing.imaging.pictures import sample
-from focusrange.processing.inspection.recipe import corners
+from focusrange.processing.inspection.places import corners
 from focusrange.processing.result import MEASURED, Result
 
 NUMBER_PERCENT = 4  # of the picture's side: the room that a mark's number takes

@@ -1,7 +1,5 @@
-"""A result's folder: writing it whole, amending it after an edit, and reading it back."""
+"""A result's folder: writing it whole, and amending it after an edit."""
 
-import os
-import tempfile
 import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -10,19 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from focusrange.errors import InputError
-from focusrange.io.output_folder import await_swap, claimed, output_folder, written_files
+from focusrange.io.output_folder import claimed, output_folder, written_files
 from focusrange.io.results import record
 from focusrange.io.results.cloud import write_cloud
 from focusrange.io.results.extras import EXTRAS, check_extras, extra_writers
 from focusrange.io.results.picture import write_picture, write_thumbnail
 from focusrange.io.results.provenance import has_seen, provenance, revision
 from focusrange.io.results.table import write_table
-from focusrange.io.tiff import read_tiff, write_tiff, write_tiff_in_bands
+from focusrange.io.tiff import write_tiff, write_tiff_in_bands
 from focusrange.processing.imaging.threads import threaded
-from focusrange.processing.result import Original, Result, StagePicture
+from focusrange.processing.result import Result
 from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -31,8 +28,6 @@ if TYPE_CHECKING:
 Writers = dict[str, Callable[[Path], None]]
 
 MARKS = "marks.toml"
-MAPPED_PIXELS = 50_000_000
-"""The maps of a larger result are read from the disk as they are used."""
 
 # The files that each kind of edit changes.
 WITH_MARKS = {"report.html", "measurements.csv"}
@@ -169,7 +164,7 @@ def _writers(result: Result, extras: Collection[str]) -> Writers:
 
 
 def _write_report(path: Path, result: Result) -> None:
-    """Its modules load while the maps are being written, and not at all for reading."""
+    """Its modules load while the maps are being written."""
     from focusrange.io.reports.result_report import write_report
 
     write_report(path, result)
@@ -179,100 +174,3 @@ def _run(writers: Writers, folder: Path, progress: Progress) -> None:
     progress("Writing", 0, len(writers))
     for done, _ in enumerate(threaded(lambda name: writers[name](folder / name), writers), 1):
         progress("Writing", done, len(writers))
-
-
-def read_result(folder: Path, mapped: bool = False) -> Result:
-    """`mapped` asks for maps that are read as they are used, which a very large result gets.
-
-    A reader takes no lock. If a swap came between its files, it reads them all again.
-    """
-    while True:
-        await_swap(folder)
-        before = revision(folder)
-        try:
-            result = _read(folder, stored := record.read_record(folder), mapped)
-        except (InputError, OSError):
-            if _is_still(folder, before):
-                raise
-        else:
-            if _is_still(folder, before):
-                provenance(result).inputs = stored.inputs
-                provenance(result).revisions[folder.resolve()] = before
-                return result
-
-
-def _is_still(folder: Path, before: bytes | None) -> bool:
-    await_swap(folder)
-    return revision(folder) == before
-
-
-def _read(folder: Path, stored: record.Record, mapped: bool) -> Result:
-    from focusrange.io.stacks.header import decoding
-
-    shape = stored.geometry.shape
-
-    def read_map(name: str) -> np.ndarray:
-        with decoding(folder / name):
-            image = read_tiff(folder / name, mapped or shape[0] * shape[1] > MAPPED_PIXELS)
-        if image.shape[:2] != shape:
-            raise InputError(f"{folder / name} is not of this result's size. Process it again.")
-        return image
-
-    names = ["range_class.tif", "confidence.tif", "segments.tif", "all_in_focus.tif"]
-    names += ["uncertainty.tif"] * stored.has_uncertainty
-    names += [record.ORIGINAL_SEGMENTS] * bool(stored.corrections)
-    names += [record.ORIGINAL_PICTURE] * bool(stored.strokes)
-    maps = dict(zip(names, threaded(read_map, names), strict=True))
-    with decoding(folder / record.ARRAYS), np.load(folder / record.ARRAYS) as arrays:
-        focus_curves, warps, meshes = arrays["focus_curves"], arrays["warps"], arrays.get("meshes")
-        stages = [
-            StagePicture(s.name, s.kind, arrays[f"stage_{n}"]) for n, s in enumerate(stored.stages)
-        ]
-    original = Original(
-        maps.get(record.ORIGINAL_SEGMENTS, maps["segments.tif"]),
-        record.segments_of(stored.original_objects or stored.objects),
-        maps.get(record.ORIGINAL_PICTURE, maps["all_in_focus.tif"]),
-    )
-    return Result(
-        range_class=maps["range_class.tif"],
-        confidence=maps["confidence.tif"],
-        segments=maps["segments.tif"],
-        all_in_focus=maps["all_in_focus.tif"],
-        objects=record.segments_of(stored.objects),
-        geometry=stored.geometry,
-        settings=stored.settings,
-        reference_frame=stored.reference_frame,
-        source=stored.inputs.source,
-        frame_names=stored.inputs.frames,
-        direction_origin=stored.direction_origin,
-        stages=stages,
-        focus_curves=focus_curves,
-        warps=warps,
-        meshes=meshes,
-        remarks=stored.remarks or [],
-        doubts=stored.doubts,
-        timings=stored.timings,
-        notes=stored.notes,
-        uncertainty=maps.get("uncertainty.tif"),
-        resolution_px=stored.resolution_px,
-        evidence=stored.evidence,
-        options=stored.inputs.options,
-        icc_profile=stored.icc_profile,
-        exif=stored.exif,
-        channel_names=stored.channel_names,
-        tiles=stored.tiles,
-        created=stored.created,
-        corrections=stored.corrections,
-        strokes=stored.strokes,
-        original=original if stored.corrections or stored.strokes else None,
-    )
-
-
-def mapped_zeros(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """A very large map lies in a nameless file, which goes when the array does."""
-    if shape[0] * shape[1] <= MAPPED_PIXELS:
-        return np.zeros(shape, dtype)
-    with tempfile.TemporaryFile(dir=folder) as file:
-        if hasattr(os, "posix_fallocate"):  # or a full disk would end the process without a word
-            os.posix_fallocate(file.fileno(), 0, int(np.prod(shape)) * np.dtype(dtype).itemsize)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

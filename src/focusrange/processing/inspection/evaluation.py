@@ -27,8 +27,9 @@ from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
 from focusrange.processing.inspection.measuring.profiles import Transect, measure_transect
+from focusrange.processing.inspection.places import Box, corners
 from focusrange.processing.inspection.readings import Estimate, Inspection, Reading
-from focusrange.processing.inspection.recipe import AnyMark, Box, Recipe, corners
+from focusrange.processing.inspection.recipe import AnyMark, Recipe
 from focusrange.processing.inspection.verdicts import judge
 from focusrange.processing.result import Result
 

@@ -20,7 +20,7 @@ from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import fit_within, sample
 from focusrange.processing.inspection.measuring.fitting import MAD_TO_SIGMA, least_squares
 from focusrange.processing.inspection.measuring.patch import reduced_depth
-from focusrange.processing.inspection.recipe import Box, corners
+from focusrange.processing.inspection.places import Box, corners
 from focusrange.processing.result import Result
 
 SIDES = (72, 144, 400)  # of the copies for searching, choosing and refining

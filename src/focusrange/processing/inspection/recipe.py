@@ -1,10 +1,6 @@
 """Recipes: named measurements with limits, and the places on a part where they are taken.
 
 One such measurement is a mark. The marks that are drawn on a result are a recipe too.
-
-Places are in pixels, from the picture's top left corner. A box is (left, top, width, height), with
-an optional fifth number: degrees by which it is turned anticlockwise about its centre. A line is
-(column, row, column, row).
 """
 
 import math
@@ -16,13 +12,18 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from focusrange.processing.inspection.measurands import MEASURANDS, Measurand
+from focusrange.processing.inspection.places import (
+    Box,
+    Coordinate,
+    Line,
+    corners,
+    moved_box,
+    moved_line,
+)
 
 FORMAT_VERSION = 2
 MOST_MARKS = 1000
 
-Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
-Box = Annotated[tuple[Coordinate, ...], Meta(min_length=4, max_length=5)]
-Line = Annotated[tuple[Coordinate, ...], Meta(min_length=4, max_length=4)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Form = Literal["plane", "sphere", "cylinder"]
@@ -79,7 +80,7 @@ class Mark(_Table, frozen=True, kw_only=True, tag_field="kind"):
     def moved(self, motion: np.ndarray) -> Self:
         """`motion` is a 2 × 3 turn and shift of (column, row, 1)."""
         places = {
-            key: _moved_line(place, motion) if key == "line" else moved_box(place, motion)
+            key: moved_line(place, motion) if key == "line" else moved_box(place, motion)
             for key, place in self.places.items()
         }
         return replace(self, **places)
@@ -255,33 +256,6 @@ class Recipe(_Table, frozen=True, kw_only=True):
             level=Level(tuple(moved_box(box, motion) for box in self.level.boxes)),
             measure=tuple(mark.moved(motion) for mark in self.measure),
         )
-
-
-def box_axes(box: Box) -> tuple[np.ndarray, np.ndarray]:
-    """Its centre, and unit vectors along its width and down its height, all as (column, row)."""
-    left, top, width, height, *turn = box
-    cos, sin = math.cos(math.radians(sum(turn))), math.sin(math.radians(sum(turn)))
-    centre = np.array([left + (width - 1) / 2, top + (height - 1) / 2])
-    return centre, np.array([[cos, -sin], [sin, cos]])
-
-
-def corners(box: Box) -> np.ndarray:
-    """(4, 2): (column, row), clockwise from the top left. A pixel's centre is a whole number."""
-    centre, axes = box_axes(box)
-    return centre + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * box[2:4] / 2 @ axes
-
-
-def moved_box(box: Box, motion: np.ndarray) -> Box:
-    centre, (along, _) = box_axes(box)
-    left, top = (motion @ [*centre, 1] - centre + box[:2]).round(2).tolist()
-    right, down = motion[:, :2] @ along
-    turn = round(math.degrees(math.atan2(-down, right)), 2)
-    return (left, top, *box[2:4], turn) if turn else (left, top, *box[2:4])
-
-
-def _moved_line(line: Line, motion: np.ndarray) -> Line:
-    ends = np.reshape(line, (2, 2)) @ motion[:, :2].T + motion[:, 2]
-    return tuple(ends.round(2).ravel().tolist())
 
 
 def _require_size(key: str, box: Box) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from focusrange.gui.explore.editing.edits import revised
 from focusrange.gui.explore.editing.workbench import LEVEL, Workbench
 from focusrange.processing.inspection.measuring.points import Pixel
-from focusrange.processing.inspection.recipe import Recipe, box_axes, corners
+from focusrange.processing.inspection.places import box_axes, corners
+from focusrange.processing.inspection.recipe import Recipe
 
 REACH_PX = 7
 """On the screen."""

@@ -16,7 +16,7 @@ from focusrange.gui.widgets.drawing import Annotation, draw_handles, screen_plac
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS
 from focusrange.io.reports.numbers import reading_text
 from focusrange.processing.inspection.measuring.points import Pixel
-from focusrange.processing.inspection.recipe import corners
+from focusrange.processing.inspection.places import corners
 
 OUTLINE_SIDE = 800
 MOST_CONTOURS = 20

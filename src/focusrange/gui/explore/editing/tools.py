@@ -12,7 +12,8 @@ from focusrange.gui.explore.editing.grips import Grip, grip_at, mark_at, stroke_
 from focusrange.gui.explore.editing.workbench import Workbench
 from focusrange.processing.editing.edits import Join, Split, Stroke
 from focusrange.processing.inspection.measuring.points import Pixel
-from focusrange.processing.inspection.recipe import KINDS, corners
+from focusrange.processing.inspection.places import corners
+from focusrange.processing.inspection.recipe import KINDS
 
 
 @dataclass(frozen=True)

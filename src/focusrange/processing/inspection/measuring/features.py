@@ -21,8 +21,9 @@ from focusrange.processing.inspection.measuring.outlines import (
 )
 from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
 from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
+from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Estimate
-from focusrange.processing.inspection.recipe import AreaMark, Box
+from focusrange.processing.inspection.recipe import AreaMark
 from focusrange.processing.result import Result
 
 WIDEST_GAP = 1.5  # in details

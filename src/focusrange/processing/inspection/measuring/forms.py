@@ -21,8 +21,9 @@ from focusrange.processing.inspection.measuring.fitting import (
 )
 from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
 from focusrange.processing.inspection.measuring.plane import fit_plane, heights
+from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Estimate
-from focusrange.processing.inspection.recipe import Box, Form
+from focusrange.processing.inspection.recipe import Form
 from focusrange.processing.result import Result
 
 FLATTENING = 0.06  # of a radius that is fitted over one window's width: smoothing rounds a top off

@@ -17,7 +17,8 @@ from focusrange.processing.inspection.measuring.patch import (
     require_within_sweep,
 )
 from focusrange.processing.inspection.measuring.plane import Plane, fit_plane, height_error, heights
-from focusrange.processing.inspection.recipe import Box, Feature
+from focusrange.processing.inspection.places import Box
+from focusrange.processing.inspection.recipe import Feature
 from focusrange.processing.result import Result
 
 AREA_SAMPLES = 120_000

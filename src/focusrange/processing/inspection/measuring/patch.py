@@ -18,7 +18,13 @@ from focusrange.processing.inspection.measuring.error import (
     noise_covariance,
 )
 from focusrange.processing.inspection.measuring.instrument import depth_errors, lateral_errors
-from focusrange.processing.inspection.recipe import Box, box_axes, corners
+from focusrange.processing.inspection.places import (
+    Box,
+    box_axes,
+    box_inside,
+    outside,
+    place_text,
+)
 from focusrange.processing.result import MEASURED, Result
 
 FIT_SAMPLES = 10_000
@@ -275,21 +281,3 @@ def reduced_depth(result: Result, side: int) -> np.ndarray:
     classes = sample(result.range_class, side)
     rows, columns = map(even_indices, result.geometry.shape, classes.shape)
     return result.geometry.depth(classes, rows[:, None], columns).astype(np.float32)
-
-
-def box_inside(box: Box, shape: tuple[int, int]) -> bool:
-    return points_inside(corners(box), shape, 0.51)
-
-
-def points_inside(points: np.ndarray, shape: tuple[int, int], slack: float = 0.49) -> bool:
-    return bool(np.all((points >= -slack) & (points <= np.subtract(shape[::-1], 1) + slack)))
-
-
-def outside(what: str, shape: tuple[int, int]) -> str:
-    return (
-        f"{what} reaches outside the picture, which is {shape[1]} pixels wide and {shape[0]} high."
-    )
-
-
-def place_text(place: tuple[float, ...]) -> str:
-    return f"[{', '.join(f'{number:g}' for number in place)}]"

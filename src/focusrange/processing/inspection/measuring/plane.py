@@ -12,8 +12,8 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection.measuring.error import OF_DEPTH, OF_PLANE, SOURCES, Error
 from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid, robust_fit
 from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Estimate
-from focusrange.processing.inspection.recipe import Box
 from focusrange.processing.result import Result
 
 LEAST_ON_FACE = 0.75  # of a box, for the face that it is said to lie on

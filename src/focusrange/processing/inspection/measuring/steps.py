@@ -10,9 +10,9 @@ from focusrange.processing.budget import Budget, combined
 from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import on_grid, scatter, within_scatter
-from focusrange.processing.inspection.measuring.patch import Patch, place_text
+from focusrange.processing.inspection.measuring.patch import Patch
 from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
-from focusrange.processing.inspection.recipe import Box, corners
+from focusrange.processing.inspection.places import Box, corners, place_text
 from focusrange.processing.result import Result
 
 LEAST_OTHER_LEVEL = 0.2  # of a box. Anything smaller is left out as a blemish or an edge

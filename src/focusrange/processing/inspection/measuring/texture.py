@@ -19,8 +19,9 @@ from focusrange.processing.inspection.measuring.fitting import least_squares, on
 from focusrange.processing.inspection.measuring.forms import relief
 from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import IN_MM, Patch
+from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Estimate
-from focusrange.processing.inspection.recipe import Box, FlatnessMark, RoughnessMark
+from focusrange.processing.inspection.recipe import FlatnessMark, RoughnessMark
 from focusrange.processing.result import Result
 
 HeightParameter = Callable[[np.ndarray], float]

@@ -101,6 +101,10 @@ class Parameters(NamedTuple):
     """Frame steps: the standard error up to which a depth counts as measured."""
     most_risk: float = 0.35
     """The chance of lying on another surface, up to which it does."""
+    floor_excess: float = 2.0
+    """Times what its rim spills into a gap: the power from which a peak is the gap's own floor."""
+    floor_error: float = 0.28
+    """px: the standard error of such a floor."""
 
     # Merging.
     sample_error: float = 1.6

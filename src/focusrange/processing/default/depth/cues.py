@@ -1,4 +1,4 @@
-"""What the audit is shown of a tile: the depths that each pixel might have, and the evidence.
+"""What the audit is shown of a chunk: the depths that each pixel might have, and the evidence.
 
 Every cue is in pixels of blur or in units of noise, so none depends on a stack's brightness, bit
 depth or magnification. The audit works on cells of 2 × 2 pixels. A cue that is known for each pixel
@@ -15,7 +15,7 @@ from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.classification import Classes
 from focusrange.processing.default.depth.peaks import Peaks
 from focusrange.processing.default.depth.relief import Relief
-from focusrange.processing.default.depth.sharpness import measure_sharpness
+from focusrange.processing.default.depth.sharpness import read_sharpness
 from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
 from focusrange.processing.imaging.filters import around_pixel
 from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
@@ -39,16 +39,22 @@ class Candidates(NamedTuple):
 
 
 def gather_cues(
-    tile: Chunk, band: Band, classes: Classes, relief: Relief, peaks: Peaks, gap: float
+    chunk: Chunk,
+    amplitudes: np.ndarray,
+    band: Band,
+    classes: Classes,
+    relief: Relief,
+    peaks: Peaks,
+    gap: float,
 ) -> tuple[np.ndarray, Candidates]:
     """float32 (planes, rows, columns) of cells. `band` is the coarse one, and `gap` is the blur
     between two frames."""
     depth, cell_depth = relief.depth, np.ascontiguousarray(relief.depth[::2, ::2])
-    sharp = measure_sharpness(tile, band.sigma, cell_depth)
+    sharp = read_sharpness(amplitudes, chunk.focus, cell_depth)
     top, foot = cv2.erode(depth, FOOTPRINT), cv2.dilate(depth, FOOTPRINT)
     (grey, detail, coarse_detail), (near_grey, *_) = in_focus = np.empty((2, 3, *depth.shape), F)
     for at, out in zip((depth, top), in_focus, strict=True):
-        _in_focus(*tile.bands, tile.focus.astype(F), at, out)
+        _in_focus(*chunk.bands, chunk.focus.astype(F), at, out)
     cell_grey = shrink(grey, 2)
 
     def cells(blocks: np.ndarray) -> np.ndarray:
@@ -75,8 +81,8 @@ def gather_cues(
         (shrink(coarse_detail, 2), 2 * (2 * band.detail_noise) ** 0.5),
         (cv2.erode(cell_depth, square(5)) - cell_depth, 0.5),
         (cv2.dilate(cell_depth, square(5)) - cell_depth, 0.5),
-        (np.minimum(cell_depth - tile.focus[0], 4), 0.7),
-        (np.minimum(tile.focus[-1] - cell_depth, 4), 0.7),
+        (np.minimum(cell_depth - chunk.focus[0], 4), 0.7),
+        (np.minimum(chunk.focus[-1] - cell_depth, 4), 0.7),
         (relief.precision[::2, ::2], 1),
         (relief.roughness[::2, ::2], 0.002),
         (relief.texture.even[::2, ::2], 1),

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from focusrange.processing.default.depth.bands import Band, measure_bands
 from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks, cut_chunk
 from focusrange.processing.default.depth.classification import Classes, classify, votes
 from focusrange.processing.default.depth.cues import Candidates, gather_cues
+from focusrange.processing.default.depth.floors import add_floors
 from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
 from focusrange.processing.default.depth.relief import Relief, interpolate
+from focusrange.processing.default.depth.sharpness import finest_amplitudes
 from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.default.parameters import DEFAULT, Parameters
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise
@@ -79,8 +81,12 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> DepthEstimate:
     terms = nearest, farthest, margin, swept, model.most_risk, tolerable_error(layers, model)
 
     def solve(box: Slices) -> list[np.ndarray]:
-        pooled, classes, relief, peaks, cues, candidates = examine(layers, box, bands, model)
-        chosen, smooth, *audited = audit(cues, candidates, float(2 * terms[-1]))
+        chunk, amplitudes, pooled, classes, relief, peaks, cues, candidates = examine(
+            layers, box, bands, model
+        )
+        found = audit(cues, candidates, float(2 * terms[-1]))
+        add_floors(found, chunk, amplitudes, model)
+        chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
             chosen, *audited, *believed(peaks, model), terms
         )
@@ -104,18 +110,32 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> DepthEstimate:
     return DepthEstimate(*by_chunks(layers, solve, [1] * 4 + [stride_for(layers.shape)] * 8))
 
 
+class Examined(NamedTuple):
+    """All that comes before the audit, on one chunk."""
+
+    chunk: Chunk
+    amplitudes: np.ndarray
+    pooled: Chunk
+    """With a layer for each class."""
+    classes: Classes
+    relief: Relief
+    peaks: Peaks
+    cues: np.ndarray
+    candidates: Candidates
+
+
 def examine(
     layers: Layers, box: Slices, bands: list[Band], model: Parameters = DEFAULT
-) -> tuple[Chunk, Classes, Relief, Peaks, np.ndarray, Candidates]:
-    """All that comes before the audit, on one chunk. Its layers are pooled into classes."""
+) -> Examined:
     chunk = cut_chunk(layers, box, [band.sigma for band in bands])
     pooled = chunk.pooled(model.class_span)
     cost = votes(pooled, bands, model)
     classes = classify(pooled, cost, bands[0].contrast, model)
     relief = interpolate(chunk, bands, classes, model)
     peaks = find_peaks(pooled, cost, relief.depth, bands[1], model)
-    cues, candidates = gather_cues(chunk, bands[1], classes, relief, peaks, layers.step)
-    return pooled, classes, relief, peaks, cues, candidates
+    amplitudes = finest_amplitudes(chunk, bands[1].sigma)
+    to_audit = gather_cues(chunk, amplitudes, bands[1], classes, relief, peaks, layers.step)
+    return Examined(chunk, amplitudes, pooled, classes, relief, peaks, *to_audit)
 
 
 @pointwise

@@ -44,15 +44,20 @@ class Sharpness(NamedTuple):
     """A peak in the first or the last layer is put a gap beyond it."""
 
 
-def measure_sharpness(tile: Chunk, sigma_px: float, depth: np.ndarray) -> Sharpness:
-    """`sigma_px` is the coarse band's, and `depth` is float32 (rows, columns) of cells."""
+def finest_amplitudes(chunk: Chunk, sigma_px: float) -> np.ndarray:
+    """float32 (layers, rows, columns) of cells. `sigma_px` is the coarse band's."""
     sigma_px = max(sigma_px, LEAST_SIGMA_PX)
-    powers, scale = np.empty((len(tile.focus), *depth.shape), F), 0.25 / _noise_power(sigma_px)
-    for image, usable, power in zip(tile.bands[0], tile.usable, powers, strict=True):
+    powers, scale = np.empty(chunk.usable[:, ::2, ::2].shape, F), 0.25 / _noise_power(sigma_px)
+    for image, usable, power in zip(chunk.bands[0], chunk.usable, powers, strict=True):
         _cell_powers(_finest(image, sigma_px), usable, scale, power)
         blurred(power, POOLED_CELLS, power)
+    return np.sqrt(powers, out=powers)
+
+
+def read_sharpness(amplitudes: np.ndarray, focus: np.ndarray, depth: np.ndarray) -> Sharpness:
+    """`depth` is float32 (rows, columns) of cells."""
     found = np.empty((len(Sharpness._fields), *depth.shape), F)
-    _read_curves(np.sqrt(powers, out=powers), tile.focus.astype(F), depth, found)
+    _read_curves(amplitudes, focus.astype(F), depth, found)
     return Sharpness(*found)
 
 

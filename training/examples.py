@@ -39,7 +39,11 @@ def examples(scene: Path, flaws: np.ndarray | float = 0) -> Iterator[Example]:
     if min(layers.shape) < SIDE_PX:
         return
     indices, focus = np.array([*layers.frame_focus.items()]).T
-    classes = np.load(scene / "truth.npz")["range_class"]
+    stored = np.load(scene / "truth.npz")
+    classes = stored["range_class"]
+    for row, column, width, _ in stored.get("features", ()):
+        place = np.hypot(*(np.indices(classes.shape) - np.reshape((row, column), (2, 1, 1))))
+        flaws = flaws + (place < width / 2) / width**2
     known = np.isfinite(classes)
     past = classes - classes.clip(indices[0], indices[-1])
     truth = np.interp(classes, indices, focus) + past * layers.step

@@ -42,3 +42,10 @@ def test_positions_in_a_unit_of_length_are_such_a_record():
     scan = SimpleNamespace(manifest=SimpleNamespace(unit="µm"))
     with pytest.raises(InputError, match=r"recorded steps of 0\.1 mm"):
         choose_geometry(scanned, scan, ScaleOptions(step_mm=0.15), None, 0, None)
+
+
+def test_a_file_that_contradicts_its_own_step_needs_one_given():
+    doubtful = replace(STACK, step_mm=None, planes=None, step_conflict="It has two steps.")
+    with pytest.raises(InputError, match="It has two steps"):
+        geometry_of(doubtful)
+    assert geometry_of(doubtful, step_mm=0.1).axis == pytest.approx((0, 0.3))

@@ -27,7 +27,7 @@ from focusrange import (
     save_result,
     update_result,
 )
-from focusrange.io.results import cloud, store
+from focusrange.io.results import cloud, loading
 from focusrange.io.results.objects import write as write_objects
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
@@ -218,7 +218,7 @@ def test_the_table_says_what_each_object_stands_on(tmp_path):
 
 
 def test_a_very_large_result_is_mapped_and_its_files_stay_as_they_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "MAPPED_PIXELS", 100)
+    monkeypatch.setattr(loading, "MAPPED_PIXELS", 100)
     save_result(box_result(), tmp_path)
     opened = load_result(tmp_path)
     assert isinstance(opened.range_class.base, np.memmap)
@@ -248,6 +248,22 @@ def test_the_stored_sample_of_format_2_opens():
     np.testing.assert_equal([undone.segments], [plain.segments])
     np.testing.assert_equal(undone.all_in_focus, plain.all_in_focus)
     assert (undone.objects[0].volume, undone.objects[0].support) == (0.48, 2)
+    assert [doubt.kind for doubt in result.doubts] == ["holes_filled"]
+
+
+def test_the_stored_sample_of_format_3_opens():
+    result = load_result(Path(__file__).parents[1] / "result_format_3")
+    np.testing.assert_equal(result.depth, box_result().depth)
+    assert result.remarks == ["Dim."] and result.geometry.depth_of_field == 1.25
+    assert (result.geometry.allowances.step_percent, result.geometry.allowances.colour) == (
+        0.5,
+        0.16,
+    )
+    assert [(doubt.kind, doubt.facts, doubt.tiles) for doubt in result.doubts] == [
+        ("direction_assumed", {}, ()),
+        ("not_levelled", {"sources": "t"}, ((0, 0, 20, 20),)),
+    ]
+    assert [one.in_sweep for one in result.objects] == [False, True]
 
 
 def test_a_result_of_format_1_takes_a_correction(tmp_path):

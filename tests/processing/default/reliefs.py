@@ -18,8 +18,8 @@ def grain(seed=0, shape=SHAPE):
     return 0.25 * np.exp(0.35 * detail / detail.std())
 
 
-def exposed(light, seed):
-    noise = np.random.default_rng(seed).normal(0, 1, light.shape)
+def exposed(light, seed, noise=1):
+    noise = np.random.default_rng(seed).normal(0, noise, light.shape)
     return np.clip(255 * np.sqrt(np.clip(light, 0, 1)) + noise, 0, 255).round().astype(np.uint8)
 
 
@@ -30,7 +30,7 @@ def _through_lens(light, radius):
     return cv2.GaussianBlur(defocused(light, np.sqrt(radius**2 - 0.25)), (7, 7), 0.7)
 
 
-def sweep(depth, frames=12, blur_px=1.0, light=None):
+def sweep(depth, frames=12, blur_px=1.0, light=None, noise=1):
     """Each pixel is blurred by a disc as wide as its distance from the focus."""
     depth = np.broadcast_to(depth, SHAPE if light is None else light.shape)
     light = grain() if light is None else light
@@ -42,7 +42,7 @@ def sweep(depth, frames=12, blur_px=1.0, light=None):
         lower, upper = (
             np.take_along_axis(ladder, place.astype(int)[None] + n, 0)[0] for n in (0, 1)
         )
-        return exposed(lower + place % 1 * (upper - lower), 100 + k)
+        return exposed(lower + place % 1 * (upper - lower), 100 + k, noise)
 
     return [frame(k) for k in range(frames)]
 

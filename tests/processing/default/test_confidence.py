@@ -82,3 +82,8 @@ def test_a_reflection_with_a_focus_of_its_own_is_unmeasured():
         for a, b in zip(surface, reflection, strict=True)
     ]
     assert scanned([frame.astype(np.uint8) for frame in mixed]).measured.mean() < 0.1
+
+
+def test_what_was_not_measured_is_unsure_by_much_of_the_sweep():
+    result = scanned(sweep(5, light=np.where(COLUMNS < 60, grain(), np.float32(0.25))))
+    assert np.median(result.uncertainty[:, 120:]) > 1 > 10 * np.median(result.uncertainty[:, :50])

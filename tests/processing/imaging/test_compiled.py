@@ -15,7 +15,7 @@ from focusrange.processing.intake.registration.resampling import sample_spline
 
 IMPORTS = """
 import numpy as np
-from focusrange.processing.imaging.compiled import Line, Pixel, kernel, pointwise, scratch
+from focusrange.processing.imaging.compiled import PerPixel, Vector, kernel, pointwise, scratch
 """
 FORMULA = """
 GAIN = {gain}
@@ -24,7 +24,7 @@ def scaled(value):
     return GAIN * value
 
 @pointwise
-def formula(value: Pixel, offset: float) -> tuple[float, float]:
+def formula(value: PerPixel, offset: float) -> tuple[float, float]:
     return scaled(value) + offset, max(value, offset)
 """
 RUN_FORMULA = """
@@ -33,7 +33,7 @@ print(*np.ravel(loops.formula(values, 2)), "numba" in sys.modules)
 """
 PICK = """
 @kernel
-def pick(values: Line, index: int, out: Line) -> None:
+def pick(values: Vector, index: int, out: Vector) -> None:
     kept = scratch(1, np.float32)
     kept[0] = values[index]
     out[0] = kept[0]
@@ -132,7 +132,7 @@ def test_the_accelerator_serves_only_where_it_is_proven(monkeypatch, change):
 def test_rows_that_outgrow_a_threads_stack_are_taken_and_given_back(tmp_path, path):
     source = """
 @kernel
-def mirror(values: Line, out: Line) -> None:
+def mirror(values: Vector, out: Vector) -> None:
     wide, narrow = scratch((2, len(values)), np.float64), scratch(len(values), np.float32)
     for x in range(len(values)):
         wide[1, x] = narrow[x] = values[x]

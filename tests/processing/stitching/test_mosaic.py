@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -180,3 +181,13 @@ def test_without_a_stage_only_a_few_partners_of_each_tile_are_searched(monkeypat
     whole = stitch_tiles(tiles_of(results))
     assert len(whole.tiles) == 25 and np.ptp(origin(whole, corners), axis=0).max() < 0.2
     assert len(searched) <= 4 * 25  # of 300 pairs
+
+
+def test_what_tiles_still_differ_by_and_the_calibrations_error_stay_in_the_plus_minus():
+    sample, corners = Sample(grain(SIZE)), CORNERS[[0, 1, 3, 4]]
+    results = [sample.result(corner) for corner in corners]
+    geometry = msgspec.structs.replace(results[0].geometry, axis_error=(0.001, 0.001))
+    results[0].range_class[:] += np.linspace(-0.5, 0.5, 160) * np.linspace(-1, 1, 120)[:, None]
+    whole = stitch_tiles(tiles_of(replace(result, geometry=geometry) for result in results))
+    assert np.median(whole.uncertainty[whole.measured]) > 0.04  # the tiles state 0.03
+    assert whole.geometry.uncertainty(5, 0) == pytest.approx(0.001)

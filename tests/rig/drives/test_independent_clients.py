@@ -106,7 +106,10 @@ def test_microscope_asi(emulate):
 
 def test_microscope_prior_handshake(emulate):
     prior = pytest.importorskip("microscope.controllers.prior")
-    prior._ProScanIIIConnection(emulate("prior", real_time=True).port, 9600, 0.3)
+    device = emulate("prior", real_time=True)
+    connection = prior._ProScanIIIConnection(device.port, 9600, 0.3)
+    assert connection.get_description(b"?").startswith(b"PROSCAN INFORMATION\r")
+    assert device.commands == ["?", "?"]
 
 
 @pytest.mark.skipif(not shutil.which("indi_moonlite_focus"), reason="needs Debian's indi-bin")

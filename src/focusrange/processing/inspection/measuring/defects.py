@@ -11,6 +11,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.budget import COVERAGE
+from focusrange.processing.imaging.grids import square
 from focusrange.processing.inspection.measuring.forms import relief
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
 from focusrange.processing.inspection.measuring.patch import IN_MM, Patch, require_within_sweep
@@ -36,7 +37,8 @@ def count_defects(result: Result, mark: DefectsMark) -> Estimate:
             f"height_mm is {mark.height_mm:g}, which is lost in this stack's noise. Give at least "
             f"{PEAK_COVERAGE * patch.noise:.2g}, or scan at a higher magnification."
         )
-    height = cv2.medianBlur(bridged(patch, height)[0], 3)
+    sampled = bridged(patch, height)[0]
+    height = cv2.medianBlur(sampled, 3)
     found = np.hstack([_spots(patch, height, sign, mark.height_mm / 2) for sign in (1, -1)])
     found = found[:, found[3] >= narrowest - patch.detail / 2]
     size, width, error = np.abs(found[2]), found[3], found[4]
@@ -46,6 +48,10 @@ def count_defects(result: Result, mark: DefectsMark) -> Estimate:
     counted = (size > mark.height_mm) & (width >= narrowest)
     sure = int(np.sum(counted & (size - noise > mark.height_mm)))
     doubtful = int(np.sum(size + plus_minus > mark.height_mm)) - sure
+    if narrowest < 3:  # the median takes out what is under three samples wide
+        specks = np.abs(sampled) > mark.height_mm + PEAK_COVERAGE * patch.noise
+        beside = cv2.dilate((np.abs(height) > mark.height_mm / 2).view(np.uint8), square(2))
+        doubtful += cv2.connectedComponents((specks > beside).view(np.uint8))[0] - 1
     gaps = Gaps.of(patch, narrowest).without(np.abs(height) > mark.height_mm)
     count, most = int(counted.sum()), sure + doubtful + gaps.count
 

@@ -41,7 +41,7 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     value = float(np.sum(height * area))
     rise = gradient_size(height)
     cliffs = rise > CLIFF_SLOPE * patch.spacing
-    if Gaps.of(patch, WIDEST_GAP * patch.detail).count:
+    if Gaps.of(patch, WIDEST_GAP * patch.detail, cracks=False).count:
         raise InputError(
             f"{patch.missing:.0%} of that box is missing, in gaps that could hide any volume. "
             "Scan with more light, or over a range that takes it in."

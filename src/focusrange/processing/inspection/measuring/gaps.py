@@ -15,6 +15,7 @@ from focusrange.processing.inspection.measuring.patch import Patch
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 NARROWEST_PX = 3.0
 NARROWEST_SHARE = 0.1  # of the lateral resolution, in a stack that is coarser than its pixels
+CRACK_AREA = 6  # in squares of the narrowest gap
 MOST_UNSEEN = 0.2  # of a box, for a value that stands for the whole of it
 
 
@@ -27,17 +28,21 @@ class Gaps:
     """int32 for each sample: its gap's number from 1, or 0."""
 
     @classmethod
-    def of(cls, patch: Patch, width: float = 0) -> "Gaps":
-        """Narrower ones than `width` samples do not count."""
+    def of(cls, patch: Patch, width: float = 0, *, cracks: bool = True) -> "Gaps":
+        """Those that hold a disc `width` samples wide. With `cracks`, also narrower ones that are
+        long enough to have its area."""
         labels = np.zeros(patch.shape, np.int32)
         if patch.missing:
-            least = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution, width)
-            side = min(round(least), 99)
+            narrowest = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution)
+            side = min(round(max(narrowest, width)), 99)
             disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
             disc = disc if side > 4 else np.ones_like(disc)
             unmeasured = (~patch.measured).view(np.uint8)
             count, labels = cv2.connectedComponents(unmeasured)
             wide = np.bincount(labels[cv2.erode(unmeasured, disc).view(bool)], minlength=count) > 0
+            if cracks:
+                area = max(CRACK_AREA * narrowest**2, np.pi / 4 * width**2)
+                wide[1:] |= np.bincount(labels.ravel())[1:] >= area
             labels = (wide * wide.cumsum()).astype(np.int32).take(labels)
         return cls(patch, labels)
 

@@ -72,6 +72,8 @@ def feature_outline(result: Result, box: Box, feature: Feature | None = None) ->
     (body, top), void = bodies[kind], _widest(unmeasured.view(bool), "hole")
     is_solid = void.sum() > max((2 * patch.detail) ** 2, _filled(void).sum() / 2)
     if is_solid and void.sum() > np.sum(_filled(body) & patch.measured):
+        if feature == "boss":
+            raise InputError("Its top was not measured, so it may as well be a hole.")
         return _void(patch, plane, void)
     if not body.any():
         raise InputError(
@@ -131,7 +133,7 @@ def contour_outline(result: Result, box: Box, plane: Plane | None, level: float)
     error += Error.of("noise", patch.noise / 4)
     outline = _outline(patch, plane, excess, excess > 0, gap, error)
     along = cv2.morphologyEx(outline.inside, cv2.MORPH_GRADIENT, square(1)).view(bool)
-    wide = Gaps.of(patch, 2 * patch.detail).hiding()
+    wide = Gaps.of(patch, 2 * patch.detail, cracks=False).hiding()
     return replace(outline, doubts=wide or Gaps.of(patch).without(along).hiding())
 
 

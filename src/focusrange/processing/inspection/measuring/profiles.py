@@ -95,7 +95,16 @@ def measure_transect(transect: Transect) -> Estimate:
     }
     first, last = sorted(transect.cursors)
     missing = 1 - float(transect.patch.measured[0, first : last + 1].mean())
-    return replace(take.get(transect.mark.parameter, _roughness)(transect), missing=missing)
+    found = replace(take.get(transect.mark.parameter, _roughness)(transect), missing=missing)
+    if transect.mark.parameter in ("height", "length", "width"):
+        return found
+    # The others stand for all that lies between the cursors.
+    gaps = Gaps.of(transect.patch)
+    gaps.labels[:, :first] = gaps.labels[:, last + 1 :] = 0
+    stretch = Gaps(gaps.patch, gaps.labels[:, first : last + 1])
+    return replace(
+        found, doubts=gaps.hiding() if transect.mark.measurand.extreme else stretch.unseen()
+    )
 
 
 def _height(transect: Transect) -> Estimate:
@@ -207,10 +216,4 @@ def _roughness(transect: Transect) -> Estimate:
     figures = texture.AREA_PARAMETERS
     figure = {"Ra": figures["Sa"], "Rq": figures["Sq"], "Rz": mean_peak_to_valley}[mark.parameter]
     height = on_grid(fit.residuals, used).astype(np.float32)
-    found, (first, last) = (
-        texture.estimate(figure, transect.patch, height, used, band),
-        sorted(transect.cursors),
-    )
-    gaps = Gaps.of(transect.patch)
-    gaps.labels[:, :first] = gaps.labels[:, last + 1 :] = 0
-    return replace(found, doubts=gaps.hiding() if mark.measurand.extreme else gaps.unseen())
+    return texture.estimate(figure, transect.patch, height, used, band)

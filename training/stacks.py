@@ -58,7 +58,7 @@ def render(seed: int, scene: Path) -> None:
     if odd and seed % 10 == 1:
         sheets = [Sheet(0 * sheets[0].depth + step * frames * rng.uniform(0.2, 0.8), 0, 1)]
         _develop(rng, _cells(rng, step * np.arange(frames) - sheets[0].depth[0, 0]), scene)
-    elif ODD <= seed < MACHINED and seed % 5 > 2:
+    elif seed >= ODD and seed % 5 > (3 if seed >= MACHINED else 2):
         step, frames = (step, frames) if seed % 2 else (step / 2, 2 * frames)
         _drawn_blur(rng, _seen_from_above(sheets), step * np.arange(frames), scene)
     elif seed >= MACHINED or (seed % 6 < 3 and seed < CLUTTERED):

@@ -130,7 +130,7 @@ def _spot(rng: Generator, cell: int, share: float | None = None) -> np.ndarray:
     if share:
         return inside(np.hypot(x, y) - share * cell / 2)
     place = (x + 1j * y) * np.exp(2j * np.pi * rng.random())
-    radius, kind = log_uniform(rng, 3, 0.36 * cell), rng.random()
+    radius, kind = log_uniform(rng, 2, 0.36 * cell), rng.random()
     if kind < 0.3:  # a scratch
         across = abs(place.imag + rng.normal(0, 0.003) * place.real**2) - rng.uniform(1.5, 5.5)
         return inside(np.maximum(across, abs(place) - rng.uniform(0.25, 0.42) * cell))
@@ -143,8 +143,8 @@ def _spot(rng: Generator, cell: int, share: float | None = None) -> np.ndarray:
 def _things(
     rng: Generator, sweep: float, behind: np.ndarray, count: int, share: float = 1
 ) -> list[Sheet]:
-    """Plates, bars and bodies with legs, each before the last. `share` scales their sizes, and the
-    room between them."""
+    """Plates, bars, hairs and bodies with legs, each before the last. `share` scales their sizes,
+    and the room between them."""
     y, x = np.indices(behind.shape, np.float32)
     sheets = []
     for _ in range(count):
@@ -157,8 +157,9 @@ def _things(
             ragged,
             np.maximum(abs(place.real), abs(place.imag) * rng.uniform(1, 2)) - size,
             abs(place.imag) - share * log_uniform(rng, 1.5, 20),
+            abs(place.imag + rng.normal(0, 0.001) * place.real**2) - rng.uniform(0.8, 3),
             np.minimum(abs(place) - 0.6 * size, np.maximum(leg, abs(place) - 1.6 * size)),
-        )[rng.integers(4)]
+        )[rng.integers(5)]
         cover = inside(outline)
         if cover.sum() < 20:
             continue

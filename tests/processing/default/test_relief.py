@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import focusrange
+from focusrange.processing.allowances import NONE
 from focusrange.processing.default.depth import chunks
 from focusrange.processing.intake import layers
 from tests.processing.default.reliefs import COLUMNS, INSIDE, ROWS, grain, scanned, sweep, within
@@ -39,7 +40,7 @@ def test_a_cone_has_smooth_flanks_and_its_volume():
 @pytest.mark.parametrize("depth", [0.4, 10.6])
 @pytest.mark.parametrize("blur_px", [0.4, 2.0])
 def test_a_flat_near_an_end_of_the_sweep_lies_inside_its_plus_minus(depth, blur_px):
-    (flat,) = scanned(sweep(depth, blur_px=blur_px)).objects
+    (flat,) = scanned(sweep(depth, blur_px=blur_px), allowances=NONE).objects
     assert abs(flat.depth - 0.01 * depth) < flat.plus_minus < 0.008
 
 

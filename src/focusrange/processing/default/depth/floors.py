@@ -16,7 +16,7 @@ from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.parameters import Parameters
 from focusrange.processing.imaging.grids import enlarge, square
-from focusrange.processing.imaging.labels import Slices, bounding_boxes, grown
+from focusrange.processing.imaging.labels import bounding_boxes, grown
 
 FEWEST_CELLS, RIM_CELLS = 6, 2
 GRID_PX = 0.05  # of blur, as are the next three
@@ -60,8 +60,9 @@ def add_floors(found: Audit, chunk: Chunk, amplitudes: np.ndarray, model: Parame
         pixels = tuple(slice(2 * side.start, 2 * side.stop) for side in box)
         taken = enlarge(own.view(np.uint8), 2, doubtful[pixels].shape).view(bool) & doubtful[pixels]
         depth = level.mean() + GRID_PX * (peak - at_rim)
-        for values, value in zip(found, Audit(depth, depth, model.floor_error, 0, 1), strict=True):
-            values[pixels][taken] = value
+        found.depth[pixels][taken] = found.smooth[pixels][taken] = depth
+        found.error[pixels][taken] = model.floor_error
+        found.risk[pixels][taken], found.found[pixels][taken] = 0, 1
 
 
 def _spill(curve: np.ndarray, at_rim: int) -> np.ndarray:

@@ -23,8 +23,9 @@ from training.workpieces import (
 )
 
 RIM = microscope.MARGIN
-ODD, CLUTTERED, MACHINED, SCENES = 1100, 1500, 1900, 2600
-"""The first seed of each kind. Odd scenes are steep, glossy or transparent, or have no optics."""
+ODD, CLUTTERED, MACHINED, FINE, SCENES = 1100, 1500, 1900, 2900, 3200
+"""The first seed of each kind. Odd scenes are steep, glossy or transparent, or have no optics.
+Fine ones are cluttered, and swept in small steps through a shallow depth."""
 VIEW = np.s_[RIM:-RIM, RIM:-RIM]
 
 
@@ -33,6 +34,9 @@ def drawn(seed: int) -> tuple[Generator, float, int, list[Sheet]]:
     rng = np.random.default_rng([2, seed])
     step = rng.choice([log_uniform(rng, 0.3, 0.7), *rng.uniform(0.7, 1.6, 3), rng.uniform(1.6, 4)])
     frames = int(np.clip(rng.uniform(8, 22) / step, 5, 26))
+    if seed >= FINE:
+        step, frames = rng.uniform(0.2, 0.45), int(rng.integers(20, 32))
+        return rng, step, frames, cluttered(rng, step * (frames - 1))
     if seed >= MACHINED:
         step = rng.uniform(0.6, 1.4)
         frames = round(rng.uniform(13, 22) / step)
@@ -58,10 +62,12 @@ def render(seed: int, scene: Path) -> None:
     if odd and seed % 10 == 1:
         sheets = [Sheet(0 * sheets[0].depth + step * frames * rng.uniform(0.2, 0.8), 0, 1)]
         _develop(rng, _cells(rng, step * np.arange(frames) - sheets[0].depth[0, 0]), scene)
+    elif seed >= FINE:
+        _drawn_blur(rng, _seen_from_above(sheets), step * np.arange(frames), scene)
     elif seed >= ODD and seed % 5 > (3 if seed >= MACHINED else 2):
         step, frames = (step, frames) if seed % 2 else (step / 2, 2 * frames)
         _drawn_blur(rng, _seen_from_above(sheets), step * np.arange(frames), scene)
-    elif seed >= MACHINED or (seed % 6 < 3 and seed < CLUTTERED):
+    elif (seed >= MACHINED and seed % 5 < 3) or (seed % 6 < 3 and seed < CLUTTERED):
         _through_waves(rng, sheets, step, frames, scene)
     else:
         trace = _relief if seed % 6 == 3 else _sheets

@@ -143,8 +143,8 @@ def _spot(rng: Generator, cell: int, share: float | None = None) -> np.ndarray:
 def _things(
     rng: Generator, sweep: float, behind: np.ndarray, count: int, share: float = 1
 ) -> list[Sheet]:
-    """Plates, bars, hairs and bodies with legs, each before the last. `share` scales their sizes,
-    and the room between them."""
+    """Plates, meshes, bars, hairs and bodies with legs, each before the last. `share` scales their
+    sizes, and the room between them."""
     y, x = np.indices(behind.shape, np.float32)
     sheets = []
     for _ in range(count):
@@ -153,13 +153,16 @@ def _things(
         ragged = abs(place) - size * (1 + rng.uniform(0, 0.3) * smooth_field(rng, x.shape, 8))
         legs, thick = rng.integers(5, 24), rng.uniform(0.7, 4)
         leg = abs(np.sin(np.angle(place) * legs / 2)) * abs(place) * 2 / legs - thick
+        pitch = rng.uniform(5, 16)
+        mesh = np.minimum(*(abs(along % pitch - pitch / 2) for along in (place.real, place.imag)))
         outline = (
             ragged,
+            np.maximum(mesh - pitch * rng.uniform(0.12, 0.25), abs(place) - 1.5 * size),
             np.maximum(abs(place.real), abs(place.imag) * rng.uniform(1, 2)) - size,
             abs(place.imag) - share * log_uniform(rng, 1.5, 20),
             abs(place.imag + rng.normal(0, 0.001) * place.real**2) - rng.uniform(0.8, 3),
             np.minimum(abs(place) - 0.6 * size, np.maximum(leg, abs(place) - 1.6 * size)),
-        )[rng.integers(5)]
+        )[rng.integers(6)]
         cover = inside(outline)
         if cover.sum() < 20:
             continue

@@ -102,7 +102,10 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
         "it. Reprocess its stack.",
     ),
     "uncalibrated": ({"heights", "lengths"}, "It lies outside the calibrated range."),
-    "gap": ({"extremes"}, "Unmeasured spots that could hide a pit or a peak: {count:.0f}."),
+    "gap": (
+        {"extremes"},
+        "Unmeasured spots or dark specks that could hide a pit or a peak: {count:.0f}.",
+    ),
     "unswept": ({"extremes"}, "Part of it lies beyond the sweep, or was not scanned."),
     "unseen": ({"heights"}, "{share:.0%} of its box was not measured, and may lie at any height."),
     "limits": (

@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 
 import focusrange
+from focusrange.processing.allowances import Allowances
 from tests.processing.planes import defocused
 
 SHAPE = 160, 200
 ROWS, COLUMNS = np.indices(SHAPE, np.float32)
 INSIDE = np.s_[12:-12, 12:-12]
+PERFECT = dict.fromkeys(Allowances.__struct_fields__, 0.0)  # as the lens of these stacks is
 
 
 def grain(seed=0, shape=SHAPE):

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.allowances import NONE
-from tests.processing.default.reliefs import COLUMNS, ROWS, scanned, sweep, within
+from tests.processing.default.reliefs import COLUMNS, PERFECT, ROWS, scanned, sweep, within
 from tests.processing.scenes import disc, shoot
 from tests.rig.capture.rigs import wall
 
@@ -16,7 +15,7 @@ BASE = 9 + COLUMNS / 200
 
 
 def test_a_boss_on_a_tilted_base_has_its_height_footprint_and_volume():
-    result = scanned(sweep(BASE - 5 * within(70, 120, 40)), allowances=NONE)
+    result = scanned(sweep(BASE - 5 * within(70, 120, 40)), allowances=PERFECT)
     boss, base = result.objects
     assert (boss.kind, base.kind, boss.support) == ("object", "support", base.label)
     area = math.pi * 0.4**2

@@ -5,10 +5,18 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.allowances import NONE
 from focusrange.processing.default.depth import chunks
 from focusrange.processing.intake import layers
-from tests.processing.default.reliefs import COLUMNS, INSIDE, ROWS, grain, scanned, sweep, within
+from tests.processing.default.reliefs import (
+    COLUMNS,
+    INSIDE,
+    PERFECT,
+    ROWS,
+    grain,
+    scanned,
+    sweep,
+    within,
+)
 
 HILLS = 5.5 + 1.2 * np.sin(COLUMNS / 9) * np.cos(ROWS / 13) - 3 * within(80, 60, 25)
 
@@ -40,7 +48,7 @@ def test_a_cone_has_smooth_flanks_and_its_volume():
 @pytest.mark.parametrize("depth", [0.4, 10.6])
 @pytest.mark.parametrize("blur_px", [0.4, 2.0])
 def test_a_flat_near_an_end_of_the_sweep_lies_inside_its_plus_minus(depth, blur_px):
-    (flat,) = scanned(sweep(depth, blur_px=blur_px), allowances=NONE).objects
+    (flat,) = scanned(sweep(depth, blur_px=blur_px), allowances=PERFECT).objects
     assert abs(flat.depth - 0.01 * depth) < flat.plus_minus < 0.008
 
 

@@ -16,6 +16,7 @@ NO_FLAWS = {
 }
 SPOT, AT_THE_EDGE = within(80, 100, 14), within(80, 40, 14)
 SCRATCH = (abs(ROWS - 0.4 * COLUMNS - 40) < 4) & (abs(COLUMNS - 100) < 40)
+CRACK = SCRATCH & (abs(ROWS - 0.4 * COLUMNS - 40) < 1.5)
 X, Y = coordinates()
 
 
@@ -59,6 +60,8 @@ FLAWS = {
     "a bright pore of 6 pixels": {"flaw": within(80, 100, 3.2), "drop": 6, "shade": 2},
     "a pore that is half in the box": {"flaw": AT_THE_EDGE, "drop": 6, "shade": 0.02},
     "a dark scratch": {"flaw": SCRATCH, "drop": 6, "shade": 0.03},
+    "a black pore of 4 pixels": {"flaw": within(80, 100, 2.2), "drop": 6, "shade": 0.03},
+    "a black crack": {"flaw": CRACK, "drop": 6, "shade": 0.01},
     "a pore in a plate at the sweep's far end": {"drop": 6, "shade": 0.5, "level": 10.5},
 }
 
@@ -73,6 +76,11 @@ def test_a_flaw_that_is_hard_to_see_never_passes(name):
 )
 def test_no_option_hides_a_pore(options):
     assert "pass" not in verdicts(scanned(plate(drop=6, shade=0.5), **options))
+
+
+def test_a_stated_width_lets_a_black_speck_pass():
+    count = mark("count", "defects", box=BOX, height_mm=0.02, width_mm=0.12, limits=[0, 0])
+    assert verdicts(scanned(plate(within(80, 100, 2.2), 0, 0.03)), {"measure": [count]}) == ["pass"]
 
 
 def test_hiding_its_segment_does_not_hide_a_pore():

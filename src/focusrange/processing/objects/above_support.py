@@ -20,6 +20,7 @@ from focusrange.processing.result import MEASURED
 TOP = 0.995  # the quantile of its heights that counts as an object's top
 OUTLINE_PX = 0.5  # the standard error of an outline's place, besides the resolution's share
 FEWEST_SAMPLES = 12
+LIP_PX = 2
 SKIRT_PX = 6  # around an object, in which a low foot may have been taken for its support
 
 
@@ -110,7 +111,10 @@ def above_support(
         supports, key=lambda s: np.quantile(np.abs((points[seen] - s.point) @ s.normal), 0.05)
     )
     heights = (points - support.point) @ support.normal
-    rise = float(np.quantile(heights[seen], TOP if np.median(heights[seen]) > 0 else 1 - TOP))
+    # An outline's spill raises a false lip inside it, which must not count as the top.
+    clear = seen & cv2.erode(inner.view(np.uint8), square(-(-LIP_PX // samples.stride))).view(bool)
+    tops = heights[clear if clear.sum() > seen.sum() / 2 else seen]
+    rise = float(np.quantile(tops, TOP if np.median(tops) > 0 else 1 - TOP))
     allowed, along = geometry.allowances, max(samples.depth_error(), depth_error)
     # The object and its support lie at other places in the field, and may be of other finishes.
     height_terms: dict[Term, float] = {

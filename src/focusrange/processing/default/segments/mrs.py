@@ -21,7 +21,7 @@ from focusrange.processing.default.segments.quadrics import (
 )
 from focusrange.processing.default.segments.samples import Samples
 from focusrange.processing.imaging.compiled import PerPixel, pointwise
-from focusrange.processing.imaging.grids import weighted_quantile
+from focusrange.processing.imaging.grids import fourth_power, weighted_quantile
 from focusrange.processing.imaging.labels import bounding_boxes
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.method import Surfaces
@@ -37,7 +37,7 @@ def refine(
     """`far` is the depth that a backdrop is given."""
     samples, first = merged.samples, merged.first_object
     segments = join(redrawn(merged, model), merged.boundary, merged.clearance, first, model)
-    surface, share = _filling(samples, segments, merged)
+    surface, share = _filling(samples, segments, merged, model)
     # Backdrop with detail lies beside an outline, and may yet be part of it: it keeps its depth.
     blank = (segments == BACKDROP) & (samples.appearance[0] < 4 * FLAT)
     blank &= samples.risk > model.backdrop_risk
@@ -52,7 +52,7 @@ def refine(
 
 
 def _filling(
-    samples: Samples, segments: np.ndarray, merged: Merged
+    samples: Samples, segments: np.ndarray, merged: Merged, model: Parameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each segment's surface, and the share that it has in the depth where that is unmeasured.
 
@@ -71,9 +71,8 @@ def _filling(
             else quadric.over(own.shape)
         )
         moved, belief = (merged.segments[box] != label).view(np.uint8), samples.belief[box]
-        fill_share = _share(
-            depth, error, fitted, samples.pixel_confidence[box], belief, moved, misfit, on_support
-        )
+        sure = 1 / (1 + fourth_power(samples.risk[box] / F(model.most_risk)))
+        fill_share = _share(depth, error, fitted, sure, belief, moved, misfit, on_support)
         return own.view(np.uint8), fitted, fill_share
 
     for box, (own, fitted, fill_share) in zip(boxes.values(), threaded(fill, boxes), strict=True):
@@ -100,15 +99,15 @@ def _share(
     depth: PerPixel,
     error: PerPixel,
     fitted: PerPixel,
-    pixel_confidence: PerPixel,
+    sure: PerPixel,
     belief: PerPixel,
     moved: Annotated[int, np.uint8, 1],
     misfit: float,
     on_support: int,
 ) -> float:
-    """A sample that came from another segment takes this one's depth, unless its own was
-    measured. Any other keeps its depth as far as it was seen."""
+    """A sample that came from another segment, or strays from a support, takes this segment's
+    depth unless the audit is `sure` of its own. Any other keeps its depth as far as it was seen."""
     stray = (moved > 0) | (abs(depth - fitted) > 5.0 * misfit + 3.0 * error)
-    seen = pixel_confidence if (stray if on_support else moved > 0) else belief
+    seen = sure if (stray if on_support else moved > 0) else belief
     precision = (0.0 if on_support else 1.0 / STRAY_VARIANCE) if stray else 0.25 / (error * error)
     return min(max(1.5 - 3.0 * seen, 0.0), 1.0) / (1.0 + misfit * misfit * precision)

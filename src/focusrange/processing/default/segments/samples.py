@@ -35,8 +35,6 @@ class Samples:
     depth: np.ndarray
     error: np.ndarray
     confidence: np.ndarray
-    pixel_confidence: np.ndarray
-    """The pixel's own confidence, risk and all."""
     risk: np.ndarray
     belief: np.ndarray
     prominence: np.ndarray
@@ -47,13 +45,7 @@ class Samples:
         every = np.s_[:: found.stride, :: found.stride]
         error = np.float32(model.sample_error) * found.error[every]
         confidence = found.belief / (1 + fourth_power(error / np.float32(model.informative_error)))
-        rest = (
-            np.ascontiguousarray(found.confidence[every]),
-            found.risk,
-            found.belief,
-            found.prominence,
-            found.appearance,
-        )
+        rest = found.risk, found.belief, found.prominence, found.appearance
         return cls(found.stride, found.smooth, error, confidence, *rest)
 
     @property

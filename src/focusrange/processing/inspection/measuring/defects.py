@@ -52,7 +52,7 @@ def count_defects(result: Result, mark: DefectsMark) -> Estimate:
         specks = np.abs(sampled) > mark.height_mm + PEAK_COVERAGE * patch.noise
         beside = cv2.dilate((np.abs(height) > mark.height_mm / 2).view(np.uint8), square(2))
         doubtful += cv2.connectedComponents((specks > beside).view(np.uint8))[0] - 1
-    gaps = Gaps.of(patch, narrowest).without(np.abs(height) > mark.height_mm)
+    gaps = Gaps.of(patch, narrowest, specks=True).without(np.abs(height) > mark.height_mm)
     count, most = int(counted.sum()), sure + doubtful + gaps.count
 
     listed = np.flatnonzero(counted)[np.argsort(-size[counted])][:MOST_LISTED]

@@ -1,6 +1,7 @@
 """What was not measured: bridging it, and the doubts that it raises.
 
 A deep pore is often too dark to measure, so a gap that is wide enough to be one may hide any depth.
+So may a dark speck or line that is too narrow to show a focus apart from its rim's.
 """
 
 from dataclasses import dataclass
@@ -9,13 +10,16 @@ import cv2
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.imaging.grids import nearest_inside
+from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.grids import blurred, nearest_inside
 from focusrange.processing.inspection.measuring.patch import Patch
 
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 NARROWEST_PX = 3.0
 NARROWEST_SHARE = 0.1  # of the lateral resolution, in a stack that is coarser than its pixels
 CRACK_AREA = 6  # in squares of the narrowest gap
+SPECK_DARKNESS = 4.0  # times what nine tenths of the grain stay under. Grain reaches 3.5
+LEAST_GRAIN = 0.02  # as a share of the brightness
 MOST_UNSEEN = 0.2  # of a box, for a value that stands for the whole of it
 
 
@@ -28,16 +32,18 @@ class Gaps:
     """int32 for each sample: its gap's number from 1, or 0."""
 
     @classmethod
-    def of(cls, patch: Patch, width: float = 0, *, cracks: bool = True) -> "Gaps":
+    def of(
+        cls, patch: Patch, width: float = 0, *, cracks: bool = True, specks: bool = False
+    ) -> "Gaps":
         """Those that hold a disc `width` samples wide. With `cracks`, also narrower ones that are
-        long enough to have its area."""
+        long enough to have its area. With `specks`, dark specks count as unmeasured."""
         labels = np.zeros(patch.shape, np.int32)
-        if patch.missing:
-            narrowest = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution)
+        narrowest = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution)
+        unmeasured = (~patch.measured | (specks and _dark_specks(patch, narrowest))).view(np.uint8)
+        if unmeasured.any():
             side = min(round(max(narrowest, width)), 99)
             disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
             disc = disc if side > 4 else np.ones_like(disc)
-            unmeasured = (~patch.measured).view(np.uint8)
             count, labels = cv2.connectedComponents(unmeasured)
             wide = np.bincount(labels[cv2.erode(unmeasured, disc).view(bool)], minlength=count) > 0
             if cracks:
@@ -66,6 +72,17 @@ class Gaps:
         """For a mean or a fit, which leaves out a blemish in any case."""
         share = float(np.mean(self.labels > 0))
         return (Doubt("unseen", {"share": share}),) if share > MOST_UNSEEN else ()
+
+
+def _dark_specks(patch: Patch, narrowest: float) -> np.ndarray:
+    """What is under three times `narrowest` wide, and far darker than the grain around it."""
+    grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32).clip(0)
+    logs = blurred(np.log(grey + grey.mean() / 20 + 1e-30), 0.4 * narrowest)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1.25 * narrowest) + 1,) * 2)
+    darkness = cv2.morphologyEx(logs, cv2.MORPH_BLACKHAT, disc)
+    level = SPECK_DARKNESS * max(float(np.quantile(darkness[::2, ::2], 0.9)), LEAST_GRAIN)
+    count, spots = cv2.connectedComponents((darkness > level / 2).view(np.uint8))
+    return (np.bincount(spots[darkness > level], minlength=count) > 0).take(spots)
 
 
 def bridged(patch: Patch, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -121,7 +121,7 @@ class Patch:
     def sample(self, image: np.ndarray) -> np.ndarray:
         rows, columns = self.pixels
         if self.steps[0, 1]:
-            return image.take(self._flat_index)
+            return image.reshape(-1, *image.shape[2:]).take(self._flat_index, 0)
         return image[rows[:, 0], columns.min() : columns.max() + 1].take(
             columns[0] - columns.min(), 1
         )

@@ -106,7 +106,7 @@ def flatness(result: Result, mark: FlatnessMark) -> Estimate:
     if not band.shortest:
         band = Passband(FLATNESS_CUTOFF * patch.detail, 0, FLATNESS_CUTOFF * patch.detail)
     found = estimate(AREA_PARAMETERS["Sz"], patch, height, patch.measured, band)
-    return replace(found, doubts=Gaps.of(patch).hiding())
+    return replace(found, doubts=Gaps.of(patch, specks=True).hiding())
 
 
 def estimate(

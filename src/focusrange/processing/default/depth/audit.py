@@ -70,6 +70,10 @@ def _choose(
     other_spread: PerPixel,
     apart: float,
 ) -> tuple[float, float, float, float, float]:
+    # The smoother rounds a small pit off. Two readings that agree against it give the pit back.
+    cut = abs(unsmoothed - surface)
+    if cut > 0.5 * apart and abs(rival - unsmoothed) < 0.25 * cut:
+        surface, top, foot = unsmoothed, min(top, unsmoothed), max(foot, unsmoothed)
     detail = (unsmoothed - surface) * detail_odds / (1.0 + detail_odds)
     surface += detail
     total = 1.0 + top_odds + foot_odds + rival_odds + none_odds

@@ -26,6 +26,7 @@ from focusrange.processing.intake.layers import Layers
 F = np.float32
 MARGIN_PX, LEAST_MARGIN = 0.6, 0.6  # in blur and in steps: this far past the sweep is still in it
 FINEST_STEP_PX = 0.4  # of blur. Finer steps ask no more of a measured depth
+END_ERROR = 0.04  # in steps. Near an end of the sweep, the evidence is from one side alone
 FOOTPRINT_PX = 3.0  # the width of what one pixel's own evidence sees
 SPURIOUS = 2.0
 LEAST_SWEEP_PX = 2.0  # of blur. Noise alone can pass for a shorter sweep
@@ -78,17 +79,19 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> DepthEstimate:
     bands, (nearest, farthest) = measure_bands(layers, model), layers.sweep
     margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
     swept = 1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8)
-    terms = nearest, farthest, margin, swept, model.most_risk, tolerable_error(layers, model)
+    tolerable = float(tolerable_error(layers, model))
+    limits = model.most_risk, tolerable, (model.most_roughness * tolerable) ** 2
+    terms = nearest, farthest, layers.step, margin, swept, *limits
 
     def solve(box: Slices) -> list[np.ndarray]:
         chunk, amplitudes, pooled, classes, relief, peaks, cues, candidates = examine(
             layers, box, bands, model
         )
-        found = audit(cues, candidates, float(2 * terms[-1]))
+        found = audit(cues, candidates, 2 * tolerable)
         add_floors(found, chunk, amplitudes, model)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
-            chosen, *audited, *believed(peaks, model), terms
+            chosen, *audited, *believed(peaks, model), relief.roughness, terms
         )
         smooth += depth - chosen
         # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
@@ -146,18 +149,23 @@ def _with_confidence(
     found: PerPixel,
     belief: PerPixel,
     spurious: Annotated[int, np.uint8, 1],
-    terms: tuple[float, float, float, float, float, float],
+    roughness: PerPixel,
+    terms: tuple[float, float, float, float, float, float, float, float],
 ) -> tuple[float, float, float, float, float]:
     """The depth, its error, the confidence, the belief, and whether it lies beyond the sweep."""
-    nearest, farthest, margin, swept, most_risk, tolerable = terms
+    nearest, farthest, step, margin, swept, most_risk, tolerable, most_roughness = terms
     belief = max(belief, found) * swept
     # A result holds no depth past the sweep's ends, so what was cut off is an error too.
     depth = min(max(depth, nearest - 2.0 * margin), farthest + 2.0 * margin)
     past = depth - min(max(depth, nearest), farthest)
-    error = np.sqrt(error * error + 0.16 * past * past)
+    steps_inside = min(depth - nearest, farthest - depth) / step
+    lopsided = END_ERROR * step * min(max(1.5 - steps_inside, 0.0), 1.0)
+    error = np.sqrt(error * error + 0.16 * past * past + lopsided * lopsided)
+    error = min(error, farthest - nearest + 4.0 * margin)
     side = 1.0 if past > margin else -1.0 if past < -margin else 0.0
     beyond = SPURIOUS if spurious else side if belief > 0.5 else 0.0
     unreliability = fourth_power(error / tolerable) + fourth_power(risk / most_risk)
+    unreliability += fourth_power(roughness / most_roughness)
     confidence = belief / ((1.0 + unreliability) * (1.0 + 3.0 * abs(beyond)))
     return depth, error, confidence, belief, beyond
 

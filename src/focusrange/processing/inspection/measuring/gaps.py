@@ -1,7 +1,7 @@
 """What was not measured: bridging it, and the doubts that it raises.
 
 A deep pore is often too dark to measure, so a gap that is wide enough to be one may hide any depth.
-So may a dark speck or line that is too narrow to show a focus apart from its rim's.
+So may a speck or line that is too narrow to show a focus apart from its rim's.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,9 @@ NARROWEST_PX = 3.0
 NARROWEST_SHARE = 0.1  # of the lateral resolution, in a stack that is coarser than its pixels
 CRACK_AREA = 6  # in squares of the narrowest gap
 SPECK_DARKNESS = 4.0  # times what nine tenths of the grain stay under. Grain reaches 3.5
+SPECK_GLARE = 2.5  # the same for a bright speck, whose depth must be in doubt too
 LEAST_GRAIN = 0.02  # as a share of the brightness
+SURE = 0.9  # the confidence from which a bright speck is a glint
 MOST_UNSEEN = 0.2  # of a box, for a value that stands for the whole of it
 
 
@@ -36,10 +38,10 @@ class Gaps:
         cls, patch: Patch, width: float = 0, *, cracks: bool = True, specks: bool = False
     ) -> "Gaps":
         """Those that hold a disc `width` samples wide. With `cracks`, also narrower ones that are
-        long enough to have its area. With `specks`, dark specks count as unmeasured."""
+        long enough to have its area. With `specks`, specks count as unmeasured."""
         labels = np.zeros(patch.shape, np.int32)
         narrowest = max(NARROWEST_PX / patch.stride, NARROWEST_SHARE * patch.resolution)
-        unmeasured = (~patch.measured | (specks and _dark_specks(patch, narrowest))).view(np.uint8)
+        unmeasured = (~patch.measured | (specks and _specks(patch, narrowest))).view(np.uint8)
         if unmeasured.any():
             side = min(round(max(narrowest, width)), 99)
             disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
@@ -74,15 +76,28 @@ class Gaps:
         return (Doubt("unseen", {"share": share}),) if share > MOST_UNSEEN else ()
 
 
-def _dark_specks(patch: Patch, narrowest: float) -> np.ndarray:
-    """What is under three times `narrowest` wide, and far darker than the grain around it."""
+def _specks(patch: Patch, narrowest: float) -> np.ndarray:
+    """What is under three times `narrowest` wide, and far darker than the grain around it. Or
+    brighter, where the depth is in some doubt: a sound finish has glints too."""
     grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32).clip(0)
     logs = blurred(np.log(grey + grey.mean() / 20 + 1e-30), 0.4 * narrowest)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1.25 * narrowest) + 1,) * 2)
-    darkness = cv2.morphologyEx(logs, cv2.MORPH_BLACKHAT, disc)
-    level = SPECK_DARKNESS * max(float(np.quantile(darkness[::2, ::2], 0.9)), LEAST_GRAIN)
-    count, spots = cv2.connectedComponents((darkness > level / 2).view(np.uint8))
-    return (np.bincount(spots[darkness > level], minlength=count) > 0).take(spots)
+    dark, bright = (
+        _over_grain(cv2.morphologyEx(logs, kind, disc))
+        for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT)
+    )
+    doubted = patch.sample(patch.result.confidence) < SURE
+    return _spots(dark, dark > SPECK_DARKNESS) | _spots(bright, (bright > SPECK_GLARE) & doubted)
+
+
+def _over_grain(contrast: np.ndarray) -> np.ndarray:
+    return contrast / max(float(np.quantile(contrast[::2, ::2], 0.9)), LEAST_GRAIN)
+
+
+def _spots(contrast: np.ndarray, cores: np.ndarray) -> np.ndarray:
+    """Each core with its outskirts, out to twice the grain."""
+    count, spots = cv2.connectedComponents((contrast > 2).view(np.uint8))
+    return (np.bincount(spots[cores], minlength=count) > 0).take(spots)
 
 
 def bridged(patch: Patch, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

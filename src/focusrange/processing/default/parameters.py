@@ -101,8 +101,8 @@ class Parameters(NamedTuple):
     """Frame steps: the standard error up to which a depth counts as measured."""
     most_risk: float = 0.35
     """The chance of lying on another surface, up to which it does."""
-    most_roughness: float = 1.5
-    """Times that error, from pixel to pixel: rougher relief is clutter, and errs by whole steps."""
+    most_clutter: float = 0.125
+    """That chance times the roughness, in squares of `most_error`. Clutter errs by whole steps."""
     floor_excess: float = 2.0
     """Times what its rim spills into a gap: the power from which a peak is the gap's own floor."""
     floor_error: float = 0.28

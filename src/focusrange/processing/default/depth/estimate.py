@@ -80,7 +80,7 @@ def estimate(layers: Layers, model: Parameters = DEFAULT) -> DepthEstimate:
     margin = max(MARGIN_PX, LEAST_MARGIN * layers.step)
     swept = 1 - 1 / (1 + ((farthest - nearest) / LEAST_SWEEP_PX) ** 8)
     tolerable = float(tolerable_error(layers, model))
-    limits = model.most_risk, tolerable, (model.most_roughness * tolerable) ** 2
+    limits = model.most_risk, tolerable, model.most_clutter * tolerable**2
     terms = nearest, farthest, layers.step, margin, swept, *limits
 
     def solve(box: Slices) -> list[np.ndarray]:
@@ -153,7 +153,7 @@ def _with_confidence(
     terms: tuple[float, float, float, float, float, float, float, float],
 ) -> tuple[float, float, float, float, float]:
     """The depth, its error, the confidence, the belief, and whether it lies beyond the sweep."""
-    nearest, farthest, step, margin, swept, most_risk, tolerable, most_roughness = terms
+    nearest, farthest, step, margin, swept, most_risk, tolerable, most_clutter = terms
     belief = max(belief, found) * swept
     # A result holds no depth past the sweep's ends, so what was cut off is an error too.
     depth = min(max(depth, nearest - 2.0 * margin), farthest + 2.0 * margin)
@@ -165,7 +165,7 @@ def _with_confidence(
     side = 1.0 if past > margin else -1.0 if past < -margin else 0.0
     beyond = SPURIOUS if spurious else side if belief > 0.5 else 0.0
     unreliability = fourth_power(error / tolerable) + fourth_power(risk / most_risk)
-    unreliability += fourth_power(roughness / most_roughness)
+    unreliability += (risk * roughness / most_clutter) ** 2
     confidence = belief / ((1.0 + unreliability) * (1.0 + 3.0 * abs(beyond)))
     return depth, error, confidence, belief, beyond
 

@@ -1,4 +1,4 @@
-"""Accuracy and speed of single-image defocus: the tables of docs/defocus.md.
+"""Accuracy and speed of single-image defocus: figures of docs/accuracy.md and docs/speed.md.
 
     python benchmarks/defocus.py [DATA] [--only masks sigma known rank contrast speed]
 

@@ -1,4 +1,4 @@
-"""The figures of docs/measuring.md.
+"""The figures of measuring, in docs/accuracy.md and docs/speed.md.
 
 python benchmarks/inspection.py parts [-o DIR]   40 simulated parts, and ten repeated scans
 python benchmarks/inspection.py speed            ten measurements on 5 megapixels

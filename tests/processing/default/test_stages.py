@@ -99,3 +99,11 @@ def test_a_floor_and_a_wall_are_supports_and_a_plate_before_them_is_none():
     assert len(supports) == 2
     for support, true in zip(supports, (floor, wall), strict=True):
         assert np.abs(support.over(SHAPE) - true).max() < 0.3
+
+
+def test_things_that_line_up_on_a_floor_are_no_wall():
+    floor = 20 - ROWS / 10
+    in_line = COLUMNS >= 35  # the floor runs on behind them, on the left
+    depth = np.where(in_line, np.minimum(floor, 15), floor).astype(np.float32)
+    supports = find_supports(depth, np.full(SHAPE, 0.3), COLUMNS >= 0, DEFAULT)
+    assert len(supports) == 1

@@ -15,6 +15,7 @@ from focusrange.processing.imaging.robust import tukey
 SAMPLES, CANDIDATES, MOST_SUPPORTS = 3000, 150, 3
 NARROWEST = 0.05  # of the picture's half size: a support's spread across its length
 RIM = 0.08  # of the picture's half size: this near to the border, a sample counts as on it
+SEEN_THROUGH = 0.05  # of a support's samples: so many of another's may stray behind it
 
 
 def find_supports(
@@ -66,6 +67,8 @@ def find_supports(
             break
         if np.linalg.eigvalsh(np.cov(terms[on, 1:3].T))[0] < NARROWEST**2:
             break  # a pin lies in a plane too
+        if (~free & (behind > 2 * near)).sum() > SEEN_THROUGH * on.sum():
+            break  # a wall hides the floor behind it, and things that happen to line up do not
         supports.append(surface)
         free &= abs(behind) > 2 * near
     return supports

@@ -62,13 +62,13 @@ def find_supports(
         on = free & (abs(behind) < near)
         # A plane through rough ground meets samples at every distance from it alike.
         flat = np.mean(abs(behind[on]) < near[on] / 2) > 0.62 if on.any() else False
-        hindmost = (behind > 2 * near).sum() < on.sum() / 3
+        shows = behind > 2 * near
+        # A wall hides the floor behind it, and things that happen to line up do not.
+        hindmost = shows.sum() < on.sum() / 3 and shows[~free].sum() <= SEEN_THROUGH * on.sum()
         if not (on.sum() >= fewest and flat and hindmost and on_rim[on].mean() >= RIM):
             break
         if np.linalg.eigvalsh(np.cov(terms[on, 1:3].T))[0] < NARROWEST**2:
             break  # a pin lies in a plane too
-        if (~free & (behind > 2 * near)).sum() > SEEN_THROUGH * on.sum():
-            break  # a wall hides the floor behind it, and things that happen to line up do not
         supports.append(surface)
         free &= abs(behind) > 2 * near
     return supports

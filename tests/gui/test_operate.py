@@ -1,5 +1,7 @@
 """Operator mode: parts are scanned and judged, and nothing else can be done."""
 
+import errno
+
 import pytest
 
 from focusrange import InputError, load_marks, save_recipe, save_report
@@ -70,6 +72,25 @@ def test_a_lot_is_scanned_judged_and_still_there_after_a_restart(operator, first
         assert load_marks(scan / "result").measure[0].limits == (0.1, 0.14)
     operator.type(page.lot_name, "8")
     assert table(page) == []
+
+
+def test_a_verdict_shows_before_its_files_and_counts_once_if_they_fail(operator, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    save_recipe(RECIPE, operator.folder / "plate.toml")
+    window = operator.start(rig=part_rig(operator.folder, pad_mm=0.18))
+    window.operate_only(str(operator.folder / "plate.toml"))
+    page = window.operate
+    operator.type(page.serial, "001")
+    with monkeypatch.context() as patch:
+        patch.setattr("focusrange.io.results.store.write_cloud", full)
+        operator.press(page.scan)
+    assert page.verdict.text() == "FAIL" and "could not be stored" in page.findings.text()
+    assert "No space" in operator.message and page.lot.tally.text() == "1 scan: 1 no record"
+    window.scanner.resume()
+    operator.settle()
+    assert page.lot.tally.text() == "1 scan: 1 fail" and "stored" not in page.findings.text()
 
 
 def test_a_recipe_without_limits_is_refused(operator):

@@ -1,8 +1,8 @@
 """Sweep a rig into a scan."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -12,7 +12,8 @@ from focusrange.api.jobs import PathLike
 from focusrange.api.jobs.scan_processing import LivePass, OnPreview, ScanProcessing, true_scale
 from focusrange.api.jobs.scan_setup import ScanSetup
 from focusrange.api.jobs.warm_up import warm_up
-from focusrange.errors import InputError
+from focusrange.errors import FocusrangeError, InputError
+from focusrange.processing.result import OnResult
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.by_hand import record_by_hand
@@ -61,6 +62,7 @@ def capture(
     progress: Progress = silent,
     on_frame: Callable[[Shot], None] | None = None,
     on_preview: OnPreview | None = None,
+    on_result: OnResult | None = None,
     cancel: Event | None = None,
     done: Event | None = None,
 ) -> Scan:
@@ -85,6 +87,8 @@ def capture(
         on_frame: Gets each shot, on the calling thread.
         on_preview: Gets a small, provisional range class map and all-in-focus picture after each
             frame, on another thread.
+        on_result: Gets the result, with its verdict, before its files are written. From then on
+            `cancel` stops only the motor. If the files fail, `save_result` can store it elsewhere.
         cancel: Setting it stops the motor or the processing, and returns the scan as it is.
         done: For a rig that is focused by hand, which keeps each frame that adds something until
             this is set, or until it has `frames`.
@@ -162,8 +166,19 @@ def capture(
             }
             if true_distances and not calibration:
                 options |= true_scale(opened, scan)
-            scan.result = ScanProcessing(options, progress, [cancel]).run(scan, first_pass)
+            with _noting_the_frames(scan):
+                processing = ScanProcessing(options, progress, [cancel], on_result)
+                scan.result = processing.run(scan, first_pass)
     return scan
+
+
+@contextmanager
+def _noting_the_frames(scan: Scan) -> Iterator[None]:
+    try:
+        yield
+    except (FocusrangeError, OSError) as error:
+        error.add_note(scan.state())
+        raise
 
 
 def _scan_to_resume(folder: Path, resume: bool, frames: int | None) -> Scan | None:

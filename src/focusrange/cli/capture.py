@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from focusrange.cli.rig_option import moving, rig_option
+from focusrange.errors import FocusrangeError
 
 if TYPE_CHECKING:
     from focusrange.processing.result import Result
@@ -82,19 +83,39 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> int:
         raise click.UsageError("With --area, give the ends as --start and --stop.")
     if "overlap" in options and not tiled:
         raise click.UsageError("--overlap needs --area.")
-    with moving(), _telling_how_to_resume(), progress_bar(quiet) as progress:
+    status: int | None = None
+
+    def tell(result: "Result") -> None:
+        nonlocal status
+        showing_progress.close()
+        status = _announce(result)
+
+    with moving(), _telling_how_to_resume(), ExitStack() as showing_progress:
+        options["progress"] = showing_progress.enter_context(progress_bar(quiet))
+        if not tiled:
+            options["on_result"] = tell
         take = _take_area if tiled else _take_scan
-        result, warnings, summary = take(settings, output, progress=progress, **options)
-    for warning in result.warnings if result else warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        result, warnings, summary = take(settings, output, **options)
+    if result and status is None:
+        tell(result)
+    _warn([] if result else warnings)
     click.echo(summary)
     if result:
         click.echo(f"Report: {Path(output, 'result', 'report.html')}")
-    if result and result.inspection:
-        from focusrange.cli.measure import announce
+    return status or 0
 
-        return announce([result.inspection], quiet=False)
-    return 0
+
+def _announce(result: "Result") -> int:
+    """Print the warnings and any verdict, and return the exit status that it calls for."""
+    from focusrange.cli.measure import announce
+
+    _warn(result.warnings)
+    return announce([result.inspection], quiet=False) if result.inspection else 0
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
 
 
 def _take_scan(settings: "RigSettings", output: str, **options: Any) -> "Outcome":
@@ -134,4 +155,6 @@ def _telling_how_to_resume() -> Iterator[None]:
     except BaseException as error:
         if (notes := getattr(error, "__notes__", None)) and " are kept in " in notes[-1]:
             notes[-1] += " Add --resume to finish."
+            if isinstance(error, OSError):  # its own text has no room for the notes
+                raise FocusrangeError("\n".join([str(error), *notes])) from error
         raise

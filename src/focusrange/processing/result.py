@@ -1,7 +1,7 @@
 """What processing returns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 DirectionOrigin = Literal["given", "found", "assumed"]
 SegmentKind = Literal["object", "support", "backdrop"]
+OnResult = Callable[["Result"], None]
+"""Gets a result, with its verdict, before any of its files is written."""
 
 BAND_ROWS = 32  # a band's temporaries stay in the cache
 MEASURED = 0.5

@@ -1,16 +1,18 @@
 """From the sweep to its result."""
 
+import errno
 from threading import Event
 
 import numpy as np
 import pytest
 
-from focusrange import capture, open_rig, process
+from focusrange import capture, load_result, open_rig, process
 from focusrange.api.calibrate import calibration_session
 from focusrange.cli import run
 from focusrange.errors import InputError
 from tests.rig.capture.rigs import microscope, rig_file, small_rig, wall
 
+STEP = "[[measure]]\nname = 'Pad'\nkind = 'step'\ntop = [65, 45, 30, 30]\nbase = [5, 40, 25, 40]"
 SPARSE = {
     "objects": [
         wall(800),
@@ -31,7 +33,43 @@ def test_processing_while_capturing_gives_what_processing_the_scan_gives(tmp_pat
     )
     assert previews == [0, 1, 2, 3, 4, 5]
     assert (tmp_path / "result" / "report.html").is_file() and scan.result.notes["sample"] == "Weld"
-    assert np.allclose(process(tmp_path).range_class, scan.result.range_class, atol=1e-3)
+    stored = process(tmp_path)
+    for name in ("range_class", "confidence", "uncertainty", "segments", "all_in_focus"):
+        assert np.array_equal(getattr(stored, name), getattr(scan.result, name)), name
+
+
+def test_the_result_comes_before_its_files_and_cannot_then_be_cancelled(tmp_path):
+    cancel, shown = Event(), []
+
+    def show(result):
+        shown.append((result, (tmp_path / "result" / "result.json").exists()))
+        cancel.set()
+
+    scan = capture(small_rig(), tmp_path, process=True, on_result=show, cancel=cancel)
+    ((result, written),) = shown
+    assert result is scan.result and not written
+    assert np.array_equal(load_result(tmp_path / "result").range_class, result.range_class)
+
+
+def test_a_disk_that_fills_after_the_verdict_loses_nothing(tmp_path, monkeypatch, capsys):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    rig = rig_file(tmp_path, **microscope({"width_mm": 0.25, "height_mm": 0.1}))
+    (tmp_path / "recipe.toml").write_text(f"{STEP}\nlimits = [0.12, 0.13]")
+    arguments = ["capture", "--rig", rig, "--frames", "12", "-o", str(tmp_path / "scan")]
+    arguments += ["--recipe", str(tmp_path / "recipe.toml")]
+    with monkeypatch.context() as patch:
+        patch.setattr("focusrange.io.results.store.write_cloud", full)
+        assert run(arguments) == 1
+    told = capsys.readouterr()
+    assert "scan: FAIL" in told.out and "Report" not in told.out
+    assert (
+        "on no record" in told.err and "12 frames are kept" in told.err and "--resume" in told.err
+    )
+    assert run([*arguments, "--resume"]) == 3
+    assert capsys.readouterr().out.startswith(told.out)
+    assert (tmp_path / "scan" / "result" / "measurements.csv").is_file()
 
 
 def test_the_simulator_s_true_distances_give_a_scale_only_when_asked(tmp_path):
@@ -54,15 +92,12 @@ def test_cancelling_the_processing_keeps_the_whole_scan(tmp_path):
 
 def test_a_recipe_is_read_before_the_sweep_and_its_verdict_is_the_status(tmp_path, capsys):
     rig = rig_file(tmp_path, **microscope({"width_mm": 0.25, "height_mm": 0.1}))
-    step = (
-        "[[measure]]\nname = 'Pad'\nkind = 'step'\ntop = [65, 45, 30, 30]\nbase = [5, 40, 25, 40]"
-    )
     for name, last_line, status in [
         ("misspelt", "limit = [0.09, 0.11]", 2),
         ("unjudged", "", 0),
         ("bad", "limits = [0.12, 0.13]", 3),
     ]:
-        (recipe := tmp_path / "recipe.toml").write_text(f"{step}\n{last_line}")
+        (recipe := tmp_path / "recipe.toml").write_text(f"{STEP}\n{last_line}")
         arguments = ["capture", "--rig", rig, "--frames", "12", "--recipe", str(recipe)]
         assert run([*arguments, "-o", str(tmp_path / name)]) == status
         assert (tmp_path / name).exists() == (status != 2)

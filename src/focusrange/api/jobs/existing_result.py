@@ -17,7 +17,7 @@ from focusrange.io.output_folder import await_swap, free_name
 from focusrange.io.results.extras import check_extras
 from focusrange.io.results.provenance import has_seen, holds_edits_of, inputs_of
 from focusrange.io.results.record import RECORD, Inputs, Record, read_record
-from focusrange.processing.result import Result
+from focusrange.processing.result import OnResult, Result
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress
 
@@ -65,6 +65,7 @@ class ExistingResult:
         extras: Collection[str],
         inputs: Inputs,
         progress: Progress,
+        on_result: OnResult | None = None,
     ) -> Result:
         """Write a result fresh from processing, and return it with the edits that it inherits."""
         keep = self.is_another
@@ -77,7 +78,7 @@ class ExistingResult:
                 keep = lost > 0
             except InputError:  # its maps are damaged, but its record still lists the edits
                 keep = True
-        return self._write(result, keep, extras, inputs, progress)
+        return self._write(result, keep, extras, inputs, progress, on_result)
 
     def replace_with(self, result: Result, extras: Collection[str], progress: Progress) -> None:
         """Write a result as it is. It may be the folder's own, opened and edited."""
@@ -100,6 +101,7 @@ class ExistingResult:
         extras: Collection[str],
         inputs: Inputs,
         progress: Progress,
+        on_result: OnResult | None = None,
     ) -> Result:
         from focusrange.io.results.store import MARKS, write_result
 
@@ -113,6 +115,8 @@ class ExistingResult:
         marked = (self.folder / MARKS).is_file()
         if marked and self.record and not (marks_leave or result.inspection):
             result = self._with_marks(result, self.record)
+        if on_result:
+            on_result(result)
         write_result(result, self.folder, extras, inputs, progress, kept_in, marks_leave)
         return result
 

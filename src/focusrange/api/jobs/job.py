@@ -26,7 +26,7 @@ from focusrange.io.results.record import RESULT_FILES, Inputs, read_record
 from focusrange.io.safe_writing import locked
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Result
+from focusrange.processing.result import OnResult, Result
 from focusrange.processing.settings import Direction, MethodName, Settings
 from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
@@ -127,6 +127,7 @@ class Job:
         progress: Progress = silent,
         first_pass: "FirstPass | None" = None,
         in_batch: bool = False,
+        on_result: OnResult | None = None,
     ) -> Result:
         """Whatever can be refused is refused before the long work.
 
@@ -159,8 +160,9 @@ class Job:
             existing = ExistingResult.in_folder(
                 output, place or plan.stack.source, refuse_another=in_batch
             )
-            result = processed()
-            return existing.replace_keeping_edits(result, plan.stack, self.extras, inputs, progress)
+            return existing.replace_keeping_edits(
+                processed(), plan.stack, self.extras, inputs, progress, on_result
+            )
 
     def check_folder(self, output: Path, geometry: Geometry) -> None:
         names = [name for name in RESULT_FILES if geometry.metric or name != "depth.tif"]

@@ -1,7 +1,6 @@
 """From a capture to its result: the one path, which the command and the viewer share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from focusrange.api.jobs import PathLike
+from focusrange.errors import FocusrangeError
 from focusrange.io.safe_writing import write_safely
-from focusrange.processing.result import Result
+from focusrange.processing.result import OnResult, Result
 from focusrange.progress import Progress
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan
@@ -47,6 +47,7 @@ class ScanProcessing:
     options: dict[str, Any]
     progress: Progress
     cancels: Sequence[Event]
+    on_result: OnResult | None = None
 
     @property
     def cancelled(self) -> bool:
@@ -56,21 +57,39 @@ class ScanProcessing:
         """Write SCAN/result. None if it was cancelled."""
         from focusrange.api.jobs.job import Job
 
-        def process(progress: Progress, **options: Any) -> Result:
-            return Job.of(**options).run(scan, scan.folder / "result", progress, first_pass)
+        def process(
+            progress: Progress, on_result: OnResult | None = None, **options: Any
+        ) -> Result:
+            job, folder = Job.of(**options), scan.folder / "result"
+            return job.run(scan, folder, progress, first_pass, on_result=on_result)
 
         return self.call(process)
 
     def call(self, verb: Callable[..., Result], *arguments: Any) -> Result | None:
+        """A verdict that has been shown must go on record, so nothing is cancelled after that."""
         options = {name: value for name, value in self.options.items() if value is not None}
-        with suppress(_Cancelled):
-            return verb(*arguments, **options, progress=self._report)
-        return None
+        shown = Event()
 
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if self.cancelled:
-            raise _Cancelled
-        self.progress(stage, done, total)
+        def report(stage: str, done: int, total: int) -> None:
+            if self.cancelled and not shown.is_set():
+                raise _Cancelled
+            self.progress(stage, done, total)
+
+        if on_result := self.on_result:
+
+            def show(result: Result) -> None:
+                shown.set()
+                on_result(result)
+
+            options["on_result"] = show
+        try:
+            return verb(*arguments, **options, progress=report)
+        except _Cancelled:
+            return None
+        except (FocusrangeError, OSError) as error:
+            if shown.is_set():
+                error.add_note("The result was not stored, and its verdict is on no record.")
+            raise
 
 
 def checked_recipe(source: "Recipe | PathLike | None") -> "Recipe | None":

@@ -19,6 +19,7 @@ from focusrange.gui.widgets.parts import duration
 from focusrange.gui.widgets.picture import Picture
 from focusrange.gui.widgets.workers import Latest, Task
 from focusrange.processing.imaging.pictures import colour_map, to_display
+from focusrange.processing.result import Result
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan
 
@@ -28,6 +29,8 @@ UNFINISHED = "unfinished-scan"
 class Scanner(QObject):
     changed = pyqtSignal()
     began = pyqtSignal()
+    judged = pyqtSignal(Result, Path)
+    """A result, and the folder that its files are about to be written to."""
     finished = pyqtSignal(Document)
     tile_taken = pyqtSignal(tuple, Picture)
     """Where the stage stood, and a provisional picture."""
@@ -104,6 +107,7 @@ class Scanner(QObject):
             return job.run(
                 rig,
                 task,
+                on_judged=partial(self._station.worker.post, self.judged.emit),
                 on_tile=partial(self._tell_of_tile, rig),
                 on_frame=lambda shot: offer(shot.image, rig.camera.bit_depth),
                 **callbacks,

@@ -11,6 +11,7 @@ from focusrange.api.capture import capture
 from focusrange.gui.explore.documents import Document
 from focusrange.gui.widgets.memory import claim_folder
 from focusrange.gui.widgets.workers import Task
+from focusrange.processing.result import Result
 from focusrange.rig.area import is_area
 from focusrange.rig.rig import Rig
 from focusrange.rig.scan import Scan, is_scan, open_scan
@@ -31,6 +32,7 @@ class ScanJob:
         rig: Rig,
         task: Task,
         on_begin: Callable[[], None],
+        on_judged: Callable[[Result, Path], None] = lambda *_: None,
         on_tile: Callable[[Scan], None] | None = None,
         **callbacks: Any,
     ) -> Document | None:
@@ -39,16 +41,18 @@ class ScanJob:
         on_begin()
         options = self.options | callbacks
         options.update(resume=True, process=True, progress=task.report, cancel=task.cancel)
+        stored = folder / "result"
         try:
             if self.area or is_area(folder):
                 result = capture_area(rig, folder, self.area, on_tile=on_tile, **options).result
             else:
+                options["on_result"] = lambda result: on_judged(result, stored)
                 result = capture(rig, folder, true_distances=True, **options).result
         finally:
             with suppress(OSError):  # only an empty folder goes: that of a scan that was refused
                 folder.rmdir()
                 self.folder = None
-        return Document.of(result, folder, folder / "result") if result else None
+        return Document.of(result, folder, stored) if result else None
 
     @property
     def captured(self) -> bool:

@@ -55,7 +55,8 @@ class Lot:
         return [ScannedPart.of(Path(folder)) for folder in self._folders()]
 
     def add(self, folder: Path) -> None:
-        remember(self._key, json.dumps([*self._folders(), str(folder.resolve())]))
+        """One that is there already keeps its place."""
+        remember(self._key, json.dumps([*dict.fromkeys([*self._folders(), str(folder.resolve())])]))
 
     @property
     def _key(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PyQt5.QtWidgets import QLayout, QLineEdit, QWidget
@@ -30,12 +31,15 @@ from focusrange.gui.widgets.parts import (
 )
 from focusrange.gui.widgets.verdict import VerdictLabel
 from focusrange.gui.widgets.workers import Worker
+from focusrange.io.recipes.applying import sample_name
 from focusrange.io.reports.numbers import limits_text, reading_text
 from focusrange.io.reports.record_blocks import revised_text
 from focusrange.processing.inspection.readings import Inspection
 from focusrange.processing.inspection.recipe import Recipe
+from focusrange.processing.result import Result
 
 MOST_FINDINGS = 4
+UNRECORDED = "This verdict could not be stored. Resume, to put it on record."
 
 
 class OperatePage(QWidget):
@@ -47,6 +51,7 @@ class OperatePage(QWidget):
         self._station, self._scanner, self._job = station, scanner, job
         self._recipe = Recipe()
         self._lot: Lot | None = None
+        self._unrecorded = False
         self.worker = Worker("lot")
         self.view = CameraView(station)
         self.lot = LotView(self.view)
@@ -62,6 +67,8 @@ class OperatePage(QWidget):
         station.changed.connect(self._refresh)
         scanner.changed.connect(self._refresh)
         scanner.began.connect(self._clear_verdict)
+        scanner.judged.connect(self._show_verdict)
+        scanner.broke_off.connect(self._tell_if_unrecorded)
 
     def begin(self) -> None:
         """Raises InputError unless the rig has a recipe that gives verdicts."""
@@ -89,15 +96,29 @@ class OperatePage(QWidget):
         self._scanner.start(self._job(notes))
 
     def show_scan(self, document: Document) -> None:
-        inspection = document.result.inspection
-        self.verdict.display(inspection)
-        say(self.part, document.title)
-        say(self.findings, _findings(inspection) if inspection else "")
+        """Once its files are written, the part is on record and the next one may come."""
+        self._show_verdict(document.result, document.stored or document.source)
+        self._unrecorded = False
         self.serial.clear()
         self._refresh()
         self.serial.setFocus()
-        if self._lot and document.stored:
-            self._lot.add(document.stored)
+        if self._lot:
+            self._read_lot(self._lot)
+
+    def _show_verdict(self, result: Result, folder: Path) -> None:
+        """From here on the part counts in its lot, even if its files should fail."""
+        if self.isHidden():  # the scan is Live's
+            return
+        inspection, self._unrecorded = result.inspection, True
+        self.verdict.display(inspection)
+        say(self.part, sample_name(result.notes, folder))
+        say(self.findings, _findings(inspection) if inspection else "")
+        if self._lot:
+            self._lot.add(folder)
+
+    def _tell_if_unrecorded(self) -> None:
+        if self._unrecorded and self._lot:
+            say(self.findings, f"{self.findings.text()}\n{UNRECORDED}".strip())
             self._read_lot(self._lot)
 
     def _sections(self) -> list[FormSection]:
@@ -164,6 +185,7 @@ class OperatePage(QWidget):
 
     def _clear_verdict(self) -> None:
         """The last part's must not stand for the next."""
+        self._unrecorded = False
         self.verdict.display(None)
         for words in (self.part, self.findings):
             say(words, "")

@@ -106,6 +106,16 @@ def test_a_mirror_image_in_a_glossy_board_is_no_hole():
     assert result.measured[~within(80, 100, 26)].mean() > 0.9
 
 
+@pytest.mark.parametrize("half", [7, 9, 12])
+def test_nor_is_a_small_one_that_is_no_sharper_than_the_board(half):
+    board = sweep(2, 9, blur_px=2, light=0.23 * grain() ** 0.3)
+    bars = cv2.GaussianBlur(np.float32(COLUMNS // 5 % 2 * within(80, 100, half)), (0, 0), 0.8)
+    mirrored = sweep(4.5, 9, blur_px=2, light=0.25 * bars, noise=0)
+    frames = np.hypot(board, mirrored, dtype="f4").astype(np.uint8)
+    result = scanned(list(frames), direction="near-to-far")
+    assert np.abs(result.range_class - 2)[result.measured].max() < 1
+
+
 def test_print_is_measured_though_registration_left_the_frames_warped():
     printed = np.where(cv2.GaussianBlur(grain(), (0, 0), 2) > 0.265, 0.7, 0.05)
     random, frames = np.random.default_rng(0), []

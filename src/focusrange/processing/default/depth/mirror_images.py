@@ -1,9 +1,9 @@
 """Patches of a glossy surface that took the depth of what it mirrors.
 
 Such a patch seems a hole, since a mirror image lies behind its mirror. But a hole has no texture at
-its rim's depth, except for what its outline spills, and that outline is sharp all round. Over a
-mirror image the surface's own texture runs on, and no outline stands out. Or it holds lamps: a few
-spots that outshine both it and its rim. All of this works on cells of 2 × 2 pixels.
+its rim's depth, except for what its floor still shows from there and a share of what its outline
+adds. Over a mirror image the surface's own texture runs on, and has more. Or the patch holds lamps:
+a few spots that outshine both it and its rim. All of this works on cells of 2 × 2 pixels.
 """
 
 import cv2
@@ -26,24 +26,46 @@ def doubt_mirror_images(
     spanning = cv2.morphologyEx(depth, cv2.MORPH_OPEN, square(DEPTH.mirror_reach))
     sunk = (depth - spanning > DEPTH.least_drop).view(np.uint8)
     count, labels = cv2.connectedComponents(sunk)
-    inner = cv2.erode(sunk, square(RIM_CELLS)).view(bool)
-    wide = np.bincount(labels[inner], minlength=count) >= FEWEST_CELLS
+    inward = cv2.distanceTransform(sunk, cv2.DIST_C, 3).clip(0, RIM_CELLS + 1)
+    wide = np.bincount(labels[inward > 1], minlength=count) >= FEWEST_CELLS
     for label, tight in bounding_boxes(labels * wide.take(labels)).items():
         if not label:
             continue
-        box = grown(tight, 1, sunk.shape)
+        box = grown(tight, 2, sunk.shape)
         own, rim = (labels[box] == label).view(np.uint8), spanning[box].copy()
-        at_rim = read_sharpness(amplitudes[:, *box].copy(), focus, rim)
-        around, within = cv2.dilate(own, square(1)), own.view(bool) & inner[box]
-        outline = np.quantile(at_rim.own[around > cv2.erode(own, square(1))], DEPTH.weak_outline)
-        # A floor's own texture shows at the rim's depth too, but grows on the way down.
-        least = max(
-            DEPTH.least_mirror_texture, DEPTH.most_spill * outline, np.median(at_rim.after[within])
-        )
-        usual = max(np.median(light[box][within]), np.median(light[box][around > own]))
-        lamps = np.quantile(light[box][within], 0.97) > DEPTH.lamp_contrast * usual
-        if lamps or np.median(at_rim.own[within]) > least:
+        around, inside = cv2.dilate(own, square(1)), own * inward[box]
+        middle = inside >= np.sort(inside, None)[-FEWEST_CELLS]
+        outline = around > own
+        curves, floor = amplitudes[:, *box].copy(), depth[box].copy()
+        usual = max(np.median(light[box][middle]), np.median(light[box][outline]))
+        lamps = np.quantile(light[box][middle], 0.97) > DEPTH.lamp_contrast * usual
+        if lamps or _texture_runs_on(curves, focus, rim, floor, middle, outline):
             pixels = tuple(slice(2 * side.start, 2 * side.stop) for side in box)
             risk = found.risk[pixels]
             behind = found.depth[pixels] - enlarge(rim, 2, risk.shape) > DEPTH.least_drop
-            risk[behind & enlarge(around, 2, risk.shape).view(bool)] = 1
+            risk[behind & enlarge(cv2.dilate(around, square(1)), 2, risk.shape).view(bool)] = 1
+
+
+def _texture_runs_on(
+    curves: np.ndarray,
+    focus: np.ndarray,
+    rim: np.ndarray,
+    floor: np.ndarray,
+    middle: np.ndarray,
+    outline: np.ndarray,
+) -> bool:
+    """Whether a patch's middle has more power at the depth of its rim than a hole would have."""
+    at_rim, at_floor, as_far_behind = (
+        np.square(read_sharpness(curves, focus, depth).own)
+        for depth in (rim, floor, 2 * floor - rim)
+    )
+    # A floor fades alike on both sides of its focus. Where the sweep lacks the far side, it has
+    # at least lost half its power within a flank.
+    faded = np.minimum(as_far_behind, at_floor / (1 + np.square((floor - rim) / DEPTH.flank)))
+    own, from_floor = np.median(at_rim[middle]), np.median(faded[middle])
+    from_outline = max(
+        np.quantile(np.maximum(at_rim, at_floor)[outline], DEPTH.weak_outline) - from_floor, 0
+    )
+    return bool(
+        own > max(DEPTH.least_mirror_texture**2, from_floor + DEPTH.most_spill**2 * from_outline)
+    )

@@ -169,7 +169,7 @@ class DepthParameters(NamedTuple):
     """Cells: half the widest patch."""
     least_mirror_texture: float = 2.0
     """The amplitude of the mirror's own."""
-    most_spill: float = 0.5
+    most_spill: float = 0.38
     """Of an outline's amplitude: what it spills into the middle of a hole."""
     lamp_contrast: float = 2.5
     """Times the brightness of a patch and of its rim, from which a spot in it is a lamp."""

@@ -1,11 +1,13 @@
 """How the viewer keeps up: its start, its preview, its event loop, its Stop and its memory.
 
-python benchmarks/viewer.py [start] [preview] [stalls] [large] [crowded] [stop] [memory]
+python benchmarks/viewer.py [start] [preview] [stalls] [large] [crowded] [drawing] [lot]
+    [area] [stop] [memory]
 
 Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.py
 """
 
 import dataclasses
+import json
 import os
 import shutil
 import sys
@@ -20,12 +22,15 @@ import numpy as np
 import psutil
 from PyQt5.QtCore import QCoreApplication, QEventLoop, QSettings, Qt, QTimer
 
-from focusrange import inspect, open_rig, save_result
+from focusrange import inspect, load_result, open_rig, save_result
+from focusrange.api.demo import drawing_demo
 from focusrange.cli.tuning import tune_process
 from focusrange.gui.app.launch import start_application
 from focusrange.gui.app.menus import window_with_menus
-from focusrange.gui.explore.editing.tools import COMMON
+from focusrange.gui.explore import filing
+from focusrange.gui.explore.editing.tools import COMMON, FURTHER
 from focusrange.gui.live import station
+from focusrange.gui.operate.lot import Lot
 from focusrange.gui.widgets.memory import remember
 from focusrange.processing.editing.edits import Split, Stroke
 from focusrange.processing.imaging.pictures import stretch, to_display
@@ -77,7 +82,8 @@ def pause(seconds):
 
 
 def settle(window):
-    workers = window.station.worker, window.browser.worker, *window.explore.workers
+    workers = window.station.worker, window.browser.worker, window.operate.worker
+    workers += window.explore.workers
     wait(lambda: not any(worker.tasks for worker in workers))
     assert window.banner.property("role") != "error", window.banner.message.text()
 
@@ -114,6 +120,25 @@ def longest_stall(window, action):
     return f"{clock_ms:.0f} ms ({cpu_ms:.0f} ms of CPU)"
 
 
+def draw(window, tool, *drags):
+    """Each drag has two ends, as shares of the picture's rows and columns."""
+    page = window.explore.result
+    page.hand.take(tool)
+    for ends in np.array(drags) * page.document.result.geometry.shape:
+        page.hand.drag(*map(tuple, ends.astype(int).tolist()), released=True)
+        settle(window)
+
+
+def enlarged(result, shape):
+    names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
+    maps = {name: stretch(getattr(result, name), shape) for name in names}
+    geometry = msgspec.structs.replace(result.geometry, shape=shape)
+    if geometry.pixel_size_um:
+        pixel_size_um = geometry.pixel_size_um * result.geometry.shape[0] / shape[0]
+        geometry = msgspec.structs.replace(geometry, pixel_size_um=pixel_size_um)
+    return dataclasses.replace(result, geometry=geometry, inspection=None, **maps)
+
+
 def exploring(window):
     """What an operator does with any open result."""
     page = window.explore.result
@@ -124,17 +149,11 @@ def exploring(window):
             page.panes.all[1].choice.choose(name)
             settle(window)
 
-    def draw(tool, *drags):
-        page.hand.take(tool)
-        for ends in np.array(drags) * (rows, columns):
-            page.hand.drag(*map(tuple, ends.astype(int).tolist()), released=True)
-            settle(window)
-
     def measure():
         level, step, profile = COMMON[1:4]
-        draw(level, [(0.9, 0.6), (0.98, 0.98)])
-        draw(step, [(0.9, 0.8), (0.95, 0.9)], [(0.68, 0.2), (0.74, 0.26)])
-        draw(profile, [(0.7, 0.05), (0.7, 0.95)])
+        draw(window, level, [(0.9, 0.6), (0.98, 0.98)])
+        draw(window, step, [(0.9, 0.8), (0.95, 0.9)], [(0.68, 0.2), (0.74, 0.26)])
+        draw(window, profile, [(0.7, 0.05), (0.7, 0.95)])
 
     def zoom():
         for _ in range(8):
@@ -239,12 +258,7 @@ def large(scans):
     window = window_on()
     window.live.scan.start()
     settle(window)
-    small, shape = window.explore.result.document.result, (8640, 11520)
-    names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
-    maps = {name: stretch(getattr(small, name), shape) for name in names}
-    geometry = msgspec.structs.replace(small.geometry, shape=shape)
-    save_result(dataclasses.replace(small, geometry=geometry, **maps), scans / "large")
-    del maps
+    save_result(enlarged(window.explore.result.document.result, (8640, 11520)), scans / "large")
     title, began = "Longest stall at 100 MP", time.perf_counter()
     yield (
         f"{title}: opening",
@@ -310,6 +324,95 @@ def crowded(scans):
     window.close()
 
 
+def drawing(scans):
+    """A part of 12.6 MP against its STL and on datums, with a long record, and then as X3P."""
+    drawing_demo(demo := scans.with_name("demo"))
+    part = enlarged(load_result(demo / "scan" / "result"), (3072, 4096))
+    save_result(part, scans / "part", ["x3p"])
+    window = window_on(rig="simulator-part")
+    page, tools = window.explore.result, {tool.name: tool for tool in (*COMMON, *FURTHER)}
+    page.hand.ask_for_nominal = lambda: str(demo / "plate.stl")
+    filing.ask_to_save = lambda *_: scans / "report.pdf"
+    window.open(scans / "part")
+    settle(window)
+    hole, dome = [(0.62, 0.16), (0.94, 0.42)], [(0.14, 0.5), (0.68, 0.91)]
+
+    def deviation():
+        draw(window, tools["Deviation"], [(0.05, 0.05), (0.95, 0.95)])
+        choice = page.panes.all[1].choice
+        choice.setCurrentIndex(choice.findText("Deviation", Qt.MatchContains))
+        assert "Deviation" in page.panes.all[1].shown
+
+    def datums():
+        draw(window, tools["Flatness"], [(0.8, 0.6), (0.95, 0.9)])
+        draw(window, tools["Parallelism"], [(0.33, 0.15), (0.43, 0.3)])
+        for box in (hole, dome):
+            draw(window, tools["Diameter"], box)
+        for name in ("Concentricity", "Position"):
+            draw(window, tools[name], hole)
+
+    def revise():
+        for count in range(1, 51):
+            mark = msgspec.structs.replace(page.bench.marks.measure[1], limits=(0, count / 1000))
+            page.bench.put_mark(1, mark)
+            settle(window)
+
+    actions = {
+        "a deviation mark and its map": deviation,
+        "marks on datums": datums,
+        "50 revisions of its verdict": revise,
+        "saving its PDF": lambda: (page.pdf.click(), wait((scans / "report.pdf").exists)),
+        "opening it again": partial(window.open, scans / "part"),
+        "opening it as X3P": partial(window.open, scans / "part" / "surface.x3p"),
+    }
+    for name, action in actions.items():
+        yield f"A part of 12.6 MP: {name}", longest_stall(window, action), "100 ms"
+    window.close()
+
+
+def lot(scans):
+    """Operator mode, in a lot that holds 2,000 parts already."""
+    window = window_on(rig="simulator-part")
+    window.operate_only("simulator-part")
+    page = window.operate
+
+    def scan():
+        page.serial.setText("0001")
+        page.start()
+
+    yield "Operator mode: the first part", longest_stall(window, scan), "100 ms"
+    result, folders = next(scans.iterdir()) / "result", [scans / f"{n}" for n in range(2000)]
+    for folder in folders:
+        shutil.copytree(result, folder, copy_function=os.link)
+    remember(Lot(window.station.recipe, "long")._key, json.dumps([*map(str, folders)]))
+    page.lot_name.setText("long")
+    actions = {
+        "opening it": page.lot_name.editingFinished.emit,
+        "the next part": scan,
+        "another trend": partial(page.lot.measurement.activated.emit, 0),
+    }
+    for name, action in actions.items():
+        yield f"A lot of 2,000 parts: {name}", longest_stall(window, action), "100 ms"
+    window.close()
+
+
+def area(scans):
+    """The stage's map: while an area is scanned, and with as many tiles as an area may have."""
+    window = window_on(rig="simulator-part")
+    panel = window.live.scan.area
+    panel.wanted.setChecked(True)
+    panel.map.dragged.emit((0.0, 0.0, 4.0, 1.5))
+    settle(window)
+    pause(0.5)
+    yield "Scanning and stitching 6 tiles", longest_stall(window, window.live.scan.start), "100 ms"
+    window.tabs.setCurrentIndex(0)
+    for x, y in np.ndindex(50, 50):
+        panel.map.lay((x - 25, y - 25), window.live.view.picture)
+    show_all = partial(panel.map.show_area, (-25.0, -25.0, 25.0, 25.0))
+    yield "The map of 2,500 tiles", longest_stall(window, lambda: (show_all(), pause(1))), "100 ms"
+    window.close()
+
+
 def stop(scans):
     """The motor is slow, so that Stop comes in the middle of a move."""
     rig = scans.with_name("slow.toml")
@@ -351,9 +454,8 @@ def main():
     QCoreApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # the windows share their shaders
     application = start_application()
     application.setQuitOnLastWindowClosed(False)
-    benchmarks = {
-        one.__name__: one for one in (start, preview, stalls, large, crowded, stop, memory)
-    }
+    every = start, preview, stalls, large, crowded, drawing, lot, area, stop, memory
+    benchmarks = {one.__name__: one for one in every}
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as folder:

@@ -12,13 +12,14 @@ from focusrange.errors import InputError
 from focusrange.io.stacks.camera_data import with_camera_data
 from focusrange.io.stacks.channels import stack_of_channels
 from focusrange.io.stacks.header import Header, check_alike
-from focusrange.io.stacks.image import decode, is_tiff, read_header
+from focusrange.io.stacks.image import SLOW_SUFFIXES, decode, is_tiff, read_header
 from focusrange.io.stacks.limits import check_stack
 from focusrange.io.stacks.name_axes import split_channels, split_stacks
 from focusrange.io.stacks.parts import StackInFile
 from focusrange.io.stacks.scale import Scale
 from focusrange.io.stacks.series import find_series, listed
 from focusrange.io.stacks.spacing import Spacing
+from focusrange.io.stacks.spool import DecodedOnce
 from focusrange.processing.stack import Stack
 
 
@@ -73,6 +74,8 @@ def open_frames(
         colour=first[0].channels > 1,
         most_measured=1,
     )
+    if files[0].suffix.lower() in SLOW_SUFFIXES:
+        stack = replace(stack, read=DecodedOnce(stack.read, len(stack)))
     return with_camera_data(stack, first)
 
 

@@ -19,6 +19,8 @@ RAW_SUFFIXES = (
 )
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PHOTO_SUFFIXES, *HEIC_SUFFIXES, *RAW_SUFFIXES)
 """In order of preference, where a folder holds the same frames in several formats."""
+SLOW_SUFFIXES = (*HEIC_SUFFIXES, *RAW_SUFFIXES, ".jp2")
+"""Of frames that take many times longer to decode than to read back from a disk."""
 _HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 
 

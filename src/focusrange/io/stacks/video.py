@@ -4,12 +4,8 @@ Seeking is inexact in many codecs, so the video is decoded once, into a temporar
 """
 
 import os
-import shutil
 import tempfile
-import weakref
 from pathlib import Path
-from threading import Lock
-from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -18,6 +14,7 @@ from focusrange.errors import InputError
 from focusrange.io.stacks.containers import is_cut_short
 from focusrange.io.stacks.limits import MAX_FRAMES, check_size, check_stack
 from focusrange.io.stacks.spacing import spacing_of
+from focusrange.io.stacks.spool import Spool, free_bytes
 from focusrange.processing.stack import Stack
 
 PREDICTED_FRAME_ERROR = 1.0
@@ -35,21 +32,17 @@ def open_video(path: Path, source: str) -> Stack:
     packets = _packets(path)
     check_stack(path, packets, shape)
     frame_bytes = 3 * shape[0] * shape[1]
-    if shutil.disk_usage(tempfile.gettempdir()).free < packets * frame_bytes:
+    if free_bytes() < packets * frame_bytes:
         raise InputError(
             f"Decoding {path} needs {packets * frame_bytes / 1e9:.1f} GB in "
             f"{tempfile.gettempdir()}. Trim the video, or set TMPDIR to a larger disk."
         )
-    spool, lock = tempfile.TemporaryFile(), Lock()  # noqa: SIM115
+    spool = Spool()
 
     def read(index: int) -> np.ndarray:
-        frame = np.empty((*shape, 3), np.uint8)
-        with lock:
-            spool.seek(index * frame_bytes)
-            spool.readinto(frame.data)
+        frame = spool.read(index)
         return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, frame)
 
-    weakref.finalize(read, spool.close)
     times_ms, predicted = _decode_into(spool, video, path, shape)
     check_stack(path, len(times_ms))
     names = [f"frame {index}" for index in range(len(times_ms))]
@@ -92,15 +85,16 @@ def _packets(path: Path) -> int:
 
 
 def _decode_into(
-    spool: BinaryIO, video: "cv2.VideoCapture", path: Path, shape: tuple[int, int]
+    spool: Spool, video: "cv2.VideoCapture", path: Path, shape: tuple[int, int]
 ) -> tuple[list[float], bool]:
     """Each frame's time in ms, and whether the codec predicted any frame from others."""
-    times_ms, predicted = [], False
+    times_ms: list[float] = []
+    predicted = False
     while video.grab():
         decoded, frame = video.retrieve()
         if not decoded or frame.shape != (*shape, 3):
             raise _unreadable(path)
-        spool.write(frame.data)
+        spool.write(len(times_ms), frame)
         times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
         predicted |= video.get(cv2.CAP_PROP_FRAME_TYPE) in (ord("P"), ord("B"))
     return times_ms, predicted

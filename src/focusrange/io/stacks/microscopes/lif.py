@@ -36,7 +36,7 @@ def find_parts(path: Path, opened: ExitStack) -> list[StackInFile]:
 
 def _open(image: "liffile.LifImage", place: dict[str, int], source: str) -> Stack:
     sizes, one_at_a_time = image.sizes, Lock()
-    whole = cache(image.asarray)
+    whole = cache(partial(image.asarray, out="memmap"))  # it holds every time and tile
 
     def read_channels(index: int) -> Iterator[np.ndarray]:
         for channel in range(sizes.get("C", 1)):
@@ -47,7 +47,8 @@ def _open(image: "liffile.LifImage", place: dict[str, int], source: str) -> Stac
                         out=None, **{axis: at[axis] for axis in at if axis in sizes}
                     )
                 else:  # scanned as vertical sections, so each of those holds a row of every plane
-                    pixels = whole()[tuple(at.get(axis, slice(None)) for axis in sizes)]
+                    plane = tuple(at.get(axis, slice(None)) for axis in sizes)
+                    pixels = np.array(whole()[plane])
             yield pixels
 
     def voxel(axis: str) -> float | None:

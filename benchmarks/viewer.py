@@ -129,6 +129,13 @@ def draw(window, tool, *drags):
         settle(window)
 
 
+def choose_layer(window, name):
+    """As a click would, so that the view keeps it after an edit."""
+    choice = window.explore.result.panes.all[1].choice
+    choice.setCurrentIndex(choice.findText(name, Qt.MatchStartsWith))
+    choice.activated.emit(choice.currentIndex())
+
+
 def enlarged(result, shape):
     names = "range_class", "confidence", "segments", "all_in_focus", "uncertainty"
     maps = {name: stretch(getattr(result, name), shape) for name in names}
@@ -146,7 +153,7 @@ def exploring(window):
 
     def show(*layers):
         for name in layers:
-            page.panes.all[1].choice.choose(name)
+            choose_layer(window, name)
             settle(window)
 
     def measure():
@@ -339,9 +346,7 @@ def drawing(scans):
 
     def deviation():
         draw(window, tools["Deviation"], [(0.05, 0.05), (0.95, 0.95)])
-        choice = page.panes.all[1].choice
-        choice.setCurrentIndex(choice.findText("Deviation", Qt.MatchContains))
-        assert "Deviation" in page.panes.all[1].shown
+        choose_layer(window, "Deviation")
 
     def datums():
         draw(window, tools["Flatness"], [(0.8, 0.6), (0.95, 0.9)])

@@ -100,7 +100,7 @@ def test_without_opengl_the_3d_view_says_so(operator, scan, monkeypatch):
 
 
 @needs_x11
-def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part):
+def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part, monkeypatch):
     page = operator.start(part).explore.result
     pane = page.panes.all[1]
     operator.choose(pane.choice, "3-D")
@@ -116,15 +116,17 @@ def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part):
     operator.choose(pane.surface.stretch, "Z ×5")
     assert rise_px() == pytest.approx(5 * true_px, rel=0.1)
 
-    views = [pixels_of(scene.grabFramebuffer())]
+    views = [pixels_of(scene.grab().toImage())]  # as a screenshot takes it
     assert np.mean(views[0].max(2) > 60) > 0.1
+    renderings, paint = [], type(scene).paintGL
+    monkeypatch.setattr(type(scene), "paintGL", lambda view: renderings.append(paint(view)))
     operator.press(page.tools.buttons["Profile"])
     operator.drag(page.panes.all[0].view, (76, 10), (76, 300))
-    views.append(pixels_of(scene.grabFramebuffer()))
+    assert not renderings  # a mark lies over the mesh, which is slow to render
+    views.append(pixels_of(scene.grab().toImage()))
     scene.orbit(30, 10)
-    views.append(pixels_of(scene.grabFramebuffer()))
-    assert np.diff(views, axis=0).any(axis=(1, 2, 3)).all()
-    assert np.array_equal(pixels_of(scene.grab().toImage()), views[-1])  # as a screenshot takes it
+    views.append(pixels_of(scene.grab().toImage()))
+    assert renderings and np.diff(views, axis=0).any(axis=(1, 2, 3)).all()
 
 
 def test_help_opens_the_manual_and_follows_its_links(operator, scan):

@@ -67,8 +67,6 @@ class NamedTexts(TextTable):
 
     def display(self, rows: list[tuple[str, str]]) -> None:
         self.fill(self._headings, rows)
-        for line in range(len(rows)):
-            self.model().item(line, 1).setTextAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeToContents)
         self.resizeRowsToContents()
 

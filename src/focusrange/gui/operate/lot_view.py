@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyqtgraph as pg
 from PyQt5.QtCore import Qt
-from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QHeaderView, QWidget
 
 from focusrange.gui.explore.units import Units
@@ -15,20 +15,53 @@ from focusrange.gui.widgets import theme
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.parts import STRETCH, column, frame, label, row
 from focusrange.gui.widgets.plot import Plot, pen
-from focusrange.gui.widgets.table import MOST_ROWS, TextTable
+from focusrange.gui.widgets.table import TextTable
 from focusrange.gui.widgets.verdict import VERDICT_COLOURS
 from focusrange.io.reports.chart import padded_range
 from focusrange.io.reports.numbers import reading_text, round_ticks
+from focusrange.processing.inspection.readings import Reading
 from focusrange.processing.inspection.recipe import AnyMark
+
+
+@dataclass(frozen=True)
+class LotListing:
+    """A lot in words and in the units shown. A long one takes a while, so a worker makes it."""
+
+    tally: str = ""
+    rows: list[list[tuple[str, str]]] = field(default_factory=list)
+    """The latest first. A cell is its text, and the verdict whose colour it takes."""
+    readings: dict[str, list[Reading | None]] = field(default_factory=dict)
+    """Of each mark, in the order of the scans."""
+
+    @classmethod
+    def of(cls, parts: list[ScannedPart], marks: list[AnyMark]) -> "LotListing":
+        """Only what did not pass is coloured, but for the verdict."""
+        stored = {mark.name: [part.reading(mark) for part in parts] for mark in marks}
+        units = Units.of_readings(one for of_mark in stored.values() for one in of_mark if one)
+        readings = {
+            name: [one and units.converted(one) for one in of_mark]
+            for name, of_mark in stored.items()
+        }
+        rows, scans = [], Counter[str]()
+        for index, part in enumerate(parts):
+            record = part.record
+            scans[record.sample] += 1
+            again = f"Scan {scans[record.sample]} of this part." * (scans[record.sample] > 1)
+            cells = [(record.sample, ""), (str(index + 1), ""), (record.time[11:16], "")]
+            cells.append((record.verdict.upper(), record.verdict))
+            for one in (of_mark[index] for of_mark in readings.values()):
+                cells.append(
+                    (reading_text(one), one.verdict.replace("pass", "")) if one else ("–", "")
+                )
+            rows.append([*cells, (f"{again} {part.remark}".strip(), "unsure")])
+        return cls(lot_tally(parts), rows[::-1], readings)
 
 
 class LotView(QWidget):
     def __init__(self, beside: QWidget) -> None:
         """`beside` shares the upper half with the trend."""
         super().__init__()
-        self._parts: list[ScannedPart] = []
-        self._marks: list[AnyMark] = []
-        self._units = Units()
+        self._listing = LotListing()
         self.tally, self.table = label(role="title"), TextTable()
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeToContents)
         self.table.horizontalHeader().setStretchLastSection(True)
@@ -45,43 +78,22 @@ class LotView(QWidget):
             box.setStretch(index, 1)
         self.setLayout(layout)
 
-    def display(self, parts: list[ScannedPart], marks: list[AnyMark]) -> None:
-        self._parts, self._marks = parts, marks
-        readings = (part.reading(mark) for part in parts for mark in marks)
-        self._units = Units.of_readings(filter(None, readings))
-        chosen = self.measurement.currentData()
-        self.measurement.offer({mark.name: mark.name for mark in marks})
+    def display(self, listing: LotListing) -> None:
+        self._listing, chosen = listing, self.measurement.currentData()
+        self.measurement.offer({name: name for name in listing.readings})
         self.measurement.choose(chosen)
-        self.tally.setText(lot_tally(parts))
-        self._fill_table()
+        self.tally.setText(listing.tally)
+        self.table.fill(
+            ["Serial number", "Scan", "Time", "Verdict", *listing.readings, ""],
+            [[text for text, _ in cells] for cells in listing.rows],
+            lambda line, place: VERDICT_COLOURS.get(listing.rows[line][place][1]),
+        )
         self._draw_trend()
-
-    def _fill_table(self) -> None:
-        """The latest first. Only what did not pass is coloured, but for the verdict."""
-        rows, scans = [], Counter[str]()
-        for count, part in enumerate(self._parts, 1):
-            record = part.record
-            scans[record.sample] += 1
-            again = f"Scan {scans[record.sample]} of this part." * (scans[record.sample] > 1)
-            cells = [(record.sample, ""), (str(count), ""), (record.time[11:16], "")]
-            cells.append((record.verdict.upper(), record.verdict))
-            for reading in map(part.reading, self._marks):
-                text = reading_text(self._units.converted(reading)) if reading else "–"
-                cells.append((text, reading.verdict.replace("pass", "") if reading else ""))
-            rows.append([*cells, (f"{again} {part.remark}".strip(), "unsure")])
-        rows.reverse()
-        headings = ["Serial number", "Scan", "Time", "Verdict", *(one.name for one in self._marks)]
-        self.table.fill([*headings, ""], [[text for text, _ in cells] for cells in rows])
-        for line, cells in enumerate(rows[:MOST_ROWS]):
-            for place, (_, verdict) in enumerate(cells):
-                if colour := VERDICT_COLOURS.get(verdict):
-                    self.table.model().item(line, place).setForeground(QColor(colour))
 
     def _draw_trend(self) -> None:
         self.trend.clear()
-        mark = self._marks[self.measurement.currentIndex()] if self._marks else None
-        found = enumerate((mark and part.reading(mark) for part in self._parts), 1)
-        readings = {count: self._units.converted(one) for count, one in found if one}
+        found = self._listing.readings.get(self.measurement.currentData(), [])
+        readings = {count: one for count, one in enumerate(found, 1) if one}
         self.trend.set_filled(bool(readings))
         if not readings:
             return
@@ -94,9 +106,12 @@ class LotView(QWidget):
         self.trend.addItem(
             pg.ErrorBarItem(x=scans, y=values, height=2 * spans, pen=pen(theme.MUTED))
         )
-        colours = [VERDICT_COLOURS.get(one.verdict, theme.BRIGHT) for one in readings.values()]
-        self.trend.plot(scans, values, pen=pen(theme.DISABLED), symbolBrush=colours, symbolPen=None)
-        last = max(len(self._parts), 5)
+        # pyqtgraph renders a symbol anew for each brush that it has not met.
+        brushes = {verdict: pg.mkBrush(colour) for verdict, colour in VERDICT_COLOURS.items()}
+        plain = pg.mkBrush(theme.BRIGHT)
+        fills = [brushes.get(one.verdict, plain) for one in readings.values()]
+        self.trend.plot(scans, values, pen=pen(theme.DISABLED), symbolBrush=fills, symbolPen=None)
+        last = max(len(found), 5)
         ticks = [(at, f"{at:.0f}") for at in round_ticks(1, last, 10) if at % 1 == 0]
         self.trend.getAxis("bottom").setTicks([ticks])
         up = padded_range(np.r_[values - spans, values + spans, limits], 0.1)

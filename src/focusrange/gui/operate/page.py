@@ -14,8 +14,8 @@ from focusrange.gui.live.camera_view import CameraView
 from focusrange.gui.live.scanner import Scanner
 from focusrange.gui.live.scanning import ScanJob
 from focusrange.gui.live.station import Station
-from focusrange.gui.operate.lot import Lot, ScannedPart
-from focusrange.gui.operate.lot_view import LotView
+from focusrange.gui.operate.lot import Lot
+from focusrange.gui.operate.lot_view import LotListing, LotView
 from focusrange.gui.widgets.activity import Activity
 from focusrange.gui.widgets.choices import Choice
 from focusrange.gui.widgets.memory import operator_name, recall, remember
@@ -177,11 +177,13 @@ class OperatePage(QWidget):
             self._read_lot(lot)
 
     def _read_lot(self, lot: Lot) -> None:
-        def show(parts: list[ScannedPart]) -> None:
-            if lot == self._lot:
-                self.lot.display(parts, [*self._recipe.measure])
+        marks = [*self._recipe.measure]
 
-        self.worker.run("Reading", lambda _: lot.parts(), show)
+        def show(listing: LotListing) -> None:
+            if lot == self._lot:
+                self.lot.display(listing)
+
+        self.worker.run("Reading", lambda _: LotListing.of(lot.parts(), marks), show)
 
     def _clear_verdict(self) -> None:
         """The last part's must not stand for the next."""

@@ -5,14 +5,30 @@ from itertools import product
 
 import numpy as np
 from PyQt5.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QImage, QOpenGLPaintDevice, QPainter, QRegion, QVector3D
+from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QRegion, QVector3D
+from PyQt5.QtWidgets import QWidget
 from pyqtgraph.opengl import GLLinePlotItem, GLMeshItem, GLViewWidget
 
 from focusrange.gui.widgets import theme
+from focusrange.gui.widgets.parts import row
 from focusrange.io.reports.numbers import round_ticks, span_notation
 
 FIELD_DEGREES = 30
 LABEL_GAP_PX = 16
+
+
+class _Sheet(QWidget):
+    """Lies over the mesh, which Qt then need not render again when only a mark has moved."""
+
+    def __init__(self, draw: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self.setAttribute(Qt.WA_TransparentForMouseEvents)
+        self._draw = draw
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.Antialiasing)
+            self._draw(painter)
 
 
 class MeshView(GLViewWidget):
@@ -20,7 +36,9 @@ class MeshView(GLViewWidget):
 
     def __init__(self, overlay: Callable[[QPainter, QRegion], None]) -> None:
         """`overlay` is told the room that the axes' words have taken."""
+        self.sheet = _Sheet(self._draw_over)
         super().__init__()
+        self.setLayout(row(self.sheet))
         self.setBackgroundColor(theme.CANVAS)
         self._overlay = overlay
         self._mesh = GLMeshItem(computeNormals=False)
@@ -75,24 +93,14 @@ class MeshView(GLViewWidget):
         flat = clip[:, :2] / np.maximum(clip[:, 3:], 1e-3)
         return (flat * (1, -1) + 1) * (self.width(), self.height()) / 2
 
-    def paintGL(self) -> None:
-        super().paintGL()
-        if not self._axes:
-            return
-        # Painted on a sheet first: straight onto OpenGL, each kind of stroke compiles a shader.
-        ratio = self.devicePixelRatioF()
-        sheet = QImage(self.size() * ratio, QImage.Format_ARGB32_Premultiplied)
-        sheet.setDevicePixelRatio(ratio)
-        sheet.fill(Qt.transparent)
-        with QPainter(sheet) as painter:
-            painter.setRenderHint(QPainter.Antialiasing)
-            painter.setFont(self.font())
+    def update(self) -> None:
+        """pyqtgraph calls this whenever the camera moves."""
+        super().update()
+        self.sheet.update()
+
+    def _draw_over(self, painter: QPainter) -> None:
+        if self._axes:
             self._overlay(painter, self._draw_axes(painter))
-        # A painter on the widget itself would miss a screenshot, during which Qt redirects it.
-        surface = QOpenGLPaintDevice(sheet.size())
-        surface.setDevicePixelRatio(ratio)
-        with QPainter(surface) as painter:
-            painter.drawImage(0, 0, sheet)
 
     def _normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self._bounds.mean(0)) * self._scale

@@ -1,15 +1,19 @@
 """Tables whose rows can be copied into a spreadsheet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from PyQt5.QtCore import Qt
-from PyQt5.QtGui import QKeyEvent, QKeySequence, QStandardItem, QStandardItemModel
+from PyQt5.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PyQt5.QtGui import QColor, QKeyEvent, QKeySequence
 from PyQt5.QtWidgets import QApplication, QHeaderView, QTableView
 
 from focusrange.io.spreadsheet import cell
 
-MOST_ROWS = 500
+MEASURED_ROWS = 20  # for the width of a column that fits its contents
 RIGHT = int(Qt.AlignRight | Qt.AlignVCenter)
+
+Colouring = Callable[[int, int], str | None]
+"""The colour of the text at a row and a column, if it is not the usual one."""
 
 
 class CopyableTable(QTableView):
@@ -37,25 +41,55 @@ class CopyableTable(QTableView):
         return QApplication.clipboard().setText("\n".join(rows) + "\n")
 
 
+class _Texts(QAbstractTableModel):
+    """Qt asks only for the cells in sight, so a long table fills as fast as a short one."""
+
+    headings: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    colouring: Colouring | None = None
+    alignment = RIGHT
+    """Of all columns but the first."""
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.headings)
+
+    def headerData(self, column: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation != Qt.Horizontal or column >= len(self.headings):
+            return None
+        if role == Qt.TextAlignmentRole and not column:
+            return int(Qt.AlignLeft)
+        return self.headings[column] if role == Qt.DisplayRole else None
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        if role == Qt.DisplayRole:
+            return self.rows[index.row()][index.column()]
+        if role == Qt.ForegroundRole and self.colouring:
+            colour = self.colouring(index.row(), index.column())
+            return QColor(colour) if colour else None
+        return self.alignment if role == Qt.TextAlignmentRole and index.column() else None
+
+
 class TextTable(CopyableTable):
     """Each row is a name and its figures."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setModel(QStandardItemModel(self))
-        self.setEditTriggers(QTableView.NoEditTriggers)
+        self.setModel(_Texts(self))
         self.horizontalHeader().setSectionResizeMode(QHeaderView.Stretch)
+        self.horizontalHeader().setResizeContentsPrecision(MEASURED_ROWS)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignRight)
 
-    def fill(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    def fill(
+        self,
+        headings: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        colouring: Colouring | None = None,
+    ) -> None:
         model = self.model()
-        model.clear()
-        model.setHorizontalHeaderLabels(headings)
-        model.setHeaderData(0, Qt.Horizontal, int(Qt.AlignLeft), Qt.TextAlignmentRole)
-        for texts in rows[:MOST_ROWS]:
-            model.appendRow(cells := [QStandardItem(text) for text in texts])
-            for item in cells[1:]:
-                item.setTextAlignment(Qt.Alignment(RIGHT))
-        if len(rows) > MOST_ROWS:
-            more = f"and {len(rows) - MOST_ROWS} more"
-            model.appendRow(map(QStandardItem, [more, *[""] * (len(headings) - 1)]))
+        model.beginResetModel()
+        model.headings, model.rows, model.colouring = headings, rows, colouring
+        model.alignment = int(self.horizontalHeader().defaultAlignment() | Qt.AlignVCenter)
+        model.endResetModel()

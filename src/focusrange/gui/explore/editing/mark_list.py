@@ -30,8 +30,8 @@ class MarkList(FormSection):
     ) -> None:
         super().__init__("Measurements")
         self._bench = bench
-        self._indices: list[int] = []
-        self._described: dict[int, Reading | None] = {}
+        self._described: dict[int, tuple[int, Reading | None]] = {}
+        """What each line shows: the index of its mark, and that reading."""
         self._units, self._earlier = bench.units, False
         self.verdict, self.form = (
             VerdictLabel("Give a mark limits for a verdict"),
@@ -70,14 +70,23 @@ class MarkList(FormSection):
         bench = self._bench
         indices = [LEVEL] * bool(bench.marks.level.boxes) + [*range(len(bench.marks.measure))]
         self.list.blockSignals(True)
-        if (indices, bench.units) != (self._indices, self._units):
-            self._indices, self._units = indices, bench.units
-            self.list.clear()
+        if bench.units != self._units:
+            self._units = bench.units
             self._described.clear()
-            self.list.addTopLevelItems(QTreeWidgetItem() for _ in indices)
+        for line in reversed(range(len(indices), self.list.topLevelItemCount())):
+            self.list.takeTopLevelItem(line)
+            self._described.pop(line, None)
+        self.list.addTopLevelItems(
+            QTreeWidgetItem() for _ in indices[self.list.topLevelItemCount() :]
+        )
         self.list.clearSelection()
         for line, index in enumerate(indices):
-            self._describe(item := self.list.topLevelItem(line), index)
+            item = self.list.topLevelItem(line)
+            reading = None if index == LEVEL else bench.reading(bench.marks.measure[index])
+            shown_index, shown = self._described.get(line, (LEVEL, None))
+            if not (reading and reading is shown and index == shown_index):  # a drag changes one
+                self._described[line] = index, reading
+                self._describe(item, index, reading)
             if index == bench.selected:
                 self.list.setCurrentItem(item)
                 item.setSelected(True)
@@ -88,7 +97,7 @@ class MarkList(FormSection):
         self.set_earlier(self._earlier)
         self.save.setEnabled(bool(bench.marks.measure))
 
-    def _describe(self, item: QTreeWidgetItem, index: int) -> None:
+    def _describe(self, item: QTreeWidgetItem, index: int, reading: Reading | None) -> None:
         bench = self._bench
         if index == LEVEL:
             plane = bench.document and bench.document.plane
@@ -96,10 +105,7 @@ class MarkList(FormSection):
             name, verdict, tip = "Level", "", "Heights count from this plane"
             value = ("levelled" if plane else "–") if tilt is None else f"tilt {tilt:.2f}°"
         else:
-            name, reading = (mark := bench.marks.measure[index]).name, bench.reading(mark)
-            if reading and reading is self._described.get(index):  # a drag changes one of many
-                return
-            self._described[index] = reading
+            name = bench.marks.measure[index].name
             reading = reading and bench.units.converted(reading)
             value, verdict = (reading_text(reading), reading.verdict) if reading else ("…", "")
             tip = f"{verdict} {limits_text(reading)}".strip() if reading else ""

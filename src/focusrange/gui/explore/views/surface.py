@@ -52,6 +52,11 @@ class SurfaceMesh:
     def natural_stretch(self) -> float:
         return float(_natural_scales(self.bounds, self.relief_axis)[self.relief_axis])
 
+    def looks_like(self, other: "SurfaceMesh") -> bool:
+        """Most edits leave the mesh as it was, and software OpenGL is slow to render it again."""
+        fields = "points", "faces", "colours", "bounds", "axes", "shape"
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in fields)
+
     def draped(self, corners: np.ndarray) -> np.ndarray:
         """The points of the surface under a path whose corners are (column, row)."""
         grid = np.array(self.points.shape[1::-1])

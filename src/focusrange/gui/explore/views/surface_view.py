@@ -50,6 +50,8 @@ class SurfaceView(QFrame):
 
     def display(self, surface: SurfaceMesh) -> None:
         earlier, self._surface = self._surface, surface
+        if self.ready and earlier and surface.looks_like(earlier):
+            return
         self._paths.clear()
         if self.ready:
             self._set_mesh()
@@ -65,7 +67,7 @@ class SurfaceView(QFrame):
 
     def redraw(self) -> None:
         if self.scene:
-            self.scene.update()
+            self.scene.sheet.update()
 
     def _open(self) -> Iterator[None]:
         """Each of these is slow the first time, so each gets its own turn of the event loop."""
@@ -89,6 +91,7 @@ class SurfaceView(QFrame):
     def _advance(self) -> None:
         if self._opening and next(self._opening, True):
             self._next_turn.stop()
+            self.redraw()
 
     def _set_mesh(self) -> None:
         if surface := self._surface:

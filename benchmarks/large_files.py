@@ -75,7 +75,7 @@ def as_heic(folder: Path, frames: np.ndarray) -> None:
 
 
 def as_nd2(original: Path, folder: Path, frames: np.ndarray) -> None:
-    """The original has two channels and ten planes. New chunks are added, and its map points to them."""
+    """The original has two channels and ten planes. Its map is pointed to new chunks."""
     data, (_, rows, columns, _) = bytearray(original.read_bytes()), frames.shape
     map_at = int.from_bytes(data[-8:], "little")
 

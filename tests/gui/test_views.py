@@ -101,6 +101,8 @@ def test_without_opengl_the_3d_view_says_so(operator, scan, monkeypatch):
 
 @needs_x11
 def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part, monkeypatch):
+    from PyQt5.QtWidgets import QApplication
+
     page = operator.start(part).explore.result
     pane = page.panes.all[1]
     operator.choose(pane.choice, "3-D")
@@ -118,9 +120,10 @@ def test_the_3d_view_turns_exaggerates_and_shows_the_marks(operator, part, monke
 
     views = [pixels_of(scene.grab().toImage())]  # as a screenshot takes it
     assert np.mean(views[0].max(2) > 60) > 0.1
+    operator.press(page.tools.buttons["Profile"])
+    QApplication.processEvents()
     renderings, paint = [], type(scene).paintGL
     monkeypatch.setattr(type(scene), "paintGL", lambda view: renderings.append(paint(view)))
-    operator.press(page.tools.buttons["Profile"])
     operator.drag(page.panes.all[0].view, (76, 10), (76, 300))
     assert not renderings  # a mark lies over the mesh, which is slow to render
     views.append(pixels_of(scene.grab().toImage()))

@@ -34,7 +34,7 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
     plane = cv2.GaussianBlur(random.integers(0, 256, (150, 210), np.uint8), (0, 0), 1)
     warp = np.array([[1.05, 0.004, -9], [-0.004, 1.05, 6], [0, 0, 1]])
     flow = random.normal(0, 0.3, (4, 5, 2)).astype(np.float32)
-    placing = Placing(plane[None], Link(warp, 1.1, flow).mesh(plane.shape), 1)
+    placing = Placing(plane, Link(warp, 1.1, flow).mesh(plane.shape), 1)
     whole = placing.piece().planes()[0]
     for box in np.s_[:9, :20], np.s_[47:81, 63:130], np.s_[140:, 200:]:
         np.testing.assert_allclose(placing.piece(box).planes()[0], whole[box], atol=0.2)
@@ -44,7 +44,7 @@ def test_a_box_is_placed_as_it_is_in_the_whole_frame():
 def test_a_box_that_the_frame_never_saw_repeats_its_edge(shift):
     plane = np.tile(np.float32([[10, 20]]).repeat(300, 1), (40, 1))
     warp = np.array([[1, 0, shift], [0, 1, 0], [0, 0, 1.0]])
-    planes = Placing(plane[None], Link(warp, 1.0).mesh(plane.shape), 1).piece().planes()
+    planes = Placing(plane, Link(warp, 1.0).mesh(plane.shape), 1).piece().planes()
     np.testing.assert_allclose(planes, 10 if shift < 0 else 20, atol=1e-3)
 
 

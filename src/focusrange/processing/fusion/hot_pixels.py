@@ -22,9 +22,11 @@ class HotPixels:
             np.clip(self._columns + right, 0, width - 1),
         )
 
-    def mend(self, planes: np.ndarray) -> None:
+    def mended(self, frame: np.ndarray) -> np.ndarray:
         if len(self._rows):
-            planes[:, self._rows, self._columns] = np.median(planes[:, *self._around], 1)
+            frame = frame.copy()
+            frame[self._rows, self._columns] = np.median(frame[self._around], 0)
+        return frame
 
 
 def _spikes(frame: np.ndarray) -> np.ndarray:

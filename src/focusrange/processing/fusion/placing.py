@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, Vector, kernel, scratch
-from focusrange.processing.imaging.labels import Slices
+from focusrange.processing.imaging.grids import shrink
+from focusrange.processing.imaging.labels import WHOLE, Slices
 from focusrange.processing.intake.reduction import plain
 from focusrange.processing.intake.registration.link import Link, nodes
 from focusrange.processing.intake.registration.resampling import VECTOR, sample_spline
@@ -24,19 +25,6 @@ REACH_PX = 7  # of the prefilter, of the spline, and of a bend in the mesh withi
 CELL = 16  # pixels between the places by which the source of a box is found
 
 
-def by_channel(frame: np.ndarray) -> np.ndarray:
-    """As (channels, rows, columns), in a type that OpenCV filters. It is a view where it can be."""
-    return np.moveaxis(np.atleast_3d(plain(frame)), 2, 0)
-
-
-def planes_of(frame: np.ndarray) -> np.ndarray:
-    """The same as a copy, for work on all of it."""
-    view = by_channel(frame)
-    planes = np.empty(view.shape, view.dtype)
-    cv2.split(np.moveaxis(view, 0, 2), list(planes))
-    return planes
-
-
 @dataclass(frozen=True)
 class Piece:
     """As much of a frame as one box of the reference grid needs."""
@@ -49,6 +37,7 @@ class Piece:
     shape: tuple[int, int]
     lit: int
     still: bool
+    crisp: bool
 
     def planes(self) -> np.ndarray:
         """float32 (channels, rows, columns) of the box. Beyond the frame, its edge repeats."""
@@ -56,19 +45,24 @@ class Piece:
             gains = np.ones((len(self.source), 1, 1), np.float32)
             gains[: self.lit] = self.mesh[0, 0, 2]
             return self.source * gains
-        (rows, columns), spline = self.box, np.empty(self.source.shape, np.float32)
+        if self.crisp:
+            _prefilter(self.source, PREFILTER, spline := np.empty(self.source.shape, np.float32))
+        else:
+            spline = self.source.astype(np.float32)
+        rows, columns = self.box
         out = np.empty((len(spline), rows.stop - rows.start, columns.stop - columns.start), "f4")
-        _prefilter(self.source, PREFILTER, spline)
         sample_spline(spline, self.mesh, self.shape, (rows.start, columns.start), self.lit, out)
         return out
 
 
 class Placing:
-    """The mesh's gain applies to the first `lit` of a frame's channels, and not to alpha."""
+    """The mesh's gain applies to the first `lit` of a frame's channels, and not to alpha.
+    Unless it is to be `crisp`, the frame keeps the blur of the spline that moves it."""
 
-    def __init__(self, planes: np.ndarray, mesh: np.ndarray, lit: int) -> None:
-        self.planes, self._mesh, self._lit = planes, mesh.astype(float), lit
-        self._shape = shape = planes.shape[1], planes.shape[2]
+    def __init__(self, frame: np.ndarray, mesh: np.ndarray, lit: int, crisp: bool = True) -> None:
+        self.frame, self._mesh = np.atleast_3d(plain(frame)), mesh.astype(float)
+        self._lit, self._crisp = lit, crisp
+        self._shape = shape = frame.shape[0], frame.shape[1]
         self._shifts = self._mesh - nodes(shape, mesh.shape)
         self._still = np.abs(self._shifts[..., :2]).max() < 1e-3 and np.ptp(mesh[..., 2]) == 0
         down, across = (np.arange(0, side + CELL, CELL).clip(0, side) for side in shape)
@@ -77,17 +71,14 @@ class Placing:
 
     def halved(self) -> "Placing":
         """On the pyramid's next coarser grid, for a quarter of the work. It is as good where the
-        frame is blurred."""
-        shape, mesh = tuple((side + 1) // 2 for side in self._shape), self._mesh.copy()
-        half = np.empty((len(self.planes), *shape), self.planes.dtype)
-        for plane, out in zip(self.planes, half, strict=True):
-            cv2.pyrDown(plane, out)
-        mesh[..., :2] = (nodes(shape, mesh.shape) + self._shifts / 2)[..., :2]
-        return Placing(half, mesh, self._lit)
+        frame is blurred: a block's mean and the spline together blur about as the pyramid does."""
+        half, mesh = shrink(self.frame, 2), self._mesh.copy()
+        # A block's centre lies half a frame pixel past the pyramid's sample.
+        mesh[..., :2] = (nodes(half.shape[:2], mesh.shape) + (self._shifts - 0.5) / 2)[..., :2]
+        return Placing(half, mesh, self._lit, crisp=False)
 
-    def piece(
-        self, box: Slices = np.s_[:, :], copy: Callable[..., np.ndarray] = np.ndarray.copy
-    ) -> Piece:
+    def piece(self, box: Slices = WHOLE, empty: Callable[..., np.ndarray] = np.empty) -> Piece:
+        """`empty` makes the room for its pixels."""
         rows, columns = (slice(*box[axis].indices(self._shape[axis])[:2]) for axis in (0, 1))
         down, across = rows, columns
         if not self._still:
@@ -96,9 +87,12 @@ class Placing:
             )
             down = _reached(self._y[cells], self._shape[0])
             across = _reached(self._x[cells], self._shape[1])
-        source = copy(self.planes[:, down, across])
+        part = self.frame[down, across]
+        source = empty((part.shape[2], *part.shape[:2]), part.dtype)
+        cv2.split(part, list(source))
         mesh = self._mesh - (across.start, down.start, 0)
-        return Piece((rows, columns), source, mesh, self._shape, self._lit, self._still)
+        box = rows, columns
+        return Piece(box, source, mesh, self._shape, self._lit, self._still, self._crisp)
 
 
 def _hats(shares: np.ndarray, count: int) -> np.ndarray:
@@ -189,9 +183,5 @@ def registered_frame(
         gain = result.all_in_focus[::8, ::8].mean() / (frame[::8, ::8].mean() or 1)
         link = Link(np.vstack([result.warps[index], (0, 0, 1)]), gain if 0.2 < gain < 5 else 1)
         mesh = link.mesh(frame.shape)
-    planes = (
-        Placing(by_channel(frame), mesh, lit_channels(stack, frame))
-        .piece(box or np.s_[:, :])
-        .planes()
-    )
+    planes = Placing(frame, mesh, lit_channels(stack, frame)).piece(box or WHOLE).planes()
     return as_picture(planes, frame.dtype, frame.ndim, dimmed_white([frame], [mesh[..., 2].mean()]))

@@ -5,7 +5,9 @@ add to it. It is taken where the depth map or the first pass says that the frame
 Of the rest of the frame, a copy at half the size is enough.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 
 import cv2
@@ -41,10 +43,10 @@ class FrameParts:
     halved: Placing | None
     """Unless every block is filled."""
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         held = sum(piece.source.nbytes for block in self.pieces.values() for _, piece in block)
-        return held + (self.halved.planes.nbytes if self.halved else 0)
+        return held + (self.halved.frame.nbytes if self.halved else 0)
 
 
 class _Arena:
@@ -55,15 +57,13 @@ class _Arena:
     def __init__(self) -> None:
         self._free, self._lock = np.empty(0, np.uint8), Lock()
 
-    def copy(self, part: np.ndarray) -> np.ndarray:
-        size = part.nbytes + -part.nbytes % 64
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        size = math.prod(shape) * dtype.itemsize
         with self._lock:
             if size > len(self._free):
                 self._free = np.empty(max(size, ARENA_BYTES), np.uint8)
-            own, self._free = self._free[: part.nbytes], self._free[size:]
-        own = own.view(part.dtype).reshape(part.shape)
-        own[:] = part
-        return own
+            own, self._free = self._free[:size], self._free[size + -size % 64 :]
+        return own.view(dtype).reshape(shape)
 
 
 class SharpRegions:
@@ -88,9 +88,9 @@ class SharpRegions:
 
         def piece(box: Slices, block: Slices) -> tuple[Slices, Piece]:
             outer = grown(box, MARGIN * (1 + (box == block)), self._shape)
-            if frame.planes.nbytes < ARENA_BYTES:  # its pieces reuse the earlier frames' memory
+            if frame.frame.nbytes < ARENA_BYTES:  # its pieces reuse the earlier frames' memory
                 return box, frame.piece(outer)
-            return box, frame.piece(outer, self._arenas[block[0].start].copy)
+            return box, frame.piece(outer, self._arenas[block[0].start].empty)
 
         pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}
         filled = boxes == [[block] for block in self.blocks]

@@ -17,10 +17,8 @@ from focusrange.processing.fusion.outlines import Outlines, fill_backdrop, find_
 from focusrange.processing.fusion.placing import (
     Placing,
     as_picture,
-    by_channel,
     dimmed_white,
     lit_channels,
-    planes_of,
 )
 from focusrange.processing.fusion.sharp_regions import FrameParts, SharpRegions
 from focusrange.processing.imaging.filters import LUMA
@@ -66,7 +64,7 @@ def fuse(
     middle = np.s_[top : max(shape[0] - top, top + 1), :]
 
     def across_middle(index: int, sample: np.ndarray) -> np.ndarray:
-        return grey(Placing(by_channel(sample), meshes[index], lit).piece(middle).planes(), shares)
+        return grey(Placing(sample, meshes[index], lit).piece(middle).planes(), shares)
 
     greys = list(map(across_middle, ends, samples))
     span = max(float(sample[::3].max()) - float(sample[::3].min()) for sample in samples)
@@ -85,10 +83,8 @@ def fuse(
     )
 
     def read(index: int) -> FrameParts:
-        planes = planes_of((stack.read_all or frames.take)(index))
-        if hot:
-            hot.mend(planes)
-        return regions.parts(index, Placing(planes, meshes[index], lit))
+        frame = plain((stack.read_all or frames.take)(index))
+        return regions.parts(index, Placing(hot.mended(frame) if hot else frame, meshes[index], lit))
 
     batch: list[FrameParts] = []
     for done, parts in enumerate(threaded(read, indices), 1):

@@ -50,7 +50,9 @@ class RoughDepth:
         beside = np.maximum(padded[:-2], padded[2:])
         before[0], after[-1] = least, least
         peaks = (detail >= beside) & (detail > 1.4 * np.maximum(before, after))
-        return peaks | ((detail > 0.7 * most) & (detail > 1.4 * least))
+        # Detail falls with the square of a blur, which is the smaller the more a frame is reduced.
+        near_best = 0.7 ** min(2 / self.factor, 1) ** 2
+        return peaks | ((detail > near_best * most) & (detail > 1.4 * least))
 
 
 def rough_depth(

@@ -14,10 +14,12 @@ from focusrange.processing.imaging.compiled import kernel, scratch
 
 ROUNDS = 2
 MOST_COST = 6000  # of a jump or a class. Four messages and a class's own cost fit in 16 bits
-STRIP = 112  # rows that are turned into columns together, and then stay in the processor's cache
+VECTOR = 32  # costs in the widest register
+STRIP = 128  # rows that are turned into columns together, and then stay in the processor's cache
 
 Cost = np.int16
 Costs = Annotated[np.ndarray, Cost, 3]
+Lines = Annotated[np.ndarray, Cost, 2]
 ClassMap = Annotated[np.ndarray, np.uint16, 2]
 
 
@@ -32,43 +34,44 @@ def cheapest_classes(
     """
     rows, count, columns = cost.shape
     by_rows, by_columns = np.empty_like(cost), np.empty_like(cost)
-    share, height = round(damping * 256), min(rows, STRIP)
-    own, incoming, jump, out = np.empty((4, columns, count, height), Cost)
-    state = np.empty((2, count, max(columns, height)), Cost)
+    share, height = round(damping * 256), -(-rows // max(round(rows / STRIP), 1))
+    height = min(height + -height % VECTOR, rows)
+    own, incoming, jump, out = np.empty((4, count * columns, height), Cost)
     for round_ in range(ROUNDS):
-        for start in range(0, rows, STRIP):
+        for start in range(0, rows, height):
             strip = slice(min(start, rows - height), start + height)  # the last one overlaps
             _turn(cost[strip], own)
             _turn(across[strip], jump)
             crosswise = _turn(by_columns[strip], incoming) if round_ else own
-            _pass_down_and_up(own, crosswise, share if round_ else 0, slope, jump, *state, out)
-            _turn(out, by_rows[strip])
-        _pass_down_and_up(cost, by_rows, share, slope, down, *state, by_columns)
+            _pass_down_and_up(own, crosswise, share * (round_ > 0), slope, jump, (1, columns), out)
+            cv2.transpose(out, by_rows[strip].reshape(height, -1))
+        flat = [volume.reshape(-1, columns) for volume in (cost, by_rows, down, by_columns)]
+        _pass_down_and_up(flat[0], flat[1], share, slope, flat[2], (count, 1), flat[3])
     classes = np.empty((rows, columns), np.uint16)
     _cheapest(cost, by_rows, by_columns, classes)
     return classes
 
 
 def _turn(volume: np.ndarray, out: np.ndarray) -> np.ndarray:
-    for k in range(volume.shape[1]):
-        cv2.transpose(volume[:, k], out[:, k])
-    return out
+    """From (row, class, column) to a line of rows for each class and column."""
+    return cv2.transpose(volume.reshape(len(volume), -1), out)
 
 
 @kernel
 def _pass_down_and_up(
-    cost: Costs,
-    crosswise: Costs,
+    cost: Lines,
+    crosswise: Lines,
     share: int,
     slope: Annotated[np.ndarray, Cost, 1],
-    jump: Costs,
-    messages: Annotated[np.ndarray, Cost, 2],
-    from_nearer: Annotated[np.ndarray, Cost, 2],
-    out: Costs,
+    jump: Lines,
+    pitches: tuple[int, int],
+    out: Lines,
 ) -> None:
     """Sum the messages that reach each pixel from above and from below. The `crosswise` ones count
-    by `share` in 256. `messages` and `from_nearer` are room for a row."""
-    rows, classes, width = cost.shape
+    by `share` in 256. The `pitches` are the lines from one row to the next, and from one class."""
+    classes, width, (row_pitch, class_pitch) = len(slope) + 1, cost.shape[1], pitches
+    rows, room = len(cost) // classes, (width + VECTOR - 1) & -VECTOR
+    messages, from_nearer = scratch((classes, room), Cost), scratch((classes, room), Cost)
     floor, by_slope, best = scratch(width, Cost), scratch(width, Cost), scratch(width, Cost)
     for upward in range(2):
         messages[:], floor[:], keep = 0, 0, Cost(-upward)
@@ -76,21 +79,22 @@ def _pass_down_and_up(
             row = rows - 1 - step if upward else step
             link, by_slope[:], best[:] = max(row - upward, 0), 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes):  # from the nearer classes
-                rise = slope[max(k - 1, 0)]
+                rise, line = slope[max(k - 1, 0)], row * row_pitch + k * class_pitch
+                jumps = jump[link * row_pitch + k * class_pitch]
                 for x in range(width):
                     incoming = Cost(messages[k, x] - floor[x])
-                    out[row, k, x] = Cost(incoming + Cost(out[row, k, x] & keep))
-                    damped = _share_of(crosswise[row, k, x], share)
-                    messages[k, x] = belief = Cost(Cost(incoming + cost[row, k, x]) + damped)
+                    out[line, x] = Cost(incoming + Cost(out[line, x] & keep))
+                    damped = _share_of(crosswise[line, x], share)
+                    messages[k, x] = belief = Cost(Cost(incoming + cost[line, x]) + damped)
                     from_nearer[k, x] = by_slope[x] = min(
                         min(belief, best[x]), Cost(by_slope[x] + rise)
                     )
-                    best[x] = min(best[x], Cost(belief + jump[link, k, x]))
+                    best[x] = min(best[x], Cost(belief + jumps[x]))
             by_slope[:], floor[:] = 4 * MOST_COST, 4 * MOST_COST
             for k in range(classes - 1, -1, -1):  # and from the farther
-                rise = slope[min(k, classes - 2)]
+                rise, jumps = slope[min(k, classes - 2)], jump[link * row_pitch + k * class_pitch]
                 for x in range(width):
-                    belief, by_jump = messages[k, x], Cost(floor[x] + jump[link, k, x])
+                    belief, by_jump = messages[k, x], Cost(floor[x] + jumps[x])
                     messages[k, x] = by_slope[x] = min(
                         min(from_nearer[k, x], by_jump), Cost(by_slope[x] + rise)
                     )

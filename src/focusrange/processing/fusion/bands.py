@@ -70,9 +70,11 @@ def halve_row(
     for x in range(2):
         line[x] = line[2 + mirrored(x - 2, width)]
         line[width + 2 + x] = line[2 + mirrored(width + x, width)]
+    for x in range(width + 3):  # in two steps, since only whole pairs of pixels vectorise
+        line[x] += line[x + 1]
     for x in range(len(out)):
-        inner = 4.0 * (line[2 * x + 1] + line[2 * x + 3]) + 6.0 * line[2 * x + 2]
-        out[x] = (inner + line[2 * x] + line[2 * x + 4]) / 256.0
+        inner = 3.0 * (line[2 * x + 1] + line[2 * x + 2])
+        out[x] = (inner + line[2 * x] + line[2 * x + 3]) / 256.0
 
 
 def expand_row(coarse: np.ndarray, row: int, line: np.ndarray, out: np.ndarray) -> None:

@@ -119,9 +119,9 @@ def _prefilter(planes: Annotated[np.ndarray, np.uint8, 3], taps: Vector, out: Ma
             for x in range(width):
                 line[x + 3] = (
                     t0 * np.float32(planes[k, y, x])
-                    + t1 * np.float32(planes[k, c, x] + planes[k, e, x])
-                    + t2 * np.float32(planes[k, b, x] + planes[k, f, x])
-                    + t3 * np.float32(planes[k, a, x] + planes[k, g, x])
+                    + t1 * (np.float32(planes[k, c, x]) + np.float32(planes[k, e, x]))
+                    + t2 * (np.float32(planes[k, b, x]) + np.float32(planes[k, f, x]))
+                    + t3 * (np.float32(planes[k, a, x]) + np.float32(planes[k, g, x]))
                 )
             for x in range(3):
                 line[x], line[width + 3 + x] = line[3], line[width + 2]

@@ -84,7 +84,9 @@ def fuse(
 
     def read(index: int) -> FrameParts:
         frame = plain((stack.read_all or frames.take)(index))
-        return regions.parts(index, Placing(hot.mended(frame) if hot else frame, meshes[index], lit))
+        return regions.parts(
+            index, Placing(hot.mended(frame) if hot else frame, meshes[index], lit)
+        )
 
     batch: list[FrameParts] = []
     for done, parts in enumerate(threaded(read, indices), 1):

@@ -54,17 +54,20 @@ def _reduce(
     frame: Annotated[np.ndarray, np.uint8, 2], channels: int, factor: int, grey: Map, chroma: Maps
 ) -> None:
     """Blocks that overhang the edge repeat its pixels. Rows are summed first, which is fastest."""
-    rows, width = len(grey), frame.shape[1]
+    rows, width, last = len(grey), frame.shape[1], len(frame) - 1
     pixels, share = 2 * factor * chroma.shape[2], 1.0 / np.float32(factor * factor)
     line, mixed = scratch(pixels * channels, np.float32), scratch(pixels, np.float32)
     red, blue = scratch(pixels, np.float32), scratch(pixels, np.float32)
     for row in range(rows + rows % 2):
         at = min(row, rows - 1)
+        top = at * factor
+        one, other = frame[top], frame[min(top + 1, last)]
         for x in range(width):
-            line[x] = frame[at * factor, x]
-        for source in range(at * factor + 1, (at + 1) * factor):
+            line[x] = np.float32(one[x]) + (0.0 if factor % 2 else np.float32(other[x]))
+        for source in range(top + 2 - factor % 2, top + factor, 2):
+            one, other = frame[min(source, last)], frame[min(source + 1, last)]
             for x in range(width):
-                line[x] += np.float32(frame[min(source, len(frame) - 1), x])
+                line[x] += np.float32(one[x]) + np.float32(other[x])
         for x in range(width, len(line)):
             line[x] = line[x - channels]
         if row % 2 == 0:
@@ -81,13 +84,24 @@ def _reduce(
 def _block_sums(line: np.ndarray, factor: int, share: np.float32, out: np.ndarray) -> None:
     """The usual widths are spelled out, since only a known stride vectorises."""
     if factor == 1:
-        for x in range(len(out)):
-            out[x] = share * line[x]
+        _sum_blocks(line, 1, share, out)
     elif factor == 2:
-        for x in range(len(out)):
-            out[x] = share * (line[2 * x] + line[2 * x + 1])
+        _sum_blocks(line, 2, share, out)
+    elif factor == 3:
+        _sum_blocks(line, 3, share, out)
+    elif factor == 4:
+        _sum_blocks(line, 4, share, out)
+    elif factor == 6:
+        _sum_blocks(line, 6, share, out)
+    elif factor == 8:
+        _sum_blocks(line, 8, share, out)
     else:
-        out[:] = 0.0
+        _sum_blocks(line, factor, share, out)
+
+
+def _sum_blocks(line: np.ndarray, factor: int, share: np.float32, out: np.ndarray) -> None:
+    for x in range(len(out)):
+        total = 0.0
         for offset in range(factor):
-            for x in range(len(out)):
-                out[x] += share * line[factor * x + offset]
+            total += line[factor * x + offset]
+        out[x] = share * total

@@ -134,7 +134,10 @@ def _compress(cue: Map, scale: float, planes: Maps) -> None:
             root = np.sqrt(1.0 + value * value)
             line[x] = value * np.sqrt(np.sqrt(root)) / root
         line[width:] = line[width - 1]
-        for n in range(stride):
-            plane = planes[stride * (row % stride) + n, row // stride]
-            for j in range(len(plane)):
-                plane[j] = line[stride * j + n]
+        if stride == 1:
+            for j in range(planes.shape[2]):
+                planes[0, row, j] = line[j]
+        else:
+            left, right = planes[2 * (row % 2), row // 2], planes[2 * (row % 2) + 1, row // 2]
+            for j in range(len(left)):
+                left[j], right[j] = line[2 * j], line[2 * j + 1]

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from focusrange.processing.imaging.grids import square
 from focusrange.processing.intake.ordering.parameters import ORDERING
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
 
@@ -34,7 +35,10 @@ class Disorder:
 
 
 def find_disorder(rough: RoughDepth) -> Disorder | None:
-    curves = rough.detail[:, *rough.seen][:, rough.clarity[rough.seen] > 0.5]
+    # A blank beside a bright thing holds its blur, which is least in focus: a valley in any order.
+    peaks = rough.detail.max(0)
+    own = (rough.clarity > 0.5) & (peaks > ORDERING.halo * cv2.dilate(peaks, square(2)))
+    curves = rough.detail[:, *rough.seen][:, own[rough.seen]]
     if curves.shape[1] < FEWEST_CELLS or len(curves) < 4:
         return None
     curves = curves[:, :: 1 + curves.shape[1] // MOST_CELLS]

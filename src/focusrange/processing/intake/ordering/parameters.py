@@ -15,6 +15,8 @@ class OrderingParameters(NamedTuple):
     """This many frames of another subject, or a third of all, are no mere strays."""
 
     # Disorder.
+    halo: float = 0.25
+    """Of the strongest detail within two cells. Less may have spilled from there."""
     valleys: float = 0.03
     """Their mean depth, as a share of the curves' heights, that another order must fill."""
     shorter: float = 0.8

@@ -116,6 +116,30 @@ def test_nor_is_a_small_one_that_is_no_sharper_than_the_board(half):
     assert np.abs(result.range_class - 2)[result.measured].max() < 1
 
 
+def test_a_long_blurred_tail_costs_a_faint_shell_little():
+    shading = (1 - (np.hypot(ROWS - 80, COLUMNS - 100) / 70) ** 2).clip(0) ** 0.3
+    light = np.float32(0.4 * shading * grain() ** 0.05 + 0.03 * grain(1))
+    frames = sweep(3.3, 40, blur_px=2.5, light=light, noise=0.3)
+    result, body = scanned(frames, direction="near-to-far"), within(80, 100, 55)
+    assert result.measured[body].mean() > 0.85
+    assert np.abs(result.range_class - 3.3)[result.measured & body].max() < 1
+
+
+def test_a_reflection_is_still_noticed_far_along_a_long_sweep():
+    one, other = (sweep(z, 32, blur_px=2.2, light=grain(z)) for z in (3, 24))
+    assert scanned(list(np.uint8(0.7 * np.hypot(one, other, dtype="f4")))).measured.mean() < 0.1
+
+
+def test_the_halo_of_a_faint_shell_is_no_disorder():
+    light = (1 - (np.hypot(ROWS - 80, COLUMNS - 100) / 70) ** 2).clip(0) ** 0.3 * grain() ** 0.16
+    frames = sweep(3.3, 8, 4, cv2.GaussianBlur(np.float32(0.4 * light + 0.01), (0, 0), 1), 0.3)
+    jpeg = [
+        cv2.imdecode(cv2.imencode(".jpg", one, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], 0)
+        for one in frames
+    ]
+    assert scanned(jpeg, direction="near-to-far").measured[within(80, 100, 55)].mean() > 0.8
+
+
 def test_print_is_measured_though_registration_left_the_frames_warped():
     printed = np.where(cv2.GaussianBlur(grain(), (0, 0), 2) > 0.265, 0.7, 0.05)
     random, frames = np.random.default_rng(0), []

@@ -8,7 +8,7 @@ is nearly free along the crest of an edge there, and costly anywhere else. This 
 and Bovik's equation 18, on single pixels and with occlusion.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -56,6 +56,23 @@ def votes(chunk: Chunk, bands: list[Band]) -> np.ndarray:
     shares = 1 / FINER, unit * DEPTH.coarse_vote
     add_votes(chunk, chunk.bands[1], bands[1], halo, gate, shares, cost)
     return cost
+
+
+def near_classes(chunk: Chunk, classes: Classes) -> Chunk:
+    """With only those layers usable that lie near the classes around each pixel.
+
+    A focus curve drifts on wherever shading spreads, however blurred the picture is. Over a long
+    sweep that outgrows a faint peak, which is then left with little of the pixel's one vote.
+    """
+    depth, focus = classes.focus.take(classes.layer), chunk.focus[:, None, None]
+    reach = vote_window(chunk.focus)
+    nearest, farthest = cv2.erode(depth, square(2)) - reach, cv2.dilate(depth, square(2)) + reach
+    return replace(chunk, usable=chunk.usable & (focus >= nearest) & (focus <= farthest))
+
+
+def vote_window(focus: np.ndarray) -> float:
+    """Pixels of blur on either side of a focus, within which its peak has risen and fallen."""
+    return max(DEPTH.vote_window, DEPTH.least_vote_window * float(np.median(np.diff(focus))))
 
 
 def classify(chunk: Chunk, cost: np.ndarray, contrast: float) -> Classes:

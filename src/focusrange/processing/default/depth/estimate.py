@@ -9,7 +9,12 @@ import numpy as np
 from focusrange.processing.default.depth.audit import audit
 from focusrange.processing.default.depth.bands import Band, measure_bands
 from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks, cut_chunk
-from focusrange.processing.default.depth.classification import Classes, classify, votes
+from focusrange.processing.default.depth.classification import (
+    Classes,
+    classify,
+    near_classes,
+    votes,
+)
 from focusrange.processing.default.depth.cues import Candidates, gather_cues
 from focusrange.processing.default.depth.dark_patches import doubt_dark_patches
 from focusrange.processing.default.depth.floors import add_floors
@@ -143,10 +148,13 @@ class Examined(NamedTuple):
 def examine(layers: Layers, box: Slices, bands: list[Band]) -> Examined:
     chunk = cut_chunk(layers, box, [band.sigma for band in bands])
     pooled = chunk.pooled(DEPTH.class_span)
-    cost = votes(pooled, bands)
+    cost = of_sweep = votes(pooled, bands)
     classes = classify(pooled, cost, bands[0].contrast)
+    if np.ptp(pooled.focus) > DEPTH.long_sweep:
+        cost = votes(near_classes(pooled, classes), bands)
+        classes = classify(pooled, cost, bands[0].contrast)
     relief = interpolate(chunk, bands, classes)
-    peaks = find_peaks(pooled, cost, relief.depth, bands[1])
+    peaks = find_peaks(pooled, cost, of_sweep, relief.depth, bands[1])
     amplitudes = finest_amplitudes(chunk, bands[1].sigma)
     to_audit = gather_cues(chunk, amplitudes, bands[1], classes, relief, peaks, layers.step)
     return Examined(chunk, amplitudes, pooled, classes, relief, peaks, *to_audit)

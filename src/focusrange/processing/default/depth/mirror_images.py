@@ -23,7 +23,8 @@ def doubt_mirror_images(
     """Changes `found` in place. `light` is each cell's brightness at its depth, and `amplitudes`
     its finest texture in each layer."""
     depth = np.ascontiguousarray(found.smooth[::2, ::2])
-    spanning = cv2.morphologyEx(depth, cv2.MORPH_OPEN, square(DEPTH.mirror_reach))
+    solid = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, square(RIM_CELLS))  # a speck is no rim
+    spanning = cv2.morphologyEx(solid, cv2.MORPH_OPEN, square(DEPTH.mirror_reach))
     sunk = (depth - spanning > DEPTH.least_drop).view(np.uint8)
     count, labels = cv2.connectedComponents(sunk)
     inward = cv2.distanceTransform(sunk, cv2.DIST_C, 3).clip(0, RIM_CELLS + 1)
@@ -55,8 +56,9 @@ def _texture_runs_on(
     outline: np.ndarray,
 ) -> bool:
     """Whether a patch's middle has more power at the depth of its rim than a hole would have."""
+    noise = np.square(np.median(curves[:, middle], 1).min())  # over 1 in a JPEG's blocks
     at_rim, at_floor, as_far_behind = (
-        np.square(read_sharpness(curves, focus, depth).own)
+        np.maximum(np.square(read_sharpness(curves, focus, depth).own) - noise, 0)
         for depth in (rim, floor, 2 * floor - rim)
     )
     # A floor fades alike on both sides of its focus. Where the sweep lacks the far side, it has
@@ -66,6 +68,5 @@ def _texture_runs_on(
     from_outline = max(
         np.quantile(np.maximum(at_rim, at_floor)[outline], DEPTH.weak_outline) - from_floor, 0
     )
-    return bool(
-        own > max(DEPTH.least_mirror_texture**2, from_floor + DEPTH.most_spill**2 * from_outline)
-    )
+    least = (DEPTH.least_mirror_texture**2 - 1) * noise
+    return bool(own > max(least, from_floor + DEPTH.most_spill**2 * from_outline))

@@ -44,6 +44,12 @@ class DepthParameters(NamedTuple):
     """Noise: a coarse curve this high has half its vote."""
     masking: float = 0.34
     """The share of the fine detail nearby that the coarse band's must outweigh."""
+    long_sweep: float = 60.0
+    """px: over a longer one the pixels vote again, on the layers near their classes alone."""
+    vote_window: float = 10.0
+    """px: how near, on either side."""
+    least_vote_window: float = 2.1
+    """The same in gaps between classes."""
     slope_cost: float = 2.7
     """Votes for each px by which two neighbours differ."""
     jump_cost: float = 18.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Chunk, Usable
-from focusrange.processing.default.depth.classification import COST_UNIT
+from focusrange.processing.default.depth.classification import COST_UNIT, vote_window
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.message_passing import ClassMap, Costs
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
@@ -45,9 +45,11 @@ class Peaks(NamedTuple):
     """The share of the detail that some layer shows with the opposite sign."""
 
 
-def find_peaks(chunk: Chunk, cost: np.ndarray, depth: np.ndarray, band: Band) -> Peaks:
-    """`cost` holds the votes for the chunk's layers. `band` is the coarse one: the wider its σ, the
-    less of its noise a window averages away."""
+def find_peaks(
+    chunk: Chunk, cost: np.ndarray, of_sweep: np.ndarray, depth: np.ndarray, band: Band
+) -> Peaks:
+    """`cost` holds the votes that chose the classes, and `of_sweep` those over every layer. `band`
+    is the coarse one: the wider its σ, the less of its noise a window averages away."""
     vote = 1 / (COST_UNIT * DEPTH.coarse_vote)
     layer, usable = np.empty(chunk.shape, np.uint16), np.empty(chunk.shape, np.uint8)
     prominence, tables = np.empty(chunk.shape, F), _classes_around(chunk.focus)
@@ -63,7 +65,7 @@ def find_peaks(chunk: Chunk, cost: np.ndarray, depth: np.ndarray, band: Band) ->
         [close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close]
     )
     second, reversal = (
-        _second_peak(cost, vote, least),
+        _second_peak(of_sweep, chunk.focus, vote, least),
         _reversal(chunk, layer, 6 * band.detail_noise),
     )
     return Peaks(prominence, usable, signal / least, second, reversal)
@@ -113,13 +115,21 @@ def _at_depth(
             prominence[row, x] = 0.5 * vote * F(rise)
 
 
-def _second_peak(cost: np.ndarray, vote: float, noise: np.floating) -> np.ndarray:
+def _second_peak(
+    cost: np.ndarray, focus: np.ndarray, vote: float, noise: np.floating
+) -> np.ndarray:
     """For each block, the height of the votes' second peak as a share of the first's."""
     rows, count, columns = cost.shape
     curves = np.empty((count, -(-rows // BLOCK), -(-columns // BLOCK)), F)
     _block_means(cost, vote, curves)
     for plane in curves:
         blurred(plane, 1.5, plane)
+    if np.ptp(focus) > DEPTH.long_sweep:  # the curves drift, and only a narrow peak is a focus
+        window, flat = (
+            2 * round(vote_window(focus) / np.median(np.diff(focus))) + 1,
+            curves.reshape(count, -1),
+        )
+        flat -= cv2.morphologyEx(flat, cv2.MORPH_CLOSE, np.ones((window, 1), np.uint8))
     from_near, from_far = running(np.minimum, curves), running(np.minimum, curves[::-1])[::-1]
     second = (curves - np.maximum(from_near, from_far)).max(0)
     return np.maximum(second - noise, 0) / (np.ptp(curves, axis=0) + noise)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from focusrange import Hide, InputError, correct, inspect
+from focusrange.processing.inspection.measuring.gaps import Gaps
+from focusrange.processing.inspection.measuring.patch import Patch
 from tests.processing.default.reliefs import COLUMNS, ROWS, grain, scanned, sweep, within
 from tests.processing.inspection.surfaces import FLAT, HOLE, UM, coordinates, mark, part, result_of
 
@@ -194,3 +196,10 @@ def test_a_profile_that_is_a_third_unseen_does_not_pass(parameter, line, limits)
 def test_limits_that_no_value_can_be_held_against_are_refused(limits):
     with pytest.raises(InputError):
         one(result_of(0 * X, 0.1), "flatness", box=FLAT, limits=limits)
+
+
+def test_a_large_box_with_a_gap_is_judged_on_a_coarse_grid():
+    result = result_of(np.zeros((1200, 1200)), 0.1, resolution_px=3)
+    result.confidence[500:530, 500:530] = 0
+    patch = Patch.of_box(result, (0, 0, 1200, 1200))
+    assert patch.stride > 6 and Gaps.of(patch).count == 1

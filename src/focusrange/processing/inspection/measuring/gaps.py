@@ -50,7 +50,7 @@ class Gaps:
         labels, narrowest = np.zeros(patch.shape, np.int32), _narrowest(patch)
         unmeasured = unseen.view(np.uint8)
         if unmeasured.any():
-            side = min(round(max(narrowest, width)), 99)
+            side = min(round(max(narrowest, width, 1)), 99)
             disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
             disc = disc if side > 4 else np.ones_like(disc)
             count, labels = cv2.connectedComponents(unmeasured)

@@ -4,6 +4,7 @@ Two parts of one design share their shape but not their grain, so the relief is 
 the picture. Both are band-passed, which takes out tilt and uneven light. Every turn is tried on a
 small copy by cross-correlation, and the best few are refined by maximising it (ECC).
 Of the fits that only chance tells apart, as on a symmetric part, the one that turns least is taken.
+Then a small feature, such as a gear's keyway, may ask for another (symmetry.py).
 """
 
 import math
@@ -18,9 +19,15 @@ from focusrange.errors import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import fit_within, sample
-from focusrange.processing.inspection.measuring.fitting import MAD_TO_SIGMA, least_squares
+from focusrange.processing.inspection.measuring.fitting import (
+    MAD_TO_SIGMA,
+    least_squares,
+    robust_fit,
+    scatter,
+)
 from focusrange.processing.inspection.measuring.patch import reduced_depth
 from focusrange.processing.inspection.places import Box, corners
+from focusrange.processing.inspection.symmetry import GAIN, LEAST_SWING, Envelope, better_turns
 from focusrange.processing.result import Result
 
 SIDES = (72, 144, 400)  # of the copies for searching, choosing and refining
@@ -35,6 +42,8 @@ TIE, TIE_SIGMAS = 0.01, 3.0
 """Two fits are alike within this floor, plus so many times what two grains share by chance."""
 ROUNDNESS_PROBES = (0, 7, 17, 29)  # of the TURNS. Only a round part fits at all of these
 MARK_SIGMAS = 5.0  # by which a keyway or a mark lifts one turn of a round part above the others
+RIVAL = 0.7  # of the best turn's correlation: a turn that reaches this is tried too
+KEY_REACH, KEY_SIGMAS = 3, 6.0  # cells and scatters, beyond which the relief misses the template's
 
 NamedMaps = dict[str, np.ndarray]
 
@@ -80,6 +89,14 @@ class Appearance:
         across, down = np.divide(grid.shape, self.shape)[::-1]
         return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
+    def within(self, box: Box | None, grid: np.ndarray) -> np.ndarray:
+        """uint8: 1 on the cells of a reduced grid that lie in a box, or on all of them."""
+        mask, to_cells = np.full(grid.shape, box is None, np.uint8), self.to_cells(grid)
+        if box is not None:
+            outline = corners(box) @ to_cells[:2, :2] + to_cells[:2, 2]
+            cv2.fillConvexPoly(mask, outline.round().astype(np.int32), 1)
+        return mask
+
 
 def locate(template: Appearance, found: Appearance, box: Box | None = None) -> np.ndarray:
     """The 2 × 3 motion that takes the template's (column, row, 1) to the same place on the part.
@@ -107,15 +124,64 @@ def locate(template: Appearance, found: Appearance, box: Box | None = None) -> n
             f"{max(likeness, 0):.0%}, and {LEAST_LIKENESS[name]:.0%} is needed. Check the part, "
             "and that it lies in view at the same magnification."
         )
-    (cos, _), (sin, _) = (motion := detail.refined(motion, model))[:2, :2]
+    motion = detail.refined(motion, model)
+    swings = np.angle([complex(*one[:2, 0]) / complex(*motion[:2, 0]) for one in by_turn])
+    rival = int(np.argmax(np.where(np.abs(swings) > 2 * LEAST_SWING, peaks, -np.inf)))
+    if name == "relief" and peaks[rival] >= RIVAL * max(peaks):
+        rivalling = detail.refined(choice.refined(by_turn[rival]))
+        motion = _keyed(template, found, detail, box, motion, rivalling)
+    (cos, _), (sin, _) = motion[:2, :2]
     middle = np.array([template.shape[1] / 2, template.shape[0] / 2, 1])
     turn = np.array([[cos, -sin], [sin, cos]]) / math.hypot(cos, sin)
     return np.column_stack([turn, motion[:2] @ middle - turn @ middle[:2]])
 
 
+def _keyed(
+    template: Appearance,
+    found: Appearance,
+    match: "_TemplateMatch",
+    box: Box | None,
+    motion: np.ndarray,
+    rival: np.ndarray,
+) -> np.ndarray:
+    """Of the turns at which a nearly symmetric part fits, the one that its odd features ask."""
+    model, relief = template.maps["relief"], found.maps["relief"]
+    to_model, from_part = template.to_cells(model), np.linalg.inv(found.to_cells(relief))
+    rows, columns = (axis.ravel() for axis in np.indices(relief.shape, np.float32))
+    mask = template.within(box, model)
+
+    def onto_model(motion: np.ndarray) -> np.ndarray:
+        return to_model @ np.linalg.inv(motion) @ from_part
+
+    def laid(motion: np.ndarray) -> tuple[np.ndarray, float]:
+        """The part's points on the model and levelled to it, and their scatter about it."""
+        x, y = onto_model(motion)[:2].astype(np.float32) @ [columns, rows, np.ones_like(rows)]
+        places = [axis.reshape(relief.shape) for axis in (x, y)]
+        inside = cv2.remap(mask, *places, cv2.INTER_NEAREST).ravel() > 0
+        points = np.column_stack([x, y, relief.ravel()])[inside]
+        above = points[:, 2] - cv2.remap(model, *places, cv2.INTER_NEAREST).ravel()[inside]
+        terms, few = np.c_[points[:, :2], np.ones(len(points))], np.s_[:: 1 + len(points) // 3000]
+        points[:, 2] -= terms @ robust_fit(terms[few], above[few]).coefficients
+        apart = 2 * KEY_REACH  # by the differences of neighbours, a bowed part is not a noisy one
+        return points, scatter((above[apart:] - above[:-apart])[few])
+
+    points, noise = laid(motion)
+    envelope = Envelope.of(model, KEY_REACH, max(KEY_SIGMAS * noise, LEAST_RELIEF))
+    swing = onto_model(rival) @ np.linalg.inv(onto_model(motion))
+    rotation, shift = np.eye(3), np.r_[swing[:2, 2], 0]
+    rotation[:2, :2] = swing[:2, :2]
+    best, least = motion, GAIN * envelope.misfit(points)
+    for turn, by in better_turns(envelope, points, rotation, shift):
+        planar = np.vstack([np.c_[turn[:2, :2], by[:2]], [0, 0, 1]])
+        turned = match.refined(motion @ np.linalg.inv(planar @ to_model) @ to_model)
+        if (misfit := envelope.misfit(laid(turned)[0])) < least:
+            best, least = turned, GAIN * misfit
+    return best
+
+
 def _candidate_turns(peaks: list[float]) -> set[int]:
     """The best few, the smallest each way, and no turn, as far as they come near the best."""
-    least = min(0.7 * max(peaks), max(peaks))
+    least = min(RIVAL * max(peaks), max(peaks))
     tops = [n for n in range(TURNS) if peaks[n] >= max(peaks[n - 1], peaks[(n + 1) % TURNS], least)]
     best = sorted(tops, key=lambda n: -peaks[n])[:CANDIDATES]
     return {n for n in (*best, tops[0], tops[-1], 0) if peaks[n] >= least}
@@ -130,10 +196,7 @@ class _TemplateMatch:
         self.template, self.found = template.details(scale, side), found.details(scale, side)
         self.from_template = template.to_cells(self.template["picture"])
         self.from_found = found.to_cells(self.found["picture"])
-        self.mask = np.full(self.template["picture"].shape, box is None, np.uint8)
-        if box is not None:
-            outline = corners(box) @ self.from_template[:2, :2] + self.from_template[:2, 2]
-            cv2.fillConvexPoly(self.mask, outline.round().astype(np.int32), 1)
+        self.mask = template.within(box, self.template["picture"])
         inside = self.mask.view(bool)
         if "relief" in self.template and self.template["relief"][inside].std() < LEAST_RELIEF:
             del self.template["relief"]

@@ -278,6 +278,8 @@ class DeviationMark(Mark, frozen=True, kw_only=True, tag="deviation"):
     datums: tuple[str, ...] = ()
     edge_mm: Length | None = None
     """What lies within this of the nominal's walls is left out."""
+    width_mm: Length | None = None
+    """A narrower gap does not keep the part from passing."""
 
 
 AnyMark = (

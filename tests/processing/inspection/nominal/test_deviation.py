@@ -197,3 +197,34 @@ def test_a_nominal_in_another_unit_is_refused(tmp_path):
     inches = write_mesh(tmp_path / "inches.stl", plate(X, Y)[::8, ::8] / 25.4, 8 / 25.4)
     found = judged(laid(plate), inches)
     assert found.verdict == "unsure" and "Is it in mm?" in found.note
+
+
+def test_the_shadow_at_the_foot_of_a_wall_is_bounded_by_its_width(stl):
+    result = laid(plate)
+    result.confidence[75:95, 105:111] = 0
+    found, past_the_blur = (
+        judged(dataclasses.replace(result, geometry=lens), stl)
+        for lens in (replace(result.geometry, depth_of_field=one * UM) for one in (4, 40))
+    )
+    assert not found.doubts and 6 * UM < found.value + found.plus_minus < 8.5 * UM
+    assert found.verdict == "unsure"
+    assert past_the_blur.doubts
+
+
+def test_a_stated_width_lets_narrower_gaps_pass_but_no_measured_flaw(stl):
+    good, burred = laid(plate), laid(FLAWS["burr"][0])
+    good.confidence[120:126, 120:126] = 0
+    wide, narrow = (judged(good, stl, width_mm=width * UM) for width in (12, 5))
+    assert (wide.verdict, narrow.verdict) == ("pass", "unsure")
+    assert "from 0.012 mm wide" in wide.note
+    assert judged(burred, stl, width_mm=12 * UM).verdict == "fail"
+    assert "too wide for that box" in judged(good, stl, width_mm=12).note
+
+
+def test_a_part_with_only_thin_pins_is_laid_on_them(tmp_path):
+    def pins(x, y):
+        return 9.0 * sum(np.hypot(x - a, y - b) < 2 for a, b in ((80, 90), (150, 100), (110, 170)))
+
+    y, x = np.mgrid[-70:310, -70:310]
+    stl = write_mesh(tmp_path / "pins.stl", pins(x, y))
+    assert [judged(laid(pins, turn, (0.01, 0)), stl).verdict for turn in (37, -122)] == ["pass"] * 2

@@ -64,7 +64,8 @@ def stating_limit(result: Result, mark: AnyMark, found: Estimate) -> Estimate:
         patch = Patch.of_box(result, mark.places["box"])
     unasked = FLATNESS_CUTOFF * patch.detail * patch.spacing * (mark.kind in SMOOTHED)
     cutoff = getattr(mark, "s_filter_mm", None) or unasked
-    note = limit_note(patch, max(least_width(patch, height), cutoff))
+    asked = getattr(mark, "width_mm", None) or 0
+    note = limit_note(patch, max(least_width(patch, height), cutoff, asked))
     return replace(found, note=f"{found.note} {note}".strip())
 
 

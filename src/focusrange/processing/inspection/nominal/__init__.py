@@ -7,5 +7,7 @@ complex number x + iy.
     distances   from points to such heights
     search      where the part lies on the nominal, roughly and at any turn
     alignment   the best fit, and the fit on datums
-    deviation   the largest distance, its ± and its doubts
+    maps        each sample's distance, and the doubts that gaps raise
+    largest     the largest distance and its ±
+    deviation   all of these, in order
 """

@@ -21,15 +21,18 @@ from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.inspection.measuring.fitting import robust_fit, scatter
 from focusrange.processing.inspection.nominal.search import PlanarPose, filled
 from focusrange.processing.inspection.nominal.shape import Nominal, Raster, places_of
+from focusrange.processing.inspection.symmetry import GAIN, LEAST_SWING, Envelope, better_turns
 
 ROUGH_CELLS, ROUGH_BLURS = 300, (6.0, 2.0)  # across the box, and in those cells
 FINE_BLUR_PX = 2.0
 ROUGH_POINTS, FINE_POINTS = 4000, 15_000
 ITERATIONS, SETTLED = 14, 0.004  # the second in blurs
 CAUCHY = 3.0
-SEATED = 0.6  # of a datum's wall
+SEATED = 0.6  # of a wall's points
+KEPT = 0.3  # of the variance of the nominal's heights
 MOST_ASKEW = 0.25  # a slope along a datum edge, over that across it, from which it is a corner
 TIE = 1.1  # a misfit of up to so many times the least is as good, and the smaller turn is taken
+KEY_CELLS, KEY_POINTS, KEY_REACH_PX = 1200, 1_000_000, 3  # for what tells like turns apart
 ON_FACE, IN_PLANE = np.eye(6)[:, [0, 1, 5]], np.eye(6)[:, [2, 3, 4]]
 
 
@@ -69,6 +72,13 @@ class PartPoints(NamedTuple):
         if len(pool) > count:
             pool = np.random.default_rng(0).choice(pool, count, replace=False)
         return PartPoints(self.points[pool], self.measured[pool])
+
+    @property
+    def seen(self) -> np.ndarray:
+        return self.points[self.measured]
+
+    def joined(self, other: "PartPoints") -> "PartPoints":
+        return PartPoints(np.r_[self.points, other.points], np.r_[self.measured, other.measured])
 
 
 class Datum(NamedTuple):
@@ -114,6 +124,16 @@ class PlanView:
             is_ground = self.at(self._by_outline, raised).view(bool)
             points[under] = np.where(is_ground[:, None], raised, low)
         return points
+
+    def in_cells(self, pose: Pose, points: np.ndarray) -> np.ndarray:
+        """As an envelope takes them. What lies under a drawing's part counts as its floor."""
+        laid = self.laid(pose, points)
+        heights = laid[:, 2] if self.nominal.is_scan else laid[:, 2].clip(self.floor)
+        return np.column_stack([*self.raster.cells(laid), heights / self.raster.cell])
+
+    def envelope(self, reach: int, tolerance_mm: float) -> Envelope:
+        """With heights in cells too."""
+        return Envelope.of(self.heights / self.raster.cell, reach, tolerance_mm / self.raster.cell)
 
     @cached_property
     def _by_outline(self) -> np.ndarray:
@@ -188,13 +208,15 @@ class Blurred:
                 break
         return pose
 
-    def require_seated(self, pose: Pose, datum: Datum) -> None:
-        """One that was out of the walls' reach would leave the part at its best fit."""
-        if datum.wall is None:
-            return
-        slopes = self.residuals(pose, PartPoints(datum.wall, np.ones(len(datum.wall), bool)))[2]
-        if np.sum(np.abs(slopes) * self.blur_mm > self._noise / 2) < SEATED * len(datum.wall):
-            raise InputError(f"The datum {datum.name!r} does not lie on a wall of the nominal.")
+    def seats(self, pose: Pose, wall: np.ndarray) -> bool:
+        """Whether most of some points lie on the plan's walls."""
+        slopes = self.residuals(pose, PartPoints(wall, np.ones(len(wall), bool)))[2]
+        return bool(np.sum(np.abs(slopes) * self.blur_mm > self._noise / 2) >= SEATED * len(wall))
+
+    @cached_property
+    def keeps_relief(self) -> bool:
+        """A pin that the blur has spread wide would push the part's own pin away."""
+        return bool(self._heights[::2, ::2].var() >= KEPT * self.plan.heights[::2, ::2].var())
 
     def shares(self, pose: Pose, datums: Sequence[Datum]) -> list[np.ndarray]:
         """The motions that each datum fixes, and last those that are left."""
@@ -215,6 +237,14 @@ class Blurred:
         return [*shares, np.hstack([upright, in_plane])]
 
 
+class Alignment(NamedTuple):
+    pose: Pose
+    plan: PlanView
+    """Under all of the part."""
+    is_held: bool
+    """False if the nominal has only narrow features, and the part's were not laid on them."""
+
+
 class Aligner:
     def __init__(
         self,
@@ -223,14 +253,17 @@ class Aligner:
         datums: Sequence[Datum],
         noise: float,
         pixel: float,
+        steep: np.ndarray,
     ) -> None:
+        """`steep` marks the cloud's points at walls, which an even draw could miss altogether."""
         self._nominal, self._cloud, self._datums = nominal, cloud, datums
         self._noise, self._pixel = max(noise, 1e-3 * pixel), pixel
-        self._few = cloud.some(ROUGH_POINTS)
+        self._walls = cloud.some(ROUGH_POINTS // 8, steep)
+        self._few = cloud.some(ROUGH_POINTS).joined(self._walls)
         self._many = cloud.some(25 * ROUGH_POINTS)
 
-    def aligned(self, candidates: Sequence[PlanarPose], cell: float) -> tuple[Pose, PlanView]:
-        """With a plan of that cell, under all of the part."""
+    def aligned(self, candidates: Sequence[PlanarPose], cell: float) -> Alignment:
+        """Its plan has that cell."""
         nominal, places = self._nominal, places_of(self._few.points)
         size = min(max(np.ptp(places.real), np.ptp(places.imag)), 4 * nominal.extent[:2].max())
         rough_cell = max(float(size) / ROUGH_CELLS, cell)
@@ -240,11 +273,7 @@ class Aligner:
         poses = [pose for placing in candidates if (pose := self._best_fit(placing, levels))]
         if not poses:
             raise InputError("Too little of the nominal was measured in that box. Move the box.")
-        misfits = self._misfits(poses, rough)
-        as_good = [
-            pose for pose, one in zip(poses, misfits, strict=True) if one <= TIE * min(misfits)
-        ]
-        pose = max(as_good, key=lambda pose: pose.turn.real)
+        pose = self._chosen(poses, levels[-1])
         for level in levels if self._datums else ():
             pose = self._on_datums(level, pose, self._few)
 
@@ -255,20 +284,21 @@ class Aligner:
         near_walls = rough.at(
             steep > max(2 * rough_cell, 6 * self._noise), pose(self._cloud.points)
         )
-        walls, rest = self._cloud.some(FINE_POINTS, near_walls), self._many.some(FINE_POINTS)
-        cloud = PartPoints(np.r_[walls.points, rest.points], np.r_[walls.measured, rest.measured])
+        cloud = self._cloud.some(FINE_POINTS, near_walls).joined(self._many.some(FINE_POINTS))
         fine = Blurred(plan, max(FINE_BLUR_PX * self._pixel / cell, 1), self._noise)
         pose = self._on_datums(fine, pose, cloud)
         for datum in self._datums:
-            fine.require_seated(pose, datum)
-        return pose, plan
+            if datum.wall is not None and not fine.seats(pose, datum.wall):
+                # Out of the walls' reach, it has left the part at its best fit.
+                raise InputError(f"The datum {datum.name!r} does not lie on a wall of the nominal.")
+        return Alignment(pose, plan, levels[0].keeps_relief or fine.seats(pose, self._walls.points))
 
     def _best_fit(self, placing: PlanarPose, levels: list[Blurred]) -> Pose | None:
         pose = Pose(np.eye(3), np.zeros(3)).moved(
             np.array([0, 0, np.angle(placing.turn)]),
             np.array([placing.shift.real, placing.shift.imag, 0]),
         )
-        points = pose(self._few.points[self._few.measured]).astype(float)
+        points = pose(self._few.seen).astype(float)
         plan = levels[0].plan
         points = points[~plan.at(plan.open, points).view(bool)]
         if len(points) < 9:
@@ -283,20 +313,46 @@ class Aligner:
         shifts[2] -= np.median((tilt(points) + shifts)[:, 2] - plan.at(plan.heights, points))
         pose = pose.moved(turns, shifts)
         for level in levels:
-            pose = level.fitted(pose, self._few, np.eye(6))
+            pose = level.fitted(pose, self._few, np.eye(6) if level.keeps_relief else ON_FACE)
         return pose
 
+    def _chosen(self, poses: list[Pose], level: Blurred) -> Pose:
+        misfits = np.array(self._misfits(poses, level.plan))
+        poses, as_good = (
+            [poses[n] for n in misfits.argsort(kind="stable")],
+            misfits <= TIE * misfits.min(),
+        )
+        pose = max(poses[: as_good.sum()], key=lambda pose: pose.turn.real)
+        rivals = [one for one in poses if abs(np.angle(one.turn / pose.turn)) > 2 * LEAST_SWING]
+        return self._keyed(pose, rivals[0], level) if rivals else pose
+
     def _misfits(self, poses: list[Pose], plan: PlanView) -> list[float]:
-        """By what lies above or below all of the nominal nearby, so that walls add no scatter."""
-        highest, lowest = (pick(plan.heights, square(1)) for pick in (cv2.dilate, cv2.erode))
-        misfits = []
-        for pose in poses:
-            points = plan.laid(pose, self._many.points[self._many.measured])
-            height = np.maximum(points[:, 2], -np.inf if plan.nominal.is_scan else plan.floor)
-            off = np.maximum(height - plan.at(highest, points), plan.at(lowest, points) - height)
-            off = (off / self._noise - CAUCHY).clip(0)
-            misfits.append(float(np.log1p(off**2).sum()) + 10)
-        return misfits
+        envelope, points = plan.envelope(1, CAUCHY * self._noise), self._many.seen
+        misses = (envelope.misses(plan.in_cells(pose, points)) * plan.raster.cell for pose in poses)
+        return [float(np.log1p(np.square(one / self._noise)).sum()) + 10 for one in misses]
+
+    def _keyed(self, pose: Pose, rival: Pose, level: Blurred) -> Pose:
+        """Of the turns at which a nearly symmetric part fits, the one that its odd features ask."""
+        points, rough = self._cloud.some(KEY_POINTS).seen, level.plan.raster
+        places = places_of(np.vstack([one(self._few.points) for one in (pose, rival)]))
+        middle, size = places.mean(), 2 * np.abs(places - places.mean()).max()
+        cell = max(self._pixel, float(size) / KEY_CELLS)
+        corners = middle + size / 2 * (1 + 1j) * np.array([-1, 1])
+        plan = PlanView(self._nominal, raster := Raster.around(corners, complex(cell), 4))
+        reach = round(max(KEY_REACH_PX * self._pixel, rough.cell / 2) / cell) or 1
+        envelope = plan.envelope(reach, 2 * CAUCHY * self._noise)
+        origin = np.array([raster.origin.real, raster.origin.imag, 0])
+
+        swing = rival.rotation @ pose.rotation.T
+        shift = (rival.shift - origin - swing @ (pose.shift - origin)) / cell
+        laid = plan.in_cells(pose, points)
+        best, least = pose, GAIN * envelope.misfit(laid)
+        for turn, by in better_turns(envelope, laid, swing, shift):
+            turned = Pose(turn @ pose.rotation, turn @ (pose.shift - origin) + origin + by * cell)
+            turned = level.fitted(turned, self._few, np.eye(6))
+            if (misfit := envelope.misfit(plan.in_cells(turned, points))) < least:
+                best, least = turned, GAIN * misfit
+        return best
 
     def _on_datums(self, level: Blurred, pose: Pose, cloud: PartPoints) -> Pose:
         """Without any, that is the best fit."""

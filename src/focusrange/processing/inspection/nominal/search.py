@@ -17,7 +17,7 @@ from focusrange.processing.imaging.grids import blurred, nearest_inside, square
 from focusrange.processing.inspection.nominal.shape import Nominal, Raster, places_of
 
 CELLS, TURNS, BLUR_CELLS = 72, 90, 1.2
-MOST_CANDIDATES, LEAST_MATCH = 24, 0.6  # the second is a share of the best's agreement
+MOST_CANDIDATES, LEAST_MATCH = 10, 0.6  # the second is a share of the best's agreement
 LARGEST, SMALLEST = 6, 1 / 12  # the nominal's size over the box's
 RIVAL_MATCH, RIVAL_CELLS = 0.9, 6
 LEAST_RELIEF = 0.5  # of a clipped slope, for a feature that the part should show

@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[dev]")
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
-    install("")
+    install("[pdf]")  # a signed report needs it, and a plain pip would install beside .venv
     command = subprocess.Popen([PYTHON, "-m", "focusrange", *arguments])
     while True:
         try:

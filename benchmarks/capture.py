@@ -25,7 +25,7 @@ from focusrange.rig.simulator.drive import SimulatedDrive
 SIMULATOR = load_rig_file("simulator")
 STEP_S = 0.1
 EXPOSURE_S = 0.01
-SWEEPS = {"1": (16, (1152, 864), "≤ 0.5 s"), "5": (32, (2592, 1944), "≤ 2.5 s")}
+SWEEPS = {"1": (16, (1152, 864), "≤ 0.4 s"), "5": (32, (2592, 1944), "≤ 1.2 s")}
 
 
 class SteppingDrive(SimulatedDrive):
@@ -88,18 +88,39 @@ def latency(folder):
     for megapixels, (count, _, target) in SWEEPS.items():
         command = [sys.executable, __file__, "--latency-of", megapixels]
         runs = [subprocess.check_output([*command, folder / f"{megapixels}-{n}"]) for n in range(4)]
-        seconds = median(map(float, runs[1:]))
-        yield (
-            f"Result of {count} frames of {megapixels} MP, after the last",
-            f"{seconds:.2f} s",
-            target,
-        )
+        verdict, written = np.median([[*map(float, run.split())] for run in runs[1:]], 0)
+        sweep = f"{count} frames of {megapixels} MP"
+        yield f"{sweep}: from the last to the verdict", f"{verdict:.2f} s", target
+        yield f"{sweep}: to the written result", f"{written:.2f} s", ""
+
+
+def recipe_for(size):
+    """A levelled step and a flatness. The replayed frames have no scale, so there are no limits."""
+
+    def box(*shares):
+        return [round(share * side) for share, side in zip(shares, size * 2, strict=True)]
+
+    top, base = box(0.2, 0.5, 0.08, 0.1), box(0.4, 0.04, 0.2, 0.08)
+    return {
+        "level": {"boxes": [box(0.05, 0.03, 0.9, 0.1)]},
+        "measure": [
+            {"name": "Step", "kind": "step", "top": top, "base": base},
+            {"name": "Flatness", "kind": "flatness", "box": base},
+        ],
+    }
 
 
 def latency_of(megapixels, folder):
-    rig, arrivals = replaying_rig(*SWEEPS[megapixels][:2]), []
-    capture(rig, folder, process=True, on_frame=lambda _: arrivals.append(time.perf_counter()))
-    return time.perf_counter() - arrivals[-1]
+    count, size, _ = SWEEPS[megapixels]
+    rig, times = replaying_rig(count, size), []
+
+    def note(_):
+        times.append(time.perf_counter())
+
+    scan = capture(rig, folder, recipe=recipe_for(size), on_frame=note, on_result=note)
+    *_, last_frame, verdict = times
+    assert np.isfinite([reading.value for reading in scan.result.inspection.readings]).all()
+    return verdict - last_frame, time.perf_counter() - last_frame
 
 
 def preview(folder):
@@ -162,6 +183,6 @@ def main(names):
 if __name__ == "__main__":
     tune_process()  # as the command does
     if sys.argv[1:2] == ["--latency-of"]:
-        print(latency_of(sys.argv[2], Path(sys.argv[3])))
+        print(*latency_of(sys.argv[2], Path(sys.argv[3])))
     else:
         main(sys.argv[1:])

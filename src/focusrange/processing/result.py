@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 DirectionOrigin = Literal["given", "found", "assumed"]
 SegmentKind = Literal["object", "support", "backdrop"]
-OnResult = Callable[["Result"], None]
-"""Gets a result, with its verdict, before any of its files is written."""
 
 BAND_ROWS = 32  # a band's temporaries stay in the cache
 MEASURED = 0.5
@@ -228,3 +226,7 @@ class Result:
     @cached_property
     def _hidden_labels(self) -> list[int]:
         return [segment.label for segment in self.objects if segment.hidden]
+
+
+OnResult = Callable[[Result], None]
+"""Gets a result, with its verdict, before any of its files is written."""

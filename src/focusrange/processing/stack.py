@@ -53,8 +53,8 @@ class Stack:
     exif: bytes | None = None
     """The camera's data as Pillow's `Exif.tobytes` gives it, without the GPS position."""
     glare: Callable[[int], np.ndarray] | None = None
-    """Where sweeps were combined: a uint8 mask of the places in a frame that has been read, whose
-    detail moves with the light or is spilt by something far brighter."""
+    """Where sweeps were combined: for a frame that has been read, a uint8 map of the places whose
+    light may not be their own. combining/distrust.py names its bits."""
     finish_picture: Callable[[np.ndarray], np.ndarray] | None = None
     """Where several exposures were combined: the last step of their tone mapping."""
 

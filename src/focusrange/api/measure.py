@@ -27,6 +27,7 @@ from focusrange.io.recipes.recipe_file import save_marks as save_marks
 from focusrange.io.results.loading import read_result
 from focusrange.io.results.record import read_record
 from focusrange.io.verdicts import checksums
+from focusrange.io.verdicts.history import numbered, read_history
 from focusrange.io.x3p_reading import is_x3p
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection import comparing
@@ -43,6 +44,8 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.api.jobs.measured_folder import MeasuredFolder
+
+LONGEST_NUMBER = 40  # it shares each page's foot
 
 
 def inspect(result: Result | PathLike, recipe: RecipeSource | None = None) -> Inspection:
@@ -72,6 +75,7 @@ def measure(
     pdf: bool = False,
     lab: PathLike | None = None,
     operator: str = "",
+    report_number: str = "",
     progress: Progress = silent,
 ) -> list[Inspection]:
     """Inspect each result, and write the tables and reports if `output` names a folder.
@@ -83,6 +87,7 @@ def measure(
         pdf: Write each report as PDF too.
         lab: The file with the lab's name and logo, in place of this user's.
         operator: Who judges, for the record.
+        report_number: The lab's own. In a batch, each part's report gets it with /1, /2 and so on.
 
     Raises:
         InputError: The recipe is wrong, or does not suit a result, or `output` holds a result.
@@ -91,6 +96,8 @@ def measure(
     parts = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
     if not parts:
         raise InputError("There is no result to measure. Name one or more.")
+    if (number := _checked(report_number)) and not output:
+        raise InputError("A numbered report needs a folder to go into. Name the output.")
     common = None if recipe is None else load_recipe(recipe)
     samples = _samples(parts)
     recipes = [common or _own_marks(part) for part in parts]
@@ -103,26 +110,35 @@ def measure(
             progress("Measuring", len(inspections), len(parts))
             result = _loaded(part)
             inspections.append(apply_recipe(result, one, sample))
+            if number:
+                result = numbered(result, number + f"/{len(inspections)}" * (len(parts) > 1))
             if folder:
                 folder.add(replace(result, inspection=inspections[-1]), _checksums(part))
     return inspections
 
 
-def save_report(result: PathLike, path: PathLike, *, operator: str = "") -> None:
+def save_report(
+    result: PathLike, path: PathLike, *, operator: str = "", report_number: str = ""
+) -> None:
     """Write a stored result's report by its own marks, as .pdf or .html. It replaces a file there.
 
     If the marks or the data have changed since its last verdict, a new revision is stored first.
+    So it is for a new `report_number`, which is the lab's own and stays with the result.
     """
     from focusrange.io.reports.lab import load_lab
     from focusrange.io.reports.result_report import result_report
     from focusrange.io.reports.writing import write_as
-    from focusrange.io.results.store import recorded
+    from focusrange.io.results.provenance import provenance
+    from focusrange.io.results.store import amend_result, recorded
 
     if Path(path).suffix.lower() not in (".pdf", ".html"):
         raise InputError(f"A report cannot be saved as {path}. End its name in .pdf or .html.")
     read_record(Path(result))  # an X3P file has no marks, nor a place for its record
-    lab = load_lab()
-    write_as(Path(path), result_report(*recorded(Path(result), operator), lab))
+    lab, number = load_lab(), _checked(report_number)
+    judged, history = recorded(Path(result), operator)
+    if number and not (history.latest and history.latest.record.report_number == number):
+        amend_result(judged := numbered(judged, number), Path(result), operator=operator)
+    write_as(Path(path), result_report(judged, provenance(judged).history, lab))
 
 
 def save_recipe(
@@ -203,6 +219,13 @@ def save_profile(profile: Profile, geometry: Geometry, path: PathLike) -> None:
     np.savetxt(path, table, "%.7g", ",", header=",".join(known), comments="")
 
 
+def _checked(report_number: str) -> str:
+    number = report_number.strip()
+    if len(number) > LONGEST_NUMBER or not number.isprintable():
+        raise InputError(f"A report's number is one line of up to {LONGEST_NUMBER} characters.")
+    return number
+
+
 def _check_fit(part: Result | PathLike, recipe: Recipe, sample: str) -> None:
     """A stored result's maps are not read for this."""
     if isinstance(part, Result) or is_x3p(Path(part)):
@@ -229,7 +252,6 @@ def _measured_folder(
     from focusrange.api.jobs.measured_folder import MeasuredFolder
     from focusrange.io.reports.lab import load_lab
     from focusrange.io.reports.pdf import require_pdf
-    from focusrange.io.verdicts.history import read_history
 
     if pdf:
         require_pdf()

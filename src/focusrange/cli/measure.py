@@ -26,6 +26,7 @@ NOT_PASSED = 3
 @click.option("--pdf", is_flag=True, help="Also write each report as PDF.")
 @click.option("--lab", metavar="FILE", type=PATH, help="The lab's name and logo, for the reports.")
 @click.option("--operator", metavar="NAME", default="", help="Who judges, for the record.")
+@click.option("--report-number", metavar="TEXT", default="", help="The lab's own, for the report.")
 @click.option("--budget", is_flag=True, help="Also list the terms of each ±.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
 def command(
@@ -35,6 +36,7 @@ def command(
     pdf: bool,
     lab: Path | None,
     operator: str,
+    report_number: str,
     budget: bool,
     quiet: bool,
 ) -> int:
@@ -48,7 +50,14 @@ def command(
 
     with progress_bar(quiet or len(results) == 1) as progress:
         inspections = measure(
-            results, recipe, output, pdf=pdf, lab=lab, operator=operator, progress=progress
+            results,
+            recipe,
+            output,
+            pdf=pdf,
+            lab=lab,
+            operator=operator,
+            report_number=report_number,
+            progress=progress,
         )
     status = announce(inspections, quiet)
     if budget:

@@ -219,3 +219,42 @@ def test_a_batch_does_not_skip_a_map_that_was_edited_at_the_same_size(failed):
     content = file.read_bytes()
     file.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     assert not is_intact(failed)
+
+
+def test_a_labs_own_number_heads_the_report_and_outlasts_a_change(failed, tmp_path):
+    for _ in range(2):
+        focusrange.save_report(failed, tmp_path / "report.html", report_number="QA <27>")
+    assert told(failed) == [(1, "fail", ""), (2, "fail", "Numbered QA <27>.")]
+    assert "Report QA &lt;27&gt;, revision 2 (record 2" in page(tmp_path)
+    delete_the_failed_mark(failed)
+    focusrange.save_report(failed, tmp_path / "report.html")
+    assert "Report QA &lt;27&gt;, revision 3" in page(tmp_path)
+    with pytest.raises(InputError, match="one line"):
+        focusrange.save_report(failed, tmp_path / "report.html", report_number="27\n28")
+
+
+def test_each_part_of_a_numbered_batch_has_a_number_of_its_own(failed, archived, tmp_path):
+    out = tmp_path / "lot"
+    assert (
+        run(["measure", str(failed), str(archived), "-o", str(out), "--report-number", "27"]) == 3
+    )
+    assert {one["report_number"] for one in records(out)} == {"", "27/1", "27/2"}
+    assert "Report 27 (record " in page(out) and "27/2" in page(out)
+
+
+def test_it_holds_the_checksums_of_the_recipes_own_files(failed, tmp_path):
+    focusrange.save_recipe(RECIPE, file := tmp_path / "plate.toml", template=failed)
+
+    def checksums():
+        files = tmp_path.glob("plate.*")
+        return {one.name: hashlib.sha256(one.read_bytes()).hexdigest() for one in files}
+
+    result = load_result(failed)
+    focusrange.save_result(replace(result, inspection=inspect(result, file)), tmp_path / "copy")
+    assert dict(load_marks(tmp_path / "copy").read_from) == checksums()
+    for _ in range(2):
+        file.write_text(file.read_text() + "# checked\n")
+        measure(failed, file, out := tmp_path / "out")
+        assert records(out)[-1]["recipe_files"] == checksums() and len(checksums()) == 3
+        assert checksums()["plate.toml"] in page(out)
+    assert told(out)[-1][2] == "Another file of the recipe."

@@ -17,6 +17,7 @@ from focusrange.io.recipes.units import in_mm
 from focusrange.io.safe_writing import write_safely
 from focusrange.io.text import read_text
 from focusrange.io.toml_tables import convert_tables, toml_tables
+from focusrange.io.verdicts import checksums
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection.recipe import FORMAT_VERSION, DeviationMark, Recipe
 
@@ -43,11 +44,11 @@ def load_recipe(source: RecipeSource) -> Recipe:
     elif Path(source).is_dir():
         name, marks = str(source), load_marks(source)
         marks = replace(_of_its_result(marks, Path(source)), template=".", picture_size=None)
-        recipe = _with_template_files(marks, name, Path(source))
+        recipe = _stamped(_with_template_files(marks, name, Path(source)), Path(source, MARKS))
     else:
         name, shipped = str(source), SHIPPED / f"{Path(source).name}.toml"
         is_shipped = name == shipped.stem and shipped.is_file() and not Path(source).exists()
-        recipe = _read(shipped if is_shipped else Path(source))
+        recipe = _stamped(_read(path := shipped if is_shipped else Path(source)), path)
         if Path(source).name == MARKS:
             recipe = _of_its_result(recipe, Path(source).parent)
     if not recipe.measure:
@@ -56,7 +57,7 @@ def load_recipe(source: RecipeSource) -> Recipe:
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
-    tables = _as_tables(recipe)
+    tables = _as_tables(recipe if path.name == MARKS else replace(recipe, read_from=()))
     level, marks, folder = tables.pop("level"), tables.pop("measure"), path.resolve().parent
     for table, key in product([tables, *marks], ("template", "template_depth", "nominal")):
         if table.get(key) and (file := Path(table[key]).resolve()).is_relative_to(folder):
@@ -140,6 +141,11 @@ def _of_its_result(marks: Recipe, folder: Path) -> Recipe:
     except (OSError, msgspec.DecodeError):  # marks may be copied out of their folder
         return marks
     return drawn_on(marks, record.geometry)
+
+
+def _stamped(recipe: Recipe, path: Path) -> Recipe:
+    files = filter(None, [str(path), recipe.template, recipe.template_depth])
+    return replace(recipe, read_from=tuple(checksums.by_name(files).items()))
 
 
 def _read(path: Path) -> Recipe:

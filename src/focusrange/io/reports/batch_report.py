@@ -21,10 +21,15 @@ from focusrange.io.reports.inspection_charts import run_chart
 from focusrange.io.reports.lab import Lab
 from focusrange.io.reports.measurement_blocks import DECISION_RULE
 from focusrange.io.reports.numbers import Notation, limits_text, reading_text
-from focusrange.io.reports.record_blocks import history_warnings, revised_text, time_text
+from focusrange.io.reports.record_blocks import (
+    history_warnings,
+    report_title,
+    revised_text,
+    time_text,
+)
 from focusrange.io.reports.result_report import SIGNATURE
 from focusrange.io.verdicts.history import History
-from focusrange.io.verdicts.revision import number_of
+from focusrange.io.verdicts.revision import Revision, number_of
 from focusrange.processing.inspection.capability import Statistics, batch_statistics
 from focusrange.processing.inspection.readings import Inspection
 
@@ -59,7 +64,8 @@ def batch_report(
     parts = [
         TableRow.of(
             [
-                *(str(count), TableCell(part.sample, link=link), revision.number),
+                *(str(count), TableCell(part.sample, link=link)),
+                revision.record.report_number or revision.number,
                 *(TableCell.of_verdict(revision.record.verdict), findings(part)),
             ],
             " ".join(history_warnings(history, revision.record.verdict)),
@@ -83,7 +89,14 @@ def batch_report(
     ]
     of_all = hashlib.sha256("".join(one.sha256 for one in latest).encode()).hexdigest()
     title = inspections[0].recipe.name or "Batch"
-    return Report(title, blocks, lab, f"Report {number_of(time, of_all)}")
+    return Report(title, blocks, lab, report_title(_own_number(latest), number_of(time, of_all)))
+
+
+def _own_number(latest: Sequence[Revision]) -> str:
+    """The lab's, if the parts bear it with /1, /2 and so on."""
+    numbers = [one.record.report_number for one in latest]
+    stem = numbers[0].rpartition("/")[0]
+    return stem if numbers == [f"{stem}/{n + 1}" for n in range(len(numbers))] else ""
 
 
 def batch_tally(inspections: Sequence[Inspection]) -> str:

@@ -24,8 +24,15 @@ PROVES = (
 
 
 def number_text(history: History) -> str:
-    latest = history.latest
-    return f"Report {latest.number}, revision {latest.record.revision}" if latest else ""
+    if not (latest := history.latest):
+        return ""
+    return report_title(latest.record.report_number, latest.number, latest.record.revision)
+
+
+def report_title(own: str, number: str, revision: int | None = None) -> str:
+    """The lab's `own` number goes first. The other stays, since it holds the checksum."""
+    title = f"Report {own or number}" + f", revision {revision}" * bool(revision)
+    return f"{title} (record {number})" if own else title
 
 
 def time_text(time: str) -> str:
@@ -69,7 +76,8 @@ def record_blocks(history: History) -> list[Block]:
         "Its last check": calibration and ("\n".join(calibration.last_checks) or "none"),
     }
     files = {calibration.name: calibration.sha256} if calibration else {}
-    files |= record.nominals | record.data | {f"{latest.number}.json": latest.sha256}
+    files |= record.recipe_files | record.nominals
+    files |= record.data | {f"{latest.number}.json": latest.sha256}
     blocks = titled("Record", FactsBlock(known(facts)))
     if len(history.revisions) > 1:
         headings = ["Revision", "Report", "Time", "By", "Verdict", "Change"]

@@ -39,7 +39,7 @@ from focusrange.io.reports.record_blocks import (
 )
 from focusrange.io.reports.writing import write_as
 from focusrange.io.verdicts.history import History
-from focusrange.io.verdicts.revision import verdict_of
+from focusrange.io.verdicts.revision import REPORT_NUMBER, verdict_of
 from focusrange.io.x3p_reading import EVIDENCE as X3P_EVIDENCE
 from focusrange.processing.allowances import NONE, ORDINARY
 from focusrange.processing.geometry import Geometry
@@ -130,7 +130,8 @@ def _measured_share(result: Result) -> float:
 def _head(result: Result, history: History) -> list[tuple[str, str]]:
     """What a reader must know before trusting a number."""
     notes, geometry, options = dict(result.notes), result.geometry, result.options
-    notes.pop("sample", None)
+    for elsewhere in ("sample", *[REPORT_NUMBER] * bool(history.latest)):
+        notes.pop(elsewhere, None)
     date = notes.pop("date", result.created).replace("T", " ")[:16]
     scale = Path(str(options.get("calibration") or options.get("distances") or "")).name
     if not scale and geometry.metric:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from focusrange.io.verdicts.checksums import Checksums
 from focusrange.io.verdicts.revision import VerdictRecord
 
 MOST_NAMES = 5
+SAVED = "Saved again"
 
 
 def change_between(before: VerdictRecord, after: VerdictRecord) -> str:
@@ -13,17 +15,23 @@ def change_between(before: VerdictRecord, after: VerdictRecord) -> str:
     if before.processed != after.processed:
         sentences.append("Processed again")
     elif before.data and before.data != after.data:
-        sentences.append(_change_of_data(before, after))
+        change = _change_of_data(before, after)
+        is_numbering = change == SAVED and before.report_number != after.report_number
+        sentences += [] if is_numbering else [change]
     if before.recipe and _title(before) != _title(after):
         sentences.append("Another recipe" if after.recipe.get("measure") else "Recipe set aside")
     else:
         sentences += _changes_of_marks(before, after)
     if before.nominals and after.nominals and before.nominals != after.nominals:
         sentences.append("Another nominal")
+    if not sentences and _are_other_files(before.recipe_files, after.recipe_files):
+        sentences.append("Another file of the recipe")
     if not sentences and (before.readings, before.verdict) != (after.readings, after.verdict):
         sentences.append("Judged again")
     if not sentences and not before.data:
         sentences.append("Checksums added")
+    if before.report_number != after.report_number:
+        sentences.append(f"Numbered {after.report_number}")
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
@@ -31,6 +39,11 @@ def is_recipe_edited(earlier: list[VerdictRecord], record: VerdictRecord) -> boo
     """Whether marks that bear a recipe's name differ from those that first bore it."""
     first = next((one for one in earlier if one.readings and _title(one) == _title(record)), None)
     return bool(record.recipe.get("name") and first and _changes_of_marks(first, record))
+
+
+def _are_other_files(before: Checksums, after: Checksums) -> bool:
+    """Marks that were drawn, or given in Python, come from no file."""
+    return bool(after and {*before.values()} != {*after.values()})
 
 
 def _title(record: VerdictRecord) -> tuple[Any, ...]:
@@ -43,7 +56,7 @@ def _change_of_data(before: VerdictRecord, after: VerdictRecord) -> str:
     if not before.data.keys() & after.data.keys():  # one of them was judged in memory
         return "Judged again"
     if changed <= {"result.json"}:
-        return "Saved again"
+        return SAVED
     return f"Other data in {', '.join(sorted(changed - {'result.json'}))}"
 
 
@@ -64,10 +77,8 @@ def _changes_of_marks(before: VerdictRecord, after: VerdictRecord) -> list[str]:
 
 
 def _marks(record: VerdictRecord) -> dict[str, dict[str, Any]]:
-    apart = {
-        "limits": None,
-        "nominal": None,
-    }  # a nominal is known by its checksum, wherever it lies
+    # A nominal is known by its checksum, wherever it lies.
+    apart = {"limits": None, "nominal": None}
     return {mark["name"]: mark | apart for mark in record.recipe.get("measure", ())}
 
 

@@ -29,13 +29,15 @@ def of_folder(folder: Path, names: Iterable[str] = DATA_FILES) -> Checksums:
     return dict(zip(there, threaded(lambda name: of_file(folder / name), there), strict=True))
 
 
-def of_nominals(paths: Iterable[str]) -> Checksums:
-    """Of what a part was compared with, by name. A good part is known by its map of heights."""
-    found = {}
+def by_name(paths: Iterable[str]) -> Checksums:
+    """A good part's folder is known by its map of heights. A name that is taken gets its path."""
+    found: Checksums = {}
     for path in map(Path, paths):
         file = path / DATA_FILES[0] if path.is_dir() else path
         if file.is_file():
-            found["/".join(file.parts[-3 if path.is_dir() else -1 :])] = of_file(file)
+            name = "/".join(file.parts[-3 if path.is_dir() else -1 :])
+            name = file.as_posix() if name in found else name
+            found[name.encode(errors="replace").decode()] = of_file(file)
     return found
 
 

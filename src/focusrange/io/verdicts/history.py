@@ -5,6 +5,7 @@ them all, so one that has gone or was edited is known by its number from then on
 """
 
 import csv
+import dataclasses
 import getpass
 import re
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ from focusrange.io.verdicts.changes import change_between, is_recipe_edited
 from focusrange.io.verdicts.revision import (
     FORMAT_VERSION,
     NUMBER_DIGITS,
+    REPORT_NUMBER,
     RecordedReading,
     Revision,
     VerdictRecord,
@@ -85,7 +87,12 @@ class History:
         record = _record_of(result, data)
         if earlier and record.refusal and record.refusal == earlier[-1].refusal:
             # A result keeps only why it was refused, and the record by which recipe.
-            record = replace(record, recipe=earlier[-1].recipe, readings=earlier[-1].readings)
+            kept = {
+                key: getattr(earlier[-1], key) for key in ("recipe", "recipe_files", "readings")
+            }
+            record = replace(record, **kept)
+        if earlier and not record.report_number:
+            record = replace(record, report_number=earlier[-1].report_number)
         heads = sorted(({one.number for one in self.revisions} | self.lost) - self._replaced)
         change = change_between(earlier[-1], record) if earlier else ""
         if self.latest and not change and heads == [self.latest.number]:
@@ -110,6 +117,11 @@ class History:
         for name in files.keys() - {*but}:
             (folder / FOLDER).mkdir(exist_ok=True)
             (folder / name).write_bytes(files[name])
+
+
+def numbered(result: Result, report_number: str) -> Result:
+    """With the lab's own number for its report, which its next record takes."""
+    return dataclasses.replace(result, notes=result.notes | {REPORT_NUMBER: report_number})
 
 
 def read_history(folder: Path) -> History:
@@ -141,6 +153,7 @@ def history_from_table(table: Path, known: VerdictRecord) -> History:
 def _record_of(result: Result, data: checksums.Checksums) -> VerdictRecord:
     inspection = result.inspection
     record = VerdictRecord(
+        report_number=result.notes.get(REPORT_NUMBER, ""),
         time=datetime.now().astimezone().isoformat(timespec="seconds"),
         operator=result.notes.get("operator", ""),
         account=_account(),
@@ -150,10 +163,11 @@ def _record_of(result: Result, data: checksums.Checksums) -> VerdictRecord:
         verdict=verdict_of(inspection),
         refusal=inspection.refusal if inspection else "",
         recipe=_tables(inspection.recipe) if inspection else {},
+        recipe_files=dict(inspection.recipe.read_from if inspection else ()),
         readings=tuple(map(RecordedReading.of, inspection.readings if inspection else ())),
         calibration=result.calibration,
         data=data,
-        nominals=checksums.of_nominals(inspection.recipe.files if inspection else ()),
+        nominals=checksums.by_name(inspection.recipe.files if inspection else ()),
     )
     # As it will be read back, so that it compares with those that were.
     return msgspec.json.decode(json_bytes(record, lambda n: n.tolist()), type=VerdictRecord)
@@ -161,7 +175,7 @@ def _record_of(result: Result, data: checksums.Checksums) -> VerdictRecord:
 
 def _tables(recipe: "Recipe") -> dict[str, Any]:
     tables = msgspec.to_builtins(recipe, enc_hook=lambda number: number.tolist())
-    return {key: value for key, value in tables.items() if value is not None}
+    return {key: value for key, value in tables.items() if value is not None and key != "read_from"}
 
 
 def _account() -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 NUMBER_DIGITS = 10
 WRONG_PART = "wrong part"
+REPORT_NUMBER = "report number"  # the note that holds the lab's own
 
 
 class RecordedReading(msgspec.Struct, frozen=True):
@@ -50,6 +51,7 @@ class VerdictRecord(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     revision: int = 1
     replaces: tuple[str, ...] = ()
+    report_number: str = ""
     change: str = ""
     time: str = ""
     operator: str = ""
@@ -61,6 +63,7 @@ class VerdictRecord(msgspec.Struct, frozen=True, kw_only=True):
     verdict: str = ""
     refusal: str = ""
     recipe: dict[str, Any] = {}
+    recipe_files: Checksums = {}
     recipe_edited: bool = False
     readings: tuple[RecordedReading, ...] = ()
     calibration: CalibrationUsed | None = None

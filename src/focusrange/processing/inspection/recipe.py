@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 import msgspec
 import numpy as np
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from focusrange.processing.inspection.measurands import MEASURANDS, Measurand
 from focusrange.processing.inspection.places import (
@@ -317,7 +317,7 @@ class Level(_Table, frozen=True):
             _require_size("a box", box)
 
 
-class Recipe(_Table, frozen=True, kw_only=True):
+class Recipe(_Table, frozen=True, kw_only=True, eq=False):
     format_version: int = FORMAT_VERSION
     name: str = ""
     revision: str | None = None
@@ -336,6 +336,15 @@ class Recipe(_Table, frozen=True, kw_only=True):
     """Of the result that the marks were drawn on: its width and height. They fit no other."""
     level: Level = Level()
     measure: Annotated[tuple[AnyMark, ...], Meta(max_length=MOST_MARKS)] = ()
+    read_from: tuple[tuple[str, str], ...] = ()
+    """The name and SHA-256 of the file that it was read from, and of its template's. Two recipes
+    are equal wherever they came from."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and astuple(self)[:-1] == astuple(other)[:-1]
+
+    def __hash__(self) -> int:
+        return hash(astuple(self)[:-1])
 
     def __post_init__(self) -> None:
         names = [mark.name for mark in self.measure]
@@ -366,6 +375,7 @@ class Recipe(_Table, frozen=True, kw_only=True):
             drawing_revision=self.drawing_revision,
             level=Level(tuple(moved_box(box, motion) for box in self.level.boxes)),
             measure=tuple(mark.moved(motion) for mark in self.measure),
+            read_from=self.read_from,
         )
 
 

@@ -10,4 +10,5 @@ from focusrange.rig.protocols import Camera, Log
 def open_light(settings: LightSettings, log: Log, camera: Camera | None) -> Light:
     """Connect, and note how the lamps were found. Nothing is switched yet."""
     module = import_module(f"{__name__}.{settings.kind}")
-    return Light(module.Lamps(settings, log, camera), settings, log)
+    lamps = getattr(module, f"{settings.kind.capitalize()}Lamps")(settings, log, camera)
+    return Light(lamps, settings, log)

@@ -11,7 +11,7 @@ from focusrange.rig.protocols import Camera, Log
 LINE, OUTPUT = "LineSelector", "UserOutputSelector"
 
 
-class Lamps:
+class GenicamLamps:
     def __init__(self, settings: GenicamLightSettings, log: Log, camera: Camera | None) -> None:
         assert isinstance(camera, GenicamCamera)
         self._device, self._lines = camera.device, settings.lines

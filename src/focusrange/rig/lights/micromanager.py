@@ -1,11 +1,14 @@
 """Lamps that a group of a Micro-Manager configuration switches."""
 
+from contextlib import suppress
+
+from focusrange.errors import FocusrangeError
 from focusrange.rig.lights.settings import MicromanagerLightSettings
 from focusrange.rig.micromanager import Core
 from focusrange.rig.protocols import Camera, Log
 
 
-class Lamps:
+class MicromanagerLamps:
     def __init__(
         self, settings: MicromanagerLightSettings, log: Log, camera: Camera | None
     ) -> None:
@@ -25,8 +28,9 @@ class Lamps:
 
     def restore(self) -> None:
         for device, name, value in self._found:
-            self._core("setProperty", device, name, value)
-            self._core("waitForDevice", device)
+            with suppress(FocusrangeError):  # one device's refusal must not leave another lamp on
+                self._core("setProperty", device, name, value)
+                self._core("waitForDevice", device)
 
     def close(self) -> None:
         self._core.release()

@@ -2,13 +2,14 @@
 
 import re
 import time
+from contextlib import suppress
 
-from focusrange.rig.drives.link import SerialLink
+from focusrange.rig.drives.link import NoReply, SerialLink
 from focusrange.rig.lights.settings import Commands, SerialLightSettings
 from focusrange.rig.protocols import Camera, Log
 
 
-class Lamps:
+class SerialLamps:
     def __init__(self, settings: SerialLightSettings, log: Log, camera: Camera | None) -> None:
         self._settings, self._found = settings, ""
         self._link = SerialLink(
@@ -38,7 +39,9 @@ class Lamps:
             link.out_of_step = False
 
     def restore(self) -> None:
-        self.switch(tuple(one.replace("{}", self._found) for one in _each(self._settings.restore)))
+        for command in _each(self._settings.restore):
+            with suppress(NoReply):  # one lost answer must not leave another lamp on
+                self.switch(command.replace("{}", self._found))
         self._link.drain()  # closing at once could cut the command off
 
     def close(self) -> None:

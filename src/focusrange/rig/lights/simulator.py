@@ -6,7 +6,7 @@ from focusrange.rig.simulator.camera import SimulatedCamera
 from focusrange.rig.simulator.lamps import Lamp
 
 
-class Lamps:
+class SimulatorLamps:
     def __init__(self, settings: SimulatedLightSettings, log: Log, camera: Camera | None) -> None:
         assert isinstance(camera, SimulatedCamera)
         self._camera, self._found = camera, camera.lamps

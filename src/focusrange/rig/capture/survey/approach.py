@@ -13,17 +13,8 @@ import numpy as np
 
 from focusrange.errors import InputError, PositionLost
 from focusrange.rig.capture.frame_count import suggest_frames
-from focusrange.rig.capture.survey.meter import BLUR_PX, Meter, MeterReading
-from focusrange.rig.capture.survey.peaks import (
-    LEAST_FINENESS,
-    fine_contrast,
-    in_patches,
-    is_crisp,
-    is_sharp,
-    sharpest,
-    solid,
-    steady_contrast,
-)
+from focusrange.rig.capture.survey.meter import BLUR_PX, Meter
+from focusrange.rig.capture.survey.peaks import TRACE, FocusCurves, solid, without_lone_rims
 from focusrange.rig.capture.survey.texture import BLOCK
 from focusrange.rig.plan import FRAMES_PER_DEPTH_OF_FIELD
 from focusrange.rig.rig import Rig
@@ -42,7 +33,11 @@ MOST_CHECKS = 8
 RISING = 1.3
 FEWEST_SHARP = 4  # blocks
 WIDE = 0.1  # of the picture: so much is a surface even without the finest detail
-TRACE = 0.002  # a lower contrast is no sign that something is near
+
+NO_DIRECTION = (
+    "The sweep lacks its ends, and the rig file does not say which way the sample lies. "
+    "Give both ends, or set direction in [focus]."
+)
 
 
 @dataclass(frozen=True)
@@ -67,13 +62,7 @@ def require_surveyable(settings: RigSettings) -> None:
             "a stage needs moves_optic and numerical_aperture."
         )
     if settings.travel[1] is None and settings.focus.kind != "micromanager":
-        raise InputError(_NO_DIRECTION)
-
-
-_NO_DIRECTION = (
-    "The sweep lacks its ends, and the rig file does not say which way the sample lies. "
-    "Give both ends, or set direction in [focus]."
-)
+        raise InputError(NO_DIRECTION)
 
 
 class Approach:
@@ -84,10 +73,11 @@ class Approach:
         self._rig, self._patterns, self._cancel = rig, patterns, cancel
         (mm_per_unit, farther), (low, high) = rig.travel, rig.limits
         if mm_per_unit and farther is None:
-            raise InputError(_NO_DIRECTION)
+            raise InputError(NO_DIRECTION)
         self.toward = -1 if farther is False else 1
         """The sign of a move toward the sample."""
         self.meter, self.range = Meter(rig), (min(low + rig.backlash, high), high)
+        self.meter.require_light()
         if mm_per_unit:
             self.depth_of_field = (rig.lens.depth_of_field_mm or 0) / mm_per_unit
         else:
@@ -117,14 +107,14 @@ class Approach:
         it goes on only while the pictures show something coming.
         """
         position = last_sign = self.within_range(self.clear if start is None else start)
-        seen = _Seen()
+        seen = FocusCurves()
         while self._look(position, seen):
             report()
-            signs, sure = seen.coming()
+            signs, sure = _coming(seen)
             if sure:
                 last_sign = position
             past = abs(position - last_sign) / self.depth_of_field
-            if found := seen.has_surface():
+            if found := self._has_surface(seen):
                 probe = _probe_depth(seen.sharp)
                 done = past > (max(probe + STRIDES[0], FOLLOWED) if signs else probe) - 0.5
             else:
@@ -137,11 +127,11 @@ class Approach:
         else:
             return None
         from_the_limit = seen.positions[0] == self.within_range(self.clear)
-        if not from_the_limit and seen.may_hide_more():
+        if not from_the_limit and _may_hide_more(seen):
             return self.sight(report, None, floor)
-        return self._confirmed(seen) if len(seen.positions) > 2 and seen.has_surface() else None
+        return self._confirmed(seen) if len(seen.positions) > 2 and self._has_surface(seen) else None
 
-    def _look(self, position: float, seen: "_Seen") -> bool:
+    def _look(self, position: float, seen: FocusCurves) -> bool:
         """False if it was cancelled."""
         rig, was_referenced = self._rig, self._rig.referenced
         rig.move_to(position, self._cancel)
@@ -149,75 +139,62 @@ class Approach:
             return False
         if was_referenced and not rig.referenced:
             raise PositionLost("The drive lost its position during the survey. Home it.")
-        looks = [self.meter.look(self._patterns[0])]
-        near = looks[0].contrast[:2].any()  # farther off, the other lights add nothing
-        seen.add(
-            position,
-            looks + [self.meter.look(one) if near else looks[0] for one in self._patterns[1:]],
-        )
+        readings = [self.meter.look(self._patterns[0])]
+        near = readings[0].contrast[:2].any()  # farther off, the other lights add nothing
+        readings += [self.meter.look(one) if near else readings[0] for one in self._patterns[1:]]
+        seen.add(position, readings)
         return True
 
-    def _confirmed(self, seen: "_Seen") -> Sighting | None:
+    def _has_surface(self, seen: FocusCurves) -> bool:
+        fine = seen.sharp & seen.was_fine & ~seen.rims(self.depth_of_field)
+        return bool(fine.sum() > FEWEST_SHARP or seen.in_patches(seen.sharp).mean() > WIDE)
+
+    def _confirmed(self, seen: FocusCurves) -> Sighting | None:
         """A top or a bottom that lay between two looks gets a look of its own."""
+        depth = self.depth_of_field
         for checks_left in reversed(range(MOST_CHECKS + 1)):
-            peaks = sharpest(seen.positions, seen.curves)
-            crisp = is_crisp(seen.contrasts, seen.sharp)
+            peaks, crisp, rims = seen.peaks(), seen.crisp(), seen.rims(depth)
             if not crisp.any():
                 return None
+            crisp, sharp = (
+                without_lone_rims(mask, peaks / depth, rims) for mask in (crisp, seen.sharp)
+            )
             ends = float(peaks[crisp].min()), float(peaks[crisp].max())
-            open_to_doubt = peaks[seen.sharp & ((peaks < ends[0]) | (peaks > ends[1]))]
-            gaps = abs(np.subtract.outer(open_to_doubt, seen.positions)).min(1)
-            unseen = open_to_doubt[gaps > CLOSE * self.depth_of_field]
-            # After a long stride, an end is only a guess.
-            gaps = abs(np.subtract.outer(ends, seen.positions)).min(1)
-            unseen = np.append(unseen, np.array(ends)[gaps > STRIDES[0] / 2 * self.depth_of_field])
+            beyond = peaks[sharp & ((peaks < ends[0]) | (peaks > ends[1]))]
+            unseen = np.append(
+                _farther_than(CLOSE * depth, beyond, seen.positions),
+                # After a long stride, an end is only a guess.
+                _farther_than(STRIDES[0] / 2 * depth, np.array(ends), seen.positions),
+            )
             if not (unseen.size and checks_left):
                 break
             farthest = unseen[abs(unseen - sum(ends) / 2).argmax()]
             if not self._look(self.within_range(farthest), seen):
                 return None
-        rows, columns = np.nonzero(crisp)
-        at_best = seen.curves.argmax(0)[rows, columns], slice(None), rows, columns
-        light = np.array([[look.light for look in looks] for looks in seen.looks])
-        brightest = np.array([[look.brightest for look in looks] for looks in seen.looks])
-        return Sighting(ends, light[at_best].T, brightest[at_best].T)
+        return Sighting(ends, seen.light[:, crisp], seen.brightest[:, crisp])
 
 
-class _Seen:
-    """The looks of one pass, in the order in which they were taken."""
+def _coming(seen: FocusCurves) -> tuple[bool, bool]:
+    """Whether some blocks are sharper than ever or, having never been, are less blurred. And
+    whether that is surely a surface, and not the rim of a bright thing's blur."""
+    if len(seen.contrasts) < 2:
+        return True, True
+    record = seen.sharp & (seen.best == len(seen.positions) - 1)
+    rising = (seen.contrasts[-1] > RISING * seen.contrasts[-2] + TRACE)[:4].any(0)
+    # What borders on a sharp place only sees that place's blur spread.
+    rising &= ~cv2.dilate(seen.sharp.view(np.uint8), None).view(bool)
+    sure = solid(record | rising) | (record & seen.crisp())
+    return bool((record | rising).any()), bool(sure.any())
 
-    def __init__(self) -> None:
-        self.positions: list[float] = []
-        self.looks: list[list[MeterReading]] = []
-        self.contrasts: list[np.ndarray] = []
 
-    def add(self, position: float, looks: list[MeterReading]) -> None:
-        self.positions.append(position)
-        self.looks.append(looks)
-        self.contrasts.append(steady_contrast(looks))
-        self.curves = fine_contrast(self.contrasts)
-        self.sharp = is_sharp(self.curves)
+def _may_hide_more(seen: FocusCurves) -> bool:
+    """Whether something may stand above where the pass began."""
+    return bool(solid(~seen.sharp).any() or (seen.sharp & (seen.best == 0)).any())
 
-    def has_surface(self) -> bool:
-        shown = [one[0] > TRACE + LEAST_FINENESS * (one[0] + one[1]) for one in self.contrasts]
-        fine = np.sum(self.sharp & np.any(shown, 0))
-        return bool(fine > FEWEST_SHARP or in_patches(self.sharp, self.curves).mean() > WIDE)
 
-    def coming(self) -> tuple[bool, bool]:
-        """Whether some blocks are sharper than ever or, having never been, are less blurred. And
-        whether that is surely a surface, and not the rim of a bright thing's blur."""
-        if len(self.contrasts) < 2:
-            return True, True
-        record = self.sharp & (self.curves[-1] >= self.curves.max(0))
-        rising = (self.contrasts[-1] > RISING * self.contrasts[-2] + TRACE)[:4].any(0)
-        # What borders on a sharp place only sees that place's blur spread.
-        rising &= ~cv2.dilate(self.sharp.view(np.uint8), None).view(bool)
-        sure = solid(record | rising) | (record & is_crisp(self.contrasts, self.sharp))
-        return bool((record | rising).any()), bool(sure.any())
-
-    def may_hide_more(self) -> bool:
-        """Whether something may stand above where the pass began."""
-        return bool(solid(~self.sharp).any() or (self.sharp & (self.curves.argmax(0) == 0)).any())
+def _farther_than(gap: float, places: np.ndarray, positions: Sequence[float]) -> np.ndarray:
+    """Those of `places` that lie so far from every one of `positions`."""
+    return places[abs(np.subtract.outer(places, positions)).min(1) > gap]
 
 
 def _refocuses(settings: RigSettings) -> bool:

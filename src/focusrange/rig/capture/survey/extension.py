@@ -4,15 +4,10 @@ import math
 
 import numpy as np
 
+from focusrange.processing.imaging.threads import threaded
 from focusrange.rig.capture.survey.choices import patterns_of
 from focusrange.rig.capture.survey.meter import Meter, MeterReading
-from focusrange.rig.capture.survey.peaks import (
-    fine_contrast,
-    is_crisp,
-    sharpest,
-    solid,
-    steady_contrast,
-)
+from focusrange.rig.capture.survey.peaks import FocusCurves, solid
 from focusrange.rig.lighting import Lighting
 from focusrange.rig.plan import MOST_FRAMES
 from focusrange.rig.rig import Rig
@@ -26,19 +21,19 @@ class Extension:
         self._rig, self._scan = rig, scan
         with rig.keeping_lighting():
             self._meter = Meter(rig)
-        self._contrasts: dict[float, np.ndarray] = {}
+        self._seen = FocusCurves()
 
     def missing(self) -> list[float]:
         """The next few positions, within the limits. The scan's frames must be on the disk."""
-        rig, plan = self._rig, self._scan.manifest.plan
-        for frame in self._scan.manifest.frames:
-            if frame.position_asked not in self._contrasts:
-                self._contrasts[frame.position_asked] = steady_contrast(self._looks(frame))
-        contrasts = [*self._contrasts.values()]
-        peaks = sharpest([*self._contrasts], fine_contrast(contrasts))
+        rig, plan, seen = self._rig, self._scan.manifest.plan, self._seen
+        known = {*seen.positions}
+        added = [one for one in self._scan.manifest.frames if one.position_asked not in known]
+        for frame, readings in zip(added, threaded(self._readings, added), strict=True):
+            seen.add(frame.position_asked, readings)
+        peaks = seen.peaks()
         # What lies well beyond an end is not crisp there, but is more than a line.
         beyond = solid(peaks == min(plan)) | solid(peaks == max(plan))
-        peaks = peaks[is_crisp(contrasts, np.isfinite(peaks)) | beyond]
+        peaks = peaks[seen.crisp() | beyond]
         if not peaks.size:
             return []
         step, wanted = float(np.ptp(plan)) / (len(plan) - 1), []
@@ -49,10 +44,10 @@ class Extension:
         within = {rig.reachable(position) for position in wanted if low <= position <= high}
         return sorted(within - {*plan})[: MOST_FRAMES - len(plan)]
 
-    def _looks(self, frame: FrameRecord) -> list[MeterReading]:
-        lightings, looks = self._scan.manifest.lightings or [Lighting()], []
+    def _readings(self, frame: FrameRecord) -> list[MeterReading]:
+        lightings, readings = self._scan.manifest.lightings or [Lighting()], []
         for pattern in patterns_of(lightings):
             own = {n: one for n, one in enumerate(lightings) if one.pattern == pattern}
             times = [one.exposure_ms or 1.0 for one in own.values()]
-            looks.append(self._meter.read(times, [self._scan.read(frame, n) for n in own]))
-        return looks
+            readings.append(self._meter.read(times, [self._scan.read(frame, n) for n in own]))
+        return readings

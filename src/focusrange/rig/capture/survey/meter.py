@@ -19,6 +19,7 @@ RUNG = 16.0  # the ratio of two exposures of a bracket
 MOST_RUNGS = 4
 SHORTEST_MS, LONGEST_MS = 0.005, 500.0
 DIM = 0.02  # of the light that is white
+BLACK = 0.05  # of white, as stored
 NEGLIGIBLE = 0.004  # of the blocks, which may be clipped or dim
 DAZZLING = {1: 3.0, 2: 8.0, 3: 40.0}
 """Within so many blocks, so many times a block's own light."""
@@ -46,20 +47,26 @@ class Meter:
         self._factor = max(round((rig.lens.blur_per_depth_px or BLUR_PX) / BLUR_PX - 0.25), 1)
         self.adjustable = rig.camera.exposure_ms is not None
         own = rig.camera.exposure_ms or 1.0
-        self.range_ms = [SHORTEST_MS, max(LONGEST_MS, 4 * own)] if self.adjustable else [own, own]
+        self._range_ms = [SHORTEST_MS, max(LONGEST_MS, 4 * own)] if self.adjustable else [own, own]
         self._accepted = [own]
-        usual = self._middle_grey(own)
+        usual, view = self._middle_grey(own)
+        self._blank = "white" if view.min() > CLIPPED else "black" if view.max() < BLACK else None
         times = sorted({self.settable(usual / ratio) for ratio in (0.25, 1, 4, 16)})
         pairs = [(self._grey(ms), self._grey(ms)) for ms in times]
         self._noise = NoiseCurve(pairs, 0.02 / self._white)
         self._gamma = _gamma(times, [shrink(first, 8) for first, _ in pairs])
-        self.usual_ms = usual
+        self._usual_ms = usual
         self._brackets: dict[str | None, list[float]] = {}
+
+    def require_light(self) -> None:
+        """In the view that the meter was set up on."""
+        if self._blank:
+            raise InputError(NO_LIGHT.format(self._blank))
 
     def look(self, pattern: str | None) -> MeterReading:
         """The bracket starts from that of the last look under this pattern."""
         self._rig.illuminate(Lighting(pattern))
-        bracket = self._brackets.get(pattern, [self.usual_ms])
+        bracket = self._brackets.get(pattern, [self._usual_ms])
         taken = {ms: Octaves.of(self._grey(ms)) for ms in bracket}
         while len(taken) < MOST_RUNGS:
             short, long = min(taken), max(taken)
@@ -69,13 +76,13 @@ class Meter:
                 break
             taken[min(more)] = Octaves.of(self._grey(min(more)))
         times = sorted(taken)
-        look = self._read(times, [taken[ms] for ms in times])
+        reading = self._read(times, [taken[ms] for ms in times])
         while len(times) > 1 and not self._clips(taken[times[1]]):
             del times[0]
         while len(times) > 1 and not self._is_dim(taken[times[-2]]):
             del times[-1]
         self._brackets[pattern] = times
-        return look
+        return reading
 
     def read(self, exposures_ms: Sequence[float], frames: Sequence[np.ndarray]) -> MeterReading:
         """Frames that were taken already, from the shortest exposure to the longest."""
@@ -83,7 +90,7 @@ class Meter:
 
     def settable(self, exposure_ms: float) -> float:
         """About that exposure, or else the nearest one that the camera is known to take."""
-        wanted = min(max(float(f"{exposure_ms:.2g}"), self.range_ms[0]), self.range_ms[1])
+        wanted = min(max(float(f"{exposure_ms:.2g}"), self._range_ms[0]), self._range_ms[1])
         nearest = min(self._accepted, key=lambda ms: abs(math.log(ms / wanted)))
         while abs(math.log(wanted / nearest)) > 0.1:
             try:
@@ -91,13 +98,14 @@ class Meter:
             except InputError:  # it tells its limits in no other way
                 wanted = float(f"{math.sqrt(wanted * nearest):.2g}")
                 if not min(self._accepted) < wanted < max(self._accepted):
-                    self.range_ms[wanted > nearest] = wanted
+                    self._range_ms[wanted > nearest] = wanted
             else:
                 self._accepted.append(wanted)
                 return wanted
         return nearest
 
-    def _middle_grey(self, exposure_ms: float) -> float:
+    def _middle_grey(self, exposure_ms: float) -> tuple[float, np.ndarray]:
+        """The exposure that gives it, and a frame."""
         for _ in range(12):
             frame = self._grey(exposure_ms)
             level = float(np.quantile(frame[::2, ::2], 0.7))
@@ -106,14 +114,12 @@ class Meter:
             if following == exposure_ms:
                 break
             exposure_ms = following
-        if frame.min() > CLIPPED or frame.max() < 0.05:
-            raise InputError(NO_LIGHT.format("white" if level > 0.5 else "black"))
-        return exposure_ms
+        return exposure_ms, frame
 
     def _read(self, exposures_ms: Sequence[float], exposures: Sequence[Octaves]) -> MeterReading:
         light = brightest = np.zeros(1)
-        for index, (ms, bands) in enumerate(zip(exposures_ms, exposures, strict=True)):
-            level, highest = bands.level[0], bands.highest[0]
+        for index, (ms, octaves) in enumerate(zip(exposures_ms, exposures, strict=True)):
+            level, highest = octaves.level[0], octaves.highest[0]
             light = np.where((level < 0.9) | (index == 0), level**self._gamma / ms, light)
             fair = (highest < CLIPPED) | (index == 0)
             brightest = np.where(fair, highest**self._gamma / ms, brightest)
@@ -122,11 +128,11 @@ class Meter:
         undazzled = np.minimum(light / (np.max(around, 0) + 1e-12), 1) ** 4
         return MeterReading(undazzled * contrast(exposures, self._noise), light, brightest)
 
-    def _clips(self, bands: Octaves) -> bool:
-        return bool(np.mean(bands.highest[0] >= CLIPPED) > NEGLIGIBLE)
+    def _clips(self, octaves: Octaves) -> bool:
+        return bool(np.mean(octaves.highest[0] >= CLIPPED) > NEGLIGIBLE)
 
-    def _is_dim(self, bands: Octaves) -> bool:
-        return bool(np.mean(bands.level[0] ** self._gamma < DIM) > NEGLIGIBLE)
+    def _is_dim(self, octaves: Octaves) -> bool:
+        return bool(np.mean(octaves.level[0] ** self._gamma < DIM) > NEGLIGIBLE)
 
     def _grey(self, exposure_ms: float) -> np.ndarray:
         self._rig.illuminate(Lighting(exposure_ms=exposure_ms if self.adjustable else None))

@@ -1,71 +1,125 @@
-"""Where each block came into focus, by the looks at several positions."""
+"""Where each block came into focus, by the meter's readings at several positions.
+
+A block is *sharp* if its contrast stands out somewhere, and *crisp* if it holds the finest detail
+there too. The rim of an outline's blur passes through a block like a peak of sharpness, but is
+seldom so fine. The rim of something far brighter is, and is told by how long it lasts.
+"""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import pick
 from focusrange.rig.capture.detail import parabola_vertex
 from focusrange.rig.capture.survey.meter import MeterReading
 
+TRACE = 0.002  # a lower contrast is no sign that something is near
 CRISP = 0.5  # of the share that the finest octave has in the best blocks
 LEAST_FINENESS = 0.25  # the rim of a far blur has about half of this
 PROMINENT = 2.5  # times the least contrast of the block
 FAINT = 0.15  # of the usual contrast in focus: blur from elsewhere leaves no more than this
+FAR_BRIGHTER = 10.0  # times a block's light: the blur of a dimmer thing has no crisp rim
+BLURRED_AWAY = 3.0, 7.0  # depths of field from a peak, where a surface's finest detail is gone
+LINGERING = 0.25  # of the finest detail at the peak
+MOSTLY = 0.9
 
 
-def steady_contrast(looks: Sequence[MeterReading]) -> np.ndarray:
-    """What all the lights show of one view. A lamp's mirror image is not worth sweeping to."""
-    return np.min([look.contrast for look in looks], 0)
+class FocusCurves:
+    """Maps are of blocks. All but `peaks` are kept up as looks are added, so that a look costs no
+    more for coming late in a long pass."""
+
+    def __init__(self) -> None:
+        self.positions: list[float] = []
+        self.contrasts: list[np.ndarray] = []
+        """(octaves, rows, columns) for each position."""
+        self._curves: list[np.ndarray] = []
+        self.best = np.zeros(1, int)
+        """The look in which each block has most contrast."""
+        self.was_fine = self._outshone = self.sharp = np.zeros(1, bool)
+        self._top, self._least = np.array(-1.0), np.array(np.inf)
+        self._fineness = self.light = self.brightest = np.zeros(1)
+        """At the best look. The last two are those of `MeterReading`, under each light."""
+
+    def add(self, position: float, readings: Sequence[MeterReading]) -> None:
+        """One view, under each light."""
+        # Only what all the lights show: a lamp's mirror image is not worth sweeping to.
+        contrast = np.min([one.contrast for one in readings], 0)
+        finest, second = contrast[:2]
+        curve, light = np.hypot(2 * finest, second), readings[0].light
+        better = curve > self._top
+        self.best = np.where(better, len(self.positions), self.best)
+        self._fineness = np.where(better, finest / (finest + second + 1e-9), self._fineness)
+        self._outshone = np.where(better, FAR_BRIGHTER * light < light.max(), self._outshone)
+        self.light = np.where(better, [one.light for one in readings], self.light)
+        self.brightest = np.where(better, [one.brightest for one in readings], self.brightest)
+        self._top, self._least = np.maximum(self._top, curve), np.minimum(self._least, curve)
+        self.was_fine = self.was_fine | (finest > TRACE + LEAST_FINENESS * (finest + second))
+        self.positions.append(position)
+        self.contrasts.append(contrast)
+        self._curves.append(curve)
+        self.sharp = self._standing_out()
+
+    def peaks(self) -> np.ndarray:
+        """The position at which each block is sharpest, and NaN for one that is not sharp."""
+        order = np.argsort(self.positions)
+        flat = np.stack([self._curves[look].ravel() for look in order])
+        vertex = parabola_vertex(
+            np.take(self.positions, order), 1 / (flat + 0.1 * flat.max(0) + 1e-9)
+        )
+        return np.where(self.sharp, vertex.reshape(self.sharp.shape), np.nan)
+
+    def crisp(self) -> np.ndarray:
+        sharp, fineness = self.sharp, self._fineness
+        if not sharp.any():
+            return sharp
+        usual = np.quantile(fineness[sharp], 0.9)
+        if usual < LEAST_FINENESS:  # the lens is soft, or the surface lay midway between two looks
+            return self.in_patches(sharp) | sharp & (fineness > LEAST_FINENESS)
+        return sharp & (fineness >= CRISP * usual)
+
+    def in_patches(self, mask: np.ndarray) -> np.ndarray:
+        """A whole patch that peaks in one look is a surface, however faint its texture."""
+        best = self.best.astype(np.float32)
+        return solid(mask) & (cv2.dilate(best, None) == cv2.erode(best, None))
+
+    def rims(self, depth_of_field: float) -> np.ndarray:
+        """The sharp blocks that may show only the rim of a far brighter thing's blur.
+
+        A surface's finest detail fades with defocus. A rim's stays, and drifts to the next block.
+        """
+        suspects, rims = self.sharp & self._outshone, np.zeros_like(self.sharp)
+        heights = np.divide(self.positions, depth_of_field)
+        for look in np.unique(self.best[suspects]):
+            defocus = abs(heights - heights[look])
+            away = np.flatnonzero((BLURRED_AWAY[0] < defocus) & (defocus < BLURRED_AWAY[1]))
+            if away.size:
+                left = cv2.dilate(np.max([self.contrasts[other][0] for other in away], 0), None)
+                rims |= (self.best == look) & (left > LINGERING * self.contrasts[look][0])
+        return rims & suspects
+
+    def _standing_out(self) -> np.ndarray:
+        top = self._top
+        prominent = top > PROMINENT * self._least
+        usual = np.quantile(top[prominent], 0.75) if prominent.any() else 0
+        patches = self.in_patches(prominent)
+        clear = prominent & (top > FAINT * usual) | patches
+        # Noise lifts a single block now and then, and never far.
+        beside = cv2.boxFilter(clear.view(np.uint8), -1, (3, 3), normalize=False) > 1
+        return clear & (patches | beside | (top > 3 * FAINT * usual) & (clear.sum() > 3))
 
 
-def fine_contrast(contrasts: Sequence[np.ndarray]) -> np.ndarray:
-    """(positions, rows, columns): that of the two finest octaves."""
-    return np.stack([np.hypot(2 * one[0], one[1]) for one in contrasts])
+def without_lone_rims(mask: np.ndarray, heights: np.ndarray, rims: np.ndarray) -> np.ndarray:
+    """A steep slope keeps its detail as a rim does, but it leads on to other heights. So only a
+    run of `heights` that lies apart from the rest, and is mostly `rims`, is left out of `mask`.
 
-
-def is_sharp(curves: np.ndarray) -> np.ndarray:
-    """The blocks whose curve of `fine_contrast` stands out somewhere."""
-    top = curves.max(0)
-    prominent = top > PROMINENT * curves.min(0)
-    usual = np.quantile(top[prominent], 0.75) if prominent.any() else 0
-    patches = in_patches(prominent, curves)
-    clear = prominent & (top > FAINT * usual) | patches
-    # Noise lifts a single block now and then, and never far.
-    beside = cv2.boxFilter(clear.view(np.uint8), -1, (3, 3), normalize=False) > 1
-    return clear & (patches | beside | (top > 3 * FAINT * usual) & (clear.sum() > 3))
-
-
-def in_patches(mask: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """A whole patch that peaks in one frame is a surface, however faint its texture."""
-    best = curves.argmax(0).astype(np.float32)
-    return solid(mask) & (cv2.dilate(best, None) == cv2.erode(best, None))
-
-
-def is_crisp(contrasts: Sequence[np.ndarray], sharp: np.ndarray) -> np.ndarray:
-    """Those of the `sharp` blocks that hold the finest detail too. The rim of an outline's blur
-    passes through a block like a peak of sharpness, but is never so fine."""
-    if not sharp.any():
-        return sharp
-    curves = fine_contrast(contrasts)
-    best = curves.argmax(0)
-    finest, next_finest = (pick(np.stack([one[n] for one in contrasts]), best) for n in (0, 1))
-    fineness = finest / (finest + next_finest + 1e-9)
-    usual = np.quantile(fineness[sharp], 0.9)
-    if usual < LEAST_FINENESS:  # the lens is soft, or the surface lay midway between two looks
-        return in_patches(sharp, curves) | sharp & (fineness > LEAST_FINENESS)
-    return sharp & (fineness >= CRISP * usual)
+    `heights` are the peaks, in depths of field.
+    """
+    rising = np.sort(heights[mask])
+    runs = np.searchsorted(rising[1:][np.diff(rising) > BLURRED_AWAY[0]], heights, "right")
+    surfaces = [run for run in np.unique(runs[mask]) if rims[mask & (runs == run)].mean() < MOSTLY]
+    return mask & np.isin(runs, surfaces) if surfaces else mask
 
 
 def solid(mask: np.ndarray) -> np.ndarray:
     """Without the lines and specks."""
     return cv2.erode(mask.view(np.uint8), None, borderValue=0).view(bool)
-
-
-def sharpest(positions: Sequence[float], curves: np.ndarray) -> np.ndarray:
-    """(rows, columns) of positions, and NaN for a block that is not sharp."""
-    order = np.argsort(positions)
-    flat = curves[order].reshape(len(order), -1)
-    vertex = parabola_vertex(np.take(positions, order), 1 / (flat + 0.1 * flat.max(0) + 1e-9))
-    return np.where(is_sharp(curves), vertex.reshape(curves.shape[1:]), np.nan)

@@ -33,7 +33,7 @@ class Octaves:
         peaks = cv2.dilate(grey, np.ones((5, 5), np.uint8))
         for octave in range(OCTAVES):
             side = min(BLOCK // 2 if octave else BLOCK, *grey.shape)
-            energy, level = (np.median(_blocks(one, side), 2) for one in (_band(grey), grey))
+            energy, level = (_medians(_blocks(one, side)) for one in (_band(grey), grey))
             highest = _blocks(peaks, side).max(2)
             maps.append([stretch(one, shape) for one in (np.sqrt(energy), level, highest)])
             grey, peaks = cv2.pyrDown(grey), shrink(cv2.dilate(peaks, None), 2)
@@ -46,8 +46,8 @@ class NoiseCurve:
     def __init__(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]], least: float) -> None:
         """Each pair is one view, exposed twice alike. `least` is the noise of rounding."""
         seen = [Octaves.of(first) for first, _ in pairs]
-        level = np.stack([bands.level[0] for bands in seen])
-        fair = np.stack([bands.highest < CLIPPED for bands in seen], 1) & (level > 0)
+        level = np.stack([octaves.level[0] for octaves in seen])
+        fair = np.stack([octaves.highest < CLIPPED for octaves in seen], 1) & (level > 0)
         changes = ((first - second) * np.float32(0.5**0.5) for first, second in pairs)
         noise = np.stack([Octaves.of(change).amplitude for change in changes], 1) + least
         points = [
@@ -72,17 +72,22 @@ def contrast(exposures: Sequence[Octaves], noise: NoiseCurve) -> np.ndarray:
     Each block is read in the last of the rising `exposures` that does not clip it.
     """
     found = np.zeros(exposures[0].level.shape)
-    for index, bands in enumerate(exposures):
-        floor = noise.at(bands.level)
-        signal = np.sqrt(np.maximum(bands.amplitude**2 - (SIGNIFICANT * floor) ** 2, 0))
-        fair = (bands.highest < CLIPPED) | (index == 0)
-        found[fair] = (signal / np.maximum(bands.level, 0.004))[fair]
+    for index, octaves in enumerate(exposures):
+        floor = noise.at(octaves.level)
+        signal = np.sqrt(np.maximum(octaves.amplitude**2 - (SIGNIFICANT * floor) ** 2, 0))
+        fair = (octaves.highest < CLIPPED) | (index == 0)
+        found[fair] = (signal / np.maximum(octaves.level, 0.004))[fair]
     return found
 
 
 def _band(grey: np.ndarray) -> np.ndarray:
     """Twice the Laplacian, so that the smooth flank of a blur leaves nothing."""
     return laplacian_energy(cv2.Laplacian(grey, -1), 1.1)
+
+
+def _medians(blocks: np.ndarray) -> np.ndarray:
+    """Sorting is four times as fast as `np.median` on rows that are so short."""
+    return np.sort(blocks)[..., blocks.shape[-1] // 2]
 
 
 def _blocks(image: np.ndarray, side: int) -> np.ndarray:
@@ -92,5 +97,5 @@ def _blocks(image: np.ndarray, side: int) -> np.ndarray:
         + np.arange(side)
         for length in image.shape
     )
-    blocks = image[rows.ravel()][:, columns.ravel()].reshape(len(rows), side, len(columns), side)
+    blocks = image[rows.ravel()].take(columns, 1).reshape(len(rows), side, len(columns), side)
     return blocks.swapaxes(1, 2).reshape(len(rows), len(columns), -1)

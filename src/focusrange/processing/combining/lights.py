@@ -1,8 +1,12 @@
 """Frames under several lights, as one without their glare.
 
 A surface's own texture stays where it is, whatever lights it. A glint or a lamp's mirror image
-moves with the light, and only ever adds to it. So each pixel takes the darkest of the lights, once
+moves with the light, and only ever adds to it. So each place takes the darkest of the lights, once
 these are matched in brightness. Of four lights or more, one may be outvoted as a shadow.
+
+The darkest is chosen by a pixel's neighbourhood, and by its own value only at a glint. The least of
+several values is quieter than any one of them, but only where the lights agree. The stack's noise
+would then be underrated on a shaded flank, where it would pass for texture and give a depth.
 
 A mirror image that several lights share, or its faint rim, may be left. It comes into focus at a
 depth where there is no surface, so `glare` tells where a frame's detail is mostly of that kind.
@@ -18,6 +22,8 @@ from focusrange.processing.combining.samples import CLIPPED
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, shrink, square
 
+AROUND_PX = 2.0  # σ of the neighbourhood by which lights are compared
+GLINT = 2.0  # times the excess over the darkest light that noise seldom passes
 CELL = 4  # pixels
 MOVING = 6.0  # times the energy of the detail that is kept
 STANDS_OUT = 9.0  # times the frame's usual energy of what moves
@@ -46,15 +52,23 @@ class Lights:
 
     def without_glare(self, index: int, frames: Sequence[np.ndarray]) -> np.ndarray:
         darkest: list[np.ndarray] = []
-        brightest = np.zeros(frames[0].shape, np.float32)
+        brightest, steady = (np.zeros(frames[0].shape, np.float32) for _ in range(2))
+        lowest_around = np.full_like(steady, np.inf)
         for frame, gain, clipped in zip(frames, self._gains, self._clipped, strict=True):
             light = frame * gain
             light[frame >= clipped] = self._white  # it is not dark for having been scaled down
             np.maximum(brightest, light, out=brightest)
+            around = blurred(light, AROUND_PX)
+            cv2.copyTo(light, (around < lowest_around).view(np.uint8), steady)
+            np.minimum(lowest_around, around, out=lowest_around)
             for rank, kept in enumerate(darkest):
                 darkest[rank], light = np.minimum(kept, light), np.maximum(kept, light)
             darkest = [*darkest, light][:3]
-        steady = _unshadowed(*darkest) if len(frames) > 3 else darkest[0]
+        excess = steady - darkest[0]
+        glints = excess > GLINT * np.quantile(excess[::CELL, ::CELL], 0.9)
+        cv2.copyTo(darkest[0], glints.view(np.uint8), steady)
+        if len(frames) > 3:
+            steady += _shadow(*darkest) * (darkest[1] - steady)
         self._note_glare(index, to_grey(steady), to_grey(brightest - steady))
         return np.rint(steady).astype(self._type)
 
@@ -87,8 +101,8 @@ def _gain(pixels: np.ndarray, first: np.ndarray, clipped: float, first_clipped: 
     return float(np.median(first[fair] / pixels[fair])) if fair.any() else 1.0
 
 
-def _unshadowed(darkest: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
-    """The second darkest takes over where it agrees with the third, far above the darkest."""
-    low, middle, high = (blurred(one, 2) for one in (darkest, second, third))
+def _shadow(darkest: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how far the second darkest agrees with the third, far above the darkest."""
+    low, middle, high = (blurred(one, AROUND_PX) for one in (darkest, second, third))
     gap = (middle - low - 2 * (high - middle)) / (middle + 1)
-    return darkest + np.clip(gap / SHADOW - 1, 0, 1) * (second - darkest)
+    return np.clip(gap / SHADOW - 1, 0, 1)

@@ -100,7 +100,7 @@ class Renderer:
             np.maximum(canvas, self._least, out=canvas)
         for layer in self._mirror_images:  # they hide nothing
             layer.paint(glare := np.zeros_like(canvas), focus * self.optics.blur_px)
-            canvas += glare
+            canvas += np.maximum(glare, 0)  # the blur's undershoot would take light away
         return canvas
 
     def _project(

@@ -14,6 +14,7 @@ from focusrange.api.jobs import PathLike
 from focusrange.api.jobs.scan_processing import OnPreview, ScanProcessing
 from focusrange.api.jobs.scan_setup import ScanSetup
 from focusrange.errors import InputError, PositionLost
+from focusrange.processing.result import OnResult
 from focusrange.processing.settings import Direction
 from focusrange.progress import Progress, silent
 from focusrange.rig.area import Area, is_area, open_area
@@ -58,6 +59,7 @@ def capture_area(
     on_frame: Callable[[Shot], None] | None = None,
     on_preview: OnPreview | None = None,
     on_tile: Callable[[Scan], None] | None = None,
+    on_result: OnResult | None = None,
     cancel: Event | None = None,
 ) -> Area:
     """Scan overlapping tiles into a new folder, and put the stage and the focus back.
@@ -134,7 +136,7 @@ def capture_area(
         if process and area.finished and not cancel.is_set():
             from focusrange.api.stitch import stitch
 
-            stitching = ScanProcessing(options | {"recipe": setup.recipe}, progress, [cancel])
+            stitching = ScanProcessing(options | {"recipe": setup.recipe}, progress, [cancel], on_result)
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area
 

@@ -23,7 +23,7 @@ from focusrange.io.results.picture import check_new_picture, save_picture
 from focusrange.io.results.record import Inputs
 from focusrange.io.stacks import stacks_in, stored_at, time_of
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.result import Result
+from focusrange.processing.result import OnResult, Result
 from focusrange.processing.stitching.mosaic import stitch_tiles
 from focusrange.processing.stitching.tile import Tile
 from focusrange.progress import Progress, silent
@@ -38,6 +38,7 @@ def stitch(
     *,
     scheduler: str | None = None,
     progress: Progress = silent,
+    on_result: OnResult | None = None,
     **options: Unpack[ProcessOptions],
 ) -> Result:
     """Process overlapping stacks from a stage or a rail, and join them into one result.
@@ -47,6 +48,7 @@ def stitch(
         output: The result's folder, whose `tiles/` keeps each tile's own result for the next run.
             Or a new .jpg, .png or .tif file, for the picture alone.
         scheduler: The address of a Dask cluster that sees the same paths, to process the tiles.
+        on_result: Gets the result, with its verdict, before it is written.
         options: Those of `process`. Exports and a recipe apply to the whole.
 
     Raises:
@@ -87,7 +89,7 @@ def stitch(
         result = job.inspected(replace(whole, source=str(source), remarks=warnings, created=now()))
         if existing:
             inputs = _inputs(source, paths[0])
-            return existing.replace_keeping_edits(result, None, job.extras, inputs, progress)
+            return existing.replace_keeping_edits(result, None, job.extras, inputs, progress, on_result)
         if folder:
             save_picture(folder, result)
         return result

@@ -71,8 +71,7 @@ class StageMap(QWidget):
             return
         painter.fillRect(self._around(*np.transpose(stage.limits)), QColor(theme.BUTTON))
         painter.setRenderHint(QPainter.SmoothPixmapTransform)
-        for place, (size, image) in self.seen.items():
-            painter.drawImage(self._around(np.array(place), np.array(place), size), image)
+        self._draw_seen(painter)
         painter.setPen(QPen(QColor(theme.BRIGHT), 2))
         if len(self._drag) == 2:
             painter.drawRect(QRectF(*self._drag))
@@ -117,13 +116,23 @@ class StageMap(QWidget):
     def _scale(self) -> float:
         return min(self.width(), self.height()) / 2 / self._reach
 
+    def _draw_seen(self, painter: QPainter) -> None:
+        """The places are worked out together, since an area has up to 2,500 tiles."""
+        if self.seen:
+            sizes, images = zip(*self.seen.values(), strict=True)
+            offsets = (np.array([*self.seen]) - self._centre) * self._signs * (1, -1)
+            boxes = np.hstack([offsets - np.divide(sizes, 2), sizes]) * self._scale
+            boxes[:, :2] += self.width() / 2, self.height() / 2
+            for box, image in zip(boxes.tolist(), images, strict=True):
+                painter.drawImage(QRectF(*box), image)
+
     def _on_stage(self, point: QPointF) -> np.ndarray:
         away = point - QRectF(self.rect()).center()
         return self._centre + self._signs * (away.x(), -away.y()) / self._scale
 
-    def _around(self, one: np.ndarray, other: np.ndarray, size: np.ndarray | None = None) -> QRectF:
+    def _around(self, one: np.ndarray, other: np.ndarray) -> QRectF:
         """What pictures cover from one place to another."""
-        half = (self._view if size is None else size) / 2
+        half = self._view / 2
         corners = np.minimum(one, other) - half, np.maximum(one, other) + half
         return QRectF(*map(self.on_screen, corners)).normalized()
 

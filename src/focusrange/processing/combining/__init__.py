@@ -4,17 +4,21 @@ The exposures of each light are joined first (exposures.py), and then the lights
 frame is made when it is asked for, so the pipeline sees a stack like any other.
 """
 
+import zlib
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from focusrange.processing.combining.distrust import DARK_SIDE, GLARE, OUTSHINING, dark_sides
 from focusrange.processing.combining.exposures import ToneCurves
 from focusrange.processing.combining.lights import Lights
 from focusrange.processing.combining.matching import by_light, require_alike, require_same_view
 from focusrange.processing.combining.samples import Sample, white_level
+from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.pictures import stretch
 from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.intake.reduction import usual_gamma
 from focusrange.processing.stack import Stack
 
 
@@ -42,20 +46,28 @@ def combined(
     else:
         curves, levels, whites = [], [sample.pixels for sample in samples], [top] * len(sweeps)
     mixer = Lights(levels, whites) if len(groups) > 1 else None
-    skirts: dict[int, np.ndarray] = {}
+    light = richest.unclipped if curves else np.arange(2**16)
+    ratio = OUTSHINING ** (1 / usual_gamma(samples[0].pixels.dtype))
+    far_dimmer = np.searchsorted(light, light / ratio).astype(np.uint16)
+    masks: dict[int, bytes] = {}  # they are mostly blank, and a long sweep has many
 
     def read(index: int) -> np.ndarray:
         frames = [one.joined([s.read(index) for s in one.samples]) for one in curves]
         frames = frames or [sample.read(index) for sample in samples]
         frame = mixer.without_glare(index, frames) if mixer else frames[0]
-        if curves:
-            skirts[index] = np.packbits(richest.skirts(frame), 1)
+        if index not in masks:
+            grey = to_grey(frame)
+            skirts = richest.skirts(grey) if curves else np.zeros(grey.shape, bool)
+            masks[index] = zlib.compress(np.packbits([skirts, dark_sides(grey, far_dimmer)], -1), 1)
         return frame
 
     def glare(index: int) -> np.ndarray:
         shape = sweeps[0].shape
-        mask = stretch(mixer.glare(index), shape) if mixer else np.zeros(shape, np.uint8)
-        return mask | np.unpackbits(skirts[index], 1, shape[1]) if curves else mask
+        packed = np.frombuffer(zlib.decompress(masks[index]), np.uint8).reshape(2, shape[0], -1)
+        spilt, dark = np.unpackbits(packed, -1, shape[1])
+        if mixer:
+            spilt |= stretch(mixer.glare(index), shape)
+        return GLARE * spilt | DARK_SIDE * dark
 
     return replace(
         sweeps[0],

@@ -1,4 +1,10 @@
-"""A depth at which mostly glare is sharp is no measurement."""
+"""Depths that are no measurement, because the light that gave them was not the surface's own.
+
+That is so where mostly glare is sharp. It is also so on the dark side of a steep outline, whose
+blur drowns the faint texture there: the outline's depth is carried some way onto the dark side, and
+the dark side's own is carried the rest of the way to meet it. A true step lies on the outline, so a
+step within the dark side gives this away, and neither of its levels is to be trusted.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,9 +12,28 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from focusrange.processing.imaging.grids import square
 from focusrange.processing.imaging.pictures import stretch
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.method import Assessment
+from focusrange.processing.result import MEASURED
+
+GLARE, DARK_SIDE = 1, 2  # the bits of a frame's mask
+OUTSHINING = 8.0  # times the light of an outline's dark side
+STEP_FRAMES = 2.0
+SKIRT_PX, PICTURE_PER_SKIRT = 4, 250
+DARK_SIDE_WIDTH, CARRIED = 4, 2  # skirts: from the outline, and from a false step
+
+
+def skirt_px(shape: tuple[int, ...]) -> int:
+    """How far an outline's light spreads in focus. Larger pictures are seldom sharper."""
+    return max(round(min(shape[:2]) / PICTURE_PER_SKIRT), SKIRT_PX)
+
+
+def dark_sides(grey: np.ndarray, far_dimmer: np.ndarray) -> np.ndarray:
+    """`far_dimmer` gives for each value the one under which a pixel beside it is outshone."""
+    brightest = cv2.dilate(grey, square(DARK_SIDE_WIDTH * skirt_px(grey.shape)))
+    return grey < far_dimmer.take(brightest)
 
 
 def without_glare(
@@ -18,13 +43,31 @@ def without_glare(
     glare: Callable[[int], np.ndarray],
 ) -> Assessment:
     """`range_class` is at the frames' size, and `glare` is that of `Stack`."""
-    confidence, shape = assessment.confidence.copy(), range_class.shape
-    used = np.array(sorted(links))
-    nearest = np.searchsorted((used[1:] + used[:-1]) / 2, stretch(range_class, confidence.shape))
-    for place, index in enumerate(used.tolist()):
-        if (own := glare(index)).any():
-            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            warp = links[index].warp[:2]
-            mask = cv2.warpAffine(own, warp, shape[::-1], flags=flags)
-            confidence[stretch(mask, confidence.shape).view(bool) & (nearest == place)] = 0
-    return replace(assessment, confidence=confidence)
+    shape = assessment.confidence.shape
+    depth, used = stretch(range_class, shape), np.array(sorted(links))
+    nearest = np.searchsorted((used[1:] + used[:-1]) / 2, depth)
+    flags = np.zeros(shape, np.uint8)  # of the frame in which each pixel is sharp
+    for place in np.flatnonzero(np.bincount(nearest.ravel())).tolist():
+        if (own := glare(index := int(used[place]))).any():
+            how = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+            mask = cv2.warpAffine(own, links[index].warp[:2], range_class.shape[::-1], flags=how)
+            np.copyto(flags, stretch(mask, shape), where=nearest == place)
+    measured, dark = assessment.confidence >= MEASURED, (flags & DARK_SIDE) > 0
+    false = (flags & GLARE) > 0
+    if dark.any():
+        skirt = skirt_px(shape)
+        steps = _steps(depth, dark, 2) & _steps(depth, dark & measured & ~false, skirt)
+        false |= _grown(steps, CARRIED * skirt) & dark
+        # A pixel on the outline itself gives the bright side's depth, however little of it that is.
+        false |= _grown(dark, 1) & _steps(depth, np.True_, 1)
+    return replace(assessment, confidence=assessment.confidence * ~false)
+
+
+def _steps(depth: np.ndarray, among: np.ndarray, radius: int) -> np.ndarray:
+    """Where the pixels of `among` within a radius lie at two levels."""
+    most = cv2.dilate(np.where(among, depth, -1e6), square(radius))
+    return most - cv2.erode(np.where(among, depth, 1e6), square(radius)) > STEP_FRAMES
+
+
+def _grown(mask: np.ndarray, radius: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), square(radius)).view(bool)

@@ -15,15 +15,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from focusrange.processing.combining.distrust import SKIRT_PX, skirt_px
 from focusrange.processing.combining.samples import CLIPPED, Sample
-from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.intake.noise import fit_noise
 from focusrange.processing.intake.reduction import usual_gamma
 
 KNEE = 0.5  # of white: from here up, the next shorter exposure takes over
 FEWEST_BLOCKS = 20
-SKIRT_PX, PICTURE_PER_SKIRT = 4, 250
 STEEP = 3.0  # times the darkest value nearby: a gentler outline stays as it is
 DAZZLING, DIM = 100.0, 0.25  # in light: across an outline, and of its bright side
 WHITE = 2**16 - 1
@@ -53,7 +52,7 @@ class ToneCurves:
         span = max(sum(table[-1] for table in tables), len(tables) * tables[0][-1])
         self._tables = [(table * (WHITE / span)).astype(np.uint16) for table in tables]
         tones, unclipped = np.maximum.accumulate(np.hstack(bands), 1)
-        self._unclipped = np.interp(np.arange(WHITE + 1), tones * (WHITE / span), unclipped).astype(
+        self.unclipped = np.interp(np.arange(WHITE + 1), tones * (WHITE / span), unclipped).astype(
             np.float32
         )
         """For each joined value, that of the longest exposure if the camera could not clip."""
@@ -66,12 +65,12 @@ class ToneCurves:
             total += table.take(frame)
         return total
 
-    def skirts(self, frame: np.ndarray) -> np.ndarray:
+    def skirts(self, grey: np.ndarray) -> np.ndarray:
         """The dark side of a joined frame's steepest outlines. Its light is the bright side's,
         and so is the depth that it gives."""
-        grey, window = to_grey(frame), square(SKIRT_PX)
+        window = square(SKIRT_PX)
         own, least, most = (
-            self._unclipped.take(one)
+            self.unclipped.take(one)
             for one in (grey, cv2.erode(grey, window), cv2.dilate(grey, window))
         )
         dazzling, dim = (ratio ** (1 / self._gamma) for ratio in (DAZZLING, DIM))
@@ -83,9 +82,9 @@ class ToneCurves:
         So between the darkest and the brightest value nearby, a pixel is put in proportion to its
         light. Where those two are close, that changes nothing.
         """
-        window = square(max(round(min(picture.shape[:2]) / PICTURE_PER_SKIRT), SKIRT_PX))
+        window = square(skirt_px(picture.shape))
         low, high = cv2.erode(picture, window), cv2.dilate(picture, window)
-        own, least, most = (self._unclipped.take(one) for one in (picture, low, high))
+        own, least, most = (self.unclipped.take(one) for one in (picture, low, high))
         plain = np.clip(most / (least + 1) / STEEP - 1, 0, 1)
         own, least, most = (one**self._gamma for one in (own, least, most))
         share = (own - least) / np.maximum(most - least, 1e-6)

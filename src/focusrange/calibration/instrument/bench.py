@@ -24,7 +24,7 @@ from focusrange.processing.stack import Stack
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.detail import detail, sharpest_positions
 from focusrange.rig.capture.sweep import sweep_in_memory
-from focusrange.rig.plan import MOST_FRAMES
+from focusrange.rig.plan import FRAMES_PER_DEPTH_OF_FIELD, MOST_FRAMES, even_positions
 from focusrange.rig.rig import Rig
 
 REACH = 4.0, 8.0  # depths of field on either side of a standard: the fewest and the most
@@ -49,11 +49,15 @@ class StandardsBench:
         self.rig = rig
         self._shape: tuple[int, int] | None = None
         self._mm_per_unit, self._near_first = _travel(rig, direction)
-        usual = rig.settings.even_sweep(start, stop, frames, rig.lens, rig.position())
-        self._step, self._reach = usual[1] - usual[0], (usual[-1] - usual[0]) / 2
-        if depth_mm := rig.lens.depth_of_field_mm:
-            fewest, most = (count * depth_mm / self._mm_per_unit for count in REACH)
-            self._reach = min(max(self._reach, fewest), most)
+        depth = (rig.lens.depth_of_field_mm or 0) / self._mm_per_unit
+        fewest, most = (count * depth for count in REACH) if depth else (0, math.inf)
+        if depth and rig.settings.lacks_sweep(start, stop):  # its scans find their own ends
+            frames = frames or round(2 * REACH[0] * FRAMES_PER_DEPTH_OF_FIELD) + 1
+            usual = even_positions(-fewest, fewest, frames)
+        else:
+            usual = rig.settings.even_sweep(start, stop, frames, rig.lens, rig.position())
+        self._step = usual[1] - usual[0]
+        self._reach = min(max((usual[-1] - usual[0]) / 2, fewest), most)
 
     @property
     def equipment(self) -> Equipment:

@@ -48,7 +48,8 @@ class Sighting:
     """The lowest and the highest position at which some of it is sharp."""
     light: np.ndarray
     brightest: np.ndarray
-    """(patterns, blocks): as in `MeterReading`, where each block that came into focus did so."""
+    gains: np.ndarray
+    """Of each block that came into focus, where it did so. The last is (patterns, blocks)."""
 
 
 def require_surveyable(settings: RigSettings) -> None:
@@ -171,7 +172,7 @@ class Approach:
             farthest = unseen[abs(unseen - sum(ends) / 2).argmax()]
             if not self._look(self.within_range(farthest), seen):
                 return None
-        return Sighting(ends, seen.light[:, crisp], seen.brightest[:, crisp])
+        return Sighting(ends, seen.light[crisp], seen.brightest[crisp], seen.gains[:, crisp])
 
 
 def _coming(seen: FocusCurves) -> tuple[bool, bool]:

@@ -67,12 +67,10 @@ def lightings_for(
     if not meter.adjustable or any(lighting.exposure_ms for lighting in given):
         return [*given]
     patterns = patterns_of(given)
-    light = np.hstack([seen.light for seen in sightings]) + 1e-12
-    gains = np.median(light[0] / light, 1, keepdims=True)
+    gains = np.median(np.hstack([seen.gains for seen in sightings]), 1)
     # What glares under only some of the lights is left out in the end, and may clip.
-    brightest = (gains * np.hstack([seen.brightest for seen in sightings])).min(0)
-    shortest = BRIGHTEST / np.quantile(brightest, 0.995)
-    darkest = np.quantile(np.median(gains * light, 0), 0.005)
+    shortest = BRIGHTEST / np.quantile(np.hstack([seen.brightest for seen in sightings]), 0.995)
+    darkest = np.quantile(np.hstack([seen.light for seen in sightings]), 0.005)
     ratio = LIFTED / darkest / shortest if darkest * shortest < DARKEST else 1
     most = min(MOST_EXPOSURES, MOST_LIGHTINGS // len(patterns))
     count = min(math.ceil(math.log(ratio, WIDEST_RATIO)) + 1, most)

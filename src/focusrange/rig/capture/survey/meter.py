@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.imaging.grids import shrink, square
+from focusrange.processing.imaging.grids import pick, shrink, square
 from focusrange.rig.capture.detail import grey
 from focusrange.rig.capture.survey.texture import CLIPPED, NoiseCurve, Octaves, contrast
 from focusrange.rig.lighting import Lighting
@@ -123,10 +123,7 @@ class Meter:
             light = np.where((level < 0.9) | (index == 0), level**self._gamma / ms, light)
             fair = (highest < CLIPPED) | (index == 0)
             brightest = np.where(fair, highest**self._gamma / ms, brightest)
-        # The blur of something far brighter ends in a sharp rim, which would pass for texture.
-        around = [cv2.dilate(light, square(reach)) / times for reach, times in DAZZLING.items()]
-        undazzled = np.minimum(light / (np.max(around, 0) + 1e-12), 1) ** 4
-        return MeterReading(undazzled * contrast(exposures, self._noise), light, brightest)
+        return MeterReading(contrast(exposures, self._noise), light, brightest)
 
     def _clips(self, octaves: Octaves) -> bool:
         return bool(np.mean(octaves.highest[0] >= CLIPPED) > NEGLIGIBLE)
@@ -142,6 +139,25 @@ class Meter:
         """The brightest channel, since that clips first."""
         brightest = frame.max(2) if frame.ndim == 3 else frame
         return shrink(grey(brightest), self._factor) / np.float32(self._white)
+
+
+def without_glare(readings: Sequence[MeterReading]) -> tuple[MeterReading, np.ndarray]:
+    """One view under several lights, and the gain that makes each as bright as the first.
+
+    Each block takes its darkest light, as the frames will when they are combined. So a lamp's
+    mirror image is not swept to, and hides nothing that another light shows.
+    """
+    lights = np.stack([one.light for one in readings]) + 1e-12
+    gains = np.median(lights[0] / lights, (1, 2), keepdims=True)
+    brightest = gains * [one.brightest for one in readings]
+    darkest = brightest.argmin(0)
+    light = pick(gains * lights, darkest)
+    contrasts = np.stack([one.contrast for one in readings], 1)
+    # The blur of something far brighter ends in a sharp rim, which would pass for texture.
+    around = [cv2.dilate(light, square(reach)) / times for reach, times in DAZZLING.items()]
+    undazzled = np.minimum(light / np.max(around, 0), 1) ** 4
+    steady = np.stack([undazzled * pick(octave, darkest) for octave in contrasts], dtype=np.float32)
+    return MeterReading(steady, light, brightest.min(0)), gains.ravel()
 
 
 def _gamma(exposures_ms: Sequence[float], greys: Sequence[np.ndarray]) -> float:

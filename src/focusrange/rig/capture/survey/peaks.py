@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from focusrange.rig.capture.detail import parabola_vertex
-from focusrange.rig.capture.survey.meter import MeterReading
+from focusrange.rig.capture.survey.meter import MeterReading, without_glare
 
 TRACE = 0.002  # a lower contrast is no sign that something is near
 CRISP = 0.5  # of the share that the finest octave has in the best blocks
@@ -37,21 +37,22 @@ class FocusCurves:
         """The look in which each block has most contrast."""
         self.was_fine = self._outshone = self.sharp = np.zeros(1, bool)
         self._top, self._least = np.array(-1.0), np.array(np.inf)
-        self._fineness = self.light = self.brightest = np.zeros(1)
-        """At the best look. The last two are those of `MeterReading`, under each light."""
+        self._fineness = self.light = self.brightest = self.gains = np.zeros(1)
+        """At the best look. The last three are as `without_glare` gives them."""
 
     def add(self, position: float, readings: Sequence[MeterReading]) -> None:
         """One view, under each light."""
-        # Only what all the lights show: a lamp's mirror image is not worth sweeping to.
-        contrast = np.min([one.contrast for one in readings], 0)
+        steady, gains = without_glare(readings)
+        contrast, light = steady.contrast, steady.light
         finest, second = contrast[:2]
-        curve, light = np.hypot(2 * finest, second), readings[0].light
+        curve = np.hypot(2 * finest, second)
         better = curve > self._top
         self.best = np.where(better, len(self.positions), self.best)
         self._fineness = np.where(better, finest / (finest + second + 1e-9), self._fineness)
         self._outshone = np.where(better, FAR_BRIGHTER * light < light.max(), self._outshone)
-        self.light = np.where(better, [one.light for one in readings], self.light)
-        self.brightest = np.where(better, [one.brightest for one in readings], self.brightest)
+        self.light = np.where(better, light, self.light)
+        self.brightest = np.where(better, steady.brightest, self.brightest)
+        self.gains = np.where(better, gains[:, None, None], self.gains)
         self._top, self._least = np.maximum(self._top, curve), np.minimum(self._least, curve)
         self.was_fine = self.was_fine | (finest > TRACE + LEAST_FINENESS * (finest + second))
         self.positions.append(position)

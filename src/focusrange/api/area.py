@@ -24,7 +24,7 @@ from focusrange.rig.capture.recording import begin_scan
 from focusrange.rig.capture.survey.tiles import survey_area
 from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant
+from focusrange.rig.scan import Scan, claimed, is_scan, open_scan, require_vacant, resumable
 
 if TYPE_CHECKING:
     from focusrange.calibration.model import Calibration
@@ -112,7 +112,10 @@ def capture_area(
             )
             if auto:
                 tiling.check_area(corners, overlap, stage)
-                manifest = survey_area(opened, corners, lightings, frames, lay, progress, cancel)
+                with resumable(folder):
+                    manifest = survey_area(
+                        opened, corners, lightings, frames, lay, progress, cancel
+                    )
             else:
                 manifest = lay(plan_sweep(opened, start, stop, frames))
             manifest.sample, manifest.notes, manifest.operator = sample, notes, operator
@@ -136,7 +139,9 @@ def capture_area(
         if process and area.finished and not cancel.is_set():
             from focusrange.api.stitch import stitch
 
-            stitching = ScanProcessing(options | {"recipe": setup.recipe}, progress, [cancel], on_result)
+            stitching = ScanProcessing(
+                options | {"recipe": setup.recipe}, progress, [cancel], on_result
+            )
             area.result = stitching.call(stitch, area.tiles, folder / "result")
     return area
 

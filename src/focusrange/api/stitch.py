@@ -89,7 +89,9 @@ def stitch(
         result = job.inspected(replace(whole, source=str(source), remarks=warnings, created=now()))
         if existing:
             inputs = _inputs(source, paths[0])
-            return existing.replace_keeping_edits(result, None, job.extras, inputs, progress, on_result)
+            return existing.replace_keeping_edits(
+                result, None, job.extras, inputs, progress, on_result
+            )
         if folder:
             save_picture(folder, result)
         return result

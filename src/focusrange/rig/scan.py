@@ -6,7 +6,7 @@ scan opens whenever its capture was cut short.
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import product
@@ -287,12 +287,31 @@ def require_vacant(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not an empty folder. Choose another name.")
 
 
-def create_scan(folder: Path, manifest: Manifest) -> Scan:
-    require_vacant(folder)
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """For a survey, which stores nothing. If it is cut short, resuming finds an empty folder and
+    starts anew. If it is refused, it leaves none."""
+    is_new = not folder.exists()
+    _make_folder(folder)
+    try:
+        yield
+    except InputError:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot create {folder}: {error.strerror}. Choose another.") from error
+
+
+def create_scan(folder: Path, manifest: Manifest) -> Scan:
+    require_vacant(folder)
+    _make_folder(folder)
     if manifest.lightings or manifest.extends:
         manifest.format_version = FORMAT_VERSION
     scan = Scan(folder, manifest)

@@ -11,6 +11,7 @@ from focusrange import InputError, load_result, open_stack, process
 from focusrange.api.jobs.own_frames import open_frames
 from focusrange.cli import run
 from focusrange.processing.combining import combined
+from focusrange.processing.combining.lights import Lights
 
 SCOPE = Scope(size=128, frames=13, top=21)
 Y, X = np.mgrid[:128, :128] - 63.5
@@ -77,6 +78,34 @@ def test_a_lamps_mirror_image_is_neither_measured_nor_in_the_picture(tmp_path):
         left, combine=[render(lit_from(-1), SCOPE, tmp_path / "same", seed=1)], **SCALE
     )
     assert abs(shared.range_class - 3)[shared.confidence >= 0.5].max() < 1
+
+
+def test_the_shaded_flank_of_a_dark_dome_is_not_measured_at_a_false_depth(tmp_path):
+    grain = gauges.finish("matt", np.random.default_rng(4))
+
+    def height(x, y):
+        return np.float32(np.maximum(np.sqrt(np.maximum(90**2 - x * x - y * y, 0)) - 72, 0))
+
+    def lit_from(side):
+        def part(x, y):
+            dome = inside(np.hypot(x, y) - 54)
+            shade = 1 - dome + dome * 0.03 * (1 + side * x / 90)
+            return [Layer(height(x, y), gauges.dimmed(grain(x, y), shade))]
+
+        return part
+
+    left, right = (render(lit_from(s), SCOPE, tmp_path / f"{s}", seed=s + 1) for s in (-1, 1))
+    result = process(left, combine=[right], **SCALE)
+    measured, error = result.confidence >= 0.5, result.range_class - (21 - height(X, Y)) / 3
+    assert measured[np.hypot(X, Y) < 30].mean() > 0.5 and abs(error[measured]).max() < 2
+
+
+def test_two_lights_leave_the_same_noise_where_they_agree_as_where_one_is_shaded():
+    rng = np.random.default_rng(5)
+    shade = np.where(X > 30, 60, 0)
+    frames = [np.uint8(rng.normal(100 + more, 3, X.shape)) for more in (0, shade)]
+    steady = Lights(frames, [255, 255]).without_glare(0, frames)
+    assert steady[X < 20].std() == pytest.approx(steady[X > 40].std(), rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from focusrange import capture, check_rig, open_rig, open_stack
 from focusrange.api.area import capture_area
+from focusrange.calibration.instrument.bench import StandardsBench
 from focusrange.errors import DeviceError, InputError
 from focusrange.rig.area import open_area
 from focusrange.rig.rig_file import load_rig_file
@@ -51,6 +52,25 @@ def test_a_serial_light_is_right_for_each_frame_and_restored_after_a_fault(lamp,
             capture(rig, tmp_path / "scan")
     assert states[1:] == ["1", "2", "1", "2", "1"] and lamp.state == "7"
     assert len(open_scan(tmp_path / "scan").manifest.frames) == 2
+
+
+def test_a_lost_answer_does_not_keep_the_other_lamps_from_being_restored(lamp):
+    table = lamp.table | {"restore": ["SET 9", "SET {}"], "reply_timeout_s": 0.2}
+    with open_rig(small_rig(light=table)) as rig:
+        rig.grab()
+        obey = lamp.obey
+        lamp.obey = lambda command: "" if command == "SET 9" else obey(command)
+    assert lamp.state == "7"
+
+
+def test_a_rig_with_no_sweep_is_calibrated_under_its_first_light():
+    tables = microscope(light=LAMPS, simulator={"positions": [0.0, 10.0]}) | {"sweep": None}
+    with open_rig(small_rig(**tables)) as rig:
+        lit, expose = set(), rig.camera.expose
+        rig.camera.expose = lambda: (expose(), lit.add(rig.camera.lamps))
+        positions = StandardsBench(rig).sweep("flat", None).stack.positions
+        assert np.diff(positions) == pytest.approx(rig.lens.depth_of_field_mm / 2, abs=0.002)
+    assert lit == {("east",)} and rig.camera.lamps is None
 
 
 def test_a_silent_light_is_named(lamp):
@@ -115,14 +135,15 @@ def test_a_light_that_cannot_work_is_refused_in_the_rig_file(tmp_path, changes, 
         load_rig_file(rig_file(tmp_path, **changes))
 
 
-def test_a_resumed_scan_of_two_lights_measures_solder_in_one_pass(tmp_path):
-    cancel = Event()
+def test_a_resumed_scan_of_two_lights_measures_solder_in_one_pass(tmp_path, tmp_path_factory):
+    cancel, recipe = Event(), tmp_path_factory.mktemp("recipe") / "solder.toml"
+    recipe.write_text('[[measure]]\nname = "Bump"\nkind = "sphere"\nbox = [50, 30, 60, 60]')
     with open_rig(small_rig(**microscope(SOLDER, light=LAMPS, sweep={"frames": 10}))) as rig:
         stop = {"cancel": cancel, "progress": lambda _, done, total: done == 4 and cancel.set()}
         capture(rig, tmp_path, exposures_ms=[1, 0.2], **stop)
         assert (rig.light.pattern, rig.camera.exposure_ms) == ("East", 1)
         rig.log.recent.clear()
-        scan = capture(rig, tmp_path, resume=True, process=True)
+        scan = capture(rig, tmp_path, resume=True, recipe=recipe)
         truth = (22 - rig.simulator.truth(2).depth - 1.9) / (0.3 / 9)
     assert rig.camera.lamps is None
     assert len(moves((tmp_path / "traffic.log").read_text().splitlines())) <= 10 + 6
@@ -132,6 +153,8 @@ def test_a_resumed_scan_of_two_lights_measures_solder_in_one_pass(tmp_path):
     measured = scan.result.confidence >= 0.5
     assert measured[truth > 3.5].mean() > 0.7
     assert np.mean(abs(scan.result.range_class - truth)[measured] > 1) < 0.005
+    (radius,) = scan.result.inspection.readings
+    assert abs(radius.value - (0.2**2 + 0.08**2) / 0.16) < radius.plus_minus < 0.06
 
 
 def test_a_scan_that_needs_nothing_new_keeps_format_1(tmp_path):

@@ -23,7 +23,7 @@ from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, shrink, square
 
 AROUND_PX = 2.0  # σ of the neighbourhood by which lights are compared
-GLINT = 2.0  # times the excess over the darkest light that noise seldom passes
+GLINT = 4.5  # times the usual excess over a darker light: noise seldom passes this
 CELL = 4  # pixels
 MOVING = 6.0  # times the energy of the detail that is kept
 STANDS_OUT = 9.0  # times the frame's usual energy of what moves
@@ -65,7 +65,8 @@ class Lights:
                 darkest[rank], light = np.minimum(kept, light), np.maximum(kept, light)
             darkest = [*darkest, light][:3]
         excess = steady - darkest[0]
-        glints = excess > GLINT * np.quantile(excess[::CELL, ::CELL], 0.9)
+        sampled = excess[::CELL, ::CELL]
+        glints = excess > GLINT * np.median(sampled[sampled > 0] if sampled.any() else 0)
         cv2.copyTo(darkest[0], glints.view(np.uint8), steady)
         if len(frames) > 3:
             steady += _shadow(*darkest) * (darkest[1] - steady)

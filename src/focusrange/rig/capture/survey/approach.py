@@ -130,7 +130,9 @@ class Approach:
         from_the_limit = seen.positions[0] == self.within_range(self.clear)
         if not from_the_limit and _may_hide_more(seen):
             return self.sight(report, None, floor)
-        return self._confirmed(seen) if len(seen.positions) > 2 and self._has_surface(seen) else None
+        return (
+            self._confirmed(seen) if len(seen.positions) > 2 and self._has_surface(seen) else None
+        )
 
     def _look(self, position: float, seen: FocusCurves) -> bool:
         """False if it was cancelled."""

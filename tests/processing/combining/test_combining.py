@@ -11,7 +11,7 @@ from focusrange import InputError, load_result, open_stack, process
 from focusrange.api.jobs.own_frames import open_frames
 from focusrange.cli import run
 from focusrange.processing.combining import combined
-from focusrange.processing.combining.lights import Lights
+from focusrange.processing.combining.lights import LightMixer
 
 SCOPE = Scope(size=128, frames=13, top=21)
 Y, X = np.mgrid[:128, :128] - 63.5
@@ -104,7 +104,7 @@ def test_two_lights_leave_the_same_noise_where_they_agree_as_where_one_is_shaded
     rng = np.random.default_rng(5)
     shade = np.where(X > 30, 60, 0)
     frames = [np.uint8(rng.normal(100 + more, 3, X.shape)) for more in (0, shade)]
-    steady = Lights(frames, [255, 255]).without_glare(0, frames)
+    steady = LightMixer(frames, [255, 255]).mixed(0, frames)
     assert steady[X < 20].std() == pytest.approx(steady[X > 40].std(), rel=0.05)
 
 

@@ -1,21 +1,21 @@
 """One stack from sweeps of one place, frame for frame, under other exposures or lights.
 
 The exposures of each light are joined first (exposures.py), and then the lights (lights.py). Each
-frame is made when it is asked for, so the pipeline sees a stack like any other.
+frame is made when it is asked for, so the pipeline sees a stack like any other. What must not
+pass for the surface's own detail is noted meanwhile, and discounted at the end (distrust.py).
 """
 
-import zlib
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from focusrange.processing.combining.distrust import DARK_SIDE, GLARE, OUTSHINING, dark_sides
+from focusrange.processing.combining.distrust import DARK_SIDE, GLARE
 from focusrange.processing.combining.exposures import ToneCurves
-from focusrange.processing.combining.lights import Lights
+from focusrange.processing.combining.lights import LightMixer
 from focusrange.processing.combining.matching import by_light, require_alike, require_same_view
-from focusrange.processing.combining.samples import Sample, white_level
-from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.combining.outlines import SteepOutlines
+from focusrange.processing.combining.samples import SweepSample, white_level
 from focusrange.processing.imaging.pictures import stretch
 from focusrange.processing.imaging.threads import threaded
 from focusrange.processing.intake.reduction import usual_gamma
@@ -31,7 +31,7 @@ def combined(
     Of any others, the pictures have to tell.
     """
     require_alike(sweeps)
-    samples = list(threaded(Sample.of, sweeps))
+    samples = list(threaded(SweepSample.of, sweeps))
     top = white or white_level(samples)
     if lights is None:
         require_same_view(samples, top)
@@ -45,35 +45,28 @@ def combined(
         whites = [one.white for one in curves]
     else:
         curves, levels, whites = [], [sample.pixels for sample in samples], [top] * len(sweeps)
-    mixer = Lights(levels, whites) if len(groups) > 1 else None
-    light = richest.unclipped if curves else np.arange(2**16)
-    ratio = OUTSHINING ** (1 / usual_gamma(samples[0].pixels.dtype))
-    far_dimmer = np.searchsorted(light, light / ratio).astype(np.uint16)
-    masks: dict[int, bytes] = {}  # they are mostly blank, and a long sweep has many
+    mixer = LightMixer(levels, whites) if len(groups) > 1 else None
+    gamma = usual_gamma(samples[0].pixels.dtype)
+    outlines = SteepOutlines(richest.unclipped if curves else None, gamma)
 
     def read(index: int) -> np.ndarray:
         frames = [one.joined([s.read(index) for s in one.samples]) for one in curves]
         frames = frames or [sample.read(index) for sample in samples]
-        frame = mixer.without_glare(index, frames) if mixer else frames[0]
-        if index not in masks:
-            grey = to_grey(frame)
-            skirts = richest.skirts(grey) if curves else np.zeros(grey.shape, bool)
-            masks[index] = zlib.compress(np.packbits([skirts, dark_sides(grey, far_dimmer)], -1), 1)
+        frame = mixer.mixed(index, frames) if mixer else frames[0]
+        outlines.note(index, frame)
         return frame
 
     def glare(index: int) -> np.ndarray:
-        shape = sweeps[0].shape
-        packed = np.frombuffer(zlib.decompress(masks[index]), np.uint8).reshape(2, shape[0], -1)
-        spilt, dark = np.unpackbits(packed, -1, shape[1])
+        spilt, dark = outlines.masks(index, sweeps[0].shape)
         if mixer:
-            spilt |= stretch(mixer.glare(index), shape)
+            spilt |= stretch(mixer.glare(index), spilt.shape)
         return GLARE * spilt | DARK_SIDE * dark
 
     return replace(
         sweeps[0],
         read=read,
         glare=glare,
-        finish_picture=richest.with_true_outlines if curves else None,
+        finish_picture=outlines.in_proportion if curves else None,
         warnings=list(dict.fromkeys(text for sweep in sweeps for text in sweep.warnings)),
         frame_error=max(sweep.frame_error for sweep in sweeps),
         read_all=None,

@@ -12,6 +12,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from focusrange.processing.combining.outlines import skirt_px
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.imaging.pictures import stretch
 from focusrange.processing.intake.registration.link import Link
@@ -19,21 +20,8 @@ from focusrange.processing.method import Assessment
 from focusrange.processing.result import MEASURED
 
 GLARE, DARK_SIDE = 1, 2  # the bits of a frame's mask
-OUTSHINING = 8.0  # times the light of an outline's dark side
 STEP_FRAMES = 2.0
-SKIRT_PX, PICTURE_PER_SKIRT = 4, 250
-DARK_SIDE_WIDTH, CARRIED = 4, 2  # skirts: from the outline, and from a false step
-
-
-def skirt_px(shape: tuple[int, ...]) -> int:
-    """How far an outline's light spreads in focus. Larger pictures are seldom sharper."""
-    return max(round(min(shape[:2]) / PICTURE_PER_SKIRT), SKIRT_PX)
-
-
-def dark_sides(grey: np.ndarray, far_dimmer: np.ndarray) -> np.ndarray:
-    """`far_dimmer` gives for each value the one under which a pixel beside it is outshone."""
-    brightest = cv2.dilate(grey, square(DARK_SIDE_WIDTH * skirt_px(grey.shape)))
-    return grey < far_dimmer.take(brightest)
+CARRIED = 2  # skirts, on either side of a false step
 
 
 def without_glare(
@@ -59,7 +47,7 @@ def without_glare(
         steps = _steps(depth, dark, 2) & _steps(depth, dark & measured & ~false, skirt)
         false |= _grown(steps, CARRIED * skirt) & dark
         # A pixel on the outline itself gives the bright side's depth, however little of it that is.
-        false |= _grown(dark, 1) & _steps(depth, np.True_, 1)
+        false |= _grown(dark, 1) & _steps(depth, np.ones_like(dark), 1)
     return replace(assessment, confidence=assessment.confidence * ~false)
 
 

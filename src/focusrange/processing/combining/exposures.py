@@ -12,27 +12,21 @@ stands for that of another which has the same rank among the pixels.
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from focusrange.processing.combining.distrust import SKIRT_PX, skirt_px
-from focusrange.processing.combining.samples import CLIPPED, Sample
-from focusrange.processing.imaging.grids import square
+from focusrange.processing.combining.samples import CLIPPED, SweepSample
 from focusrange.processing.intake.noise import fit_noise
-from focusrange.processing.intake.reduction import usual_gamma
 
 KNEE = 0.5  # of white: from here up, the next shorter exposure takes over
 FEWEST_BLOCKS = 20
-STEEP = 3.0  # times the darkest value nearby: a gentler outline stays as it is
-DAZZLING, DIM = 100.0, 0.25  # in light: across an outline, and of its bright side
+LEAST_SIGMA = 0.4  # of a stored value: what rounding alone leaves
 WHITE = 2**16 - 1
 
 
 class ToneCurves:
-    def __init__(self, samples: Sequence[Sample], white: int) -> None:
+    def __init__(self, samples: Sequence[SweepSample], white: int) -> None:
         self.samples = sorted(samples, key=lambda sample: -sample.brightness)
         """From the longest exposure to the shortest."""
-        self._gamma = usual_gamma(samples[0].pixels.dtype)
         values = np.arange(np.iinfo(samples[0].pixels.dtype).max + 1, dtype=np.float32)
         fading = KNEE * white, CLIPPED * white
         tables, onset = [], (-2.0, -1.0)
@@ -52,9 +46,7 @@ class ToneCurves:
         span = max(sum(table[-1] for table in tables), len(tables) * tables[0][-1])
         self._tables = [(table * (WHITE / span)).astype(np.uint16) for table in tables]
         tones, unclipped = np.maximum.accumulate(np.hstack(bands), 1)
-        self.unclipped = np.interp(np.arange(WHITE + 1), tones * (WHITE / span), unclipped).astype(
-            np.float32
-        )
+        self.unclipped = np.interp(np.arange(WHITE + 1), tones * (WHITE / span), unclipped)
         """For each joined value, that of the longest exposure if the camera could not clip."""
         self.white = sum(int(table[-1]) for table in self._tables)
 
@@ -65,42 +57,16 @@ class ToneCurves:
             total += table.take(frame)
         return total
 
-    def skirts(self, grey: np.ndarray) -> np.ndarray:
-        """The dark side of a joined frame's steepest outlines. Its light is the bright side's,
-        and so is the depth that it gives."""
-        window = square(SKIRT_PX)
-        own, least, most = (
-            self.unclipped.take(one)
-            for one in (grey, cv2.erode(grey, window), cv2.dilate(grey, window))
-        )
-        dazzling, dim = (ratio ** (1 / self._gamma) for ratio in (DAZZLING, DIM))
-        return (most > dazzling * (least + 1)) & (own < dim * most) & (own > 2 * least)
-
-    def with_true_outlines(self, picture: np.ndarray) -> np.ndarray:
-        """The curve lifts the faint skirt of a bright thing, which then looks too wide.
-
-        So between the darkest and the brightest value nearby, a pixel is put in proportion to its
-        light. Where those two are close, that changes nothing.
-        """
-        window = square(skirt_px(picture.shape))
-        low, high = cv2.erode(picture, window), cv2.dilate(picture, window)
-        own, least, most = (self.unclipped.take(one) for one in (picture, low, high))
-        plain = np.clip(most / (least + 1) / STEEP - 1, 0, 1)
-        own, least, most = (one**self._gamma for one in (own, least, most))
-        share = (own - least) / np.maximum(most - least, 1e-6)
-        return (picture + plain * (low + share * (high - low) - picture) + 0.5).astype(np.uint16)
-
 
 def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     share = np.clip((values - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)
 
 
-def _noise(sample: Sample, low: float, high: float, values: np.ndarray) -> np.ndarray:
+def _noise(sample: SweepSample, low: float, high: float, values: np.ndarray) -> np.ndarray:
     """At each of `values`, by the places that lie between `low` and `high`."""
     blocks = sample.noise_blocks
     level = np.median(blocks[:, 1], 0)
     within = (low <= level) & (level < high)
-    return fit_noise(blocks[..., within] if within.sum() > FEWEST_BLOCKS else blocks, 0.4).sigma(
-        values
-    )
+    own = blocks[..., within] if within.sum() > FEWEST_BLOCKS else blocks
+    return fit_noise(own, LEAST_SIGMA).sigma(values)

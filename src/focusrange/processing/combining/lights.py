@@ -25,22 +25,22 @@ from focusrange.processing.imaging.grids import blurred, shrink, square
 AROUND_PX = 2.0  # σ of the neighbourhood by which lights are compared
 GLINT = 4.5  # times the usual excess over a darker light: noise seldom passes this
 CELL = 4  # pixels
+CLIPPED_DB = 200  # stands for a cell that clips under every light
 MOVING = 6.0  # times the energy of the detail that is kept
 STANDS_OUT = 9.0  # times the frame's usual energy of what moves
-LIKENESS = 0.4  # a correlation
-ALL_GLARE = 200
-ALIKE = 1.5
-IN_FOCUS_DB = 6
+LIKENESS = 0.4  # the correlation from which the kept detail is a trace of what moves
+ALIKE = 1.5  # the ratio of brightness within which lights keep their bit depth
+IN_FOCUS_DB = 6  # under the sharpest that glare gets within REACH_CELLS
 REACH_CELLS = 6
 SHADOW = 0.15  # a light that is darker by this share begins to count as a shadow
 
 
-class Lights:
+class LightMixer:
     def __init__(self, samples: Sequence[np.ndarray], whites: Sequence[int]) -> None:
         """`samples` are the same pixels under each light."""
         self._clipped = [CLIPPED * white for white in whites]
-        gains = np.array([_gain(one, samples[0], self._clipped[n], self._clipped[0])
-                          for n, one in enumerate(samples)])  # fmt: skip
+        lights = [*zip(samples, self._clipped, strict=True)]
+        gains = np.array([_gain(*light, *lights[0]) for light in lights])
         # None is scaled past white, so lights of unlike brightness need all of 16 bits.
         self._type = samples[0].dtype if gains.max() < ALIKE * gains.min() else np.dtype(np.uint16)
         self._white = np.float32(max(whites) if self._type == samples[0].dtype else 2**16 - 1)
@@ -50,7 +50,7 @@ class Lights:
         self._sharpest, self._lock = np.zeros(1, np.uint8), Lock()
         """The most detail that moves, in any frame."""
 
-    def without_glare(self, index: int, frames: Sequence[np.ndarray]) -> np.ndarray:
+    def mixed(self, index: int, frames: Sequence[np.ndarray]) -> np.ndarray:
         darkest: list[np.ndarray] = []
         brightest, steady = (np.zeros(frames[0].shape, np.float32) for _ in range(2))
         lowest_around = np.full_like(steady, np.inf)
@@ -78,7 +78,7 @@ class Lights:
         clips under every light. All the frames have been read by then."""
         own, sharpest = self._kept[index], cv2.dilate(self._sharpest, square(REACH_CELLS))
         sharp = (own > 0) & (own + IN_FOCUS_DB >= sharpest)
-        clipped = cv2.dilate((own == ALL_GLARE).view(np.uint8), square(2))
+        clipped = cv2.dilate((own == CLIPPED_DB).view(np.uint8), square(2))
         return cv2.dilate(sharp.view(np.uint8) | clipped, square(1))
 
     def _note_glare(self, index: int, steady: np.ndarray, moving: np.ndarray) -> None:
@@ -87,16 +87,16 @@ class Lights:
             blurred(shrink(one, CELL), 1) for one in (own**2, other**2, own * other)
         )
         prevails = (lost > MOVING * kept) & (lost > STANDS_OUT * np.median(lost))
-        energy = (21 + 10 * np.log10(lost + 0.01)).astype(np.uint8)
+        energy = (21 + 10 * np.log10(lost + 0.01)).astype(np.uint8)  # from 1 up, as 0 is none
         with self._lock:
             self._sharpest = np.maximum(self._sharpest, energy)
         energy *= prevails & (both**2 > LIKENESS**2 * kept * lost)
         clipped = (steady >= CLIPPED * self._white).astype(np.float32)
-        energy[shrink(clipped, CELL) > 0.5] = ALL_GLARE
+        energy[shrink(clipped, CELL) > 0.5] = CLIPPED_DB
         self._kept[index] = energy
 
 
-def _gain(pixels: np.ndarray, first: np.ndarray, clipped: float, first_clipped: float) -> float:
+def _gain(pixels: np.ndarray, clipped: float, first: np.ndarray, first_clipped: float) -> float:
     """What brings most places to the brightness that they have under the first light."""
     fair = (pixels > 0) & (pixels < clipped) & (first > 0) & (first < first_clipped)
     return float(np.median(first[fair] / pixels[fair])) if fair.any() else 1.0

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
-from focusrange.processing.combining.samples import CLIPPED, Sample
+from focusrange.processing.combining.samples import CLIPPED, SweepSample
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, shrink, square
 from focusrange.processing.stack import Stack
@@ -49,7 +49,7 @@ def require_alike(sweeps: Sequence[Stack]) -> None:
                 )
 
 
-def require_same_view(samples: Sequence[Sample], white: int) -> None:
+def require_same_view(samples: Sequence[SweepSample], white: int) -> None:
     """Each is held against the next in brightness, with which it shares the most detail."""
     for one, other in pairwise(sorted(samples, key=lambda sample: sample.brightness)):
         names = f"{one.sweep.source} and {other.sweep.source}"
@@ -68,7 +68,7 @@ def require_same_view(samples: Sequence[Sample], white: int) -> None:
             )
 
 
-def by_light(samples: Sequence[Sample], white: int) -> list[list[int]]:
+def by_light(samples: Sequence[SweepSample], white: int) -> list[list[int]]:
     """The indices of the sweeps that differ only in their exposure, for each light."""
     groups: list[list[int]] = []
     for index in sorted(range(len(samples)), key=lambda n: samples[n].brightness):
@@ -88,7 +88,7 @@ def _planes(sweep: Stack) -> dict[str, np.ndarray]:
     return stated
 
 
-def _shift_px(one: Sample, brighter: Sample, white: int) -> float | None:
+def _shift_px(one: SweepSample, brighter: SweepSample, white: int) -> float | None:
     """By the phase correlation of all their frames together. None if it has no peak."""
     shape = one.greys.shape[1:]
     window = cv2.createHanningWindow(shape[::-1], cv2.CV_32F) ** 0.5
@@ -108,7 +108,7 @@ def _shift_px(one: Sample, brighter: Sample, white: int) -> float | None:
     return one.factor * float(np.hypot(*(fraction + (row, column) - np.array(shape) // 2)))  # noqa: RUF005
 
 
-def _lag(one: Sample, other: Sample, white: int) -> float:
+def _lag(one: SweepSample, other: SweepSample, white: int) -> float:
     """In frames, where both show texture and neither clips. 0 if there is no such place."""
     peaks, fair = [], np.array(True)
     for sample in one, other:
@@ -124,7 +124,7 @@ def _lag(one: Sample, other: Sample, white: int) -> float:
     return float(max(abs(np.median(lags)), np.median(abs(lags)) / 3))
 
 
-def _is_longer(bright: Sample, dark: Sample, white: int) -> bool:
+def _is_longer(bright: SweepSample, dark: SweepSample, white: int) -> bool:
     """Whether one sweep's values are a rising function of another's, as under the same light."""
     if bright.brightness < LEAST_RATIO * dark.brightness:
         return False

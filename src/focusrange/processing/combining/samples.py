@@ -17,7 +17,7 @@ CLIPPED_SHARE = 1e-4  # no scene has so many pixels of exactly its highest value
 
 
 @dataclass(frozen=True)
-class Sample:
+class SweepSample:
     sweep: Stack
     indices: np.ndarray
     pixels: np.ndarray
@@ -29,7 +29,7 @@ class Sample:
     """As `fit_noise` takes them."""
 
     @classmethod
-    def of(cls, sweep: Stack) -> "Sample":
+    def of(cls, sweep: Stack) -> "SweepSample":
         indices = sampled_pairs(len(sweep), 12)
         factor = math.ceil(math.sqrt(math.prod(sweep.shape) / MOST_PIXELS))
         pixels, greys, blocks = [], [], []
@@ -49,7 +49,7 @@ class Sample:
         return float(self.greys.mean())
 
 
-def white_level(samples: list[Sample]) -> int:
+def white_level(samples: list[SweepSample]) -> int:
     """The value at which the camera clips. Twelve bits may be stored in sixteen."""
     highest = max(int(sample.pixels.max()) for sample in samples)
     clips = any(np.mean(sample.pixels == highest) > CLIPPED_SHARE for sample in samples)

@@ -141,7 +141,7 @@ class Meter:
         return shrink(grey(brightest), self._factor) / np.float32(self._white)
 
 
-def without_glare(readings: Sequence[MeterReading]) -> tuple[MeterReading, np.ndarray]:
+def by_darkest_light(readings: Sequence[MeterReading]) -> tuple[MeterReading, np.ndarray]:
     """One view under several lights, and the gain that makes each as bright as the first.
 
     Each block takes its darkest light, as the frames will when they are combined. So a lamp's

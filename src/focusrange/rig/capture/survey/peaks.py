@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from focusrange.rig.capture.detail import parabola_vertex
-from focusrange.rig.capture.survey.meter import MeterReading, without_glare
+from focusrange.rig.capture.survey.meter import MeterReading, by_darkest_light
 
 TRACE = 0.002  # a lower contrast is no sign that something is near
 CRISP = 0.5  # of the share that the finest octave has in the best blocks
@@ -38,11 +38,11 @@ class FocusCurves:
         self.was_fine = self._outshone = self.sharp = np.zeros(1, bool)
         self._top, self._least = np.array(-1.0), np.array(np.inf)
         self._fineness = self.light = self.brightest = self.gains = np.zeros(1)
-        """At the best look. The last three are as `without_glare` gives them."""
+        """At the best look. The last three are as `by_darkest_light` gives them."""
 
     def add(self, position: float, readings: Sequence[MeterReading]) -> None:
         """One view, under each light."""
-        steady, gains = without_glare(readings)
+        steady, gains = by_darkest_light(readings)
         contrast, light = steady.contrast, steady.light
         finest, second = contrast[:2]
         curve = np.hypot(2 * finest, second)

@@ -116,6 +116,7 @@ def flawed(rng):
             3 * STEP,
         ),
         "burr, 5 px long": ((*PLATE, PartFeature(**burr, **spot)), 3 * STEP),
+        "that on an edge": ((*PLATE, PartFeature(centre_mm=(-0.06, 0.2), **burr)), 3 * STEP),
     }
 
 

@@ -22,6 +22,7 @@ from focusrange.processing.default.depth.focus_shifts import FocusShifts
 from focusrange.processing.default.depth.mirror_images import doubt_mirror_images
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
+from focusrange.processing.default.depth.pins import add_pins
 from focusrange.processing.default.depth.relief import Relief, interpolate
 from focusrange.processing.default.depth.sharpness import finest_amplitudes
 from focusrange.processing.default.message_passing import ClassMap
@@ -101,6 +102,7 @@ def estimate(layers: Layers) -> DepthEstimate:
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
         doubt_dark_patches(found, light, amplitudes, chunk.focus)
         add_floors(found, chunk, amplitudes)
+        add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
             chosen, *audited, *believed(peaks), relief.roughness, terms

@@ -208,5 +208,27 @@ class DepthParameters(NamedTuple):
     floor_error: float = 0.28
     """px: the standard error of such a floor."""
 
+    # Pins and pits.
+    least_pin: float = 1.8
+    """Times the spill: a power that white noise does not reach in millions of cells."""
+    pin_chance: float = 4.0
+    """The same for a chunk's own scatter, in steps from its median to its ninth decile."""
+    pin_margin: float = 1.2
+    """Times either: from there on a pin is measured, and not only doubted."""
+    pin_level: float = 1.0
+    """px: a surround that spans more holds a wall."""
+    focus_width: float = 1.1
+    """px: the standard deviation of a peak of the finest texture's power, once it is pooled."""
+    wall_spill: float = 0.015
+    """Of the strongest power beside a wall: what its outline may give at any depth."""
+    wall_quantile: float = 0.97
+    """Of the powers around a cell beside a wall: that of the outline."""
+    pin_core: float = 0.7
+    """Of a pin's highest power: its outline."""
+    pin_seen: float = 0.7
+    """Of its area: where the audit has measured more, it is left as it is."""
+    glint_light: float = 2.5
+    """Times what the grain's ninth decile has over its median."""
+
 
 DEPTH = DepthParameters()

@@ -100,7 +100,7 @@ def recipe_for(size):
     def box(*shares):
         return [round(share * side) for share, side in zip(shares, size * 2, strict=True)]
 
-    top, base = box(0.2, 0.5, 0.08, 0.1), box(0.4, 0.04, 0.2, 0.08)
+    top, base = box(0.22, 0.3, 0.08, 0.1), box(0.4, 0.04, 0.2, 0.08)
     return {
         "level": {"boxes": [box(0.05, 0.03, 0.9, 0.1)]},
         "measure": [

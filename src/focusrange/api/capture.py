@@ -24,7 +24,15 @@ from focusrange.rig.capture.survey.choices import survey
 from focusrange.rig.capture.sweep import Shot, plan_sweep
 from focusrange.rig.plan import frames_to_cover
 from focusrange.rig.rig import Rig
-from focusrange.rig.scan import MANIFEST, Scan, claimed, is_scan, open_scan, require_vacant
+from focusrange.rig.scan import (
+    MANIFEST,
+    Scan,
+    claimed,
+    is_scan,
+    open_scan,
+    require_vacant,
+    resumable,
+)
 from focusrange.rig.settings import RigSettings
 
 if TYPE_CHECKING:
@@ -120,7 +128,8 @@ def capture(
         origin = opened.position()
         if scan is None:
             if auto:
-                positions, lightings = survey(opened, lightings, frames, progress, cancel)
+                with resumable(folder):
+                    positions, lightings = survey(opened, lightings, frames, progress, cancel)
             else:
                 positions = [] if settings.by_hand else plan_sweep(opened, start, stop, frames)
             scan = begin_scan(

@@ -83,7 +83,7 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> int:
         raise click.UsageError("With --area, give the ends as --start and --stop.")
     if "overlap" in options and not tiled:
         raise click.UsageError("--overlap needs --area.")
-    status: int | None = None
+    status = 0
 
     def tell(result: "Result") -> None:
         nonlocal status
@@ -92,17 +92,13 @@ def command(rig: str, output: str, quiet: bool, **options: Any) -> int:
 
     with moving(), _telling_how_to_resume(), ExitStack() as showing_progress:
         options["progress"] = showing_progress.enter_context(progress_bar(quiet))
-        if not tiled:
-            options["on_result"] = tell
         take = _take_area if tiled else _take_scan
-        result, warnings, summary = take(settings, output, **options)
-    if result and status is None:
-        tell(result)
+        result, warnings, summary = take(settings, output, on_result=tell, **options)
     _warn([] if result else warnings)
     click.echo(summary)
     if result:
         click.echo(f"Report: {Path(output, 'result', 'report.html')}")
-    return status or 0
+    return status
 
 
 def _announce(result: "Result") -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.editing.edits import Correction, Stroke
 from focusrange.processing.geometry import Geometry
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.settings import Direction, Settings
 
 if TYPE_CHECKING:
@@ -190,7 +190,7 @@ class Result:
         def fill(top: int) -> None:
             depth[top : top + BAND_ROWS] = self.depth_in(slice(top, top + BAND_ROWS))
 
-        list(threaded(fill, range(0, len(depth), BAND_ROWS)))
+        in_parallel(fill, range(0, len(depth), BAND_ROWS))
         return depth
 
     def depth_in(self, rows: slice) -> np.ndarray:

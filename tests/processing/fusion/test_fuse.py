@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.fusion import blend, fuse, registered_frame, sharp_regions, stage
+from focusrange.processing.fusion import fuse, registered_frame, sharp_regions, stage
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.registration.link import SAME, Link
@@ -162,8 +162,7 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
         return fuse(cache, chain, depth, {k: 2.0 * k for k in range(5)})
 
     whole = picture()
-    for module in (blend, sharp_regions):
-        monkeypatch.setattr(module, "BLOCK", (128, 128))
+    monkeypatch.setattr(sharp_regions, "BLOCK", (128, 128))
     monkeypatch.setattr(stage, "BATCH_BYTES", 1)
     monkeypatch.setattr(sharp_regions, "ARENA_BYTES", 500_000)
     assert np.abs(picture() - whole).max() < 0.1

@@ -9,6 +9,8 @@ import numpy as np
 
 from focusrange.processing.imaging.threads import submit
 
+RECIPE = {"measure": [{"name": "Trial", "kind": "flatness", "box": [8, 8, 48, 48]}]}
+
 
 @cache
 def warm_up() -> None:
@@ -18,8 +20,9 @@ def warm_up() -> None:
 
 def _process_a_tiny_stack() -> None:
     from focusrange.api.jobs.job import Job
+    from focusrange.io.recipes.recipe_file import load_recipe
 
     texture = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     frames = [cv2.GaussianBlur(texture, (0, 0), 0.5 + abs(index - 2)) for index in range(5)]
     with tempfile.TemporaryDirectory() as folder:
-        Job.of().run(frames, Path(folder))
+        Job.of(recipe=load_recipe(RECIPE)).run(frames, Path(folder))

@@ -42,11 +42,11 @@ class ScanJob:
         options = self.options | callbacks
         options.update(resume=True, process=True, progress=task.report, cancel=task.cancel)
         stored = folder / "result"
+        options["on_result"] = lambda result: on_judged(result, stored)
         try:
             if self.area or is_area(folder):
                 result = capture_area(rig, folder, self.area, on_tile=on_tile, **options).result
             else:
-                options["on_result"] = lambda result: on_judged(result, stored)
                 result = capture(rig, folder, true_distances=True, **options).result
         finally:
             with suppress(OSError):  # only an empty folder goes: that of a scan that was refused

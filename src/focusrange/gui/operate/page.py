@@ -95,9 +95,8 @@ class OperatePage(QWidget):
         notes = {"sample": serial, "operator": operator_name(), "notes": lot and f"Lot {lot}"}
         self._scanner.start(self._job(notes))
 
-    def show_scan(self, document: Document) -> None:
+    def show_scan(self, _: Document) -> None:
         """Once its files are written, the part is on record and the next one may come."""
-        self._show_verdict(document.result, document.stored or document.source)
         self._unrecorded = False
         self.serial.clear()
         self._refresh()

@@ -21,11 +21,11 @@ from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.fusion.placing import Piece
-from focusrange.processing.fusion.sharp_regions import BLOCK, MARGIN, FrameParts
+from focusrange.processing.fusion.sharp_regions import MARGIN, FrameParts, finest_blocks
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.imaging.labels import Slices, grown
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 
 HIGHEST_SCORE = 1000.0  # its sixteenth power must fit in float32
 LEAST_WEIGHT = 1e-32  # for a place that no frame saw
@@ -52,7 +52,7 @@ class Blend:
     def add(self, frames: list[FrameParts], composite: Composite) -> None:
         """Each block takes the frames in turn, so the order of its sums never changes.
         The composite takes its pixels on the way. The frames' pieces are used up."""
-        finest, rests = blocks(self._sums[0].shape, BLOCK), self._room(1, frames)
+        finest, rests = finest_blocks(self._sums[0].shape), self._room(1, frames)
 
         def add_finest(number: int) -> None:
             block, take = finest[number], composite.block(finest[number])
@@ -67,11 +67,11 @@ class Blend:
                 planes = np.ascontiguousarray(source[:, *outer])
                 _paste(self._add(level, frame, planes, outer, own), outer, own, rest)
 
-        list(threaded(add_finest, range(len(finest))))
+        in_parallel(add_finest, range(len(finest)))
         for level in range(2, len(self._sums)):
             sources, rests = rests, self._room(level, frames)
             adding = partial(add_coarse, level, sources, rests)
-            list(threaded(adding, blocks(sources.shape, COARSE_BLOCK)))
+            in_parallel(adding, blocks(sources.shape, COARSE_BLOCK))
 
     def finish(self) -> np.ndarray:
         """float32 (channels, rows, columns). No frame can be added after this."""
@@ -79,7 +79,7 @@ class Blend:
         while self._sums:
             sums, weights = self._sums.pop(), self._weights.pop()
             collapse = partial(_collapse, sums, weights, rest)
-            list(threaded(collapse, range(0, sums.shape[1], COLLAPSED_ROWS)))
+            in_parallel(collapse, range(0, sums.shape[1], COLLAPSED_ROWS))
             rest = sums
         return rest
 

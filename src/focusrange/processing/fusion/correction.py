@@ -30,7 +30,7 @@ from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.fusion.sharpening import sharpen
 from focusrange.processing.imaging.compiled import Map, Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import blurred, square
-from focusrange.processing.imaging.threads import submit, threaded
+from focusrange.processing.imaging.threads import in_parallel, submit
 
 DISTRUSTED = FUSION.distrusted  # for the kernels
 SHARPER = FUSION.sharper  # for the kernels
@@ -80,7 +80,7 @@ def correct(
         [np.empty(size, np.float32) for _ in range(n)] for n in (3, 4 * bool(outlines))
     )
     changed = np.empty((len(blend), *size), np.float32)
-    list(threaded(judge_strip, parts))
+    in_parallel(judge_strip, parts)
     verifying = outlines and submit(outlines.verify, *evidence, noise.bands[0])
     evidence.clear()
     del composite.widened
@@ -100,7 +100,7 @@ def correct(
         sharpen(planes, composite.seen[rows], shares, noise.averaged)
         picture[rows][own] = finish(planes[:, own])
 
-    list(threaded(finish_strip, parts))
+    in_parallel(finish_strip, parts)
 
 
 @kernel
@@ -151,7 +151,7 @@ def _coarse_correction(
     out = np.empty_like(changes)
     levels: list[tuple[Sequence[np.ndarray], np.ndarray]] = []
     for level, sigma in enumerate(noise.bands[1:], 1):
-        bands, changes = zip(*threaded(split, changes), strict=True)
+        bands, changes = zip(*in_parallel(split, changes), strict=True)
         band, blend = split(blend)
         own, best, change = _amplitudes(band, grey(bands, shares))
         distrust = np.maximum(_distrust(own, best, level, noise), cv2.pyrDown(distrust))
@@ -166,7 +166,7 @@ def _coarse_correction(
             cv2.accumulateProduct(bands[channel], expanded(trust, total.shape), total)
         out[channel] = total
 
-    list(threaded(collapse, range(len(changes))))
+    in_parallel(collapse, range(len(changes)))
     return out
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 
 AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
@@ -13,7 +13,7 @@ AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 class HotPixels:
     def __init__(self, first: np.ndarray, last: np.ndarray) -> None:
         """Of two frames far apart in focus, in which no point of the scene stays put and sharp."""
-        hot = np.flatnonzero(np.logical_and(*threaded(_spikes, (first, last))))
+        hot = np.flatnonzero(np.logical_and(*in_parallel(_spikes, (first, last))))
         height, width = first.shape[:2]
         self._rows, self._columns = np.divmod(hot, width)
         down, right = np.argwhere(AROUND).T[..., None] - 1

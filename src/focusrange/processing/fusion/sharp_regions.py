@@ -22,7 +22,7 @@ from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.registration.resampling import valid_box
 
 TILE = 128, 64  # rows and columns
-BLOCK = 256, 1536  # whole tiles, which are blended together and then stay in the processor's cache
+BLOCK = 256, 1536  # at most: whole tiles, which are blended together in the processor's cache
 MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
 CELL = 16  # pixels, on which the depth's range is kept
 MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
@@ -49,6 +49,12 @@ class FrameParts:
         return held + (self.halved.frame.nbytes if self.halved else 0)
 
 
+def finest_blocks(shape: tuple[int, ...]) -> list[Slices]:
+    """At least two across, and alike, so that a small picture too keeps the cores evenly busy."""
+    across = max(math.ceil(shape[-1] / BLOCK[1]), 2)
+    return blocks(shape, (BLOCK[0], TILE[1] * math.ceil(shape[-1] / (across * TILE[1]))))
+
+
 class _Arena:
     """Holds the pieces of one row of blocks side by side. The system takes back only large blocks
     of memory, and gives these to the sums as the pieces are used up. On frames of 12 MP, that
@@ -70,7 +76,7 @@ class SharpRegions:
     def __init__(self, depth: np.ndarray, focus: dict[int, float], chain: Chain) -> None:
         """Depth and focus are in pixels of blur."""
         self._focus, self._chain, self._shape = focus, chain, depth.shape
-        self.blocks = blocks(depth.shape, BLOCK)
+        self.blocks = finest_blocks(depth.shape)
         every, reach = CELL // 4, square(4 + FUSION.beyond // 4)
         coarse = np.ascontiguousarray(depth[::every, ::every])
         self._nearest, self._farthest = (
@@ -122,7 +128,7 @@ class SharpRegions:
 def _runs(tiles: np.ndarray, block: Slices) -> list[Slices]:
     (rows, columns), (tall, wide) = block, TILE
     own = tiles[rows.start // tall : -(-rows.stop // tall), columns.start // wide :]
-    own = own[:, : BLOCK[1] // wide]
+    own = own[:, : -(-(columns.stop - columns.start) // wide)]
     if np.count_nonzero(own) > MOST * own.size:
         return [block]
     ends = np.argwhere(np.diff(own, prepend=False, append=False)) * TILE

@@ -23,7 +23,7 @@ from focusrange.processing.fusion.placing import (
 from focusrange.processing.fusion.sharp_regions import FrameParts, SharpRegions
 from focusrange.processing.imaging.filters import LUMA
 from focusrange.processing.imaging.grids import interpolated
-from focusrange.processing.imaging.threads import submit, threaded
+from focusrange.processing.imaging.threads import in_parallel, submit, threaded
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.reduction import plain
@@ -51,7 +51,7 @@ def fuse(
     stack, shape, indices = frames.stack, range_class.shape, sorted(focus_px)
     guiding = submit(_guides, range_class, focus_px, chain)
     ends = [*indices[:2], *indices[-2:]]
-    samples = list(threaded(stack.read_all or frames.read, ends))
+    samples = in_parallel(stack.read_all or frames.read, ends)
     dtype, dimensions, lit = samples[0].dtype, samples[0].ndim, lit_channels(stack, samples[0])
     samples, channels = [plain(sample) for sample in samples], np.atleast_3d(samples[0]).shape[2]
     shares = LUMA if lit == 3 and not stack.channel_names else (1 / lit,) * lit

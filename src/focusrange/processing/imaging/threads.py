@@ -50,3 +50,35 @@ def threaded(
             yield pending.popleft().result()
     finally:
         wait(pending)
+
+
+def in_parallel(
+    work: Callable[[Item], Value], items: Iterable[Item], cores: int = CORES
+) -> list[Value]:
+    """`threaded` for a caller that wants every value. Each core, the caller's too, takes the next
+    item as soon as it is free, so none waits to be woken or for a slow item before its own."""
+    waiting = deque(enumerate(items))
+    values: list[Any] = [None] * len(waiting)
+    errors: dict[int, Exception] = {}
+
+    def take_turns() -> None:
+        while not errors:
+            try:
+                number, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                values[number] = work(item)
+            except Exception as error:
+                errors[number] = error
+
+    others = [submit(take_turns) for _ in range(min(cores, len(waiting)) - 1)]
+    try:
+        take_turns()
+    finally:
+        waiting.clear()  # after Ctrl-C
+        for other in others:
+            other.result()
+    if errors:
+        raise errors[min(errors)]
+    return values

@@ -5,9 +5,10 @@ diffusion equation (default/depth/diffusion.py), on cells of CELL pixels, the fa
 it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.imaging.filters import laplacian_at, laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, shrink, weighted_quantile
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import CORES, in_parallel
 
 CELL = 12  # pixels
 CLEAREST = 0.4  # the share of the cells that is believed
@@ -36,15 +37,20 @@ class CellMoments:
     """Laplacian², less its noise."""
 
     @classmethod
-    def of(cls, images: Iterable[np.ndarray], sigma_px: float) -> "CellMoments":
+    def of(cls, images: Sequence[np.ndarray], sigma_px: float) -> "CellMoments":
         def rimmed(image: np.ndarray) -> np.ndarray:
             return cv2.copyMakeBorder(blurred(image, sigma_px), 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
 
-        moments = []
-        for earlier, later in pairwise(threaded(rimmed, images)):
-            means = np.empty((3, *(-(-(side - 2) // CELL) for side in later.shape)), np.float32)
-            _cell_means(earlier[None], later[None], means)
-            moments.append(means.reshape(3, -1))
+        def of_run(pairs: np.ndarray) -> list[np.ndarray]:
+            found = []
+            for earlier, later in pairwise(map(rimmed, images[pairs[0] : pairs[-1] + 2])):
+                grid = (-(-(side - 2) // CELL) for side in later.shape)
+                _cell_means(earlier[None], later[None], means := np.empty((3, *grid), np.float32))
+                found.append(means.reshape(3, -1))
+            return found
+
+        runs = np.array_split(np.arange(len(images) - 1), min(CORES, len(images) - 1))
+        moments = [*chain.from_iterable(in_parallel(of_run, runs))]
         sharpening, detail, unshared = np.array(moments, float).swapaxes(0, 1)
         return cls(sharpening, np.maximum(detail - 1.3 * np.median(unshared.min(0)), 0))
 
@@ -156,10 +162,8 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
             )
         )
         if wanted > factor:
-            moments, factor = (
-                CellMoments.of((shrink(image, wanted) for image in images), 0.9),
-                wanted,
-            )
+            factor = wanted
+            moments = CellMoments.of(in_parallel(partial(shrink, factor=factor), images), 0.9)
             grid = [-(-side // (CELL * factor)) for side in images.shape[:0:-1]]
             share = cv2.resize(focusing, grid, interpolation=cv2.INTER_AREA).ravel()
             moments.sharpening[:, share < 0.6 * share.max()] = 0

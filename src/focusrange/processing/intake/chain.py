@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.registration.dust import Dust
 from focusrange.processing.intake.registration.link import SAME, Link, nodes
@@ -60,7 +60,7 @@ class UsedFrames:
         if not (seen.align and dust):
             return pairs
         jobs = zip(pairs, pyramids, pyramids[1:], strict=False)
-        return list(threaded(lambda job: without_dust(*job, seen.shape, dust), jobs))
+        return in_parallel(lambda job: without_dust(*job, seen.shape, dust), jobs)
 
     def rough_depth(self, links: Sequence[Link]) -> RoughDepth:
         frames = [self.first_pass.frames[position] for position in self.positions]
@@ -115,6 +115,6 @@ class UsedFrames:
             rough = self.rough_depth(with_gains(moves))
             parallax = Parallax(rough, seen.shape, self.anchor)
             jobs = zip(steps, pyramids, pyramids[1:], pairs, tracks, strict=False)
-            steps = list(threaded(lambda job: parallax.refit(*job), jobs))
+            steps = in_parallel(lambda job: parallax.refit(*job), jobs)
             moves = parallax.follow(steps, hand_held)[0]
         return with_gains(moves), rough

@@ -13,7 +13,7 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import pick, shrink
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 
 BLOCK = 16  # pixels
 # A difference has twice a layer's variance, and the quietest of several falls short of that.
@@ -49,8 +49,8 @@ def sampled_pairs(images: int, count: int = PAIRS) -> np.ndarray:
 
 def rough_noise(images: np.ndarray) -> float:
     """The standard deviation in the Laplacian of float32 (frames, rows, columns), at any value."""
-    changes = threaded(lambda k: _change(*images[k : k + 2]), sampled_pairs(len(images), 6))
-    quietest = np.min(list(changes), 0)
+    changes = in_parallel(lambda k: _change(*images[k : k + 2]), sampled_pairs(len(images), 6))
+    quietest = np.min(changes, 0)
     floor = (1e-4 * float(np.ptp(images[:, ::8, ::8]))) ** 2 + 1e-20
     unclipped = quietest[quietest > floor]
     return float(np.sqrt(np.median(unclipped) / 1.6 if unclipped.size else floor))

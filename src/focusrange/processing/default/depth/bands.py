@@ -8,7 +8,7 @@ import numpy as np
 
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.blur import CellMoments, fine_gap
 from focusrange.processing.intake.layers import Layers
 
@@ -39,7 +39,7 @@ class Band:
 def measure_bands(layers: Layers) -> list[Band]:
     """The fine band and the coarse one. Aberrations slow the diffusion of fine detail most, so
     each band's rate is measured."""
-    strips = list(threaded(layers.sample, range(len(layers))))
+    strips = in_parallel(layers.sample, range(len(layers)))
 
     def band(sigma: float, reach: float, usual: float) -> tuple[Band, CellMoments]:
         moments, reaches = CellMoments.of(strips, sigma), (DEPTH.end_reach * reach, reach)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, product
 from threading import Lock
 from typing import Annotated
@@ -14,13 +15,14 @@ from focusrange.processing.default.depth.overlaps import Overlap, overlaps_of
 from focusrange.processing.imaging.compiled import Map, Vector, kernel
 from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.imaging.labels import Slices, grown
-from focusrange.processing.imaging.threads import CORES, threaded
+from focusrange.processing.imaging.threads import CORES, in_parallel
 from focusrange.processing.intake.layers import Layers
 from focusrange.processing.intake.layers.sampling import pools
 
 MOST_VOXELS, LONGEST_SIDE, SHORTEST_SIDE = 3_200_000, 560, 160
 MARGIN = 20  # pixels on each side, which are solved and then dropped
 ALIGNED = 8  # chunks start on a multiple of this, so that their rows fill whole vectors
+CHUNKS_A_CORE = 4  # in a strip. With fewer, the cores wait too long for each other at its end
 
 Chroma = Annotated[np.ndarray, np.float32, 4]
 Usable = Annotated[np.ndarray, np.uint8, 3]
@@ -37,10 +39,22 @@ class Chunk:
     focus: np.ndarray
     chroma: np.ndarray
     """float32 (layers, 2 or 0, rows, columns), at half the size."""
+    sigmas_px: tuple[float, float]
+    """Of the Gaussians that have smoothed the two bands."""
+
+    @cached_property
+    def gap(self) -> float:
+        """The usual blur between two layers."""
+        return float(np.median(np.diff(self.focus)))
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.usable.shape[1], self.usable.shape[2]
+
+    def fine_only(self) -> "Chunk":
+        """Without the coarse band and the chroma, so that their memory can go."""
+        nothing = np.empty(0, np.float32)
+        return replace(self, bands=(self.bands[0], nothing), chroma=nothing)
 
     def pooled(self, span: float) -> "Chunk":
         """With the layers within `span` of each other averaged, and the noise at 1 again."""
@@ -57,7 +71,8 @@ class Chunk:
 
         usable = np.stack([self.usable[group].min(0) for group in groups])
         focus = np.array([self.focus[group].mean() for group in groups])
-        return Chunk((pool(self.bands[0]), pool(self.bands[1])), usable, focus, pool(self.chroma))
+        bands = pool(self.bands[0]), pool(self.bands[1])
+        return Chunk(bands, usable, focus, pool(self.chroma), self.sigmas_px)
 
 
 @kernel
@@ -87,7 +102,9 @@ def cut_chunk(layers: Layers, box: Slices, sigmas_px: list[float]) -> Chunk:
             clipped = (image >= np.float32(layers.clip_levels[k])).view(np.uint8)
             usable[k] &= ~cv2.dilate(clipped, square(1))
     usable[:, [0, -1]] = usable[:, :, [0, -1]] = 0  # the mirror would fake their detail
-    return Chunk((fine, coarse), usable, layers.focus, layers.chroma(box))
+    return Chunk(
+        (fine, coarse), usable, layers.focus, layers.chroma(box), (sigmas_px[0], sigmas_px[1])
+    )
 
 
 def by_chunks(
@@ -126,13 +143,14 @@ def by_chunks(
         return list(overlaps_of([parts[n] for n in faded], box, (rows, columns))) if faded else []
 
     waiting, volume, overlaps = spans[0], layers.volume, []
+    most_rows = math.ceil(CHUNKS_A_CORE * CORES / len(spans[1])) if volume.on_demand else None
     while waiting:
         top = max(waiting[0][0] - MARGIN, 0)
         held = [
             rows for rows in waiting if min(rows[1] + MARGIN, layers.shape[0]) <= top + volume.room
-        ]
+        ][:most_rows]
         volume.hold(slice(top, min(held[-1][1] + MARGIN, layers.shape[0])))
-        for found in threaded(solve_within, product(held, spans[1]), min(at_once, CORES)):
+        for found in in_parallel(solve_within, product(held, spans[1]), min(at_once, CORES)):
             overlaps += found
         waiting = waiting[len(held) :]
     for overlap in overlaps:

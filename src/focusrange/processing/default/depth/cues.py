@@ -5,6 +5,7 @@ depth or magnification. The audit works on cells of 2 × 2 pixels. A cue that is
 takes four planes there.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +24,7 @@ from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
 
 F = np.float32
 FOOTPRINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+PLANES = 4 * 10 + 23  # for the cues of pixels, and those of cells
 COARSEST = 8  # cells: the planes' sides are a multiple of the network's coarsest grid
 
 
@@ -53,7 +55,9 @@ def gather_cues(
     depth, cell_depth = relief.depth, np.ascontiguousarray(relief.depth[::2, ::2])
     sharp = read_sharpness(amplitudes, chunk.focus, cell_depth)
     top, foot = cv2.erode(depth, FOOTPRINT), cv2.dilate(depth, FOOTPRINT)
-    (grey, detail, coarse_detail), (near_grey, *_) = in_focus = np.empty((2, 3, *depth.shape), F)
+    (grey, detail, coarse_detail), (near_grey,) = in_focus = [
+        np.empty((count, *depth.shape), F) for count in (3, 1)
+    ]
     for at, out in zip((depth, top), in_focus, strict=True):
         _in_focus(*chunk.bands, chunk.focus.astype(F), at, out)
     cell_grey = shrink(grey, 2)
@@ -61,53 +65,53 @@ def gather_cues(
     def cells(blocks: np.ndarray) -> np.ndarray:
         return enlarge(blocks, 2, cell_depth.shape, smooth=True)
 
-    # Each with the size from which it is compressed.
-    of_pixels = [
-        (grey - blurred(grey, 2), 2),
-        (near_grey - blurred(near_grey, 1.2), 2),  # an outline is sharp in the nearer layer
-        (detail, 2),
-        (departure(relief, sharp, gap), 0.1),
-        (relief.own_precision, 3),
-        (top - depth, 0.2),
-        (foot - depth, 0.2),
-        (depth - blurred(depth, 1.2), 0.03),
-        (peaks.prominence, 0.3),
-        (np.maximum(*classes.edges), 1),
-    ]
-    of_cells = [
-        *((amplitude, 1.5) for amplitude in sharp[:5]),
-        (sharp.rival_rise, 0.7),
-        (sharp.rival_depth - cell_depth, 3),
-        (cell_grey - cells(blurred(shrink(cell_grey, 2), 3)), 3),
-        (shrink(coarse_detail, 2), 2 * (2 * band.detail_noise) ** 0.5),
-        (cv2.erode(cell_depth, square(5)) - cell_depth, 0.5),
-        (cv2.dilate(cell_depth, square(5)) - cell_depth, 0.5),
-        (np.minimum(cell_depth - chunk.focus[0], 4), 0.7),
-        (np.minimum(chunk.focus[-1] - cell_depth, 4), 0.7),
-        (relief.precision[::2, ::2], 1),
-        (relief.roughness[::2, ::2], 0.002),
-        (relief.texture.even[::2, ::2], 1),
-        (relief.texture.spill[::2, ::2], 1),
-        (shrink(peaks.usable.astype(F), 2), 1),
-        (cells(peaks.signal), 2),
-        (cells(peaks.second), 0.1),
-        (cells(peaks.reversal), 0.15),
-        (np.full_like(cell_depth, gap), 1),
-        (np.full_like(cell_depth, band.sigma), 1),
-    ]
+    def each_cue() -> Iterator[tuple[np.ndarray, float]]:
+        """With the size from which it is compressed. Those of pixels come first."""
+        yield grey - blurred(grey, 2), 2
+        yield near_grey - blurred(near_grey, 1.2), 2  # an outline is sharp in the nearer layer
+        yield detail, 2
+        yield departure(relief, sharp, gap), 0.1
+        yield relief.own_precision, 3
+        yield top - depth, 0.2
+        yield foot - depth, 0.2
+        yield depth - blurred(depth, 1.2), 0.03
+        yield peaks.prominence, 0.3
+        yield np.maximum(*classes.edges), 1
+        yield from ((amplitude, 1.5) for amplitude in sharp[:5])
+        yield sharp.rival_rise, 0.7
+        yield sharp.rival_depth - cell_depth, 3
+        yield cell_grey - cells(blurred(shrink(cell_grey, 2), 3)), 3
+        yield shrink(coarse_detail, 2), 2 * (2 * band.detail_noise) ** 0.5
+        yield cv2.erode(cell_depth, square(5)) - cell_depth, 0.5
+        yield cv2.dilate(cell_depth, square(5)) - cell_depth, 0.5
+        yield np.minimum(cell_depth - chunk.focus[0], 4), 0.7
+        yield np.minimum(chunk.focus[-1] - cell_depth, 4), 0.7
+        yield relief.precision[::2, ::2], 1
+        yield relief.roughness[::2, ::2], 0.002
+        yield relief.texture.even[::2, ::2], 1
+        yield relief.texture.spill[::2, ::2], 1
+        yield shrink(peaks.usable.astype(F), 2), 1
+        yield cells(peaks.signal), 2
+        yield cells(peaks.second), 0.1
+        yield cells(peaks.reversal), 0.15
+        yield np.full_like(cell_depth, gap), 1
+        yield np.full_like(cell_depth, band.sigma), 1
+
     sides = (side + -side % COARSEST for side in cell_depth.shape)
-    planes, first = np.empty((4 * len(of_pixels) + len(of_cells), *sides), F), 0
-    for cue, knee in of_pixels + of_cells:
+    planes, first = np.empty((PLANES, *sides), F), 0
+    for cue, knee in each_cue():
         count = 4 if cue.shape == depth.shape else 1
         _compress(np.ascontiguousarray(cue, F), 1 / knee, planes[first : first + count])
         first += count
+    assert first == PLANES
     rival = enlarge(sharp.rival_depth, 2, depth.shape)
     return planes, Candidates(depth, relief.unsmoothed, top, foot, rival)
 
 
 @kernel
 def _in_focus(fine: Maps, coarse: Maps, focus: Vector, depth: Map, out: Maps) -> None:
-    """In the layer nearest to each depth: the grey, and the size of each band's Laplacian."""
+    """In the layer nearest to each depth: the grey and, if there is room for them, the size of each
+    band's Laplacian."""
     k = 0
     for row in range(len(depth)):
         for x in range(depth.shape[1]):
@@ -117,6 +121,8 @@ def _in_focus(fine: Maps, coarse: Maps, focus: Vector, depth: Map, out: Maps) ->
             while k + 1 < len(focus) and twice > focus[k] + focus[k + 1]:
                 k += 1
             out[0, row, x] = grey = fine[k, row + 1, x + 1]
+            if len(out) == 1:
+                continue
             out[1, row, x] = abs(around_pixel(fine, k, row, x) - 4.0 * grey)
             out[2, row, x] = abs(around_pixel(coarse, k, row, x) - 4.0 * coarse[k, row + 1, x + 1])
 

@@ -32,7 +32,7 @@ def measure_offsets(chunk: Chunk, bands: list[Band], depth: np.ndarray) -> Offse
     def evidence(band: int, share: np.ndarray) -> np.ndarray:
         sums = regression_sums(chunk, chunk.bands[band], bands[band], depth, share)
         # A layer's noise enters two pairs with opposite signs, so with many most of it cancels.
-        pairs = max(bands[band].reaches[1] / np.median(np.diff(chunk.focus)), 1.5)
+        pairs = max(bands[band].reaches[1] / chunk.gap, 1.5)
         found = np.empty((3, *depth.shape), F)
         _weigh_sums(sums, depth, DEPTH.efficiency * pairs**2, bands[band].change_noise, found)
         return found

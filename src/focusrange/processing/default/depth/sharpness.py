@@ -19,6 +19,7 @@ from focusrange.processing.default.depth.bands import layer_noise
 from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
+from focusrange.processing.imaging.filters import laplacian_at
 from focusrange.processing.imaging.grids import blurred
 
 F = np.float32
@@ -47,8 +48,9 @@ def finest_amplitudes(chunk: Chunk, sigma_px: float) -> np.ndarray:
     """float32 (layers, rows, columns) of cells. `sigma_px` is the coarse band's."""
     sigma_px = max(sigma_px, DEPTH.finest_sigma)
     powers, scale = np.empty(chunk.usable[:, ::2, ::2].shape, F), 0.25 / _noise_power(sigma_px)
-    for image, usable, power in zip(chunk.bands[0], chunk.usable, powers, strict=True):
-        _cell_powers(_finest(image, sigma_px), usable, scale, power)
+    is_coarse = chunk.sigmas_px == (0, sigma_px)  # then the smoothing has been done already
+    for fine, coarse, usable, power in zip(*chunk.bands, chunk.usable, powers, strict=True):
+        _cell_powers((coarse if is_coarse else blurred(fine, sigma_px))[None], usable, scale, power)
         blurred(power, DEPTH.finest_pooling, power)
     return np.sqrt(powers, out=powers)
 
@@ -60,27 +62,32 @@ def read_sharpness(amplitudes: np.ndarray, focus: np.ndarray, depth: np.ndarray)
     return Sharpness(*found)
 
 
-def _finest(image: np.ndarray, sigma_px: float) -> np.ndarray:
-    return cv2.Laplacian(cv2.Laplacian(blurred(image, sigma_px), -1), -1)
-
-
 @cache
 def _noise_power(sigma_px: float) -> float:
-    return float(np.square(_finest(layer_noise(), sigma_px)).sum())
+    detail = cv2.Laplacian(cv2.Laplacian(blurred(layer_noise(), sigma_px), -1), -1)
+    return float(np.square(detail).sum())
 
 
 @kernel
 def _cell_powers(
-    detail: Map, usable: Annotated[np.ndarray, np.uint8, 2], scale: float, power: Map
+    image: Maps, usable: Annotated[np.ndarray, np.uint8, 2], scale: float, power: Map
 ) -> None:
-    """`detail` has a rim."""
+    """Of ∇⁴ of one plane with a rim. Only the last few rows of its Laplacian are kept. The
+    outermost pixels are never usable."""
     rows, width = usable.shape
-    line = scratch(2 * power.shape[1], F)
+    line, once = scratch(2 * power.shape[1], F), scratch((4, width), F)
+    done = 0
     for i in range(len(power)):
         line[:] = 0.0
-        for row in range(2 * i, min(2 * i + 2, rows)):
-            for x in range(width):
-                line[x] += F(usable[row, x]) * detail[row + 1, x + 1] * detail[row + 1, x + 1]
+        for row in range(max(2 * i, 1), min(2 * i + 2, rows - 1)):
+            while done <= row + 1:
+                for x in range(width):
+                    once[done & 3, x] = laplacian_at(image, 0, done, x)
+                done += 1
+            above, own, below = once[(row - 1) & 3], once[row & 3], once[(row + 1) & 3]
+            for x in range(width - 2):
+                twice = above[x + 1] + below[x + 1] + own[x] + own[x + 2] - 4.0 * own[x + 1]
+                line[x + 1] += F(usable[row, x + 1]) * twice * twice
         for j in range(power.shape[1]):
             power[i, j] = scale * (line[2 * j] + line[2 * j + 1])
 

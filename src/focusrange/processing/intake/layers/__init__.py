@@ -15,7 +15,7 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.compiled import Map, kernel
 from focusrange.processing.imaging.grids import interpolated
 from focusrange.processing.imaging.labels import Slices
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.layers.sampling import (
@@ -174,7 +174,7 @@ def _measure_noise(volume: Volume, pixels: float) -> NoiseModel:
 
     rounding = 0.4 / np.sqrt(pixels) if volume.kind.kind in "iu" else 0
     least = max(rounding, 4 * float(scales[:, 1].max()), 1e-15)
-    return fit_noise(np.stack(list(threaded(blocks, sampled_pairs(len(scales))))), least)
+    return fit_noise(np.stack(in_parallel(blocks, sampled_pairs(len(scales)))), least)
 
 
 @kernel

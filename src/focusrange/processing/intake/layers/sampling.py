@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.blur import lens_blur_px
 from focusrange.processing.intake.reduction import plain
 from focusrange.processing.intake.registration.rough_depth import CELL
@@ -53,7 +53,7 @@ def least_blur_px(intake: Intake) -> float:
     )
     best = np.array([part.flat[strength.take(part).argmax()] for part in parts])
     best = best[strength.take(best) >= 0.15 * strength.max()]
-    blurs = [blur for blur in threaded(probe, best.tolist()) if np.isfinite(blur)]
+    blurs = [blur for blur in in_parallel(probe, best.tolist()) if np.isfinite(blur)]
     return float(np.quantile(blurs, 0.2)) if blurs else 0.0
 
 

@@ -5,14 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.frame_cache import FrameCache, all_fit
 from focusrange.processing.intake.reduction import measured_channels, reduced
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.intake.registration.resampling import reduced_mesh, sample_spline
 
 BUDGET_BYTES = 720 * 2**20
-HELD_BYTES, HELD_ROWS = 128 * 2**20, 640  # enough where the frames need not be read again
+SMALL_BYTES = 48 * 2**20  # a volume of up to this is always held whole
+SPARE_ROWS = 32  # for the next strip, which may be a little taller
 REACH = 6  # rows, of the chroma's spline
 CODES = 2**16 - 1
 CHROMA_UNITS = 4  # of the grey's, so that a pure colour fits in 16 bits
@@ -31,14 +32,14 @@ class Volume:
         self.kind, count = like.dtype, len(groups)
         colours = 2 * (like.ndim == 3 and like.shape[2] >= 3)
         row_bytes = count * width * (2 + colours / 2)
-        if math.isfinite(budget) and all_fit(len(frames.stack), like):
-            budget = min(budget, max(HELD_BYTES, HELD_ROWS * row_bytes))
         fitting = budget / row_bytes
         self.room = height if fitting >= height else min(max(2 * int(fitting / 2), 256), height)
         """The rows that can be held."""
-        self.codes = np.empty((count, self.room, width), np.uint16)
-        self.chroma = np.empty((count, colours, (self.room + 1) // 2, (width + 1) // 2), np.int16)
-        """Red and blue less green, at half the size, in CHROMA_UNITS."""
+        large = math.isfinite(budget) and height * row_bytes > SMALL_BYTES
+        self.on_demand = large and all_fit(len(frames.stack), like)
+        """Whether it should be asked for few rows at a time, since no frame is read again."""
+        self._colours = colours
+        self._make_room(0 if self.on_demand else self.room)
         self.scales = np.empty((count, 2))
         """For each layer, the value of code 0 and of one step of a code."""
         self.brightest = np.empty(count)
@@ -49,19 +50,27 @@ class Volume:
         sampled = sum(strip.stop - strip.start for strip in self._strips)
         self.sample = np.empty((count, sampled, width), np.uint16)
         """Strips from all over the picture, for whatever is measured once for the stack."""
-        self.rows = slice(0, self.room)
+        self.rows = slice(0, self.codes.shape[1])
         """Those that are held."""
-        list(threaded(self._place_first, range(count)))
+        in_parallel(self._place_first, range(count))
 
     def hold(self, rows: slice) -> None:
         """Make sure of some rows, which start on an even one, by reading the frames if need be."""
         if not self.rows.start <= rows.start <= rows.stop <= self.rows.stop:
+            if rows.stop - rows.start > self.codes.shape[1]:
+                self._make_room(min(rows.stop - rows.start + SPARE_ROWS, self.room))
             self.rows = rows
-            list(threaded(self._place, range(len(self._groups))))
+            in_parallel(self._place, range(len(self._groups)))
 
     def release(self) -> None:
         """Free the pixels, once the depth is found."""
         del self.codes, self.chroma, self.sample
+
+    def _make_room(self, rows: int) -> None:
+        count, width = len(self._groups), self.shape[1]
+        self.codes = np.empty((count, rows, width), np.uint16)
+        self.chroma = np.empty((count, self._colours, (rows + 1) // 2, (width + 1) // 2), np.int16)
+        """Red and blue less green, at half the size, in CHROMA_UNITS."""
 
     def _place(self, layer: int) -> None:
         self._store(layer, *self._mean(layer, [self.rows])[0])
@@ -69,14 +78,16 @@ class Volume:
     def _place_first(self, layer: int) -> None:
         """One reading of a layer's frames gives its scale, its first rows and its sample."""
         ranges: list[np.ndarray] = []
-        others = [strip for strip in self._strips if strip.stop > self.room]
-        held, *rest = self._mean(layer, [self.rows, *others], ranges)
+        held = [self.rows] if self.rows.stop else []
+        others = [strip for strip in self._strips if strip.stop > self.rows.stop]
+        placed = self._mean(layer, held + others, ranges)
         low, high, _ = np.mean(ranges, 0)
         self.scales[layer] = low, max(high - low, 1e-3 * abs(high), 1e-20) / CODES
         self.brightest[layer] = np.max(ranges, 0)[2]
-        self._store(layer, *held)
-        sample = [held[0][0, strip] for strip in self._strips if strip.stop <= self.room]
-        sample += [grey[0] for grey, _ in rest]
+        if held:
+            self._store(layer, *placed[0])
+        sample = [placed[0][0][0, strip] for strip in self._strips if strip not in others]
+        sample += [grey[0] for grey, _ in placed[len(held) :]]
         self._encode(layer, np.concatenate(sample), self.sample[layer])
 
     def _mean(

@@ -7,7 +7,7 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, pick, running, shrink
-from focusrange.processing.imaging.threads import threaded
+from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.blur import blur_rate_by_width
 from focusrange.processing.intake.noise import rough_noise
 from focusrange.processing.intake.registration.axial_colour import red_comes_first
@@ -70,7 +70,7 @@ def rough_depth(
         resample(links[k], greys[k], factor, images[k])
         return shrink(shrink(laplacian_energy(images[k], 0.8), 2), CELL // 2)
 
-    energy, noise = np.stack(list(threaded(place, range(len(greys))))), rough_noise(images)
+    energy, noise = np.stack(in_parallel(place, range(len(greys)))), rough_noise(images)
     boxes = np.array([valid_box(link, images.shape[1:], factor) for link in links])
     boxes = np.maximum(boxes + np.array([CELL - 1, CELL - 1, CELL, CELL]) * (boxes > 0), 0) // CELL
     least = energy.min(0)

@@ -10,8 +10,8 @@ A power that exceeds the spill by more than chance is another surface's. What ch
 from the chunk itself, so glints and clutter raise the bar. Beside a wall the mirrored depth may
 hold the other level, and the outline's own focus, as a Gaussian, stands in for it.
 
-A pin is measured. A pit is only doubted, since a mirror image looks like one. All of this works on
-cells of 2 × 2 pixels.
+A clear pin is measured, and a faint one doubted. A pit counts for one grade less, since a mirror
+image looks like one. All of this works on cells of 2 × 2 pixels.
 """
 
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ from focusrange.processing.imaging.labels import Slices
 F = np.float32
 GRID_PX = 0.7  # of blur. The layers are pooled over this, which is half the width of a focus
 PIN_CELLS, SURROUND_CELLS = 3, 6  # from a pin's middle
+SAMPLED, LEAST_WEIGHT = 3, 1e-3  # every third cell tells of chance
 MOST_PINS = 32  # in a chunk, the clearest first
 DROP, FOCUS = DEPTH.least_drop / GRID_PX, DEPTH.focus_width / GRID_PX  # for the kernel
 WALL_SPILL = DEPTH.wall_spill
@@ -54,26 +55,52 @@ def add_pins(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         return
     away = (depths[:, None] - focus) / max(GRID_PX, np.diff(focus).max() / 2)
     pooling = np.exp(-np.square(away) / 2).astype(F)
-    powers = np.tensordot(pooling / pooling.sum(1, keepdims=True), np.square(amplitudes), 1)
+    powers = np.empty((len(depths), *amplitudes.shape[1:]), F)
+    strongest = np.empty(amplitudes.shape[1:], F)
+    _pooled(amplitudes, pooling / pooling.sum(1, keepdims=True), powers, strongest)
+    strongest = cv2.dilate(strongest, square(PIN_CELLS))
     surface = ((found.smooth[::2, ::2] - focus[0]) / GRID_PX).astype(F)
-    for pin in _pins(powers, surface, toward=1):
+    for pin in _pins(powers, strongest, surface, toward=1):
         depth = depths[0] + GRID_PX * pin.place
         _enter(found, pin, depth, pin.is_clear and not _is_glint(found, chunk, pin.cell, depth))
-    for pit in _pins(powers, surface, toward=-1):
-        _enter(found, pit, depths[0] + GRID_PX * pit.place, is_measured=False)
+    for pit in _pins(powers, strongest, surface, toward=-1):
+        if pit.is_clear:
+            _enter(found, pit, depths[0] + GRID_PX * pit.place, is_measured=False)
 
 
-def _pins(powers: np.ndarray, surface: np.ndarray, toward: int) -> Iterator[Pin]:
+@kernel
+def _pooled(amplitudes: Maps, pooling: Map, powers: Maps, strongest: Map) -> None:
+    """Each depth's power as a weighted mean of the layers', and each cell's highest."""
+    count, rows, width = powers.shape
+    for row in range(rows):
+        strongest[row] = 0.0
+        for k in range(count):
+            powers[k, row] = 0.0
+            for layer in range(len(amplitudes)):
+                weight = pooling[k, layer]
+                for x in range(width if weight > LEAST_WEIGHT else 0):
+                    amplitude = amplitudes[layer, row, x]
+                    powers[k, row, x] += weight * amplitude * amplitude
+            for x in range(width):
+                strongest[row, x] = max(strongest[row, x], powers[k, row, x])
+
+
+def _pins(
+    powers: np.ndarray, strongest: np.ndarray, surface: np.ndarray, toward: int
+) -> Iterator[Pin]:
     """`surface` is each cell's depth, as an index of `powers`. With `toward` at −1, the pits."""
     level = cv2.morphologyEx(toward * surface, cv2.MORPH_CLOSE, square(PIN_CELLS))
     top, foot = (pick(level, square(SURROUND_CELLS)) for pick in (cv2.erode, cv2.dilate))
     by_wall = foot - top > DEPTH.pin_level / GRID_PX
     level = (toward * np.where(by_wall, top, level)).clip(0, len(powers) - 1)
-    outline = cv2.dilate(powers.max(0), square(PIN_CELLS)) * by_wall
+    outline = strongest * by_wall
     ratios, places = np.empty((2, *level.shape), F)
-    _over_spill(powers, level, outline, toward, ratios, places)
-    least = _beyond_chance(ratios[::2, ::2])
-    peaks = (ratios > least) & (ratios == cv2.dilate(ratios, square(PIN_CELLS)))
+    _over_spill(powers, level, outline, (toward, SAMPLED), 0.0, ratios, places)
+    least = _beyond_chance(ratios[::SAMPLED, ::SAMPLED])
+    _over_spill(powers, level, outline, (toward, 1), least, ratios, places)
+    if not places.any():
+        return
+    peaks = (places > 0) & (ratios == cv2.dilate(ratios, square(PIN_CELLS)))
     for row, column in np.argwhere(peaks)[np.argsort(-ratios[peaks], kind="stable")[:MOST_PINS]]:
         cell, own, k = (row, column), powers[:, row, column], int(places[row, column])
         alike = _surround(powers, cell, None if by_wall[cell] else round(level[cell]))
@@ -87,16 +114,24 @@ def _pins(powers: np.ndarray, surface: np.ndarray, toward: int) -> Iterator[Pin]
 
 @kernel
 def _over_spill(
-    powers: Maps, level: Map, outline: Map, toward: int, ratios: Map, places: Map
+    powers: Maps,
+    level: Map,
+    outline: Map,
+    way: tuple[int, int],
+    least: float,
+    ratios: Map,
+    places: Map,
 ) -> None:
     """The highest ratio of power to spill on one side of each cell's level, and its place on the
-    grid. `outline` is the strongest power beside a wall, and 0 elsewhere."""
-    count, rows, width = powers.shape
+    grid. `outline` is the strongest power beside a wall, and 0 elsewhere. `way` is that side,
+    and the stride of the cells. A cell that stays under `least` gets that, and the place 0."""
+    (count, rows, width), (toward, stride) = powers.shape, way
     end = 1 if toward > 0 else count - 2  # a peak needs room to fall
-    for row in range(rows):
-        for x in range(width):
+    for i in range(int(F(rows - 1) / F(stride)) + 1):
+        for j in range(int(F(width - 1) / F(stride)) + 1):
+            row, x = i * stride, j * stride
             at, wall = level[row, x], outline[row, x]
-            best, place, valley = 0.0, 0, 1e30
+            best, place, valley = least, 0, 1e30
             first = int(at) + (toward < 0)
             for step in range(toward * (first - end)):
                 k = first - toward * step

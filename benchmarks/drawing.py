@@ -3,6 +3,7 @@
 python benchmarks/drawing.py deviation   good and flawed parts against their STL and a good part
 python benchmarks/drawing.py datums      position, concentricity, roundness and the like
 python benchmarks/drawing.py texture     RSm, Rmr, Sdq, Sdr, Sk, Spk and Svk
+python benchmarks/drawing.py gears       gears whose turn only a dimple tells, against their STL
 python benchmarks/drawing.py speed       5 megapixels against 200,000 triangles
 
 Every part lies turned by any angle, shifted and tilted, and has a grain of its own.
@@ -239,6 +240,30 @@ def texture(rng, count, _):
     tally.show()
 
 
+def gears(rng, count, folder):
+    """A ring of teeth on the plate, with one dimple as its key."""
+    tally = Tally()
+    for _ in range(count):
+        teeth, key = int(rng.integers(20, 50)), rng.uniform(0.04, 0.12)
+        ring = [
+            PartFeature(
+                centre_mm=(0.47 * np.cos(angle), 0.47 * np.sin(angle)),
+                turn_deg=np.degrees(angle),
+                width_mm=0.07,
+                length_mm=1.5 / teeth,
+                height_mm=0.05,
+            )
+            for angle in np.arange(teeth) * 2 * np.pi / teeth
+        ]
+        gear = (*ring, changed(BORE, centre_mm=(0.15, 0.05), width_mm=key))
+        write_stl(path := folder / f"{teeth}-{key}.stl", Part(distance_mm=20, features=gear), 2.0)
+        one = mark("it", "deviation", box=WHOLE, nominal=str(path), limits=[0, LIMIT])
+        for name, features, truth in (("good", gear, 0), ("no key", gear[:-1], 0.05)):
+            result = scan(features, rng, 2)[0]
+            tally.add(name, inspect(result, [one], np.eye(2, 3))["it"], truth)
+    tally.show()
+
+
 def speed(rng, _, folder):
     """On a small result that is enlarged. Each run reads the STL anew."""
     small, zoom = scan(PLATE, rng, 2)[0], 7
@@ -260,7 +285,7 @@ def speed(rng, _, folder):
 
 
 def main():
-    jobs = {job.__name__: job for job in (deviation, datums, texture, speed)}
+    jobs = {job.__name__: job for job in (deviation, datums, texture, gears, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

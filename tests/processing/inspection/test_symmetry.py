@@ -8,10 +8,10 @@ from focusrange.processing.inspection.locating import Appearance, locate
 from tests.processing.inspection.surfaces import SIDE, UM, coordinates, mark, result_of, write_mesh
 
 
-def gear(x, y, teeth, dimple=8.0, bow=0.0):
+def gear(x, y, teeth, dimple=8.0, bow=0.0, wide=3.5):
     radius, angle = np.hypot(x - 119.5, y - 119.5), np.arctan2(y - 119.5, x - 119.5)
     body = (radius > 25) & (radius < 88 + 9 * np.clip(2 * np.cos(teeth * angle), -1, 1))
-    return 15.0 * body - dimple * (np.hypot(x - 165, y - 140) < 3.5) + bow * (radius / 100) ** 2
+    return 15.0 * body - dimple * (np.hypot(x - 165, y - 140) < wide) + bow * (radius / 100) ** 2
 
 
 def scanned(turn, seed=0, **shape):
@@ -23,13 +23,14 @@ def scanned(turn, seed=0, **shape):
     ("shape", "verdict"),
     [
         ({"teeth": 41}, "pass"),
+        ({"teeth": 53, "wide": 12, "dimple": 7.5, "bow": 1}, "pass"),
         ({"teeth": 2, "bow": 1.5}, "pass"),  # the bow hides the dimple in a sum of misfits
         ({"teeth": 41, "dimple": 0}, "fail"),
     ],
 )
 def test_a_gear_is_laid_on_its_nominal_by_its_dimple(tmp_path, shape, verdict):
     y, x = np.mgrid[-60:300, -60:300]
-    stl = write_mesh(tmp_path / "gear.stl", gear(x, y, shape["teeth"]))
+    stl = write_mesh(tmp_path / "gear.stl", gear(x, y, shape["teeth"], wide=shape.get("wide", 3.5)))
     one = mark("it", "deviation", box=[0, 0, SIDE, SIDE], nominal=stl, limits=[0, 5.5 * UM])
     assert inspect(scanned(153, **shape), {"measure": [one]}).verdict == verdict
 

@@ -65,8 +65,11 @@ def better_turns(
     centre = np.linalg.lstsq(np.eye(3) - rotation, shift, rcond=1e-3)[0]
     lowest, highest = model.bounds(points)
     by_walls = np.flatnonzero(highest - lowest > np.quantile((highest - lowest)[::7], 0.5) * 1.5)
-    walls = np.random.default_rng(0).permutation(by_walls)[:WALL_SAMPLES]
-    worst = np.argpartition(-misses, min(WORST_SAMPLES, len(misses) - 1))[:WORST_SAMPLES]
+    rng, weights = np.random.default_rng(0), misses.astype(float) ** 4
+    walls = rng.permutation(by_walls)[:WALL_SAMPLES]
+    # Drawn by their share of the misfit. The very worst could all lie where the model has the
+    # feature, and those fit at any other tooth.
+    worst = rng.choice(len(points), WORST_SAMPLES, p=weights / weights.sum())
     arms = points[np.r_[worst, walls]] - centre
     count = int(min(2 * np.pi * np.hypot(*arms[:, :2].T).max(), MOST_TURNS)) + 3
     turns = np.array([cv2.Rodrigues(axis * 2 * np.pi * n / count)[0] for n in range(count)])

@@ -32,6 +32,7 @@ SEATED = 0.6  # of a wall's points
 KEPT = 0.3  # of the variance of the nominal's heights
 MOST_ASKEW = 0.25  # a slope along a datum edge, over that across it, from which it is a corner
 TIE = 1.1  # a misfit of up to so many times the least is as good, and the smaller turn is taken
+RIVAL = 4.0  # and up to this, at another turn, it shows a symmetry
 KEY_CELLS, KEY_POINTS, KEY_REACH_PX = 1200, 1_000_000, 3  # for what tells like turns apart
 ON_FACE, IN_PLANE = np.eye(6)[:, [0, 1, 5]], np.eye(6)[:, [2, 3, 4]]
 
@@ -42,8 +43,10 @@ class Pose(NamedTuple):
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """From the camera's axes to the nominal's."""
-        moved = points.reshape(-1, 3) @ self.rotation.T.astype(points.dtype)
-        return (moved + self.shift.astype(points.dtype)).reshape(points.shape)
+        if not points.size:
+            return points.copy()
+        moved = cv2.transform(points.reshape(1, -1, 3), np.c_[self.rotation, self.shift])
+        return moved.reshape(points.shape)
 
     @property
     def turn(self) -> complex:
@@ -323,7 +326,8 @@ class Aligner:
             misfits <= TIE * misfits.min(),
         )
         pose = max(poses[: as_good.sum()], key=lambda pose: pose.turn.real)
-        rivals = [one for one in poses if abs(np.angle(one.turn / pose.turn)) > 2 * LEAST_SWING]
+        close = poses[: np.sum(misfits <= RIVAL * misfits.min())]
+        rivals = [one for one in close if abs(np.angle(one.turn / pose.turn)) > 2 * LEAST_SWING]
         return self._keyed(pose, rivals[0], level) if rivals else pose
 
     def _misfits(self, poses: list[Pose], plan: PlanView) -> list[float]:

@@ -144,8 +144,11 @@ class DeviationMaps:
 
     def beyond_spill(self, reach_px: float) -> np.ndarray:
         """How far a sample lies above or below all of the nominal within a reach."""
-        disc, heights = self._disc(reach_px), self.plan.heights
-        highest, lowest = (self._under(pick(heights, disc)) for pick in (cv2.dilate, cv2.erode))
+        steps = math.ceil(reach_px / (2 * SPILL_PX))  # a wide disc costs its area
+        disc, heights = self._disc(reach_px / steps), self.plan.heights
+        highest, lowest = (
+            self._under(pick(heights, disc, iterations=steps)) for pick in (cv2.dilate, cv2.erode)
+        )
         return np.maximum(self.height - highest, lowest - self.height)
 
     def beyond_part(self, reach_px: float) -> np.ndarray:

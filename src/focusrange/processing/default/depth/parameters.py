@@ -215,6 +215,8 @@ class DepthParameters(NamedTuple):
     """The same for a chunk's own scatter, in steps from its median to its ninth decile."""
     pin_margin: float = 1.2
     """Times either: from there on a pin is measured, and not only doubted."""
+    pit_reach: float = 4.0
+    """px: a narrow pit's rim hides a floor that is deeper, so a faint peak there is noise."""
     pin_level: float = 1.0
     """px: a surround that spans more holds a wall."""
     focus_width: float = 1.1

@@ -10,8 +10,8 @@ A power that exceeds the spill by more than chance is another surface's. What ch
 from the chunk itself, so glints and clutter raise the bar. Beside a wall the mirrored depth may
 hold the other level, and the outline's own focus, as a Gaussian, stands in for it.
 
-A clear pin is measured, and a faint one doubted. A pit counts for one grade less, since a mirror
-image looks like one. All of this works on cells of 2 × 2 pixels.
+A clear pin is measured, and a faint one doubted. A pit is only doubted, since a mirror image looks
+like one. All of this works on cells of 2 × 2 pixels.
 """
 
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ def add_pins(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         depth = depths[0] + GRID_PX * pin.place
         _enter(found, pin, depth, pin.is_clear and not _is_glint(found, chunk, pin.cell, depth))
     for pit in _pins(powers, strongest, surface, toward=-1):
-        if pit.is_clear:
+        if pit.is_clear or GRID_PX * (pit.place - surface[pit.cell]) < DEPTH.pit_reach:
             _enter(found, pit, depths[0] + GRID_PX * pit.place, is_measured=False)
 
 

@@ -30,7 +30,7 @@ from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
 from focusrange.processing.inspection.measuring.profiles import Transect, measure_transect
-from focusrange.processing.inspection.nominal.deviation import deviation
+from focusrange.processing.inspection.nominal.memory import remembered_deviation
 from focusrange.processing.inspection.nominal.shape import Nominal
 from focusrange.processing.inspection.places import Box, corners
 from focusrange.processing.inspection.readings import Estimate, Inspection, Reading
@@ -219,7 +219,7 @@ def _estimate(
         case marks.PositionMark() | marks.ConcentricityMark():
             return datums.position(result, mark, held_by, plane)
         case marks.DeviationMark():
-            return deviation(result, mark, read_nominal(mark.nominal), held_by)
+            return remembered_deviation(result, mark, read_nominal(mark.nominal), held_by)
         case marks.DistanceMark() if mark.snap:
             return edges.snapped_distance(result, mark)
         case marks.DistanceMark():

@@ -228,3 +228,11 @@ def test_a_part_with_only_thin_pins_is_laid_on_them(tmp_path):
     y, x = np.mgrid[-70:310, -70:310]
     stl = write_mesh(tmp_path / "pins.stl", pins(x, y))
     assert [judged(laid(pins, turn, (0.01, 0)), stl).verdict for turn in (37, -122)] == ["pass"] * 2
+
+
+def test_a_deviation_is_taken_again_only_when_its_maps_change(stl):
+    result = laid(plate)
+    first = judged(result, stl)
+    assert judged(dataclasses.replace(result), stl).deviations is first.deviations
+    result.range_class[120:130, 120:130] -= 3
+    assert (first.verdict, judged(result, stl).verdict) == ("pass", "fail")

@@ -10,4 +10,5 @@ complex number x + iy.
     maps        each sample's distance, and the doubts that gaps raise
     largest     the largest distance and its ±
     deviation   all of these, in order
+    memory      the last few, for an edit that changes none of them
 """

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from focusrange.processing.fusion.bands import expanded, split
-from focusrange.processing.fusion.composite import Composite
+from focusrange.processing.fusion.composite import BLUR_STEPS, Composite
 from focusrange.processing.fusion.energy import mixed_energy
 from focusrange.processing.fusion.placing import Placing
 from focusrange.processing.imaging.filters import LUMA
@@ -58,4 +58,5 @@ def test_the_cut_takes_each_pixel_from_the_frame_focused_nearest():
             planes = np.full((1, *depth[box].shape), index, np.float32)
             take(index, np.array([0, 0, 99, 44]), planes, box, box)
     np.testing.assert_array_equal(cut.planes[0], np.rint(depth / 2.01))
-    np.testing.assert_allclose(cut.seen - 1, np.abs(depth - 2.01 * cut.planes[0]), atol=1e-5)
+    blur = np.minimum(np.abs(depth - 2.01 * cut.planes[0]), 1)
+    np.testing.assert_array_equal(cut.seen - 1, np.rint(BLUR_STEPS * blur))

@@ -164,5 +164,4 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
     whole = picture()
     monkeypatch.setattr(sharp_regions, "BLOCK", (128, 128))
     monkeypatch.setattr(stage, "BATCH_BYTES", 1)
-    monkeypatch.setattr(sharp_regions, "ARENA_BYTES", 500_000)
     assert np.abs(picture() - whole).max() < 0.1

@@ -5,6 +5,8 @@ alone are averaged, and one that has clearly more takes all. The depth map only 
 far from it loses a little of that sum. Frames are added a few at a time, and none is kept.
 """
 
+from collections import deque
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -52,26 +54,27 @@ class Blend:
     def add(self, frames: list[FrameParts], composite: Composite) -> None:
         """Each block takes the frames in turn, so the order of its sums never changes.
         The composite takes its pixels on the way. The frames' pieces are used up."""
-        finest, rests = finest_blocks(self._sums[0].shape), self._room(1, frames)
+        finest = finest_blocks(self._sums[0].shape)
 
-        def add_finest(number: int) -> None:
+        def add_finest(number: int) -> list[np.ndarray]:
             block, take = finest[number], composite.block(finest[number])
             own, outer = map(halved_box, (block, grown(block, 2 * MARGIN, composite.seen.shape)))
-            for frame, rest in zip(frames, rests, strict=True):
-                planes = self._add_pieces(frame, frame.pieces.pop(number), block, outer, take)
-                _paste(self._add(1, frame, planes, outer, own), outer, own, rest)
+            halves = (self._add_pieces(frame, number, take) for frame in frames)
+            return self._add_each(1, frames, halves, outer, own)
 
-        def add_coarse(level: int, sources: np.ndarray, rests: np.ndarray, own: Slices) -> None:
-            outer = grown(own, MARGIN, sources.shape)
-            for frame, source, rest in zip(frames, sources, rests, strict=True):
-                planes = np.ascontiguousarray(source[:, *outer])
-                _paste(self._add(level, frame, planes, outer, own), outer, own, rest)
+        def add_coarse(level: int, sources: list[np.ndarray], own: Slices) -> list[np.ndarray]:
+            outer = grown(own, MARGIN, sources[0].shape)
+            parts = (np.ascontiguousarray(source[:, *outer]) for source in sources)
+            return self._add_each(level, frames, parts, outer, own)
 
-        in_parallel(add_finest, range(len(finest)))
+        boxes, rests = [*map(halved_box, finest)], in_parallel(add_finest, range(len(finest)))
         for level in range(2, len(self._sums)):
-            sources, rests = rests, self._room(level, frames)
-            adding = partial(add_coarse, level, sources, rests)
-            in_parallel(adding, blocks(sources.shape, COARSE_BLOCK))
+            shape = self._sums[level].shape
+            by_frame = [deque(own) for own in zip(*rests, strict=True)]
+            rests.clear()
+            sources = in_parallel(partial(_joined, shape, boxes), by_frame)
+            boxes = blocks(shape, COARSE_BLOCK)
+            rests = in_parallel(partial(add_coarse, level, sources), boxes)
 
     def finish(self) -> np.ndarray:
         """float32 (channels, rows, columns). No frame can be added after this."""
@@ -83,32 +86,35 @@ class Blend:
             rest = sums
         return rest
 
-    def _add_pieces(
-        self,
-        frame: FrameParts,
-        pieces: list[tuple[Slices, Piece]],
-        block: Slices,
-        held: Slices,
-        take: Take,
-    ) -> np.ndarray:
-        """Add a frame's finest band in a block. Its rest is returned, in the `held` box of the
-        coarser grid."""
+    def _add_pieces(self, frame: FrameParts, block: int, take: Take) -> np.ndarray:
+        """Add a frame's finest band in a block. Its rest is returned, with a margin."""
 
         def add(box: Slices, piece: Piece) -> np.ndarray:
             planes = piece.planes()
             take(frame.index, frame.seen, planes, piece.box, box)
             return self._add(0, frame, planes, piece.box, box)
 
-        if not frame.halved or [box for box, _ in pieces] == [block]:
+        pieces, half = frame.pieces.pop(block), frame.halves.pop(block, None)
+        if half is None:
             return add(*pieces[0])
-        rest = frame.halved.piece(held).planes()
+        rest, held = half.planes(), half.box
         for box, piece in pieces:
-            _paste(add(box, piece), piece.box, box, rest, held)
+            rest[:, *within(halved_box(box), held)] = _own_rest(add(box, piece), piece.box, box)
         return rest
 
-    def _room(self, level: int, frames: list[FrameParts]) -> np.ndarray:
-        """For what each frame leaves after a level."""
-        return np.empty((len(frames), len(self._rest), *self._weights[level].shape), np.float32)
+    def _add_each(
+        self,
+        level: int,
+        frames: list[FrameParts],
+        planes: Iterable[np.ndarray],
+        outer: Slices,
+        box: Slices,
+    ) -> list[np.ndarray]:
+        """`_add` for each frame, with only the box's own rests."""
+        return [
+            _own_rest(self._add(level, *given, outer, box), outer, box)
+            for given in zip(frames, planes, strict=True)
+        ]
 
     def _add(
         self, level: int, frame: FrameParts, planes: np.ndarray, outer: Slices, box: Slices
@@ -141,13 +147,17 @@ class Blend:
         return rests
 
 
-def _paste(
-    rests: np.ndarray, outer: Slices, box: Slices, out: np.ndarray, held: Slices | None = None
-) -> None:
-    """Copy a box's share of the `outer` one's rests. `out` is the whole coarser grid, or its part
-    that is `held`."""
-    own = halved_box(box)
-    out[:, *(within(own, held) if held else own)] = rests[:, *within(own, halved_box(outer))]
+def _own_rest(rests: np.ndarray, outer: Slices, box: Slices) -> np.ndarray:
+    """A box's share of the `outer` one's rests."""
+    return rests[:, *within(halved_box(box), halved_box(outer))]
+
+
+def _joined(shape: tuple[int, ...], boxes: list[Slices], rests: deque[np.ndarray]) -> np.ndarray:
+    """The rests of some boxes, on the whole of their coarser grid. Each is let go in turn."""
+    whole = np.empty(shape, np.float32)
+    for box in boxes:
+        whole[:, *halved_box(box)] = rests.popleft()
+    return whole
 
 
 @kernel

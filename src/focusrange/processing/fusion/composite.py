@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -12,15 +13,17 @@ from focusrange.processing.imaging.grids import square
 from focusrange.processing.imaging.labels import Slices, grown
 
 FAR = 1e30
+BLUR_STEPS = 254.0
 RUN = 64  # pixels along a row, which are passed over if none is sharp
 
+Seen = Annotated[np.ndarray, np.uint8, 2]
 Take = Callable[[int, np.ndarray, np.ndarray, Slices, Slices], None]
 """Takes what is sharp in a box of a frame, from the frame's index, its valid box, its planes, the
 box that those hold, and that box itself."""
 
 
 class Composite:
-    """Depth and focus are in pixels of blur. The maps are float32, at the frames' size."""
+    """Depth and focus are in pixels of blur. The maps are at the frames' size."""
 
     def __init__(
         self, depth: np.ndarray, channels: int, focus: dict[int, float], green: int | None
@@ -28,8 +31,9 @@ class Composite:
         """The channel `green` is taken a second time, as `widened`, with each near surface reaching
         past its outline."""
         self.planes = np.zeros((channels, *depth.shape), np.float32)
-        self.seen = np.zeros(depth.shape, np.float32)
-        """0 where the pixel's frame did not see it, and else 1 plus its blur's radius there."""
+        self.seen = np.zeros(depth.shape, np.uint8)
+        """0 where the pixel's frame did not see it, and else 1 plus its blur's radius there, in
+        BLUR_STEPS to a pixel and up to one pixel."""
         self.widened = np.zeros(depth.shape, np.float32)
         self._depth, self._green = depth, green
         order = sorted(focus, key=focus.__getitem__)
@@ -67,7 +71,7 @@ def _take(
     depth: Map,
     depth_corner: tuple[int, int],
     composite: Maps,
-    seen: Map,
+    seen: Seen,
 ) -> None:
     """Add the pixels of `part` whose depth lies between the first two of `sharp`. The third is the
     focus. The planes and the depth start at their corners, and `seen` may be empty."""
@@ -88,4 +92,5 @@ def _take(
                 for n in range(count):
                     out[n] += taken[n] * source[n]
             for n in range(count if len(seen) else 0):
-                seen[row, start + n] += taken[n] * (1.0 + abs(depths[n] - focus))
+                blur = BLUR_STEPS * min(abs(depths[n] - focus), 1.0)
+                seen[row, start + n] |= np.uint8(np.int32(taken[n] * (1.5 + blur)))

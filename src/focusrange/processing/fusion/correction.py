@@ -22,7 +22,7 @@ from focusrange.processing.fusion.bands import (
     split_each,
     strips,
 )
-from focusrange.processing.fusion.composite import Composite
+from focusrange.processing.fusion.composite import Composite, Seen
 from focusrange.processing.fusion.energy import above_noise, energy
 from focusrange.processing.fusion.noise import BandNoise
 from focusrange.processing.fusion.outlines import Outlines
@@ -53,7 +53,7 @@ def correct(
     parts = strips(blend.shape[1], blend.shape[2], MARGIN)
 
     def difference(rows: slice) -> np.ndarray:
-        veiled = outlines.veiled(rows) if outlines else np.zeros_like(composite.seen[rows])
+        veiled = outlines.veiled(rows) if outlines else np.zeros_like(blend[0, rows])
         planes = np.empty((len(blend), *veiled.shape), np.float32)
         _difference(composite.planes, blend, rows.start, composite.seen[rows], veiled, planes)
         return planes
@@ -104,12 +104,12 @@ def correct(
 
 
 @kernel
-def _difference(composite: Maps, blend: Maps, top: int, seen: Map, veiled: Map, out: Maps) -> None:
+def _difference(composite: Maps, blend: Maps, top: int, seen: Seen, veiled: Map, out: Maps) -> None:
     """Where the composite is of use, in the rows from `top`."""
     for k in range(len(out)):
         for row in range(len(seen)):
             for x in range(seen.shape[1]):
-                usable = min(seen[row, x], 1.0) * (1.0 - veiled[row, x])
+                usable = min(np.float32(seen[row, x]), 1.0) * (1.0 - veiled[row, x])
                 out[k, row, x] = usable * (composite[k, top + row, x] - blend[k, top + row, x])
 
 

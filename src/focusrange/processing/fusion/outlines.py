@@ -17,6 +17,7 @@ from concurrent.futures import Future
 import cv2
 import numpy as np
 
+from focusrange.processing.fusion.composite import Seen
 from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.imaging.compiled import Map, Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.imaging.grids import (
@@ -178,7 +179,7 @@ def _unveil(
     top: int,
     shares: Map,
     hidden: Map,
-    seen: Map,
+    seen: Seen,
     near_light: Maps,
     most: Map,
     every: int,

@@ -1,6 +1,6 @@
 """A frame's channels on the reference grid, as sharp as they were taken."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,8 +77,7 @@ class Placing:
         mesh[..., :2] = (nodes(half.shape[:2], mesh.shape) + (self._shifts - 0.5) / 2)[..., :2]
         return Placing(half, mesh, self._lit, crisp=False)
 
-    def piece(self, box: Slices = WHOLE, empty: Callable[..., np.ndarray] = np.empty) -> Piece:
-        """`empty` makes the room for its pixels."""
+    def piece(self, box: Slices = WHOLE) -> Piece:
         rows, columns = (slice(*box[axis].indices(self._shape[axis])[:2]) for axis in (0, 1))
         down, across = rows, columns
         if not self._still:
@@ -87,8 +86,8 @@ class Placing:
             )
             down = _reached(self._y[cells], self._shape[0])
             across = _reached(self._x[cells], self._shape[1])
-        part = self.frame[down, across]
-        source = empty((part.shape[2], *part.shape[:2]), part.dtype)
+        part = np.ascontiguousarray(self.frame[down, across])  # OpenCV splits short rows slowly
+        source = np.empty((part.shape[2], *part.shape[:2]), part.dtype)
         cv2.split(part, list(source))
         mesh = self._mesh - (across.start, down.start, 0)
         box = rows, columns

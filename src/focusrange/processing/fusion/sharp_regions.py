@@ -8,12 +8,11 @@ Of the rest of the frame, a copy at half the size is enough.
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock
 
 import cv2
 import numpy as np
 
-from focusrange.processing.fusion.bands import blocks
+from focusrange.processing.fusion.bands import blocks, halved_box
 from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.fusion.placing import Piece, Placing
 from focusrange.processing.imaging.grids import square
@@ -26,7 +25,6 @@ BLOCK = 256, 1536  # at most: whole tiles, which are blended together in the pro
 MARGIN = 8  # pixels around a box, that its band and the band's energy draw on
 CELL = 16  # pixels, on which the depth's range is kept
 MOST = 0.7  # of a block's tiles. With any more, it is faster to take them all
-ARENA_BYTES = 33 * 2**20  # the allocator returns a block to the system from this size up
 
 
 @dataclass(frozen=True)
@@ -40,36 +38,19 @@ class FrameParts:
     pieces: dict[int, list[tuple[Slices, Piece]]]
     """By each block's number, the boxes that may be sharp, each with a piece that holds it and its
     margin. A box that fills its block has twice the margin, for the next band's sake."""
-    halved: Placing | None
-    """Unless every block is filled."""
+    halves: dict[int, Piece]
+    """For each block that is not filled, all of it and twice the margin, at half the size."""
 
     @cached_property
     def bytes(self) -> int:
-        held = sum(piece.source.nbytes for block in self.pieces.values() for _, piece in block)
-        return held + (self.halved.frame.nbytes if self.halved else 0)
+        sharp = (piece for block in self.pieces.values() for _, piece in block)
+        return sum(piece.source.nbytes for piece in (*sharp, *self.halves.values()))
 
 
 def finest_blocks(shape: tuple[int, ...]) -> list[Slices]:
     """At least two across, and alike, so that a small picture too keeps the cores evenly busy."""
     across = max(math.ceil(shape[-1] / BLOCK[1]), 2)
     return blocks(shape, (BLOCK[0], TILE[1] * math.ceil(shape[-1] / (across * TILE[1]))))
-
-
-class _Arena:
-    """Holds the pieces of one row of blocks side by side. The system takes back only large blocks
-    of memory, and gives these to the sums as the pieces are used up. On frames of 12 MP, that
-    saves an eighth of the peak."""
-
-    def __init__(self) -> None:
-        self._free, self._lock = np.empty(0, np.uint8), Lock()
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        size = math.prod(shape) * dtype.itemsize
-        with self._lock:
-            if size > len(self._free):
-                self._free = np.empty(max(size, ARENA_BYTES), np.uint8)
-            own, self._free = self._free[:size], self._free[size + -size % 64 :]
-        return own.view(dtype).reshape(shape)
 
 
 class SharpRegions:
@@ -83,27 +64,22 @@ class SharpRegions:
             one(coarse, reach)[::4, ::4] for one in (cv2.erode, cv2.dilate)
         )
         self._reach = max(FUSION.sharp_blur, 0.6 * np.diff(sorted(focus.values())).max())
-        self.start_batch()
-
-    def start_batch(self) -> None:
-        """Let go of the arenas, so that each lasts only as long as its pieces."""
-        self._arenas = {block[0].start: _Arena() for block in self.blocks}
 
     def parts(self, index: int, frame: Placing) -> FrameParts:
         boxes = self.boxes(index)
 
         def piece(box: Slices, block: Slices) -> tuple[Slices, Piece]:
-            outer = grown(box, MARGIN * (1 + (box == block)), self._shape)
-            if frame.frame.nbytes < ARENA_BYTES:  # its pieces reuse the earlier frames' memory
-                return box, frame.piece(outer)
-            return box, frame.piece(outer, self._arenas[block[0].start].empty)
+            return box, frame.piece(grown(box, MARGIN * (1 + (box == block)), self._shape))
 
         pieces = {n: [piece(box, self.blocks[n]) for box in own] for n, own in enumerate(boxes)}
-        filled = boxes == [[block] for block in self.blocks]
+        unfilled = {n: block for n, block in enumerate(self.blocks) if boxes[n] != [block]}
+        half = frame.halved() if unfilled else frame
+        halves = {
+            n: half.piece(halved_box(grown(block, 2 * MARGIN, self._shape)))
+            for n, block in unfilled.items()
+        }
         seen = valid_box(self._chain.links[index], self._shape)
-        return FrameParts(
-            index, self._focus[index], seen, pieces, None if filled else frame.halved()
-        )
+        return FrameParts(index, self._focus[index], seen, pieces, halves)
 
     def boxes(self, index: int) -> list[list[Slices]]:
         """For each block, runs of its tiles, or else itself."""

@@ -1,8 +1,11 @@
 """The last touch: the blur of a surface between two focal planes is undone, and noise damped."""
 
+from typing import Any
+
 import numpy as np
 
 from focusrange.processing.fusion.bands import expand_row, split_each
+from focusrange.processing.fusion.composite import BLUR_STEPS, Seen
 from focusrange.processing.fusion.energy import above_noise, mixed_energy
 from focusrange.processing.fusion.parameters import FUSION
 from focusrange.processing.imaging.compiled import Map, Maps, Vector, kernel, scratch
@@ -29,7 +32,7 @@ def sharpen(
 def _scale_bands(
     bands: Maps,
     shares: Vector,
-    seen: Map,
+    seen: Seen,
     real: Map,
     colour: Map,
     picture: Maps,
@@ -42,7 +45,7 @@ def _scale_bands(
         expand_row(real, row, line, of_grey)
         expand_row(colour, row, line, of_rest)
         for x in range(width):
-            blur = min(max(seen[row, x] - 1.0, 0.0), 1.0)
+            blur: Any = max((np.float32(seen[row, x]) - 1.0) / BLUR_STEPS, 0.0)
             gain, grey[x] = 1.0 + SHARPENING * blur * blur, 0.0
             of_grey[x], of_rest[x] = gain * (of_grey[x] - of_rest[x]), gain * of_rest[x] - 1.0
         for k in range(len(bands)):

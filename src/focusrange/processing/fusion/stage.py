@@ -92,7 +92,6 @@ def fuse(
     for done, parts in enumerate(threaded(read, indices), 1):
         batch.append(parts)
         if done == len(indices) or sum(one.bytes for one in batch) > BATCH_BYTES:
-            regions.start_batch()
             blending.result().add(batch, compositing.result())
             batch.clear()
         progress("Fusing", done, len(indices))

@@ -358,14 +358,14 @@ def drawing(scans):
 
     def revise():
         for count in range(1, 51):
-            mark = msgspec.structs.replace(page.bench.marks.measure[1], limits=(0, count / 1000))
-            page.bench.put_mark(1, mark)
+            mark = msgspec.structs.replace(page.bench.marks.measure[0], limits=(0, count / 1000))
+            page.bench.put_mark(0, mark)
             settle(window)
 
     actions = {
-        "a deviation mark and its map": deviation,
         "marks on datums": datums,
         "50 revisions of its verdict": revise,
+        "a deviation mark and its map": deviation,
         "saving its PDF": lambda: (page.pdf.click(), wait((scans / "report.pdf").exists)),
         "opening it again": partial(window.open, scans / "part"),
         "opening it as X3P": partial(window.open, scans / "part" / "surface.x3p"),

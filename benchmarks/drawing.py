@@ -4,9 +4,11 @@ python benchmarks/drawing.py deviation   good and flawed parts against their STL
 python benchmarks/drawing.py datums      position, concentricity, roundness and the like
 python benchmarks/drawing.py texture     RSm, Rmr, Sdq, Sdr, Sk, Spk and Svk
 python benchmarks/drawing.py gears       gears whose turn only a dimple tells, against their STL
+python benchmarks/drawing.py optics      good blocks, and with a burr, in wave optics
 python benchmarks/drawing.py speed       5 megapixels against 200,000 triangles
 
-Every part lies turned by any angle, shifted and tilted, and has a grain of its own.
+Every part lies turned by any angle, on the simulator also shifted and tilted,
+and has a grain of its own.
 """
 
 import argparse
@@ -264,6 +266,43 @@ def gears(rng, count, folder):
     tally.show()
 
 
+def optics(rng, count, folder):
+    """Through the gauges' microscopes as sold, on each pair of their finishes in turn. In µm."""
+    from yardstick import gauges
+    from yardstick.microscope import Layer, inside, render
+
+    pad = PartFeature(centre_mm=(-0.045, -0.035), width_mm=0.09, length_mm=0.07, height_mm=0.015)
+    bore = PartFeature(shape="cylinder", centre_mm=(0.06, 0.05), width_mm=0.06, height_mm=-0.015)
+    write_stl(path := folder / "block.stl", Part(distance_mm=20, features=(pad, bore)), 0.44)
+    against = {"box": [8, 8, 272, 272], "nominal": str(path), "limits": [0, 0.008]}
+    marks = [mark("as is", "deviation", **against)]
+    marks.append(mark("width_mm", "deviation", width_mm=0.012, **against))
+    tally = Tally()
+    for index in range(count):
+        kinds = gauges.FINISH_PAIRS[index % len(gauges.FINISH_PAIRS)]
+        coats = [gauges.finish(kinds[n], rng) for n in (0, 0, 1, 0)]
+        scope = replace(gauges.instrument(rng, index % 2 == 1), size=288, frames=19, top=28.0)
+        turn = np.exp(2j * np.pi * rng.random())
+        for name, burr in (("good", 0), ("burr", 12)):
+
+            def part(x, y, burr=burr, coats=coats, turn=turn):
+                u, v = (axis((x + 1j * y) * turn).astype("f4") for axis in (np.real, np.imag))
+                on_pad = inside(np.maximum(abs(u + 45) - 45, abs(v - 35) - 35))
+                on_burr = inside(np.maximum(abs(u - 50), abs(v - 50)) - 2.5)
+                return [
+                    Layer(0 * x - 15, gauges.dimmed(coats[0](x, y), 0.5)),
+                    Layer(0 * x, coats[1](x, y), 1 - inside(np.hypot(u - 60, v + 50) - 30)),
+                    Layer(0 * x + 15, coats[2](x, y), on_pad),
+                    *[Layer(0 * x + burr, coats[3](x, y), on_burr)] * bool(burr),
+                ]
+
+            stack = render(part, scope, folder / f"{name}-{index}", seed=index)
+            scale = {"step_mm": 0.003, "pixel_size_um": 1.0, "direction": "near-to-far"}
+            for one in inspect(focusrange.process(stack, **scale), marks, np.eye(2, 3)).readings:
+                tally.add(f"{name}, {one.name}", one, burr / 1000)
+    tally.show()
+
+
 def speed(rng, _, folder):
     """On a small result that is enlarged. Each run reads the STL anew."""
     small, zoom = scan(PLATE, rng, 2)[0], 7
@@ -285,7 +324,7 @@ def speed(rng, _, folder):
 
 
 def main():
-    jobs = {job.__name__: job for job in (deviation, datums, texture, gears, speed)}
+    jobs = {job.__name__: job for job in (deviation, datums, texture, gears, optics, speed)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -29,7 +29,13 @@ def remembered_deviation(
         for one in (*maps, result.all_in_focus, result.warps, result.meshes)
     ]
     scan = result.geometry, result.resolution_px, result.reference_frame, result.tiles
-    key = contents, scan, [replace(one, limits=None, target=None) for one in (mark, *datums)]
+    origin = result.doubts, result.evidence, result.settings
+    key = (
+        contents,
+        scan,
+        origin,
+        [replace(one, limits=None, target=None) for one in (mark, *datums)],
+    )
     for its_nominal, its_key, found in _recent.copy():
         if its_nominal() is nominal and its_key == key:
             return found

@@ -126,6 +126,21 @@ def magnitude(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.sqrt(first * first + second * second)
 
 
+def quantile(values: np.ndarray, share: float) -> Any:
+    """`np.quantile` along the last axis, in a quarter of the time and with less of the GIL."""
+    ordered = np.sort(values)
+    if not ordered.size or np.isnan(ordered[..., -1]).any():
+        return np.quantile(values, share, -1)
+    place, part = divmod(share * (ordered.shape[-1] - 1), 1)
+    low, high = ordered[..., int(place)], ordered[..., int(place) + (part > 0)]
+    return low + part * (high - low)
+
+
+def median(values: np.ndarray) -> Any:
+    """The same for `np.median`."""
+    return quantile(values, 0.5) if values.size else np.median(values)
+
+
 def weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
     """The least value at or below which lies this share of the weight. NumPy's own is slow."""
     order = values.argsort()

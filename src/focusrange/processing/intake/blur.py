@@ -15,7 +15,13 @@ import numpy as np
 
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
 from focusrange.processing.imaging.filters import laplacian_at, laplacian_energy
-from focusrange.processing.imaging.grids import blurred, fourth_power, shrink, weighted_quantile
+from focusrange.processing.imaging.grids import (
+    blurred,
+    fourth_power,
+    quantile,
+    shrink,
+    weighted_quantile,
+)
 from focusrange.processing.imaging.threads import CORES, in_parallel
 
 CELL = 12  # pixels
@@ -75,7 +81,7 @@ class CellMoments:
             centre = (weight * detail * middles).sum(0) / total
             peaking = (weight * (centre - middles) * self.sharpening).sum(0)
             expected = (weight * (centre - middles) ** 2 * detail).sum(0)
-            clear = (peaking > 0) & (expected > 0) & (peaking >= np.quantile(peaking, 1 - CLEAREST))
+            clear = (peaking > 0) & (expected > 0) & (peaking >= quantile(peaking, 1 - CLEAREST))
             clear &= inside | (not within)
             if clear.sum() < 1 + within * len(clear) // 30:
                 break

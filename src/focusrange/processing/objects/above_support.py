@@ -14,7 +14,7 @@ import numpy as np
 
 from focusrange.processing.budget import COVERAGE, Term, combined
 from focusrange.processing.geometry import Geometry, field_terms
-from focusrange.processing.imaging.grids import nearest_inside, square
+from focusrange.processing.imaging.grids import median, nearest_inside, quantile, square
 from focusrange.processing.result import MEASURED
 
 TOP = 0.995  # the quantile of its heights that counts as an object's top
@@ -47,11 +47,11 @@ class SegmentSamples:
     def depth_error(self) -> float:
         """A typical standard error, in the depth's unit."""
         classes, errors = self.classes[self.measured], self.errors[self.measured]
-        return self.geometry.uncertainty(float(np.median(classes)), float(np.median(errors)))
+        return self.geometry.uncertainty(float(median(classes)), float(median(errors)))
 
     def focal_depth(self) -> float:
         """The depth of field there, in the depth's unit."""
-        geometry, middle = self.geometry, np.median(self.classes[self.own])
+        geometry, middle = self.geometry, median(self.classes[self.own])
         return geometry.focal_depth / (geometry.on_axis(middle) ** 2 if geometry.perspective else 1)
 
     def outward(self) -> float:
@@ -88,8 +88,8 @@ class Support:
                 around = points[kept] - centre
                 normal = np.append(np.linalg.lstsq(around[:, :2], around[:, 2])[0], -1)
             misses = np.abs((points - centre) @ normal)
-            kept = misses <= 4 * np.median(misses)
-        return cls(label, centre, normal, 1.48 * float(np.median(misses)))
+            kept = misses <= 4 * median(misses)
+        return cls(label, centre, normal, 1.48 * float(median(misses)))
 
 
 def above_support(
@@ -108,13 +108,13 @@ def above_support(
     )
     seen = inner & samples.measured
     support = min(
-        supports, key=lambda s: np.quantile(np.abs((points[seen] - s.point) @ s.normal), 0.05)
+        supports, key=lambda s: quantile(np.abs((points[seen] - s.point) @ s.normal), 0.05)
     )
     heights = (points - support.point) @ support.normal
     # An outline's spill raises a false lip inside it, which must not count as the top.
     clear = seen & cv2.erode(inner.view(np.uint8), square(-(-LIP_PX // samples.stride))).view(bool)
     tops = heights[clear if clear.sum() > seen.sum() / 2 else seen]
-    rise = float(np.quantile(tops, TOP if np.median(tops) > 0 else 1 - TOP))
+    rise = float(quantile(tops, TOP if median(tops) > 0 else 1 - TOP))
     allowed, along = geometry.allowances, max(samples.depth_error(), depth_error)
     # The object and its support lie at other places in the field, and may be of other finishes.
     height_terms: dict[Term, float] = {
@@ -128,7 +128,7 @@ def above_support(
         sight = points[seen].mean(0) if geometry.perspective else np.array([0, 0, 1.0])
         facing = abs(sight @ support.normal) / np.linalg.norm(sight)
         aslant = math.sqrt(max(1 - facing**2, 0))
-        pixel = float(geometry.pixel_size(np.median(points[seen][:, 2])))
+        pixel = float(geometry.pixel_size(median(points[seen][:, 2])))
         outline = pixel * math.hypot(OUTLINE_PX, resolution_px / 50)
     noise = COVERAGE * math.hypot(along * facing, outline * aslant, support.error)
     # The highest samples are high by their noise too, which doubles the variance.

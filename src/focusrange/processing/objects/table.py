@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from focusrange.processing.budget import COVERAGE, Budget, combined
 from focusrange.processing.doubts import Doubt, touching
 from focusrange.processing.geometry import Geometry
+from focusrange.processing.imaging.grids import median
 from focusrange.processing.imaging.labels import Slices, bounding_boxes, grown
 from focusrange.processing.objects.above_support import (
     SKIRT_PX,
@@ -115,8 +116,8 @@ def _describe(
     # Where most was measured, the rest is filled in well enough to count toward the median.
     counted = samples.own if share >= MEASURED else seen
     near, far = np.quantile(depths[seen], [0.01, 0.99]).tolist()
-    depth, middle = float(np.median(depths[counted])), float(np.median(samples.classes[counted]))
-    error = SHARED_ERROR * float(np.median(samples.errors[counted]))
+    depth, middle = float(median(depths[counted])), float(median(samples.classes[counted]))
+    error = SHARED_ERROR * float(median(samples.errors[counted]))
     if share < MEASURED:  # the part that was not seen may lie anywhere about the part that was
         error = (
             math.hypot(error, float(samples.classes[samples.own].std()))

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.cues import Candidates
-from focusrange.processing.imaging.compiled import PerPixel, pointwise
+from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.networks import run_network
 
 OUTPUTS = 7
@@ -42,16 +42,24 @@ class Audit(NamedTuple):
 
 
 def audit(cues: np.ndarray, candidates: Candidates, apart: float) -> Audit:
-    planes, (rows, columns) = run_network("audit", cues), candidates.surface.shape
-    cv2.exp(planes.clip(-20, 20, planes).reshape(len(planes), -1), planes.reshape(len(planes), -1))
-    cells, maps = (
-        planes.reshape(OUTPUTS, 2, 2, *cues.shape[1:]),
-        np.empty((OUTPUTS, rows, columns), np.float32),
-    )
-    for down, across in np.ndindex(2, 2):
-        pixels = maps[:, down::2, across::2]
-        pixels[:] = cells[:, down, across, : pixels.shape[1], : pixels.shape[2]]
+    planes = run_network("audit", cues)
+    maps = np.empty((OUTPUTS, *candidates.surface.shape), np.float32)
+    _to_pixels(planes, maps)
+    cv2.exp(flat := maps.reshape(OUTPUTS, -1), flat)
     return Audit(*_choose(*candidates, *maps, apart))
+
+
+@kernel
+def _to_pixels(planes: Maps, maps: Maps) -> None:
+    """Each map has four planes, for the four pixels of a cell. Its exponential must be finite."""
+    line = scratch(2 * planes.shape[2], np.float32)
+    for n in range(len(maps)):
+        for row in range(maps.shape[1]):
+            first, i = 4 * n + 2 * (row % 2), row // 2
+            for j in range(planes.shape[2]):
+                line[2 * j], line[2 * j + 1] = planes[first, i, j], planes[first + 1, i, j]
+            for x in range(maps.shape[2]):
+                maps[n, row, x] = min(max(line[x], -20.0), 20.0)
 
 
 @pointwise

@@ -12,7 +12,7 @@ import numpy as np
 from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.sharpness import read_sharpness
-from focusrange.processing.imaging.grids import blurred, enlarge, shrink, square
+from focusrange.processing.imaging.grids import blurred, enlarge, median, quantile, shrink, square
 from focusrange.processing.imaging.labels import bounding_boxes, grown
 
 
@@ -34,16 +34,16 @@ def doubt_dark_patches(
         own = (labels[box] == label).view(np.uint8)
         near = cv2.dilate(own, square(1))
         rim = cv2.dilate(own, square(DEPTH.dark_rim)) > near
-        grain = np.median(texture[box][rim]) if label and rim.any() else 0
+        grain = median(texture[box][rim]) if label and rim.any() else 0
         if not DEPTH.blank_grain < grain < DEPTH.faint_grain:
             continue
         (low, usual, high), inside = np.quantile(grey[box][rim], [0.16, 0.5, 0.84]), own.view(bool)
-        if (darkness := usual - np.quantile(grey[box][inside], 0.35)) < DEPTH.least_grains * (
+        if (darkness := usual - quantile(grey[box][inside], 0.35)) < DEPTH.least_grains * (
             high - low
         ) / 2:
             continue
         cells, pixels = (tuple(slice(n * s.start, n * s.stop) for s in box) for n in (2, 4))
-        risk, level = found.risk[pixels], np.median(depth[::2, ::2][box][rim])
+        risk, level = found.risk[pixels], median(depth[::2, ::2][box][rim])
         patch = enlarge(near, 2, light[cells].shape) & (
             blurred(light[cells], 1) < usual - darkness / 2
         )

@@ -26,7 +26,7 @@ from focusrange.processing.intake.blur import FEWEST_GAPS
 
 F = np.float32
 NEGLIGIBLE = 0.06  # as a band's share in a pixel's depth
-RUN = 128  # pixels along a row, which mostly need the same few pairs
+RUN = 64  # pixels along a row, which mostly need the same few pairs
 
 Two = tuple[float, float]
 
@@ -115,7 +115,7 @@ def regression_sums(
     shares = np.minimum(np.maximum(1.5 * beside, band.reaches[0]) / np.maximum(gaps, 1e-6), 1) ** 4
     least = np.minimum(FEWEST_GAPS * gaps, gaps / 2 + beside)
     pairs = np.stack([chunk.focus[:-1] + gaps / 2, least, gaps, shares], 1)
-    favoured = DEPTH.favoured_noise / (1 + (np.median(gaps) / DEPTH.fine_gap) ** 4)
+    favoured = DEPTH.favoured_noise / (1 + (chunk.gap / DEPTH.fine_gap) ** 4)
     sums = np.empty((4, *images.shape[1:]), F)
     sums[:, 0] = sums[:, -1] = sums[..., 0] = sums[..., -1] = 0
     ends = chunk.focus[0], chunk.focus[-1]

@@ -93,11 +93,11 @@ def estimate(layers: Layers) -> DepthEstimate:
     shifting = FocusShifts(layers, bands[0], lens) if lens else None
 
     def solve(box: Slices) -> list[np.ndarray]:
-        chunk, amplitudes, pooled, classes, relief, peaks, cues, candidates = examine(
+        chunk, amplitudes, appearance, classes, relief, peaks, cues, candidates = examine(
             layers, box, bands
         )
         found = audit(cues, candidates, 2 * tolerable)
-        appearance, focus = _appearance(pooled, classes), classes.focus.take(classes.layer)
+        focus = classes.focus.take(classes.layer)
         light = layers.noise.value(shrink(appearance[1], 2)).astype(F)
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
         doubt_dark_patches(found, light, amplitudes, chunk.focus)
@@ -137,9 +137,9 @@ class Examined(NamedTuple):
     """All that comes before the audit, on one chunk."""
 
     chunk: Chunk
+    """Its fine band alone. The audit needs the memory of the rest."""
     amplitudes: np.ndarray
-    pooled: Chunk
-    """With a layer for each class."""
+    appearance: np.ndarray
     classes: Classes
     relief: Relief
     peaks: Peaks
@@ -157,9 +157,11 @@ def examine(layers: Layers, box: Slices, bands: list[Band]) -> Examined:
         classes = classify(pooled, cost, bands[0].contrast)
     relief = interpolate(chunk, bands, classes)
     peaks = find_peaks(pooled, cost, of_sweep, relief.depth, bands[1])
+    appearance = _appearance(pooled, classes)
+    del pooled, cost, of_sweep
     amplitudes = finest_amplitudes(chunk, bands[1].sigma)
     to_audit = gather_cues(chunk, amplitudes, bands[1], classes, relief, peaks, layers.step)
-    return Examined(chunk, amplitudes, pooled, classes, relief, peaks, *to_audit)
+    return Examined(chunk.fine_only(), amplitudes, appearance, classes, relief, peaks, *to_audit)
 
 
 @pointwise

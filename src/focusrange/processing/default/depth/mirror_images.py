@@ -13,7 +13,7 @@ from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.floors import FEWEST_CELLS, RIM_CELLS
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.sharpness import read_sharpness
-from focusrange.processing.imaging.grids import enlarge, square
+from focusrange.processing.imaging.grids import enlarge, median, quantile, square
 from focusrange.processing.imaging.labels import bounding_boxes, grown
 
 
@@ -38,8 +38,8 @@ def doubt_mirror_images(
         middle = inside >= np.sort(inside, None)[-FEWEST_CELLS]
         outline = around > own
         curves, floor = amplitudes[:, *box].copy(), depth[box].copy()
-        usual = max(np.median(light[box][middle]), np.median(light[box][outline]))
-        lamps = np.quantile(light[box][middle], 0.97) > DEPTH.lamp_contrast * usual
+        usual = max(median(light[box][middle]), median(light[box][outline]))
+        lamps = quantile(light[box][middle], 0.97) > DEPTH.lamp_contrast * usual
         if lamps or _texture_runs_on(curves, focus, rim, floor, middle, outline):
             pixels = tuple(slice(2 * side.start, 2 * side.stop) for side in box)
             risk = found.risk[pixels]
@@ -56,7 +56,7 @@ def _texture_runs_on(
     outline: np.ndarray,
 ) -> bool:
     """Whether a patch's middle has more power at the depth of its rim than a hole would have."""
-    noise = np.square(np.median(curves[:, middle], 1).min())  # over 1 in a JPEG's blocks
+    noise = np.square(median(curves[:, middle]).min())  # over 1 in a JPEG's blocks
     at_rim, at_floor, as_far_behind = (
         np.maximum(np.square(read_sharpness(curves, focus, depth).own) - noise, 0)
         for depth in (rim, floor, 2 * floor - rim)
@@ -64,9 +64,9 @@ def _texture_runs_on(
     # A floor fades alike on both sides of its focus. Where the sweep lacks the far side, it has
     # at least lost half its power within a flank.
     faded = np.minimum(as_far_behind, at_floor / (1 + np.square((floor - rim) / DEPTH.flank)))
-    own, from_floor = np.median(at_rim[middle]), np.median(faded[middle])
+    own, from_floor = median(at_rim[middle]), median(faded[middle])
     from_outline = max(
-        np.quantile(np.maximum(at_rim, at_floor)[outline], DEPTH.weak_outline) - from_floor, 0
+        quantile(np.maximum(at_rim, at_floor)[outline], DEPTH.weak_outline) - from_floor, 0
     )
     least = (DEPTH.least_mirror_texture**2 - 1) * noise
     return bool(own > max(least, from_floor + DEPTH.most_spill**2 * from_outline))

@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.relief import Relief
 from focusrange.processing.default.depth.sharpness import Sharpness
-from focusrange.processing.imaging.grids import enlarge, square
+from focusrange.processing.imaging.grids import enlarge, median, square
 
 F = np.float32
 
@@ -26,7 +26,7 @@ def departure(relief: Relief, sharp: Sharpness, gap: float) -> np.ndarray:
     clear &= cv2.erode(own, square(2)) > least
     if clear.mean() < DEPTH.clear_areas[0]:
         return away
-    scatter = float(np.median(np.abs(away[::2, ::2][clear][::3])))
+    scatter = float(median(np.abs(away[::2, ::2][clear][::3])))
     excess = scatter / (DEPTH.usual_scatter + DEPTH.usual_step_scatter * gap)
     if excess <= 1:
         return away

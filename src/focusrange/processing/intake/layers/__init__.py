@@ -5,6 +5,7 @@ the depth of field are averaged into one layer.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class Layers:
         """The nearest and the farthest focus."""
         return min(self.frame_focus.values()), max(self.frame_focus.values())
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The blur between two frames."""
         return float(np.median(np.diff(list(self.frame_focus.values()))))
@@ -97,7 +98,9 @@ class Layers:
             columns.start // 2 : (columns.stop + 1) // 2,
         ]
         units = (CHROMA_UNITS * volume.scales[:, 1] / self.chroma_unit).astype(np.float32)
-        return volume.chroma[half] * units[:, None, None, None]
+        chroma = volume.chroma[half].astype(np.float32)
+        chroma *= units[:, None, None, None]
+        return chroma
 
     @property
     def chroma_unit(self) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.imaging.grids import blurred, median, shrink
 from focusrange.processing.imaging.robust import cauchy
 from focusrange.processing.intake.registration.dust import Dust
 from focusrange.processing.intake.registration.link import Link
@@ -182,12 +182,12 @@ def _further_gain(matches: CellMatches) -> float:
     """Bright, even cells tell most: blur moves light in and out of the others, and clips less."""
     first, second = matches.means.T
     level, change = (first + second) / 2, first - second
-    variance = matches.contrast + np.median(matches.contrast) + 1e-8 * np.mean(level**2) + 1e-30
+    variance = matches.contrast + median(matches.contrast) + 1e-8 * np.mean(level**2) + 1e-30
     weights = 1 / variance
     for _ in range(3):
         ratio = (weights * level) @ change / ((weights * level) @ level + 1e-30)
         chi2 = (change - ratio * level) ** 2 / variance
-        weights = cauchy(chi2 / (6 * np.median(chi2) + 1e-12), 1 / variance)
+        weights = cauchy(chi2 / (6 * median(chi2) + 1e-12), 1 / variance)
     ratio = np.clip(ratio, -1, 1)
     return float((2 + ratio) / (2 - ratio))
 

@@ -12,6 +12,7 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.stage import take_in
 from focusrange.processing.settings import Settings
+from tests.processing.default import reliefs
 from tests.processing.planes import (
     COLUMNS,
     FRAMES,
@@ -96,6 +97,22 @@ def test_a_few_frames_of_another_sweep_are_named_and_left_out(seed):
 def test_a_second_subject_is_refused_at_the_break(count):
     with pytest.raises(InputError, match="frame 10 shows another subject or view than frame 9"):
         intake(exposed([*sweep(), *sweep(7)[:count, ::-1, ::-1]]))
+
+
+def test_so_is_one_of_a_third_the_contrast():
+    second = sweep(7)[:, ::-1, ::-1]
+    with pytest.raises(InputError, match="frame 10 shows another subject"):
+        intake(exposed([*sweep(), *(second.mean() + (second - second.mean()) / 3)]))
+
+
+@pytest.mark.parametrize(
+    ("period", "blur_px", "depth"), [(12, 1.5, 6.3), (24, 2.4, 6.3), (40, 4, 1.2), (12, 4, 1.2)]
+)
+def test_a_grid_that_blur_reverses_is_one_subject(period, blur_px, depth):
+    checks = (reliefs.ROWS * 2 // period + reliefs.COLUMNS * 2 // period) % 2
+    light = np.float32((0.1 + 0.5 * checks) * (4 * reliefs.grain()) ** 0.1)
+    result = reliefs.scanned(reliefs.sweep(depth, 8, blur_px, light), direction="near-to-far")
+    assert np.median(result.range_class) == pytest.approx(depth, abs=0.2)
 
 
 def test_an_excluded_frame_is_never_read():

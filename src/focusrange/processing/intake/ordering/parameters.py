@@ -13,6 +13,10 @@ class OrderingParameters(NamedTuple):
     """Than the stack's usual pair."""
     own_sweep: int = 5
     """This many frames of another subject, or a third of all, are no mere strays."""
+    never_sharp: float = 0.15
+    """Of another run's finest detail, in energy: with less, a run may be that one's blur."""
+    faded: float = 0.6
+    """Of its own coarsest detail: a natural scene keeps more, wherever it is focused."""
 
     # Disorder.
     halo: float = 0.25

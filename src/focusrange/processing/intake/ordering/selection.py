@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.ordering.parameters import ORDERING
-from focusrange.processing.intake.registration.pairs import share_fine_detail
+from focusrange.processing.intake.registration.pairs import Pyramid, share_fine_detail
 from focusrange.processing.settings import Settings
 
 FEWEST_FRAMES = 3
@@ -77,10 +78,20 @@ def find_strays(
     # Blur can make a regular pattern unlike itself again and again. Strays are the exception.
     if len(main) < FEWEST_FRAMES or breaks > max(2, len(used) // 3):
         return []
+
+    def is_blur_of(blurred: list[int], sharp: list[int]) -> bool:
+        runs = ([first_pass.frames[positions[k]].pyramid for k in run] for run in (blurred, sharp))
+        return _is_faded_pattern(*runs)
+
     for other in subjects:
+        if other is main:
+            continue
         enclosed = main[0] < other[0] and other[-1] < main[-1]
         many = 3 * len(other) >= len(used) or (len(other) >= ORDERING.own_sweep and not enclosed)
-        if other is not main and many and len(other) >= FEWEST_FRAMES:
+        many &= len(other) >= FEWEST_FRAMES
+        if is_blur_of(main, other) or (many and is_blur_of(other, main)):
+            return []
+        if many:
             start = max(main[0], other[0])
             raise InputError(
                 f"These frames are not one sweep: {names[start]} shows another subject or view "
@@ -88,6 +99,20 @@ def find_strays(
                 "own, or leave out the frames of one."
             )
     return [index for index in used if index not in main] if 3 * len(main) >= 2 * len(used) else []
+
+
+def _is_faded_pattern(blurred: list[Pyramid], sharp: list[Pyramid]) -> bool:
+    """Whether one run of frames is another out of focus, unlike it though it is.
+
+    Blur fades a regular pattern to nothing, and brings it back faintly in reverse. So that run is
+    never sharp, and even the coarsest detail fades.
+    """
+    fine, coarse = (
+        [[laplacian_energy(one[level][1]).mean() for one in run] for run in (blurred, sharp)]
+        for level in (-1, 0)
+    )
+    fades = any(min(run) < ORDERING.faded * max(run) for run in coarse)
+    return bool(fades and max(fine[0]) < ORDERING.never_sharp * max(fine[1]))
 
 
 def listed(names: Sequence[str], indices: Sequence[int]) -> str:

@@ -41,7 +41,7 @@ def candidate_positions(start: float, stop: float, frames: int) -> np.ndarray:
     return np.delete(np.linspace(start, stop, steps * between + 1), np.s_[::between])
 
 
-class Survey:
+class SurfaceFinder:
     """Collects the frames so far, to tell where the surfaces are."""
 
     def __init__(self) -> None:

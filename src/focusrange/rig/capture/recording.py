@@ -15,7 +15,7 @@ import numpy as np
 from focusrange.errors import FocusrangeError, InputError, PositionLost
 from focusrange.progress import Progress, silent
 from focusrange.rig.capture.adaptive import (
-    Survey,
+    SurfaceFinder,
     candidate_positions,
     choose_positions,
     coarse_count,
@@ -124,7 +124,7 @@ class Recorder:
 
     def __init__(self, rig: Rig, scan: Scan, watchers: Sequence[Watcher] = ()) -> None:
         self._rig, self._scan = rig, scan
-        self._checks, self._survey = FrameChecks(scan.manifest.bit_depth), Survey()
+        self._checks, self._finder = FrameChecks(scan.manifest.bit_depth), SurfaceFinder()
         self._watchers = [self._checks.add, *watchers]
         self._writer, self._looker = ThreadPoolExecutor(1, "store"), ThreadPoolExecutor(1, "watch")
         self._writes: deque[Future[None]] = deque()
@@ -142,7 +142,7 @@ class Recorder:
         for frame in manifest.frames:
             self._looks.append(self._looker.submit(self._look, frame, None))
             if manifest.frames_to_add:
-                self._survey.add(frame.position, scan.read(frame))
+                self._finder.add(frame.position, scan.read(frame))
         self._take_planned(progress, on_frame, cancel)
         while manifest.frames_to_add and self._taken == len(manifest.plan):
             self._await_writes(0)
@@ -193,7 +193,7 @@ class Recorder:
             for shot in shots:
                 self._store(shot)
                 if manifest.frames_to_add:
-                    self._survey.add(shot.position, shot.image)
+                    self._finder.add(shot.position, shot.image)
                 if on_frame:
                     on_frame(shot)
                 progress("Capturing", self._taken, total)
@@ -227,7 +227,7 @@ class Recorder:
         manifest, frames = self._scan.manifest, self._scan.planned
         grid = candidate_positions(min(manifest.plan), max(manifest.plan), frames)
         candidates = [self._rig.reachable(place) for place in grid]
-        added = choose_positions(manifest.plan, self._survey.surfaces(), candidates, frames)
+        added = choose_positions(manifest.plan, self._finder.surfaces(), candidates, frames)
         manifest.plan += added
         manifest.frames_to_add = frames - len(manifest.plan) if added else 0
         self._scan.save()

@@ -21,7 +21,8 @@ FAINT = 0.15  # of the usual contrast in focus: blur from elsewhere leaves no mo
 FAR_BRIGHTER = 10.0  # times a block's light: the blur of a dimmer thing has no crisp rim
 BLURRED_AWAY = 3.0, 7.0  # depths of field from a peak, where a surface's finest detail is gone
 LINGERING = 0.25  # of the finest detail at the peak
-MOSTLY = 0.9
+FLANK = 3.0  # times the finest detail: texture in focus has about as much in each octave
+MOSTLY = 0.7
 
 
 class FocusCurves:
@@ -49,7 +50,8 @@ class FocusCurves:
         better = curve > self._top
         self.best = np.where(better, len(self.positions), self.best)
         self._fineness = np.where(better, finest / (finest + second + 1e-9), self._fineness)
-        self._outshone = np.where(better, FAR_BRIGHTER * light < light.max(), self._outshone)
+        most = max(gain * one.light.max() for gain, one in zip(gains, readings, strict=True))
+        self._outshone = np.where(better, FAR_BRIGHTER * light < most, self._outshone)
         self.light = np.where(better, light, self.light)
         self.brightest = np.where(better, steady.brightest, self.brightest)
         self.gains = np.where(better, gains[:, None, None], self.gains)
@@ -87,15 +89,19 @@ class FocusCurves:
         """The sharp blocks that may show only the rim of a far brighter thing's blur.
 
         A surface's finest detail fades with defocus. A rim's stays, and drifts to the next block.
+        And a rim lies at the foot of a steep flank of light, which the coarse octaves show.
         """
         suspects, rims = self.sharp & self._outshone, np.zeros_like(self.sharp)
         heights = np.divide(self.positions, depth_of_field)
         for look in np.unique(self.best[suspects]):
             defocus = abs(heights - heights[look])
             away = np.flatnonzero((BLURRED_AWAY[0] < defocus) & (defocus < BLURRED_AWAY[1]))
+            finest, coarse = self.contrasts[look][[0, 3]]
+            rim = coarse > FLANK * finest
             if away.size:
                 left = cv2.dilate(np.max([self.contrasts[other][0] for other in away], 0), None)
-                rims |= (self.best == look) & (left > LINGERING * self.contrasts[look][0])
+                rim |= left > LINGERING * finest
+            rims |= rim & (self.best == look)
         return rims & suspects
 
     def _standing_out(self) -> np.ndarray:

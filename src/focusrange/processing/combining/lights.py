@@ -19,12 +19,14 @@ import cv2
 import numpy as np
 
 from focusrange.processing.combining.samples import CLIPPED
+from focusrange.processing.fusion.bands import strips
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, shrink, square
 
 AROUND_PX = 2.0  # σ of the neighbourhood by which lights are compared
 GLINT = 4.5  # times the usual excess over a darker light: noise seldom passes this
 CELL = 4  # pixels
+MARGIN_PX = 2 * CELL  # of a strip: as far as its filters reach
 CLIPPED_DB = 200  # stands for a cell that clips under every light
 MOVING = 6.0  # times the energy of the detail that is kept
 STANDS_OUT = 9.0  # times the frame's usual energy of what moves
@@ -51,6 +53,25 @@ class LightMixer:
         """The most detail that moves, in any frame."""
 
     def mixed(self, index: int, frames: Sequence[np.ndarray]) -> np.ndarray:
+        """By strips, since the work on a whole frame would take thirty times its memory."""
+        mixed, cells = np.empty(frames[0].shape, self._type), []
+        for rows, own in strips(len(mixed), mixed.shape[1], MARGIN_PX):
+            steady, moving = self._parted([frame[rows] for frame in frames])
+            mixed[rows][own] = np.rint(steady[own])
+            cells.append(self._energies(to_grey(steady), to_grey(moving), own))
+        self._note_glare(index, *np.hstack(cells))
+        return mixed
+
+    def glare(self, index: int) -> np.ndarray:
+        """uint8, on cells of a frame: 1 where it kept glare that is about at its sharpest, or that
+        clips under every light. All the frames have been read by then."""
+        own, sharpest = self._kept[index], cv2.dilate(self._sharpest, square(REACH_CELLS))
+        sharp = (own > 0) & (own + IN_FOCUS_DB >= sharpest)
+        clipped = cv2.dilate((own == CLIPPED_DB).view(np.uint8), square(2))
+        return cv2.dilate(sharp.view(np.uint8) | clipped, square(1))
+
+    def _parted(self, frames: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """float32: the light that stays, and the most that any lamp adds to it."""
         darkest: list[np.ndarray] = []
         brightest, steady = (np.zeros(frames[0].shape, np.float32) for _ in range(2))
         lowest_around = np.full_like(steady, np.inf)
@@ -70,29 +91,22 @@ class LightMixer:
         cv2.copyTo(darkest[0], glints.view(np.uint8), steady)
         if len(frames) > 3:
             steady += _shadow(*darkest) * (darkest[1] - steady)
-        self._note_glare(index, to_grey(steady), to_grey(brightest - steady))
-        return np.rint(steady).astype(self._type)
+        return steady, brightest - steady
 
-    def glare(self, index: int) -> np.ndarray:
-        """uint8, on cells of a frame: 1 where it kept glare that is about at its sharpest, or that
-        clips under every light. All the frames have been read by then."""
-        own, sharpest = self._kept[index], cv2.dilate(self._sharpest, square(REACH_CELLS))
-        sharp = (own > 0) & (own + IN_FOCUS_DB >= sharpest)
-        clipped = cv2.dilate((own == CLIPPED_DB).view(np.uint8), square(2))
-        return cv2.dilate(sharp.view(np.uint8) | clipped, square(1))
+    def _energies(self, steady: np.ndarray, moving: np.ndarray, rows: slice) -> np.ndarray:
+        """On the cells of some rows: that of each one's detail, their product, and what clips."""
+        own, other = (cv2.Laplacian(blurred(one, 1), -1)[rows] for one in (steady, moving))
+        clipped = (steady[rows] >= CLIPPED * self._white).astype(np.float32)
+        return np.stack([shrink(one, CELL) for one in (own**2, other**2, own * other, clipped)])
 
-    def _note_glare(self, index: int, steady: np.ndarray, moving: np.ndarray) -> None:
-        own, other = (cv2.Laplacian(blurred(one, 1), -1) for one in (steady, moving))
-        kept, lost, both = (
-            blurred(shrink(one, CELL), 1) for one in (own**2, other**2, own * other)
-        )
+    def _note_glare(self, index: int, *energies: np.ndarray) -> None:
+        kept, lost, both = (blurred(one, 1) for one in energies[:3])
         prevails = (lost > MOVING * kept) & (lost > STANDS_OUT * np.median(lost))
         energy = (21 + 10 * np.log10(lost + 0.01)).astype(np.uint8)  # from 1 up, as 0 is none
         with self._lock:
             self._sharpest = np.maximum(self._sharpest, energy)
         energy *= prevails & (both**2 > LIKENESS**2 * kept * lost)
-        clipped = (steady >= CLIPPED * self._white).astype(np.float32)
-        energy[shrink(clipped, CELL) > 0.5] = CLIPPED_DB
+        energy[energies[3] > 0.5] = CLIPPED_DB
         self._kept[index] = energy
 
 

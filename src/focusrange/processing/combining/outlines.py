@@ -8,6 +8,7 @@ import zlib
 import cv2
 import numpy as np
 
+from focusrange.processing.fusion.bands import strips
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import square
 
@@ -62,7 +63,12 @@ class SteepOutlines:
         So between the darkest and the brightest value nearby, a pixel is put in proportion to its
         light. Where those two are close, that changes nothing.
         """
-        window = square(skirt_px(picture.shape))
+        reach, out = skirt_px(picture.shape), np.empty_like(picture)
+        for rows, own in strips(len(picture), picture.shape[1], reach):
+            out[rows][own] = self._in_proportion(picture[rows], square(reach))[own]
+        return out
+
+    def _in_proportion(self, picture: np.ndarray, window: np.ndarray) -> np.ndarray:
         low, high = cv2.erode(picture, window), cv2.dilate(picture, window)
         own, least, most = (self._values.take(one) for one in (picture, low, high))
         weight = np.clip(most / (least + 1) / STEEP - 1, 0, 1)

@@ -24,7 +24,7 @@ from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.compiled import Map, Maps, kernel
-from focusrange.processing.imaging.grids import enlarge, square
+from focusrange.processing.imaging.grids import enlarge, quantile, square
 from focusrange.processing.imaging.labels import Slices
 
 F = np.float32
@@ -168,7 +168,7 @@ def _surround(powers: np.ndarray, cell: Cell, level: int | None) -> np.ndarray:
     )
     ring = square_of_cells[:, np.maximum.outer(down, across) > PIN_CELLS]
     if level is None:
-        return np.quantile(ring, DEPTH.wall_quantile, 1)
+        return quantile(ring, DEPTH.wall_quantile)
     texture = (ring.mean(1) - 1).clip(0)
     return 1 + texture * max((powers[level][cell] - 1) / max(texture[level], 1), 1)
 

@@ -39,7 +39,8 @@ class Curves(QStackedWidget):
         if reading is before:
             return
         if reading and reading.section:
-            self._show_section(reading.section)
+            if not (before and before.mark == reading.mark and _is_same(before, reading.section)):
+                self._show_section(reading.section)
         elif reading and reading.defects:
             self._list_defects(reading.defects)
         self.setVisible(bool(reading and (reading.section or reading.defects)))
@@ -81,3 +82,11 @@ class Curves(QStackedWidget):
         ]
         self.defects.fill(["", "Height", *(f"{n} ({across})" for n in ("Width", "X", "Y"))], rows)
         self.setCurrentWidget(self.defects)
+
+
+def _is_same(before: Reading, section: Section) -> bool:
+    """A stroke or a correction measures each mark again, and a long profile is slow to draw."""
+    return before.section is not None and all(
+        np.array_equal(getattr(before.section, name), getattr(section, name), equal_nan=True)
+        for name in ("along", "height", "cursors")
+    )

@@ -154,6 +154,8 @@ class ObjectTable(CopyableTable):
         self._objects.modelReset.connect(self._report)
 
     def fill(self, listing: Listing) -> None:
+        if listing == Listing(self._objects.headings, self._objects.rows):
+            return  # as after retouching, and the picked row stays
         self._objects.fill(listing)
         self.horizontalHeader().setSortIndicator(-1, Qt.AscendingOrder)
         for column in range(len(listing.headings)):

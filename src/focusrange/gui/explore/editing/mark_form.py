@@ -35,6 +35,7 @@ CHOICES = {
 }
 LENGTHS = {
     "height_mm": ("From height", "A pit or a bump counts from this height on", "Half its height"),
+    "width_mm": ("From width", "Narrower pits, bumps or gaps do not count", "Any"),
     "s_filter_mm": ("S-filter", "Detail finer than this wavelength is smoothed away", "None"),
     "l_filter_mm": ("L-filter", "Waviness longer than this wavelength is taken out", "None"),
     "depth_mm": ("Cut", "How far Rmr's cut lies below the highest peak", "Its depth"),

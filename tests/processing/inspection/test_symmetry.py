@@ -40,3 +40,15 @@ def test_marks_follow_a_gear_by_its_dimple(teeth, bow):
     template, part = scanned(0, 1, teeth=teeth), scanned(153, teeth=teeth, bow=bow)
     (cos, _, _), (sin, _, _) = locate(*map(Appearance.of_result, (template, part)))
     assert -np.degrees(np.arctan2(sin, cos)) == pytest.approx(153, abs=0.5)
+
+
+def test_a_deep_pore_does_not_turn_the_part_until_it_lies_in_a_pocket():
+    def pockets(x, y):
+        return -10.0 * (abs(abs(x - 119.5) - 60) < 22) * (abs(y - 119.5) < 22)
+
+    x, y = coordinates()
+    template, part = (
+        Appearance.of_result(result_of(pockets(x, y) - pore * (np.hypot(x - 120, y - 60) < 4), 0.1))
+        for pore in (0, 80)
+    )
+    assert locate(template, part) == pytest.approx(np.eye(2, 3), abs=0.5)

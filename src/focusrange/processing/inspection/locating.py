@@ -27,7 +27,7 @@ from focusrange.processing.inspection.measuring.fitting import (
 )
 from focusrange.processing.inspection.measuring.patch import reduced_depth
 from focusrange.processing.inspection.places import Box, corners
-from focusrange.processing.inspection.symmetry import GAIN, LEAST_SWING, Envelope, better_turns
+from focusrange.processing.inspection.symmetry import LEAST_SWING, Envelope, better_turns
 from focusrange.processing.result import Result
 
 SIDES = (72, 144, 400)  # of the copies for searching, choosing and refining
@@ -170,12 +170,12 @@ def _keyed(
     swing = onto_model(rival) @ np.linalg.inv(onto_model(motion))
     rotation, shift = np.eye(3), np.r_[swing[:2, 2], 0]
     rotation[:2, :2] = swing[:2, :2]
-    best, least = motion, GAIN * envelope.misfit(points)
+    best = motion
     for turn, by in better_turns(envelope, points, rotation, shift):
         planar = np.vstack([np.c_[turn[:2, :2], by[:2]], [0, 0, 1]])
         turned = match.refined(motion @ np.linalg.inv(planar @ to_model) @ to_model)
-        if (misfit := envelope.misfit(laid(turned)[0])) < least:
-            best, least = turned, GAIN * misfit
+        if envelope.prefers(moved := laid(turned)[0], points):
+            best, points = turned, moved
     return best
 
 

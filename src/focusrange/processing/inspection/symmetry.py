@@ -16,7 +16,7 @@ LEAST_SWING = 0.5  # radians between two poses, from which they fix an axis
 WORST_SAMPLES, WALL_SAMPLES = 300, 700
 MOST_TURNS, CANDIDATES = 2400, 4
 FEWEST_SAMPLES = 9
-GAIN = 0.8  # of the squared misses: what a better turn leaves at most
+GAIN, MORE = 0.8, 1.1  # the most that a better turn leaves of the misfit, and of the misses' count
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,12 @@ class Envelope:
         """Over the last axis of points. Fourth powers, so that one feature that is far off
         outweighs a wide face that is a little."""
         return np.square(np.square(self.misses(points), dtype=float)).sum(-1)
+
+    def prefers(self, points: np.ndarray, before: np.ndarray) -> bool:
+        """Whether points fit clearly better than before, and no more of them miss. Or else one
+        deep pore could drag the part round, until it lay over a pocket."""
+        count, earlier = (np.count_nonzero(self.misses(one)) for one in (points, before))
+        return bool(count <= MORE * earlier and self.misfit(points) < GAIN * self.misfit(before))
 
 
 def better_turns(

@@ -21,7 +21,7 @@ from focusrange.processing.imaging.grids import blurred, square
 from focusrange.processing.inspection.measuring.fitting import robust_fit, scatter
 from focusrange.processing.inspection.nominal.search import PlanarPose, filled
 from focusrange.processing.inspection.nominal.shape import Nominal, Raster, places_of
-from focusrange.processing.inspection.symmetry import GAIN, LEAST_SWING, Envelope, better_turns
+from focusrange.processing.inspection.symmetry import LEAST_SWING, Envelope, better_turns
 
 ROUGH_CELLS, ROUGH_BLURS = 300, (6.0, 2.0)  # across the box, and in those cells
 FINE_BLUR_PX = 2.0
@@ -349,13 +349,12 @@ class Aligner:
 
         swing = rival.rotation @ pose.rotation.T
         shift = (rival.shift - origin - swing @ (pose.shift - origin)) / cell
-        laid = plan.in_cells(pose, points)
-        best, least = pose, GAIN * envelope.misfit(laid)
+        best, laid = pose, plan.in_cells(pose, points)
         for turn, by in better_turns(envelope, laid, swing, shift):
             turned = Pose(turn @ pose.rotation, turn @ (pose.shift - origin) + origin + by * cell)
             turned = level.fitted(turned, self._few, np.eye(6))
-            if (misfit := envelope.misfit(plan.in_cells(turned, points))) < least:
-                best, least = turned, GAIN * misfit
+            if envelope.prefers(moved := plan.in_cells(turned, points), laid):
+                best, laid = turned, moved
         return best
 
     def _on_datums(self, level: Blurred, pose: Pose, cloud: PartPoints) -> Pose:

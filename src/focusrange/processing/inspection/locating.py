@@ -126,10 +126,16 @@ def locate(template: Appearance, found: Appearance, box: Box | None = None) -> n
         )
     motion = detail.refined(motion, model)
     swings = np.angle([complex(*one[:2, 0]) / complex(*motion[:2, 0]) for one in by_turn])
-    rival = int(np.argmax(np.where(np.abs(swings) > 2 * LEAST_SWING, peaks, -np.inf)))
-    if name == "relief" and peaks[rival] >= RIVAL * max(peaks):
-        rivalling = detail.refined(choice.refined(by_turn[rival]))
-        motion = _keyed(template, found, detail, box, motion, rivalling)
+    rivals = [
+        by_turn[n]
+        for n in np.argsort(peaks)[::-1]
+        if abs(swings[n]) > 2 * LEAST_SWING and peaks[n] >= RIVAL * max(peaks)
+    ]
+    if name == "relief" and rivals:
+        # One that has stuck between two fine teeth would give a false axis.
+        seated = (detail.refined(choice.refined(one)) for one in rivals[:CANDIDATES])
+        rival = max(seated, key=lambda one: detail.likeness(one)[name])
+        motion = _keyed(template, found, detail, box, motion, rival)
     (cos, _), (sin, _) = motion[:2, :2]
     middle = np.array([template.shape[1] / 2, template.shape[0] / 2, 1])
     turn = np.array([[cos, -sin], [sin, cos]]) / math.hypot(cos, sin)

@@ -8,6 +8,7 @@ import focusrange
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.intake.registration.resampling import resample, valid_box
+from tests.processing.default import reliefs
 from tests.processing.planes import (
     CENTRE,
     COLUMNS,
@@ -135,6 +136,14 @@ def test_a_regular_pattern_whose_contrast_blur_reverses_does_not_move(period):
     planes = [Plane(4.3, 0.05 + 0.6 * checks, np.ones(SHAPE))]
     taken = intake(exposed([render(planes, k) for k in range(FRAMES)]))
     assert taken.chain.still and not taken.warnings
+
+
+@pytest.mark.parametrize("period", [16, 23, 38])
+def test_a_tilted_grid_of_dots_does_not_jump_by_a_period(period):
+    rows, columns = reliefs.ROWS / period % 1, reliefs.COLUMNS / period % 1
+    dots = np.float32(0.1 + 0.5 * (np.hypot(rows - 0.5, columns - 0.5) < 0.25))
+    frames = reliefs.sweep(2.5 + reliefs.COLUMNS / 100, 9, 4, cv2.GaussianBlur(dots, (0, 0), 0.5))
+    assert max(np.abs(link.warp[:2, 2]).max() for link in intake(frames).chain.links.values()) < 4
 
 
 def test_light_that_changes_across_the_picture_is_evened():

@@ -144,12 +144,17 @@ def _subject_motion(
 
 
 def _jump(first: np.ndarray, second: np.ndarray) -> tuple[int, int]:
-    """The whole shift, of up to a quarter of the picture, at which two pictures correlate best."""
+    """The whole shift, of up to a quarter of the picture, at which two pictures correlate best.
+    It is 0 if another does about as well, as a period away in a regular pattern."""
     first, second = (picture - blurred(picture, 3) for picture in (first, second))
     top, left = first.shape[0] // 4, first.shape[1] // 4
     middle = first[top : first.shape[0] - top, left : first.shape[1] - left]
-    _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(second, middle, cv2.TM_CCOEFF_NORMED))
-    return (x - left, y - top) if best > 0.5 else (0, 0)
+    likeness = cv2.matchTemplate(second, middle, cv2.TM_CCOEFF_NORMED)
+    _, best, _, (x, y) = cv2.minMaxLoc(likeness)
+    peaks = (
+        cv2.connectedComponents((likeness > REGISTRATION.rival_jump * best).view(np.uint8))[0] - 1
+    )
+    return (x - left, y - top) if best > 0.5 and peaks == 1 else (0, 0)
 
 
 def _descend(

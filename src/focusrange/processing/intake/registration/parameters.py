@@ -27,6 +27,8 @@ class RegistrationParameters(NamedTuple):
     """Of the finest detail, left unshared. Unrelated pictures leave all."""
     clearly_better: float = 0.8
     """Times the unexplained slopes of another match."""
+    rival_jump: float = 0.8
+    """Of the best correlation: a second peak this high makes a jump ambiguous."""
     outlier: float = 3.0
     """A cell with this many times the usual χ² counts half."""
     clear_motion: float = 4.0

@@ -17,7 +17,7 @@ from focusrange.rig.drives.manual import NO_DRIVE
 from focusrange.rig.lens import Lens
 from focusrange.rig.lighting import Lighting
 from focusrange.rig.lights import open_light
-from focusrange.rig.lights.switch import Light
+from focusrange.rig.lights.light import Light
 from focusrange.rig.protocols import Camera, FocusDrive
 from focusrange.rig.settings import RigSettings
 from focusrange.rig.simulator.camera import SimulatedCamera, SimulatedCameraSettings

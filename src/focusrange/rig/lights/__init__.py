@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
+from focusrange.rig.lights.light import Light
 from focusrange.rig.lights.settings import LightSettings
-from focusrange.rig.lights.switch import Light
 from focusrange.rig.protocols import Camera, Log
 
 

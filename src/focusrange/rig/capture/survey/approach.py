@@ -29,8 +29,8 @@ DEEPEST_PROBE = 15.0
 FOLLOWED = 9.0  # how far a sign that is not sure is followed
 CLOSE = 0.6  # a surface that is so near to a look shows its finest detail there
 
-MOST_CHECKS = 8
-RISING = 1.3
+MOST_CHECKS = 8  # further looks at the ends
+RISING = 1.3  # times the contrast at the look before
 FEWEST_SHARP = 4  # blocks
 WIDE = 0.1  # of the picture: so much is a surface even without the finest detail
 
@@ -111,18 +111,19 @@ class Approach:
         seen = FocusCurves()
         while self._look(position, seen):
             report()
-            signs, sure = _coming(seen)
-            if sure:
+            maybe_more, surely_more = _more_to_come(seen)
+            if surely_more:
                 last_sign = position
             past = abs(position - last_sign) / self.depth_of_field
             if found := self._has_surface(seen):
                 probe = _probe_depth(seen.sharp)
-                done = past > (max(probe + STRIDES[0], FOLLOWED) if signs else probe) - 0.5
+                enough = max(probe + STRIDES[0], FOLLOWED) if maybe_more else probe
+                done = past > enough - 0.5
             else:
                 done = floor is not None and self.toward * (position - floor) >= 0
             stride = STRIDES[0] if found else _stride(seen.contrasts[-1])
             following = self.within_range(position + self.toward * stride * self.depth_of_field)
-            if (done and not sure) or following == position:
+            if (done and not surely_more) or following == position:
                 break
             position = following
         else:
@@ -177,7 +178,7 @@ class Approach:
         return Sighting(ends, seen.light[crisp], seen.brightest[crisp], seen.gains[:, crisp])
 
 
-def _coming(seen: FocusCurves) -> tuple[bool, bool]:
+def _more_to_come(seen: FocusCurves) -> tuple[bool, bool]:
     """Whether some blocks are sharper than ever or, having never been, are less blurred. And
     whether that is surely a surface, and not the rim of a bright thing's blur."""
     if len(seen.contrasts) < 2:

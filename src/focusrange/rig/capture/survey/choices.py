@@ -16,9 +16,9 @@ from focusrange.rig.rig import Rig
 
 MARGIN = 1.5  # steps beyond the top and the bottom
 # These are shares of the light that is white.
-BRIGHTEST, DARKEST, LIFTED = 0.85, 0.015, 0.1
-"""The shortest exposure puts the brightest places here. If that leaves the darkest under the
-second, the longest lifts them to the third."""
+BRIGHTEST = 0.85  # where the shortest exposure puts the brightest places
+TOO_DARK = 0.015  # if that leaves the darkest under this, they get a longer one
+LIFTED = 0.1  # which puts them here
 WIDEST_RATIO = 32.0  # of two exposures
 MOST_EXPOSURES = 4
 NOTHING = (
@@ -71,7 +71,7 @@ def lightings_for(
     # What glares under only some of the lights is left out in the end, and may clip.
     shortest = BRIGHTEST / np.quantile(np.hstack([seen.brightest for seen in sightings]), 0.995)
     darkest = np.quantile(np.hstack([seen.light for seen in sightings]), 0.005)
-    ratio = LIFTED / darkest / shortest if darkest * shortest < DARKEST else 1
+    ratio = LIFTED / darkest / shortest if darkest * shortest < TOO_DARK else 1
     most = min(MOST_EXPOSURES, MOST_LIGHTINGS // len(patterns))
     count = min(math.ceil(math.log(ratio, WIDEST_RATIO)) + 1, most)
     bracket = shortest * np.geomspace(1, min(ratio, WIDEST_RATIO ** (count - 1)), count)

@@ -38,14 +38,16 @@ def survey_area(
         approach.retract()
         stage.move_to(sum(corners[::2]) / 2, sum(corners[1::2]) / 2, cancel)
         middle = approach.sight(partial(progress, "Finding the part", 0, 0))
-        approach.retract(middle.ends[approach.toward < 0] if middle else None)
-        if middle is None and not cancel.is_set():
+        if cancel.is_set():
+            return lay(positions_over(approach, (approach.clear, approach.clear)))
+        if middle is None:
+            approach.retract()
             raise InputError(NOTHING.replace("the limits", "the limits in the middle of the area"))
-        rig.illuminate(*lightings_for([middle], lightings, approach.meter)[:1] if middle else ())
-        ends = middle.ends if middle else (approach.clear, approach.clear)
-        manifest = lay(positions_over(approach, ends))
-        if middle:
-            _survey_tiles(approach, stage, manifest, middle, frames, progress, cancel)
+        top = middle.ends[approach.toward < 0]
+        approach.retract(top)
+        rig.illuminate(*lightings_for([middle], lightings, approach.meter)[:1])
+        manifest = lay(positions_over(approach, middle.ends))
+        _survey_tiles(approach, stage, manifest, middle, frames, progress, cancel)
     manifest.exposure_ms = rig.camera.exposure_ms
     return manifest
 
@@ -68,6 +70,7 @@ def _survey_tiles(
     room = approach.toward * DEEPEST_PROBE * approach.depth_of_field
 
     def heights() -> list[float]:
+        """The ends of all that has been seen, from the top down."""
         return sorted(np.ravel([seen.ends for seen in sightings]).tolist())[:: approach.toward]
 
     for number, tile in enumerate(manifest.tiles):

@@ -7,6 +7,7 @@ Without a desktop: xvfb-run -s "-screen 0 1366x768x24" python benchmarks/viewer.
 """
 
 import dataclasses
+import gc
 import json
 import os
 import shutil
@@ -463,6 +464,7 @@ def main():
     benchmarks = {one.__name__: one for one in every}
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
+        gc.collect()  # or freeing the last benchmark's window would count as a stall in this one
         with tempfile.TemporaryDirectory() as folder:
             QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, folder)
             remember("folders/scans", str(scans := Path(folder, "scans")))

@@ -464,6 +464,7 @@ def main():
     benchmarks = {one.__name__: one for one in every}
     print("| Measure | Reached | Target |\n|---|---|---|")
     for name in sys.argv[1:] or benchmarks:
+        pause(0.1)  # a closed window still has a preview on its way
         gc.collect()  # or freeing the last benchmark's window would count as a stall in this one
         with tempfile.TemporaryDirectory() as folder:
             QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, folder)

@@ -25,7 +25,7 @@ def exposed(light, seed, noise=1):
     return np.clip(255 * np.sqrt(np.clip(light, 0, 1)) + noise, 0, 255).round().astype(np.uint8)
 
 
-def _through_lens(light, radius):
+def through_lens(light, radius):
     """A disc that is drawn on pixels has no radius under a half, so a Gaussian stands in."""
     if radius < 1:
         return cv2.GaussianBlur(light, (7, 7), np.hypot(0.7, radius / 2))
@@ -37,7 +37,7 @@ def sweep(depth, frames=12, blur_px=1.0, light=None, noise=1):
     depth = np.broadcast_to(depth, SHAPE if light is None else light.shape)
     light = grain() if light is None else light
     radii = np.arange(0, blur_px * (frames + np.abs(depth).max()), 0.25)
-    ladder = np.stack([_through_lens(light, radius) for radius in radii])
+    ladder = np.stack([through_lens(light, radius) for radius in radii])
 
     def frame(k):
         place = np.abs(depth - k) * blur_px / 0.25

@@ -11,20 +11,16 @@ import numpy as np
 
 from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.parameters import DEPTH
-from focusrange.processing.default.depth.sharpness import read_sharpness
+from focusrange.processing.default.depth.sharpness import Sharpness
 from focusrange.processing.imaging.grids import blurred, enlarge, median, quantile, shrink, square
 from focusrange.processing.imaging.labels import bounding_boxes, grown
 
 
-def doubt_dark_patches(
-    found: Audit, light: np.ndarray, amplitudes: np.ndarray, focus: np.ndarray
-) -> None:
-    """Changes `found` in place. `light` is each cell's brightness at its depth, and `amplitudes`
-    its finest texture in each layer."""
+def doubt_dark_patches(found: Audit, sharp: Sharpness, light: np.ndarray) -> None:
+    """Changes `found` in place. `light` is each cell's brightness at its depth."""
     grey, depth = shrink(light, 2), np.ascontiguousarray(found.smooth[::2, ::2])
     around = cv2.morphologyEx(blurred(grey, 2), cv2.MORPH_CLOSE, square(DEPTH.dark_reach))
     dark = (cv2.medianBlur(grey, 3) < (1 - DEPTH.least_darkness) * around).view(np.uint8)
-    sharp = read_sharpness(amplitudes, focus, depth)
     # Against its own mean, since noise may grow toward black.
     texture = cv2.medianBlur(shrink(sharp.own, 2) / (shrink(sharp.mean, 2) + 1e-6), 5)
     faint = cv2.erode(texture, square(2)) < DEPTH.faint_grain  # a patch's own outline is no texture

@@ -8,6 +8,7 @@ import numpy as np
 
 from focusrange.processing.default.depth.audit import audit
 from focusrange.processing.default.depth.bands import Band, measure_bands
+from focusrange.processing.default.depth.blanks import doubt_blanks
 from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks, cut_chunk
 from focusrange.processing.default.depth.classification import (
     Classes,
@@ -24,7 +25,7 @@ from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
 from focusrange.processing.default.depth.pins import add_pins
 from focusrange.processing.default.depth.relief import Relief, interpolate
-from focusrange.processing.default.depth.sharpness import finest_amplitudes
+from focusrange.processing.default.depth.sharpness import finest_amplitudes, read_sharpness
 from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise
 from focusrange.processing.imaging.filters import laplacian_energy
@@ -100,7 +101,9 @@ def estimate(layers: Layers) -> DepthEstimate:
         focus = classes.focus.take(classes.layer)
         light = layers.noise.value(shrink(appearance[1], 2)).astype(F)
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
-        doubt_dark_patches(found, light, amplitudes, chunk.focus)
+        sharp = read_sharpness(amplitudes, chunk.focus, found.smooth[::2, ::2].copy())
+        doubt_dark_patches(found, sharp, light)
+        doubt_blanks(found, sharp, appearance[1], light)
         add_floors(found, chunk, amplitudes)
         add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found

@@ -38,6 +38,8 @@ def doubt_mirror_images(
         middle = inside >= np.sort(inside, None)[-FEWEST_CELLS]
         outline = around > own
         curves, floor = amplitudes[:, *box].copy(), depth[box].copy()
+        if np.mean(floor[outline] - np.median(rim[middle]) > DEPTH.least_drop) > DEPTH.most_open:
+            continue  # a corner of a wider hole, which the square did not reach into
         usual = max(median(light[box][middle]), median(light[box][outline]))
         lamps = quantile(light[box][middle], 0.97) > DEPTH.lamp_contrast * usual
         if lamps or _texture_runs_on(curves, focus, rim, floor, middle, outline):

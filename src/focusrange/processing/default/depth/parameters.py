@@ -179,6 +179,8 @@ class DepthParameters(NamedTuple):
     """Of an outline's amplitude: what it spills into the middle of a hole."""
     lamp_contrast: float = 2.5
     """Times the brightness of a patch and of its rim, from which a spot in it is a lamp."""
+    most_open: float = 0.25
+    """Of a patch's outline, along which the surface goes on at its depth."""
     weak_outline: float = 0.2
     """The quantile that stands for an outline, since print may lie along part of it."""
 
@@ -195,6 +197,24 @@ class DepthParameters(NamedTuple):
     """The amplitude in focus, over its mean along the sweep, from which there is a grain."""
     faint_grain: float = 1.7
     """And up to which it is faint."""
+
+    # Blanks among print.
+    spill_reach: int = 5
+    """Cells, over which an outline's finest texture shows beside it."""
+    blank_amplitude: float = 1.4
+    """Times the noise's: the most that a blank has of the finest texture."""
+    blank_sigma: float = 1.5
+    """Pixels: the smoothing of its coarse detail."""
+    blank_power: float = 3.0
+    """Times the noise's: the most that it has of that."""
+    blank_spill: tuple[float, float] = (0.25, 0.05)
+    """Of those two, what an outline spills over three cells."""
+    enclosed: float = 0.7
+    """Of its border, along which an outline lies."""
+    dark_blank: float = 0.5
+    """Of the brightness on either side of it."""
+    wide_blank: int = 4
+    """Cells, from its middle to its border."""
 
     # Floors.
     level_rim: float = 0.3

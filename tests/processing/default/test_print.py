@@ -1,0 +1,57 @@
+"""A hole in a printed surface must not be taken for more print."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.processing.default.reliefs import (
+    COLUMNS,
+    ROWS,
+    SHAPE,
+    exposed,
+    grain,
+    scanned,
+    through_lens,
+    within,
+)
+
+RIM, FLOOR = 1.5, 8.0
+PRINTS = {
+    "checks": (ROWS // 12 + COLUMNS // 12) % 2,
+    "bars": COLUMNS // 7 % 2,
+    "dots": np.hypot(ROWS % 20 - 10, COLUMNS % 20 - 10) < 5,
+}
+NO_PITS = {"name": "pits", "kind": "defects", "box": [40, 30, 120, 100], "height_mm": 0.015}
+
+
+def drilled(pattern, radius, floor, blur_px=1.0):
+    face = cv2.GaussianBlur(np.float32(0.15 + 0.5 * PRINTS[pattern]), (0, 0), 0.5)
+    solid, frames = np.float32(~within(80, 100, radius)), []
+    for k in range(11):
+        near, far = (blur_px * abs(depth - k) for depth in (RIM, FLOOR))
+        behind = (1 - through_lens(solid, near)) * through_lens(floor, far)
+        frames.append(exposed(through_lens(face * solid, near) + behind, k))
+    recipe = {"measure": [NO_PITS | {"limits": [0, 0]}]}
+    return scanned(frames, direction="near-to-far", recipe=recipe)
+
+
+@pytest.mark.parametrize("pattern", PRINTS)
+@pytest.mark.parametrize("light", [0.03, 0.3])
+def test_a_blank_floor_is_unmeasured_and_does_not_pass(pattern, light):
+    result = drilled(pattern, 20, np.full(SHAPE, light, np.float32))
+    assert not result.measured[within(80, 100, 10)].any()
+    assert result.measured[~within(80, 100, 24)].mean() > 0.9
+    assert result.inspection["pits"].verdict == "unsure"
+
+
+def test_a_veiled_floor_is_not_given_the_depth_of_its_rim():
+    result = drilled("bars", 26, 0.4 * grain(5), blur_px=3)
+    middle = result.measured & within(80, 100, 12)
+    assert np.all(np.abs(result.range_class[middle] - FLOOR) < 1)
+    assert result.inspection["pits"].verdict != "pass"
+
+
+@pytest.mark.parametrize("pattern", PRINTS)
+def test_a_count_on_print_vouches_for_no_small_pit(pattern):
+    reading = drilled(pattern, 0, grain()).inspection["pits"]
+    assert reading.verdict != "fail" and float(reading.note.split()[-3]) >= 0.3

@@ -59,6 +59,6 @@ def examples(scene: Path, flaws: np.ndarray | float = 0) -> Iterator[Example]:
     ]
     for top, left in product(*starts):
         box = np.s_[top : top + SIDE_PX, left : left + SIDE_PX]
-        *_, cues, (surface, *others) = examine(layers, box, bands)
+        *_, cues, (surface, *others, _) = examine(layers, box, bands)
         maps = cues, np.array(others) - surface, truth[box] - surface, weight[box]
         yield Example(*(part.astype(np.float16) for part in maps))

@@ -28,9 +28,14 @@ def assessed(depth=5.0, error=0.02, risk=0.0, roughness=0.001):
     ids=["pit", "bump", "rival beyond", "rival opposite", "noise"],
 )
 def test_two_readings_that_agree_overrule_the_smoother(unsmoothed, rival, expected):
-    candidates, odds = maps(5, unsmoothed, 5, 5, rival), maps(0.1, 0.1, 0.01, 0.01, 0)
+    candidates, odds = maps(5, unsmoothed, 5, 5, rival, 3), maps(0.1, 0.1, 0.01, 0.01, 0)
     depth, _, _, risk, _ = _choose(*candidates, *odds, *maps(1, 1), 0.8)
     assert depth.item() == pytest.approx(expected) and risk.item() < DEPTH.most_risk
+
+
+def test_a_peak_that_noise_could_give_does_not():
+    candidates, odds = maps(5, 7, 5, 5, 7.2, 0.5), maps(0.1, 0.1, 0.01, 0.01, 0)
+    assert _choose(*candidates, *odds, *maps(1, 1), 0.8)[0].item() == 5
 
 
 def test_a_risk_that_a_flat_may_take_is_too_much_in_clutter():

@@ -17,12 +17,14 @@ import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.cues import Candidates
+from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise, scratch
 from focusrange.processing.networks import run_network
 
 OUTPUTS = 7
 """The log odds, against the surface, of top, foot, rival and none. The log odds of the unsmoothed
 depth's share in the surface. The logarithms of the surface's spread and of the others'."""
+CLEAR_RISE = DEPTH.clear_rise  # for the kernel
 LEAST_SPREAD_PX = 0.008
 ERROR_PER_SPREAD = 1.5  # twice this holds 95% of a Laplace distribution
 
@@ -69,6 +71,7 @@ def _choose(
     top: PerPixel,
     foot: PerPixel,
     rival: PerPixel,
+    rival_rise: PerPixel,
     top_odds: PerPixel,
     foot_odds: PerPixel,
     rival_odds: PerPixel,
@@ -80,7 +83,7 @@ def _choose(
 ) -> tuple[float, float, float, float, float]:
     # The smoother rounds a small pit off. Two readings that agree against it give the pit back.
     cut = abs(unsmoothed - surface)
-    if cut > 0.5 * apart and abs(rival - unsmoothed) < 0.25 * cut:
+    if cut > 0.5 * apart and abs(rival - unsmoothed) < 0.25 * cut and rival_rise > CLEAR_RISE:
         surface, top, foot = unsmoothed, min(top, unsmoothed), max(foot, unsmoothed)
     detail = (unsmoothed - surface) * detail_odds / (1.0 + detail_odds)
     surface += detail

@@ -39,6 +39,8 @@ class Candidates(NamedTuple):
     """The nearest and the farthest of the surface close by: the two sides of a step."""
     rival: np.ndarray
     """Where the finest texture has another peak."""
+    rival_rise: np.ndarray
+    """No depth: how far that peak rises, in units of noise."""
 
 
 def gather_cues(
@@ -104,8 +106,8 @@ def gather_cues(
         _compress(np.ascontiguousarray(cue, F), 1 / knee, planes[first : first + count])
         first += count
     assert first == PLANES
-    rival = enlarge(sharp.rival_depth, 2, depth.shape)
-    return planes, Candidates(depth, relief.unsmoothed, top, foot, rival)
+    rival = (enlarge(cells, 2, depth.shape) for cells in (sharp.rival_depth, sharp.rival_rise))
+    return planes, Candidates(depth, relief.unsmoothed, top, foot, *rival)
 
 
 @kernel

@@ -150,6 +150,8 @@ class DepthParameters(NamedTuple):
     """Cells, over which its power is averaged."""
     least_rival: float = 1.0
     """px: a peak that is nearer than this to a depth is that depth's own."""
+    clear_rise: float = 1.0
+    """Over its valley: a lower peak may be noise, and overrules no smoother."""
     flank: float = 2.0
     """px: within this, a true focus loses half its power."""
 

@@ -63,9 +63,11 @@ def _texture_runs_on(
         np.maximum(np.square(read_sharpness(curves, focus, depth).own) - noise, 0)
         for depth in (rim, floor, 2 * floor - rim)
     )
-    # A floor fades alike on both sides of its focus. Where the sweep lacks the far side, it has
-    # at least lost half its power within a flank.
-    faded = np.minimum(as_far_behind, at_floor / (1 + np.square((floor - rim) / DEPTH.flank)))
+    # A floor has lost at least half its power within a flank. A deep one fades as on its far side,
+    # but a shallow pit is rounded, and its walls lie on the near side alone.
+    flanks = (floor - rim) / DEPTH.flank
+    faded = at_floor / (1 + flanks * flanks)
+    np.minimum(faded, as_far_behind, out=faded, where=flanks > DEPTH.deep_floor)
     own, from_floor = median(at_rim[middle]), median(faded[middle])
     from_outline = max(
         quantile(np.maximum(at_rim, at_floor)[outline], DEPTH.weak_outline) - from_floor, 0

@@ -181,6 +181,8 @@ class DepthParameters(NamedTuple):
     """Of an outline's amplitude: what it spills into the middle of a hole."""
     lamp_contrast: float = 2.5
     """Times the brightness of a patch and of its rim, from which a spot in it is a lamp."""
+    deep_floor: float = 1.5
+    """Flanks: the drop from which a floor's walls no longer count."""
     most_open: float = 0.25
     """Of a patch's outline, along which the surface goes on at its depth."""
     weak_outline: float = 0.2

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks import printed
 from tests.processing.default.reliefs import (
     COLUMNS,
     ROWS,
@@ -55,3 +56,9 @@ def test_a_veiled_floor_is_not_given_the_depth_of_its_rim():
 def test_a_count_on_print_vouches_for_no_small_pit(pattern):
     reading = drilled(pattern, 0, grain()).inspection["pits"]
     assert reading.verdict != "fail" and float(reading.note.split()[-3]) >= 0.3
+
+
+@pytest.mark.parametrize("seed", [269, 272])
+def test_print_along_a_part_of_a_rim_widens_the_diameters_interval(seed):
+    reading, truth = printed.readings(seed)["diameter"]
+    assert abs(reading.value - truth) < 2 * reading.plus_minus < 0.2 * truth

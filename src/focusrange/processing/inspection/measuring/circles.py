@@ -124,10 +124,11 @@ def circle_of(outline: Outline) -> Circle:
     centre = border.mean(0) + fit.coefficients[:2]
     radii = np.linalg.norm(border - centre, axis=1)
     radius, detail = float(radii[fit.inliers].mean()), patch.detail * patch.stride
-    ring = NO_RING
+    ring, rival = NO_RING, 0.0
     if outline.cliff and len(border) >= FEWEST_POINTS:
         ring = face.ring(centre, radius)
         if np.std(radii) > walls.USUAL_SHIFT_PX and (whole := _unspilled(face, border)):
+            rival = abs(whole[1] - radius - ring.wall.shift) * ring.is_round
             centre, radius, ring = whole
     most_spread = (MOST_OUT_OF_ROUND * radius + 0.1 * detail) * (3 if ring.is_round else 1)
     if len(border) < FEWEST_POINTS or np.std(radii) > most_spread:
@@ -136,6 +137,10 @@ def circle_of(outline: Outline) -> Circle:
     independent = np.clip(math.pi * radius / detail, 1, 12)
     ragged, rough = np.std(radii) / math.sqrt(independent), outline.error * patch.stride
     wall = walls.reconciled(ring.wall, math.hypot(rough, ragged))
+    # On print, the picture may show two circles, or edges that follow only a part of this one.
+    if wall.strength:
+        astray = rival if ring.is_round else math.hypot(ragged, wall.shift)
+        wall = wall._replace(error=math.hypot(wall.error, astray / 2**0.5))
     radius, centre_error = radius + wall.shift, math.hypot(rough / 2, 2**0.5 * ragged)
     if wall.strength and ring.centre_error < math.inf:
         centre, centre_error = centre + ring.centre, ring.centre_error

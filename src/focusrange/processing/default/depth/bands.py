@@ -47,7 +47,7 @@ def measure_bands(layers: Layers) -> list[Band]:
         short = max(
             (short + long) / 2, long, 0.8 * usual
         )  # too low a rate pushes surfaces out of the sweep
-        noise = _noise_response(sigma)
+        noise = noise_response(sigma)
         return Band(contrast, coarseness, sigma, reaches, (short, long), *noise), moments
 
     contrast = (
@@ -81,6 +81,7 @@ def layer_noise() -> np.ndarray:
 
 
 @cache
-def _noise_response(sigma: float) -> tuple[float, float]:
+def noise_response(sigma: float) -> tuple[float, float]:
+    """The variance that noise leaves in a pair's mean Laplacian, and in its difference."""
     band = blurred(layer_noise(), sigma)
     return float((cv2.Laplacian(band, -1) ** 2).sum() / 2), float(2 * (band**2).sum())

@@ -6,13 +6,11 @@ if it is wide or looks sunken: it is dark, or has texture at another depth.
 All of this works on cells of 2 × 2 pixels.
 """
 
-from functools import cache
-
 import cv2
 import numpy as np
 
 from focusrange.processing.default.depth.audit import Audit
-from focusrange.processing.default.depth.bands import layer_noise
+from focusrange.processing.default.depth.bands import noise_response
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.sharpness import Sharpness
 from focusrange.processing.imaging.grids import blurred, enlarge, square
@@ -22,7 +20,7 @@ def doubt_blanks(found: Audit, sharp: Sharpness, grey: np.ndarray, light: np.nda
     """Changes `found` in place. `grey` is each pixel's at its depth, in units of noise, and
     `light` each cell's brightness there."""
     valley = (sharp.rival - sharp.rival_rise).clip(1)
-    has_floor = sharp.rival > np.maximum(DEPTH.floor_excess * valley, sharp.own)
+    has_floor = sharp.rival > np.maximum(DEPTH.floor_rise * valley, sharp.own)
     around = cv2.morphologyEx(
         cv2.blur(light, (3, 3)), cv2.MORPH_CLOSE, square(2 * DEPTH.spill_reach)
     )
@@ -61,17 +59,10 @@ def _without_detail(sharp: Sharpness, grey: np.ndarray, sunken: np.ndarray) -> n
     looks `sunken` above what an outline spills."""
     noise = cv2.blur(sharp.mean, (3, 3)).clip(0.5, 1)  # a camera's denoising leaves under 1
     fine = cv2.blur(sharp.own, (3, 3)) / noise
-    coarse = cv2.blur(np.square(_coarse(grey)[::2, ::2]), (3, 3)) / _noise_power()
+    band = cv2.Laplacian(blurred(grey, DEPTH.blank_sigma), -1)[::2, ::2]
+    band_noise = 2 * noise_response(DEPTH.blank_sigma)[0]  # a layer has twice a pair's
+    coarse = cv2.blur(np.square(band), (3, 3)) / band_noise
     spilled = [sunken * cv2.dilate(detail, square(3)) for detail in (fine, coarse)]
     no_fine = fine < np.maximum(DEPTH.blank_amplitude, DEPTH.blank_spill[0] * spilled[0])
     no_coarse = coarse < np.maximum(DEPTH.blank_power, DEPTH.blank_spill[1] * spilled[1])
     return no_fine & no_coarse
-
-
-def _coarse(image: np.ndarray) -> np.ndarray:
-    return cv2.Laplacian(blurred(image, DEPTH.blank_sigma), -1)
-
-
-@cache
-def _noise_power() -> float:
-    return float(np.square(_coarse(layer_noise())).sum())

@@ -65,14 +65,14 @@ def near_classes(chunk: Chunk, classes: Classes) -> Chunk:
     sweep that outgrows a faint peak, which is then left with little of the pixel's one vote.
     """
     depth, focus = classes.focus.take(classes.layer), chunk.focus[:, None, None]
-    reach = vote_window(chunk.focus)
+    reach = vote_window(chunk)
     nearest, farthest = cv2.erode(depth, square(2)) - reach, cv2.dilate(depth, square(2)) + reach
     return replace(chunk, usable=chunk.usable & (focus >= nearest) & (focus <= farthest))
 
 
-def vote_window(focus: np.ndarray) -> float:
+def vote_window(chunk: Chunk) -> float:
     """Pixels of blur on either side of a focus, within which its peak has risen and fallen."""
-    return max(DEPTH.vote_window, DEPTH.least_vote_window * float(np.median(np.diff(focus))))
+    return max(DEPTH.vote_window, DEPTH.least_vote_window * chunk.gap)
 
 
 def classify(chunk: Chunk, cost: np.ndarray, contrast: float) -> Classes:

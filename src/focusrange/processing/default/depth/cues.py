@@ -106,7 +106,7 @@ def gather_cues(
         _compress(np.ascontiguousarray(cue, F), 1 / knee, planes[first : first + count])
         first += count
     assert first == PLANES
-    rival = (enlarge(cells, 2, depth.shape) for cells in (sharp.rival_depth, sharp.rival_rise))
+    rival = (enlarge(part, 2, depth.shape) for part in (sharp.rival_depth, sharp.rival_rise))
     return planes, Candidates(depth, relief.unsmoothed, top, foot, *rival)
 
 

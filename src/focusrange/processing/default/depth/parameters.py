@@ -217,6 +217,8 @@ class DepthParameters(NamedTuple):
     """Of its border, along which an outline lies."""
     dark_blank: float = 0.5
     """Of the brightness on either side of it."""
+    floor_rise: float = 2.0
+    """Times the valley before it: the amplitude of a peak that is a floor."""
     wide_blank: int = 4
     """Cells, from its middle to its border."""
 

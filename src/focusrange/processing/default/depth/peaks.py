@@ -65,7 +65,7 @@ def find_peaks(
         [close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close]
     )
     second, reversal = (
-        _second_peak(of_sweep, chunk.focus, vote, least),
+        _second_peak(chunk, of_sweep, vote, least),
         _reversal(chunk, layer, 6 * band.detail_noise),
     )
     return Peaks(prominence, usable, signal / least, second, reversal)
@@ -115,20 +115,17 @@ def _at_depth(
             prominence[row, x] = 0.5 * vote * F(rise)
 
 
-def _second_peak(
-    cost: np.ndarray, focus: np.ndarray, vote: float, noise: np.floating
-) -> np.ndarray:
+def _second_peak(chunk: Chunk, cost: np.ndarray, vote: float, noise: np.floating) -> np.ndarray:
     """For each block, the height of the votes' second peak as a share of the first's."""
     rows, count, columns = cost.shape
     curves = np.empty((count, -(-rows // BLOCK), -(-columns // BLOCK)), F)
     _block_means(cost, vote, curves)
     for plane in curves:
         blurred(plane, 1.5, plane)
-    if np.ptp(focus) > DEPTH.long_sweep:  # the curves drift, and only a narrow peak is a focus
-        window, flat = (
-            2 * round(vote_window(focus) / np.median(np.diff(focus))) + 1,
-            curves.reshape(count, -1),
-        )
+    if (
+        np.ptp(chunk.focus) > DEPTH.long_sweep
+    ):  # the curves drift, and only a narrow peak is a focus
+        window, flat = 2 * round(vote_window(chunk) / chunk.gap) + 1, curves.reshape(count, -1)
         flat -= cv2.morphologyEx(flat, cv2.MORPH_CLOSE, np.ones((window, 1), np.uint8))
     from_near, from_far = running(np.minimum, curves), running(np.minimum, curves[::-1])[::-1]
     second = (curves - np.maximum(from_near, from_far)).max(0)

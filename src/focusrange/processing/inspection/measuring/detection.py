@@ -29,9 +29,7 @@ from focusrange.processing.result import Result
 NOISE_FACTOR = 8.0
 SMOOTHED = "flatness", "parallelism"
 LEAST_PX, FINE_WINDOW_PX = 9.0, 18.0  # on a flat whose grain is as strong at 1 pixel as at 4
-PRINT_CONTRAST = (
-    5.0  # the strongest tenth of the detail over the faintest fifth. A grain has 2 to 4
-)
+PRINT_CONTRAST = 5.0  # the detail's strongest tenth over its faintest fifth. A grain has 2 to 4
 PRINT_MIDTONES = 0.27  # the share in the middle third of the tones. A grain has 0.42
 PROBE_PX, MOST_PROBES = 48, 4  # squares of the picture in which the grain is judged, to a side
 

@@ -14,6 +14,7 @@ from focusrange.processing.intake.registration.link import SAME, Link, nodes
 from focusrange.processing.intake.registration.pairs import RegisteredPair, without_dust
 from focusrange.processing.intake.registration.parallax import Parallax
 from focusrange.processing.intake.registration.rough_depth import RoughDepth, rough_depth
+from focusrange.processing.intake.registration.steadiness import steadied
 
 # A changing blur alone passes for this much motion: in pixels, and for each pixel of blur.
 STILL_PX, STILL_SHARE = 0.06, 0.04
@@ -52,15 +53,17 @@ class UsedFrames:
 
     @cached_property
     def pairs(self) -> list[RegisteredPair]:
-        """From each frame to the next. Only the whole sweep tells dust from the scene."""
+        """From each frame to the next. Only the whole sweep tells dust and blur from motion."""
         seen = self.first_pass
         pairs = [seen.pair(*ends) for ends in pairwise(self.positions)]
         pyramids = [seen.frames[position].pyramid for position in self.positions]
         dust = Dust.find([levels[-1][1] for levels in pyramids], pyramids[0][-1][0])
-        if not (seen.align and dust):
+        if not seen.align:
             return pairs
-        jobs = zip(pairs, pyramids, pyramids[1:], strict=False)
-        return in_parallel(lambda job: without_dust(*job, seen.shape, dust), jobs)
+        if dust:
+            jobs = zip(pairs, pyramids, pyramids[1:], strict=False)
+            pairs = in_parallel(lambda job: without_dust(*job, seen.shape, dust), jobs)
+        return steadied(pairs, pyramids, np.abs(np.diff(self.axis)), seen.shape)
 
     def rough_depth(self, links: Sequence[Link]) -> RoughDepth:
         frames = [self.first_pass.frames[position] for position in self.positions]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import focusrange
+from benchmarks import printed
 from focusrange import InputError
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -113,6 +114,12 @@ def test_a_grid_that_blur_reverses_is_one_subject(period, blur_px, depth):
     light = np.float32((0.1 + 0.5 * checks) * (4 * reliefs.grain()) ** 0.1)
     result = reliefs.scanned(reliefs.sweep(depth, 8, blur_px, light), direction="near-to-far")
     assert np.median(result.range_class) == pytest.approx(depth, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", [216, 609, 791])
+def test_two_patterned_levels_are_one_subject(seed):
+    frames = printed.part(seed)[0]
+    assert len(intake(frames).chain.links) == len(frames)
 
 
 def test_an_excluded_frame_is_never_read():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import focusrange
+from benchmarks import printed
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.intake.registration.link import Link
 from focusrange.processing.intake.registration.resampling import resample, valid_box
@@ -50,6 +51,32 @@ def test_a_steady_rig_is_left_alone():
     assert not any(
         (link.warp != np.eye(3)).any() or link.counts != (2, 2) for link in chain.links.values()
     )
+
+
+def corner_moves(frames):
+    """Each frame's, from the first: (frames, 4, 2)."""
+    links, corners = (
+        intake(frames).chain.links,
+        np.array([[0, 0], [200, 0], [0, 160], [200, 160.0]]),
+    )
+    places = np.array([links[k].places(corners, reliefs.SHAPE) for k in range(len(frames))])
+    return places - places[0]
+
+
+@pytest.mark.parametrize("seed", [122, 217, 229, 220, 271], ids=[*["zoom"] * 3, *["shift"] * 2])
+def test_a_spot_or_a_pattern_that_blurs_does_not_pass_for_motion(seed):
+    assert np.abs(corner_moves(printed.part(seed)[0])).max() < 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bump_between_blurred_frames_is_followed(seed):
+    frames = reliefs.sweep(1.5, 10, 2, np.float32(texture(seed)[:160, :200]))
+    bump = np.float32([[1, 0, 4], [0, 1, -3]])
+    frames[7:] = [
+        cv2.warpAffine(frame, bump, (200, 160), borderMode=cv2.BORDER_REFLECT)
+        for frame in frames[7:]
+    ]
+    assert corner_moves(frames)[-1].mean(0) == pytest.approx([4, -3], abs=0.7)
 
 
 def test_breathing_is_found_to_a_twentieth_of_a_pixel():

@@ -17,6 +17,8 @@ class OrderingParameters(NamedTuple):
     """Of another run's finest detail, in energy: with less, a run may be that one's blur."""
     faded: float = 0.6
     """Of its own coarsest detail: a natural scene keeps more, wherever it is focused."""
+    faded_away: float = 0.16
+    """Of the stack's most coarse detail: two runs that differ by less where they meet are one."""
 
     # Disorder.
     halo: float = 0.25

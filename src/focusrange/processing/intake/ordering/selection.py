@@ -83,13 +83,19 @@ def find_strays(
         runs = ([first_pass.frames[positions[k]].pyramid for k in run] for run in (blurred, sharp))
         return _is_faded_pattern(*runs)
 
+    def meets_faded(other: list[int]) -> bool:
+        """Two patterned levels each have a sharp run. Those meet where little is left of either."""
+        start = max(main[0], other[0])
+        meeting = pairs[used.index(start) - 1]
+        return meeting.difference < ORDERING.faded_away * max(pair.detail for pair in pairs)
+
     for other in subjects:
         if other is main:
             continue
         enclosed = main[0] < other[0] and other[-1] < main[-1]
         many = 3 * len(other) >= len(used) or (len(other) >= ORDERING.own_sweep and not enclosed)
         many &= len(other) >= FEWEST_FRAMES
-        if is_blur_of(main, other) or (many and is_blur_of(other, main)):
+        if is_blur_of(main, other) or (many and (is_blur_of(other, main) or meets_faded(other))):
             return []
         if many:
             start = max(main[0], other[0])

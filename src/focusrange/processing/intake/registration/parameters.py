@@ -36,6 +36,20 @@ class RegistrationParameters(NamedTuple):
     harmless_motion: float = 0.1
     """Pixels: less is not worth fitting."""
 
+    # Steadiness. A motion is in frame pixels at the picture's corner.
+    clear_zoom: float = 4.0
+    """Times the best pair's standard error: up to this, a pair shows its zoom clearly."""
+    best_zoom: float = 0.015
+    """A smaller standard error counts as this."""
+    clear_match: float = 0.07
+    """Of the slopes: what a clear pair may leave unexplained, or else twice the best pair's."""
+    uneven_rate: float = 0.5
+    """Of its usual rate: what a lens or a stage may depart by, along its sweep."""
+    jolt: float = 3.0
+    """Times the largest departure of a clear pair: what another pair may really depart by."""
+    bump: float = 0.5
+    """Of what the even shift leaves unexplained: a shift that leaves less is real."""
+
     # Dust.
     dust_pooling: float = 2.5
     """Pixels."""

@@ -1,9 +1,10 @@
-"""Steps and diameters on printed parts, where outlines in the picture need not be walls.
+"""Readings on printed parts, where outlines in the picture need not be walls.
 
 python -m benchmarks.printed FIRST LAST
 
 Each seed is a round boss or hole. Both its levels carry a print, and the camera has two faults.
-Every reading that passes although it is off by over twice its ± is listed, and every refusal.
+Every reading that passes although it is off by over twice its ± is listed, and every refusal. So is
+every count of defects that fails, since both levels are flat.
 """
 
 import sys
@@ -20,6 +21,7 @@ from tests.processing.default.reliefs import COLUMNS, ROWS, SHAPE, grain, throug
 FAULTS = ["flicker", "clip", "sharpen", "jpeg", "denoise", "band", "vignette", "gamma", "none"]
 FROM_MIDDLE = np.hypot(ROWS - 80, COLUMNS - 100)
 STEP_MM, PIXEL_UM = 0.01, 10
+GROUND = [6, 30, 26, 100]
 ANY = {"limits": [-np.inf, np.inf]}
 
 
@@ -97,14 +99,29 @@ def readings(seed):
     def box(half):
         return [100 - int(half), 80 - int(half), 2 * int(half), 2 * int(half)]
 
-    marks = [
-        {"name": "step", "kind": "step", "top": box(radius / 2), "base": [6, 30, 26, 100]} | ANY,
-        {"name": "diameter", "kind": "diameter", "box": box(min(radius + 14, 78))} | ANY,
-    ]
+    around, area = {"box": box(min(radius + 14, 78))} | ANY, np.pi * (1e-3 * PIXEL_UM * radius) ** 2
+    step = {"top": box(radius / 2), "base": GROUND} | ANY
+    marks = {
+        "step": (step, STEP_MM * height),
+        "diameter": (around, 2e-3 * PIXEL_UM * radius),
+        "area": (around, area),
+        "volume": (around, area * STEP_MM * height),
+        "defects": ({"box": GROUND, "height_mm": 1.5 * STEP_MM, "limits": [0, 0]}, 0),
+    }
+    recipe = {"measure": [{"name": kind, "kind": kind} | keys for kind, (keys, _) in marks.items()]}
     scale = {"step_mm": STEP_MM, "pixel_size_um": PIXEL_UM, "direction": "near-to-far"}
-    found = focusrange.process(frames, recipe={"measure": marks}, **scale).inspection
-    truths = {"step": STEP_MM * height, "diameter": 2e-3 * PIXEL_UM * radius}
-    return {name: (found[name], truth) for name, truth in truths.items()}
+    found = focusrange.process(frames, recipe=recipe, **scale).inspection
+    return {kind: (found[kind], truth) for kind, (_, truth) in marks.items()}
+
+
+def outcome_of(reading, truth, diameter):
+    """A volume holds from the width that its note states."""
+    if reading.verdict != "pass" or reading.name == "defects":
+        return reading.verdict
+    miss = abs(reading.value - truth) / reading.plus_minus
+    if miss > 1 and reading.name == "volume" and diameter < float(reading.note.split()[-3]):
+        return "too narrow"
+    return "inside" if miss <= 1 else "outside" if miss <= 2 else "far"
 
 
 def main(first, last):
@@ -116,13 +133,11 @@ def main(first, last):
             print(f"{seed}: refused. {error}")
             continue
         for name, (reading, truth) in found.items():
-            miss = abs(reading.value - truth) / reading.plus_minus
-            outcome = "inside" if miss <= 1 else "outside" if miss <= 2 else "far"
-            outcome = outcome if reading.verdict == "pass" else reading.verdict
+            outcome = outcome_of(reading, truth, found["diameter"][1])
             tally[f"{name} {outcome}"] += 1
-            if outcome == "far":
-                value = f"{reading.value:.3f} ± {reading.plus_minus:.3f}"
-                print(f"{seed}: {name} {value} mm, truly {truth:.3f}")
+            if outcome in ("far", "fail"):
+                value = f"{reading.value:.4f} ± {reading.plus_minus:.4f} {reading.unit}"
+                print(f"{seed}: {name} {value}, truly {truth:.4f}")
     print(", ".join(f"{name} {count}" for name, count in sorted(tally.items())))
 
 

@@ -21,6 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
+    "narrow", "borrowed",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -127,6 +128,16 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
         "Here a pit or peak under {width:g} {unit} wide may go unseen. Ask for none narrower, in a "
         "box that holds one, or scan at a higher magnification.",
     ),
+    "narrow": (
+        {"lengths"},
+        "What was found is under {width:g} {unit} wide, which here may be only a trace of a wider "
+        "boss or hole. Scan at a higher magnification.",
+    ),
+    "borrowed": (
+        {"heights"},
+        "Its box is a blank among print, and may have only the depth of that. Draw it over the "
+        "print, or at least {width:.0f} pixels long.",
+    ),
     "unswept": ({"extremes"}, "Part of it lies beyond the sweep, or was not scanned."),
     "unseen": ({"heights"}, "{share:.0%} of its box was not measured, and may lie at any height."),
     "limits": (
@@ -143,6 +154,8 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
 _NAMES: dict[DoubtKind, str] = {
     "uncalibrated": "outside the calibrated range",
     "unswept": "partly beyond the sweep",
+    "narrow": "too narrow to be sure",
+    "borrowed": "a blank among print",
     "units": "scale in doubt",
     "stage_scale": "scale in doubt",
     "stage_only": "tiles not matched",

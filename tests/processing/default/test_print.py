@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+import focusrange
 from benchmarks import printed
 from tests.processing.default.reliefs import (
     COLUMNS,
@@ -62,3 +63,39 @@ def test_a_count_on_print_vouches_for_no_small_pit(pattern):
 def test_print_along_a_part_of_a_rim_widens_the_diameters_interval(seed):
     reading, truth = printed.readings(seed)["diameter"]
     assert abs(reading.value - truth) < 2 * reading.plus_minus < 0.2 * truth
+
+
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [
+        pytest.param(385, "step", id="a boss in its ground's tone"),
+        pytest.param(562, "step", id="a blank hole among checks"),
+        pytest.param(1600, "step", id="overexposed"),
+        pytest.param(320, "diameter", id="dots that lie on a circle"),
+        pytest.param(802, "diameter", id="a stroke on a blank boss"),
+        pytest.param(1275, "diameter", id="a white disc that blooms"),
+        pytest.param(1521, "diameter", id="one blank of many"),
+        pytest.param(1805, "diameter", id="strong rings around a faint top"),
+        pytest.param(1, "area", id="a hole hardly deeper than the noise"),
+        pytest.param(134, "area", id="a rim's focus over a dark floor"),
+        pytest.param(1654, "area", id="blanks that join up"),
+    ],
+)
+def test_a_reading_on_print_is_near_its_truth_or_does_not_pass(seed, kind):
+    reading, truth = printed.readings(seed)[kind]
+    assert reading.verdict == "unsure" or abs(reading.value - truth) < 2 * reading.plus_minus
+
+
+def test_a_volume_on_print_states_the_least_width_that_it_would_see():
+    found = printed.readings(599)
+    assert float(found["volume"][0].note.split()[-3]) > found["diameter"][1]
+
+
+@pytest.mark.parametrize(
+    "seed", [75, 354, 1062, 1504, 2351, 879], ids=[*["JPEG"] * 5, "overexposed"]
+)
+def test_a_blank_on_a_flat_print_is_no_pit(seed):
+    mark = NO_PITS | {"box": [3, 6, 36, 148], "limits": [0, 0]}
+    scale = {"step_mm": 0.01, "pixel_size_um": 10, "direction": "near-to-far"}
+    result = focusrange.process(printed.part(seed)[0], recipe={"measure": [mark]}, **scale)
+    assert result.inspection["pits"].verdict != "fail"

@@ -114,3 +114,8 @@ def _fitted_size(image: np.ndarray, side: int) -> tuple[int, int]:
 def _to_bytes(values: np.ndarray, low: float, high: float) -> np.ndarray:
     scaled = (values.astype(np.float32) - np.float32(low)) * np.float32(255 / (high - low or 1))
     return cv2.convertScaleAbs(np.maximum(scaled, 0, out=scaled))
+
+
+def blown_level(picture: np.ndarray) -> float:
+    """The value from which a picture is overexposed. One of floats never is."""
+    return 0.98 * np.iinfo(picture.dtype).max if picture.dtype.kind == "u" else np.inf

@@ -26,6 +26,7 @@ from focusrange.processing.inspection.measuring import (
     steps,
     texture,
 )
+from focusrange.processing.inspection.measuring.blanks import borrowed
 from focusrange.processing.inspection.measuring.gaps import Gaps
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.plane import Plane, angle_between, level
@@ -252,7 +253,10 @@ def _doubts_of_the_mark(result: Result, mark: AnyMark, held_by: list[AnyMark]) -
         for key, place in one.places.items()
     ]
     if mark.kind in FITTED:
-        yield from [doubt for patch in patches for doubt in Gaps.of(patch).unseen()][:1]
+        unseen = [doubt for patch in patches for doubt in Gaps.of(patch).unseen()]
+        yield from (unseen or [d for box in mark.places.values() for d in borrowed(result, box)])[
+            :1
+        ]
     if any(
         np.mean(~geometry.in_range(one.classes[one.measured])) > 0.05
         for one in patches

@@ -32,7 +32,7 @@ def doubt_blanks(found: Audit, sharp: Sharpness, grey: np.ndarray, light: np.nda
     cells |= cv2.dilate(cells, square(2)) & (sharp.own < outline / 2)  # what that spilled over
     # The outline's depth stays the best guess, so the risk is just too high to count as measured.
     risk = np.float32(1.15 * DEPTH.most_risk) * enlarge(cells, 2, found.risk.shape)
-    np.maximum(found.risk, risk, out=found.risk)
+    np.maximum(found.risk, risk, out=found.risk, where=found.found < 1)  # but for a floor
 
 
 def _solid(cells: np.ndarray) -> np.ndarray:

@@ -103,8 +103,9 @@ def estimate(layers: Layers) -> DepthEstimate:
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
         sharp = read_sharpness(amplitudes, chunk.focus, found.smooth[::2, ::2].copy())
         doubt_dark_patches(found, sharp, light)
-        doubt_blanks(found, sharp, appearance[1], light)
         add_floors(found, chunk, amplitudes)
+        # After the floors: JPEG leaves a blank's noise in a few frames, which would pass for one.
+        doubt_blanks(found, sharp, appearance[1], light)
         add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(

@@ -43,7 +43,8 @@ def add_floors(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         # Aberrations shift the focus of the finest texture, so the drop counts from the rim's.
         curve, at_rim = between @ powers.mean(1), int(np.argmax(between @ rim_powers.mean(1)))
         spilled = _spill(curve, at_rim)
-        peak = _own_peak(curve, spilled, at_rim, DEPTH.floor_excess * (1 + own.sum() ** -0.5))
+        least = DEPTH.floor_excess * (1 + own.sum() ** -0.5) * _flicker(powers.mean(1))
+        peak = _own_peak(curve, spilled, at_rim, least)
         if peak is None or abs(depths[at_rim] - level.mean()) > DEPTH.flank / 2:
             continue
         floor_light, rim_light = (
@@ -70,6 +71,13 @@ def _spill(curve: np.ndarray, at_rim: int) -> np.ndarray:
     return np.where(np.isnan(mirrored), valleys, mirrored).clip(1)
 
 
+def _flicker(powers: np.ndarray) -> float:
+    """JPEG takes a blank's noise out of some frames, and adds as much to others. This is the factor
+    by which the quietest layers fall below the noise of the rest."""
+    quietest, usual = np.quantile(powers, [0.1, 0.5]).clip(1e-6, 1)
+    return float(usual / quietest)
+
+
 def _own_peak(curve: np.ndarray, spilled: np.ndarray, at_rim: int, least: float) -> int | None:
     """Where the excess peaks as a focus does, and the curve is `least` times the spill."""
     excess, away = curve - spilled, GRID_PX * (np.arange(len(curve)) - at_rim)
@@ -81,4 +89,7 @@ def _own_peak(curve: np.ndarray, spilled: np.ndarray, at_rim: int, least: float)
     is_high = curve[peak] > max(
         least * spilled[peak], DEPTH.plateau * beside(curve, DEPTH.flank / 2)
     )
-    return peak if is_high and beside(excess, DEPTH.flank) < excess[peak] / 2 else None
+    # A floor has one peak. Noise that comes and goes has several.
+    elsewhere = np.minimum(np.abs(away), np.abs(away - away[peak])) >= 2 * DEPTH.flank
+    rival = max(beside(excess, DEPTH.flank), excess[elsewhere].max(initial=0))
+    return peak if is_high and rival < excess[peak] / 2 else None

@@ -241,6 +241,8 @@ class DepthParameters(NamedTuple):
     """The same for a chunk's own scatter, in steps from its median to its ninth decile."""
     pin_margin: float = 1.2
     """Times either: from there on a pin is measured, and not only doubted."""
+    pin_grain: float = 0.15
+    """And only with this share of its surround's power in focus. JPEG leaves fainter bursts."""
     pit_reach: float = 4.0
     """px: a narrow pit's rim hides a floor that is deeper, so a faint peak there is noise."""
     pin_level: float = 1.0

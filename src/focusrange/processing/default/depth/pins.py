@@ -109,7 +109,9 @@ def _pins(
             near = np.arange(k - 2, k + 3)
             place = np.average(near, weights=np.square((own - alike)[near].clip(0)))
             excess = powers[k][_around(cell, PIN_CELLS)] - spill
-            yield Pin(cell, float(place), excess, own[k] > DEPTH.pin_margin * least * spill)
+            grain = 0 if by_wall[cell] else DEPTH.pin_grain * alike.max()
+            is_clear = own[k] > max(DEPTH.pin_margin * least * spill, grain)
+            yield Pin(cell, float(place), excess, is_clear)
 
 
 @kernel

@@ -13,6 +13,7 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.inspection.measuring import walls
+from focusrange.processing.inspection.measuring.detection import is_printed
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import robust_fit
 from focusrange.processing.inspection.measuring.outlines import (
@@ -134,16 +135,22 @@ def circle_of(outline: Outline) -> Circle:
     if len(border) < FEWEST_POINTS or np.std(radii) > most_spread:
         raise InputError("The outline in that box is not round. Draw it around one round feature.")
 
+    # Print has faint edges everywhere, and some of them lie on a circle.
+    is_shown = ring.is_round and (ring.wall.strength >= walls.CLEAR_SLOPE or not is_printed(patch))
+    if outline.doubts and not is_shown:
+        raise InputError(str(outline.doubts[0]))
+
     independent = np.clip(math.pi * radius / detail, 1, 12)
     ragged, rough = np.std(radii) / math.sqrt(independent), outline.error * patch.stride
+    spill = 0.0 if is_shown else outline.spill * patch.stride
     wall = walls.reconciled(ring.wall, math.hypot(rough, ragged))
     # On print, the picture may show two circles, or edges that follow only a part of this one.
     if wall.strength:
         astray = rival if ring.is_round else math.hypot(ragged, wall.shift)
-        wall = wall._replace(error=math.hypot(wall.error, astray / 2**0.5))
-    radius, centre_error = radius + wall.shift, math.hypot(rough / 2, 2**0.5 * ragged)
+        wall = wall._replace(error=math.hypot(wall.error, astray / 2**0.5, spill))
+    radius, centre_error = radius + wall.shift, math.hypot(rough / 2, 2**0.5 * ragged, spill)
     if wall.strength and ring.centre_error < math.inf:
-        centre, centre_error = centre + ring.centre, ring.centre_error
+        centre, centre_error = centre + ring.centre, math.hypot(ring.centre_error, spill)
     size, pixels = face.size, face.pixels(centre + radius * AROUND[::6])
     return Circle(face.xyz(centre), size * radius, size * wall.error, size * centre_error, pixels)
 

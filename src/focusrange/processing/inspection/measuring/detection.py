@@ -20,10 +20,10 @@ import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred
-from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.texture import FLATNESS_CUTOFF
 from focusrange.processing.inspection.readings import Estimate
-from focusrange.processing.inspection.recipe import AnyMark, AreaMark
+from focusrange.processing.inspection.recipe import AnyMark, AreaMark, VolumeMark
 from focusrange.processing.result import Result
 
 NOISE_FACTOR = 8.0
@@ -48,15 +48,28 @@ def least_width(patch: Patch, height: float) -> float:
     return float(f"{math.ceil(round(width / digit, 3)) * digit:.2g}")
 
 
+def is_printed(patch: Patch) -> bool:
+    """For the most part. The border between two grains looks like print too."""
+    return bool(np.mean([_is_print(grey) for grey in _probes(patch)]) > 0.5)
+
+
+def detail_of(patch: Patch) -> np.ndarray:
+    """float32: the size of the picture's fine detail around each sample."""
+    grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32)
+    return blurred(_detail(grey, 0.7), 1.5)
+
+
 def limit_note(patch: Patch, width: float) -> str:
     return f"Holds for pits and peaks from {width:.3g} {patch.geometry.lateral_unit} wide."
 
 
 def stating_limit(result: Result, mark: AnyMark, found: Estimate) -> Estimate:
-    """A limit on a peak-to-valley height, or on an area beyond a height, bounds pits as a count
-    does. So its note says from what width on. A filter hides what is narrower than its cutoff."""
+    """A limit on a peak-to-valley height, a volume, or an area beyond a height, bounds pits as a
+    count does. So its note says from what width on. A filter hides what is under its cutoff."""
     if isinstance(mark, AreaMark):
         height = abs(mark.height_mm or 0)
+    elif isinstance(mark, VolumeMark):
+        height = sweep_mm(result.geometry)
     else:
         height = mark.limits[1] if mark.limits and mark.measurand.growing else 0
     if not (mark.limits and 0 < height < math.inf) or mark.kind == "defects":

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from focusrange.errors import InputError
+from focusrange.processing.inspection.measuring.blanks import spill_error
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
 from focusrange.processing.inspection.measuring.outlines import (
@@ -50,7 +51,8 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     pores = np.bincount(Gaps.of(patch).without(cliffs).labels.ravel(), area.ravel())[1:]
     hidden = [float(np.sum(area * gap * slope)) for slope in (rise / 3, patch.spacing * GAP_SLOPE)]
     error = Error.of("gaps", *hidden, *(pores * PORE_DEPTH * np.sqrt(pores)))
-    error += Error.of("edges", EDGE_ERROR * patch.detail * float(np.sum(area * rise * cliffs)))
+    moved = math.hypot(EDGE_ERROR * patch.detail, spill_error(patch, cliffs))
+    error += Error.of("edges", moved * float(np.sum(area * rise * cliffs)))
     error += height_error(patch, plane, area * patch.measured) + patch.scale_error() * (2 * value)
     return Estimate(value, error.budget, patch.missing)
 

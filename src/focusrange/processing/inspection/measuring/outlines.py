@@ -10,6 +10,8 @@ from focusrange.errors import InputError
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, magnitude, square
+from focusrange.processing.inspection.measuring.blanks import spill_error
+from focusrange.processing.inspection.measuring.detection import is_printed, least_width
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import scatter
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
@@ -30,6 +32,7 @@ LOWEST_SHOULDER = 0.05  # of the highest point
 SURROUND_WEIGHT = 0.02
 LEAST_RISE = 5.0  # of a feature, in standard errors of a pixel
 LEAST_CONTRAST = 2.0  # of a hole in the picture, over the grain around it
+MOST_GAPS = 2.0  # beside a feature, over its own area
 ALIKE = 0.1  # of that contrast
 
 
@@ -51,6 +54,8 @@ class Outline:
     """Whether the line is a wall, and not a level on a slope."""
     note: str = ""
     doubts: tuple[Doubt, ...] = ()
+    spill: float = 0.0
+    """The part of `error` that only a wall which the picture shows all around can remove."""
 
 
 def rim_plane(result: Result, box: Box) -> Plane:
@@ -91,6 +96,7 @@ def feature_outline(result: Result, box: Box, feature: Feature | None = None) ->
     _require_enclosed(body)
     level = Error.of("noise", patch.noise / 2)
     outline = _outline(patch, plane, signs[kind] * height - top / 2, body, gap, level)
+    outline = _vouched(_with_noise(outline), body.sum())
     other: Feature = "hole" if kind == "boss" else "boss"
     if feature is None and np.sum(bodies[other][0] & _filled(body)) > (2 * patch.detail) ** 2:
         note = f'Of the {kind}. For the {other} inside it, add feature = "{other}".'
@@ -162,7 +168,35 @@ def _outline(
         beside = cv2.dilate(edge.view(np.uint8), kernel, iterations=2).view(bool) & patch.measured
         depth = patch.depth[beside] if beside.any() else depth
     cliff = slope > np.max(excess) / patch.detail
-    return Outline(patch, plane, excess, inside, error, float(np.quantile(depth, 0.2)), bool(cliff))
+    spill, top = spill_error(patch, edge) if cliff else 0.0, float(np.quantile(depth, 0.2))
+    error = math.hypot(error, spill)
+    return Outline(patch, plane, excess, inside, error, top, bool(cliff), spill=spill)
+
+
+def _with_noise(outline: Outline) -> Outline:
+    """A low feature's outline follows the noise. It then moves far if its level moves by that."""
+
+    def area(level: float) -> int:
+        labels = cv2.connectedComponents((outline.excess > level).view(np.uint8))[1]
+        own = np.unique(labels[outline.inside > 0])
+        return int(np.isin(labels, own[own > 0]).sum())
+
+    both_sides = cv2.morphologyEx(outline.inside, cv2.MORPH_GRADIENT, square(1)).sum()
+    moved = (area(-outline.patch.noise) - area(outline.patch.noise)) / max(both_sides, 1)
+    return replace(outline, error=math.hypot(outline.error, moved))
+
+
+def _vouched(outline: Outline, area: float) -> Outline:
+    """In doubt if it may be only a trace of the box's feature: it is under the detection limit,
+    or the gaps beside it are larger. `area` is in samples."""
+    patch, least = outline.patch, least_width(outline.patch, math.inf)
+    if area < math.pi / 4 * (least / patch.spacing) ** 2:
+        facts: dict[str, float | str] = {"width": least, "unit": patch.geometry.lateral_unit}
+        return replace(outline, doubts=(Doubt("narrow", facts),))
+    gaps = (Gaps.of(patch, patch.detail, cracks=False).labels > 0) & ~_filled(outline.inside)
+    if np.count_nonzero(gaps) > MOST_GAPS * np.count_nonzero(outline.inside):
+        return replace(outline, doubts=(Doubt("unseen", {"share": float(gaps.mean())}),))
+    return outline
 
 
 def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
@@ -173,7 +207,14 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
         void, note = alike, "Its inside was not measured, so its edge is the picture's."
     excess = cv2.blur(void.astype(np.float32), (3, 3)) - 0.5
     depth = float(np.median(patch.depth[patch.measured]))
-    return Outline(patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, True, note)
+    outline = Outline(
+        patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, True, note
+    )
+    if not is_printed(patch):
+        return outline
+    # Blanks among print are unmeasured too, and may join up.
+    widest = math.pi * cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max() ** 2
+    return _vouched(replace(outline, spill=outline.error), widest)
 
 
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:

@@ -4,11 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.geometry import FARTHEST_MM, Geometry
-from focusrange.processing.imaging.pictures import even_indices, sample
+from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.grids import square
+from focusrange.processing.imaging.pictures import blown_level, even_indices, sample
 from focusrange.processing.inspection.measuring.error import (
     OF_DEPTH,
     OF_PLACE,
@@ -30,6 +33,7 @@ from focusrange.processing.result import MEASURED, Result
 FIT_SAMPLES = 10_000
 FEWEST_SAMPLES = 9
 DETAIL_PX = 8.0
+GLINT = 3  # samples from the middle of the largest one to its border
 MANY_WINDOWS = 50  # independent samples, whose scatter is then known to a tenth
 MOST_MISSING = 0.5  # of a box whose whole area matters
 # For results that state neither. They serve to tell a feature from noise, and never for a ±.
@@ -145,7 +149,15 @@ class Patch:
 
     @cached_property
     def measured(self) -> np.ndarray:
-        return (self.sample(self.result.confidence) >= MEASURED) & (self.depth < FARTHEST_MM / 2)
+        seen = (self.sample(self.result.confidence) >= MEASURED) & (self.depth < FARTHEST_MM / 2)
+        return seen & ~self._overexposed()
+
+    def _overexposed(self) -> np.ndarray:
+        """With their fringes. Blur takes such places off white, which passes for a focus.
+        A glint is too small to have any depth but its surround's."""
+        picture = self.sample(self.result.all_in_focus)
+        blown = (to_grey(picture) >= blown_level(picture)).view(np.uint8)
+        return cv2.dilate(cv2.erode(blown, square(GLINT)), square(GLINT + 1)).view(bool)
 
     @cached_property
     def missing(self) -> float:

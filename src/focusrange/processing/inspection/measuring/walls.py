@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from focusrange.processing.imaging.filters import to_grey
+from focusrange.processing.imaging.pictures import blown_level
 from focusrange.processing.inspection.measuring.fitting import MAD_TO_SIGMA, least_squares
 from focusrange.processing.result import Result
 
@@ -26,6 +27,7 @@ SHARP_PX = 0.9  # the spread of the squared slope at a clean edge
 LINE_PX = 4.5  # two flanks that are closer than this are one line
 LEAST_ERROR_PX = 0.15  # a camera's tone curve moves an edge toward its dark side
 TONE_PX = 0.25  # and by so much more at full contrast
+BLOOM_PX = 0.5  # or where its bright side is overexposed
 LEAST_SLOPE, GRAIN_SLOPE = 4.0, 2.0  # of a wall and of its outskirts, times the grain's
 BAND_PX, BAND_SLOPE = 3.0, 1.6  # a band goes on while the slope, smoothed so far, is so steep
 FAINT_SLOPE = 2.5  # of a part of a wall that has been found as a whole
@@ -62,7 +64,7 @@ def placed(
     """`stations` and `normals` are (n, 2) columns and rows along the wall that depth found. No
     other wall is within `room` pixels."""
     profile = _sampled(picture, stations + OFFSETS[:, None, None] * normals).mean(1)
-    return _wall(profile[None], np.ones(1), room, least_slope)[0]
+    return _wall(profile[None], np.ones(1), room, least_slope, blown_level(picture))[0]
 
 
 def crossed(
@@ -84,7 +86,7 @@ def crossed(
             break
         profiles = _profiles(result.all_in_focus, stations, normal, courses[kept])
         odds = np.where(sags[kept, 0], 1, STRAIGHT_ODDS)
-        wall, chances = _wall(profiles, odds, room, LEAST_SLOPE)
+        wall, chances = _wall(profiles, odds, room, LEAST_SLOPE, blown_level(result.all_in_focus))
         found.append((wall, stations - place + (chances @ courses[kept])[:, None] * normal))
         if _merit(wall.strength, wall.shift) >= CLEAR_SLOPE:
             break
@@ -113,7 +115,7 @@ def _profiles(
 
 
 def _wall(
-    profiles: np.ndarray, odds: np.ndarray, room: float, least: float
+    profiles: np.ndarray, odds: np.ndarray, room: float, least: float, blown: float
 ) -> tuple[Wall, np.ndarray]:
     """From (courses, OFFSETS) of mean greys, and each course's prior odds. Also their chances."""
     offsets, slopes = OFFSETS[1:-1], profiles[:, 2:] - profiles[:, :-2]
@@ -143,7 +145,9 @@ def _wall(
     chamfer = 0.6 * math.sqrt(max(spread - SHARP_PX**2, 0))
     greys = np.abs(profiles[best, 1:-1][band])
     tone = math.hypot(LEAST_ERROR_PX, TONE_PX * np.ptp(greys) / (greys.max() + greys.min() + 1e-30))
-    error = math.hypot(tone, chamfer, scatter, 1 / strengths[best])
+    error = math.hypot(
+        tone, BLOOM_PX * (greys.max() >= blown), chamfer, scatter, 1 / strengths[best]
+    )
     return Wall(shift, error, float(strengths[best])), chances / chances.sum()
 
 

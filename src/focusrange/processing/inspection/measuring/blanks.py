@@ -1,0 +1,57 @@
+"""What a blank beside strong detail does to a measurement.
+
+A blank has the depth of the detail around it. That is right for a stain or a print, and nothing in
+the frames says otherwise where a wall runs through the blank, or where it is a small level of its
+own. The picture shows where such blanks are.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from focusrange.processing.doubts import Doubt
+from focusrange.processing.imaging.grids import square
+from focusrange.processing.inspection.measuring.detection import detail_of, is_printed
+from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.places import Box
+from focusrange.processing.result import Result
+
+BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
+ACROSS_BLANK = 0.7  # of the way to the nearest detail
+ALONG_PRINT = 0.03  # of the depth's window: an outline in the depth follows those of a print
+LEVEL = 5.0  # standard errors of a pixel, within which a box is level with its surround
+LEVEL_SHARE = 0.5  # of that surround
+
+
+def spill_error(patch: Patch, wall: np.ndarray) -> float:
+    """How far a wall may stand from a mask of where depth puts it: a standard error in samples."""
+    if not wall.any():
+        return 0.0
+    near = cv2.dilate(wall.view(np.uint8), square(round(2 * patch.detail))).view(bool)
+    to_detail = cv2.distanceTransform(_blank(patch, near).view(np.uint8), cv2.DIST_L2, 5)
+    printed = ALONG_PRINT * patch.resolution * is_printed(patch)
+    return math.hypot(ACROSS_BLANK * float(to_detail[wall].mean()), printed)
+
+
+def borrowed(result: Result, box: Box) -> tuple[Doubt, ...]:
+    """Whether a box on print may have only the depth of its surround: it is mostly blank, level
+    with that, and narrower than the depth's window."""
+    own = Patch.of_box(result, box)
+    if max(own.shape) >= own.resolution or not own.measured.any():
+        return ()
+    reach = math.ceil(own.resolution / 2)
+    origin, shape = own.origin - reach * own.steps.sum(0), np.add(own.shape, 2 * reach)
+    wide = Patch(result, origin, own.steps, tuple(shape))
+    around = np.pad(np.zeros(own.shape, bool), reach, constant_values=True)
+    if not (is_printed(wide) and _blank(wide, around)[~around].mean() > 0.5):
+        return ()
+    apart = np.abs(wide.depth[around & wide.measured] - np.median(own.depth[own.measured]))
+    if np.count_nonzero(apart <= LEVEL * own.noise) < LEVEL_SHARE * apart.size:
+        return ()
+    return (Doubt("borrowed", {"width": math.ceil(own.resolution * own.stride)}),)
+
+
+def _blank(patch: Patch, surround: np.ndarray) -> np.ndarray:
+    detail = detail_of(patch)
+    return detail < BLANK * np.quantile(detail[surround], 0.9)

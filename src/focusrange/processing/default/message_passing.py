@@ -15,7 +15,7 @@ from focusrange.processing.imaging.compiled import kernel, scratch
 ROUNDS = 2
 MOST_COST = 6000  # of a jump or a class. Four messages and a class's own cost fit in 16 bits
 VECTOR = 32  # costs in the widest register
-STRIP = 128  # rows that are turned into columns together, and then stay in the processor's cache
+STRIP = 64  # rows that are turned into columns together, and then stay in the processor's cache
 
 Cost = np.int16
 Costs = Annotated[np.ndarray, Cost, 3]

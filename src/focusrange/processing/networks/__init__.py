@@ -11,8 +11,13 @@ NetworkName = Literal["rings", "subject", "deblur", "audit"]
 
 def run_network(name: NetworkName, planes: np.ndarray) -> np.ndarray:
     """From float32 (planes, rows, columns) to the network's own planes of the same size."""
+    return fed_network(name, planes).forward()[0]
+
+
+def fed_network(name: NetworkName, planes: np.ndarray) -> cv2.dnn.Net:
+    """It has a copy of the planes, so the caller may free them before it runs."""
     # It loads within a millisecond. One that was kept would keep its large buffers too.
     stored = np.frombuffer((files(__name__) / f"{name}.onnx").read_bytes(), np.uint8)
     network = cv2.dnn.readNetFromONNX(stored)
     network.setInput(np.ascontiguousarray(planes[None], np.float32))
-    return network.forward()[0]
+    return network

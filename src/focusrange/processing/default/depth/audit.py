@@ -19,7 +19,6 @@ import numpy as np
 from focusrange.processing.default.depth.cues import Candidates
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise, scratch
-from focusrange.processing.networks import run_network
 
 OUTPUTS = 7
 """The log odds, against the surface, of top, foot, rival and none. The log odds of the unsmoothed
@@ -43,8 +42,8 @@ class Audit(NamedTuple):
     """The chance of the rival if that was chosen, and else 0."""
 
 
-def audit(cues: np.ndarray, candidates: Candidates, apart: float) -> Audit:
-    planes = run_network("audit", cues)
+def audit(planes: np.ndarray, candidates: Candidates, apart: float) -> Audit:
+    """`planes` is what the network makes of the cues."""
     maps = np.empty((OUTPUTS, *candidates.surface.shape), np.float32)
     _to_pixels(planes, maps)
     cv2.exp(flat := maps.reshape(OUTPUTS, -1), flat)

@@ -32,7 +32,7 @@ Usable = Annotated[np.ndarray, np.uint8, 3]
 class Chunk:
     """Part of every layer, in units of noise."""
 
-    bands: tuple[np.ndarray, np.ndarray]
+    bands: tuple[np.ndarray, ...]
     """float32 (layers, rows + 2, columns + 2), with a mirrored rim: fine, then coarse."""
     usable: np.ndarray
     """uint8 (layers, rows, columns): 0 where a layer is clipped, or did not see the place."""
@@ -52,9 +52,12 @@ class Chunk:
         return self.usable.shape[1], self.usable.shape[2]
 
     def fine_only(self) -> "Chunk":
-        """Without the coarse band and the chroma, so that their memory can go."""
-        nothing = np.empty(0, np.float32)
-        return replace(self, bands=(self.bands[0], nothing), chroma=nothing)
+        """Grey, and without the coarse band, so that their memory can go."""
+        return replace(self, bands=self.bands[:1], chroma=self.chroma[:, :0].copy())
+
+    def of_layers(self, run: slice) -> "Chunk":
+        bands = tuple(band[run] for band in self.bands)
+        return Chunk(bands, self.usable[run], self.focus[run], self.chroma[run], self.sigmas_px)
 
     def pooled(self, span: float) -> "Chunk":
         """With the layers within `span` of each other averaged, and the noise at 1 again."""

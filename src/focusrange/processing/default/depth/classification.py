@@ -25,10 +25,11 @@ from focusrange.processing.default.message_passing import (
     cheapest_classes,
 )
 from focusrange.processing.imaging.compiled import Maps, kernel, scratch
-from focusrange.processing.imaging.grids import blurred, second_nearest, square
+from focusrange.processing.imaging.grids import blurred, second_nearest, shrink, square
 
 F = np.float32
 COST_UNIT = MOST_COST / DEPTH.jump_cost  # the integer cost that stands for 1
+BLOCK, WIDE_BLOCKS = 4, 8  # pixels, and blocks, over which votes are averaged
 FINER = 256  # times the cost's unit, in which the first vote is kept until the second is added
 
 
@@ -58,16 +59,23 @@ def votes(chunk: Chunk, bands: list[Band]) -> np.ndarray:
     return cost
 
 
-def near_classes(chunk: Chunk, classes: Classes) -> Chunk:
-    """With only those layers usable that lie near the classes around each pixel.
+def voted_again(chunk: Chunk, classes: Classes, bands: list[Band]) -> tuple[np.ndarray, Classes]:
+    """The votes and the classes from only those layers that lie near the classes around each pixel.
 
     A focus curve drifts on wherever shading spreads, however blurred the picture is. Over a long
     sweep that outgrows a faint peak, which is then left with little of the pixel's one vote.
     """
-    depth, focus = classes.focus.take(classes.layer), chunk.focus[:, None, None]
-    reach = vote_window(chunk)
+    depth, reach = classes.focus.take(classes.layer), vote_window(chunk)
     nearest, farthest = cv2.erode(depth, square(2)) - reach, cv2.dilate(depth, square(2)) + reach
-    return replace(chunk, usable=chunk.usable & (focus >= nearest) & (focus <= farthest))
+    first, stop = np.searchsorted(chunk.focus, [nearest.min(), farthest.max()]).tolist()
+    first, stop = max(first - 1, 0), min(stop + 1, len(chunk.focus))
+    near = chunk.of_layers(slice(first, stop))
+    focus = near.focus[:, None, None]
+    near = replace(near, usable=near.usable & (focus >= nearest) & (focus <= farthest))
+    cost = votes(near, bands)
+    found = classify(near, cost, bands[0].contrast)
+    beyond = (0, 0), (first, len(chunk.focus) - stop), (0, 0)
+    return np.pad(cost, beyond, "edge"), Classes(found.layer + first, chunk.focus, found.edges)
 
 
 def vote_window(chunk: Chunk) -> float:
@@ -75,7 +83,46 @@ def vote_window(chunk: Chunk) -> float:
     return max(DEPTH.vote_window, DEPTH.least_vote_window * chunk.gap)
 
 
+def block_costs(cost: np.ndarray) -> np.ndarray:
+    """float32 (layers, rows, columns) of blocks: the mean cost, as a share of the coarse vote."""
+    rows, count, columns = cost.shape
+    means = np.empty((count, -(-rows // BLOCK), -(-columns // BLOCK)), F)
+    _block_means(cost, 1 / (COST_UNIT * DEPTH.coarse_vote), means)
+    return means
+
+
+@kernel
+def _block_means(cost: Costs, scale: float, means: Maps) -> None:
+    """Blocks that overhang the edge repeat its pixels."""
+    rows, count, width = cost.shape
+    line = scratch(BLOCK * means.shape[2], np.int16)
+    for i in range(means.shape[1]):
+        for k in range(count):
+            line[:] = 0
+            for row in range(BLOCK * i, BLOCK * (i + 1)):
+                for x in range(width):
+                    line[x] += cost[min(row, rows - 1), k, x]
+            line[width:] = line[width - 1]
+            for j in range(means.shape[2]):
+                total = 0
+                for n in range(BLOCK):
+                    total += line[BLOCK * j + n]
+                means[k, i, j] = scale / F(BLOCK * BLOCK) * F(np.int16(total))
+
+
+def _contenders(cost: np.ndarray) -> slice:
+    """The run of layers that holds every class which a block clearly prefers, or a wide one at all.
+    Most of a long sweep is far from focus all over a chunk, and need not be weighed."""
+    blocks = block_costs(cost)
+    clear = blocks.mean(0) - blocks.min(0) > DEPTH.clear_vote
+    wide = np.stack([shrink(plane, WIDE_BLOCKS) for plane in blocks])
+    preferred = np.append(blocks[:, clear].argmin(0), wide.argmin(0))
+    return slice(max(preferred.min() - 1, 0), preferred.max() + 2)
+
+
 def classify(chunk: Chunk, cost: np.ndarray, contrast: float) -> Classes:
+    run, focus = _contenders(cost), chunk.focus
+    chunk, cost = chunk.of_layers(run), np.ascontiguousarray(cost[:, run])
     down, across = np.empty_like(cost), np.empty_like(cost)
     # In a stack of low contrast an outline may show no edge, so a jump costs less.
     most = MOST_COST * float(np.clip(contrast, 0.2, 1))
@@ -85,7 +132,7 @@ def classify(chunk: Chunk, cost: np.ndarray, contrast: float) -> Classes:
     layer = cv2.medianBlur(cheapest_classes(cost, slope, down, across, DEPTH.damping), 3)
     edges = np.empty((2, *chunk.shape), F)
     _edges(down, across, cv2.erode(layer, square(1)), most, edges)
-    return Classes(layer, chunk.focus, list(edges))
+    return Classes(layer + int(run.start), focus, list(edges))
 
 
 @kernel

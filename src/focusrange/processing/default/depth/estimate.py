@@ -13,7 +13,7 @@ from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks,
 from focusrange.processing.default.depth.classification import (
     Classes,
     classify,
-    near_classes,
+    voted_again,
     votes,
 )
 from focusrange.processing.default.depth.cues import Candidates, gather_cues
@@ -22,9 +22,9 @@ from focusrange.processing.default.depth.floors import add_floors
 from focusrange.processing.default.depth.focus_shifts import FocusShifts
 from focusrange.processing.default.depth.mirror_images import doubt_mirror_images
 from focusrange.processing.default.depth.parameters import DEPTH
-from focusrange.processing.default.depth.peaks import Peaks, believed, find_peaks
+from focusrange.processing.default.depth.peaks import believed, find_peaks
 from focusrange.processing.default.depth.pins import add_pins
-from focusrange.processing.default.depth.relief import Relief, interpolate
+from focusrange.processing.default.depth.relief import interpolate
 from focusrange.processing.default.depth.sharpness import finest_amplitudes, read_sharpness
 from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise
@@ -32,6 +32,7 @@ from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest, shrink
 from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.layers import Layers
+from focusrange.processing.networks import fed_network
 
 F = np.float32
 END_ERROR = DEPTH.end_error  # for the kernels
@@ -94,11 +95,12 @@ def estimate(layers: Layers) -> DepthEstimate:
     shifting = FocusShifts(layers, bands[0], lens) if lens else None
 
     def solve(box: Slices) -> list[np.ndarray]:
-        chunk, amplitudes, appearance, classes, relief, peaks, cues, candidates = examine(
-            layers, box, bands
-        )
-        found = audit(cues, candidates, 2 * tolerable)
-        focus = classes.focus.take(classes.layer)
+        (chunk, amplitudes, appearance, surface), cues, candidates = examine(layers, box, bands)
+        network = fed_network("audit", cues)
+        del cues  # memory is at its peak while the network runs
+        planes = network.forward()[0]
+        del network
+        found = audit(planes, candidates, 2 * tolerable)
         light = layers.noise.value(shrink(appearance[1], 2)).astype(F)
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
         sharp = read_sharpness(amplitudes, chunk.focus, found.smooth[::2, ::2].copy())
@@ -109,21 +111,19 @@ def estimate(layers: Layers) -> DepthEstimate:
         add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
-            chosen, *audited, *believed(peaks), relief.roughness, terms
+            chosen, *audited, surface.belief, surface.spurious, surface.roughness, terms
         )
-        # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
-        window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
         if shifting:
             shifting.add(box, chunk, depth, appearance[1:])
         on_pixels = [depth, error, confidence, appearance[1]]
         return [
             *on_pixels,
             smooth + (depth - chosen),
-            focus,
+            surface.classes,
             audited[1],
             belief,
-            peaks.prominence,
-            window,
+            surface.prominence,
+            surface.window,
             appearance,
             beyond,
         ]
@@ -137,35 +137,46 @@ def estimate(layers: Layers) -> DepthEstimate:
     return found
 
 
-class Examined(NamedTuple):
-    """All that comes before the audit, on one chunk."""
+class Surface(NamedTuple):
+    """What outlasts the audit of a chunk's classes, relief and peaks."""
 
+    classes: np.ndarray
+    roughness: np.ndarray
+    window: np.ndarray
+    prominence: np.ndarray
+    belief: np.ndarray
+    spurious: np.ndarray
+
+
+class Examined(NamedTuple):
     chunk: Chunk
-    """Its fine band alone. The audit needs the memory of the rest."""
+    """Its fine band alone."""
     amplitudes: np.ndarray
     appearance: np.ndarray
-    classes: Classes
-    relief: Relief
-    peaks: Peaks
-    cues: np.ndarray
-    candidates: Candidates
+    surface: Surface
 
 
-def examine(layers: Layers, box: Slices, bands: list[Band]) -> Examined:
+def examine(
+    layers: Layers, box: Slices, bands: list[Band]
+) -> tuple[Examined, np.ndarray, Candidates]:
+    """All that comes before the audit on one chunk, with the audit's cues and candidates."""
     chunk = cut_chunk(layers, box, [band.sigma for band in bands])
     pooled = chunk.pooled(DEPTH.class_span)
     cost = of_sweep = votes(pooled, bands)
     classes = classify(pooled, cost, bands[0].contrast)
     if np.ptp(pooled.focus) > DEPTH.long_sweep:
-        cost = votes(near_classes(pooled, classes), bands)
-        classes = classify(pooled, cost, bands[0].contrast)
+        cost, classes = voted_again(pooled, classes, bands)
     relief = interpolate(chunk, bands, classes)
     peaks = find_peaks(pooled, cost, of_sweep, relief.depth, bands[1])
     appearance = _appearance(pooled, classes)
     del pooled, cost, of_sweep
     amplitudes = finest_amplitudes(chunk, bands[1].sigma)
     to_audit = gather_cues(chunk, amplitudes, bands[1], classes, relief, peaks, layers.step)
-    return Examined(chunk.fine_only(), amplitudes, appearance, classes, relief, peaks, *to_audit)
+    chunk, focus = chunk.fine_only(), classes.focus.take(classes.layer)
+    # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
+    window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
+    surface = Surface(focus, relief.roughness, window, peaks.prominence, *believed(peaks))
+    return Examined(chunk, amplitudes, appearance, surface), *to_audit
 
 
 @pointwise

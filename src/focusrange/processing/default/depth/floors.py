@@ -29,6 +29,8 @@ def add_floors(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
     count, labels = cv2.connectedComponents(gaps)
     inner, greys = cv2.erode(gaps, square(1)).view(bool), chunk.bands[0][:, 1:-1:2, 1:-1:2]
     wide = np.bincount(labels[inner & doubtful[::2, ::2]], minlength=count) >= FEWEST_CELLS
+    if not wide.any():
+        return
     depths = np.arange(focus[0], focus[-1], GRID_PX)
     between = np.exp(-2 * np.square((depths[:, None] - focus) / max(np.diff(focus).max(), 1)))
     between /= between.sum(1, keepdims=True)

@@ -44,6 +44,8 @@ class DepthParameters(NamedTuple):
     """Noise: a coarse curve this high has half its vote."""
     masking: float = 0.34
     """The share of the fine detail nearby that the coarse band's must outweigh."""
+    clear_vote: float = 0.2
+    """Of a vote: a block that prefers its class by less cannot take it against its neighbours."""
     long_sweep: float = 60.0
     """px: over a longer one the pixels vote again, on the layers near their classes alone."""
     vote_window: float = 10.0

@@ -11,7 +11,12 @@ import numpy as np
 
 from focusrange.processing.default.depth.bands import Band
 from focusrange.processing.default.depth.chunks import Chunk, Usable
-from focusrange.processing.default.depth.classification import COST_UNIT, vote_window
+from focusrange.processing.default.depth.classification import (
+    BLOCK,
+    COST_UNIT,
+    block_costs,
+    vote_window,
+)
 from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.message_passing import ClassMap, Costs
 from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
@@ -26,7 +31,6 @@ from focusrange.processing.imaging.grids import (
 )
 
 F = np.float32
-BLOCK = 4  # pixels
 GRID_PX = 0.1  # of blur, between the depths for which classes are looked up
 
 
@@ -65,7 +69,7 @@ def find_peaks(
         [close / 4.5, blurred(capped, 2) / 1.8, blurred(capped, 4), 0 * close]
     )
     second, reversal = (
-        _second_peak(chunk, of_sweep, vote, least),
+        _second_peak(chunk, of_sweep, least),
         _reversal(chunk, layer, 6 * band.detail_noise),
     )
     return Peaks(prominence, usable, signal / least, second, reversal)
@@ -115,40 +119,18 @@ def _at_depth(
             prominence[row, x] = 0.5 * vote * F(rise)
 
 
-def _second_peak(chunk: Chunk, cost: np.ndarray, vote: float, noise: np.floating) -> np.ndarray:
+def _second_peak(chunk: Chunk, cost: np.ndarray, noise: np.floating) -> np.ndarray:
     """For each block, the height of the votes' second peak as a share of the first's."""
-    rows, count, columns = cost.shape
-    curves = np.empty((count, -(-rows // BLOCK), -(-columns // BLOCK)), F)
-    _block_means(cost, vote, curves)
+    curves = block_costs(cost)
     for plane in curves:
         blurred(plane, 1.5, plane)
-    if (
-        np.ptp(chunk.focus) > DEPTH.long_sweep
-    ):  # the curves drift, and only a narrow peak is a focus
-        window, flat = 2 * round(vote_window(chunk) / chunk.gap) + 1, curves.reshape(count, -1)
+    if np.ptp(chunk.focus) > DEPTH.long_sweep:  # the curves drift. Only a narrow peak is a focus
+        window = 2 * round(vote_window(chunk) / chunk.gap) + 1
+        flat = curves.reshape(len(curves), -1)
         flat -= cv2.morphologyEx(flat, cv2.MORPH_CLOSE, np.ones((window, 1), np.uint8))
     from_near, from_far = running(np.minimum, curves), running(np.minimum, curves[::-1])[::-1]
     second = (curves - np.maximum(from_near, from_far)).max(0)
     return np.maximum(second - noise, 0) / (np.ptp(curves, axis=0) + noise)
-
-
-@kernel
-def _block_means(cost: Costs, scale: float, means: Maps) -> None:
-    """Blocks that overhang the edge repeat its pixels."""
-    rows, count, width = cost.shape
-    line = scratch(BLOCK * means.shape[2], np.int16)
-    for i in range(means.shape[1]):
-        for k in range(count):
-            line[:] = 0
-            for row in range(BLOCK * i, BLOCK * (i + 1)):
-                for x in range(width):
-                    line[x] += cost[min(row, rows - 1), k, x]
-            line[width:] = line[width - 1]
-            for j in range(means.shape[2]):
-                total = 0
-                for n in range(BLOCK):
-                    total += line[BLOCK * j + n]
-                means[k, i, j] = scale / F(BLOCK * BLOCK) * F(np.int16(total))
 
 
 def _reversal(chunk: Chunk, layer: np.ndarray, floor: float) -> np.ndarray:

@@ -23,7 +23,7 @@ import numpy as np
 from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.parameters import DEPTH
-from focusrange.processing.imaging.compiled import Map, Maps, kernel
+from focusrange.processing.imaging.compiled import Map, Maps, kernel, scratch
 from focusrange.processing.imaging.grids import enlarge, quantile, square
 from focusrange.processing.imaging.labels import Slices
 
@@ -129,13 +129,19 @@ def _over_spill(
     and the stride of the cells. A cell that stays under `least` gets that, and the place 0."""
     (count, rows, width), (toward, stride) = powers.shape, way
     end = 1 if toward > 0 else count - 2  # a peak needs room to fall
+    steps = scratch(width, F)  # from the end, that hold too little power to matter
     for i in range(int(F(rows - 1) / F(stride)) + 1):
+        steps[:] = F(count)
+        for step in range(count - 2, -1, -1):
+            line = powers[end + toward * step, i * stride]
+            for x in range(width):
+                steps[x] = F(step) if line[x] > least else steps[x]
         for j in range(int(F(width - 1) / F(stride)) + 1):
             row, x = i * stride, j * stride
             at, wall = level[row, x], outline[row, x]
             best, place, valley = least, 0, 1e30
             first = int(at) + (toward < 0)
-            for step in range(toward * (first - end)):
+            for step in range(toward * (first - end) - max(int(steps[x]) - 1, 0)):
                 k = first - toward * step
                 power, mirror = powers[k, row, x], 2.0 * at - F(k)
                 valley = spill = min(valley, power)

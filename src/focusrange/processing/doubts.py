@@ -21,7 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
-    "narrow", "borrowed",
+    "narrow", "borrowed", "print",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -128,6 +128,7 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
         "Here a pit or peak under {width:g} {unit} wide may go unseen. Ask for none narrower, in a "
         "box that holds one, or scan at a higher magnification.",
     ),
+    "print": ({"heights"}, "Among print, a spot beside those may have another level's depth."),
     "narrow": (
         {"lengths"},
         "What was found is under {width:g} {unit} wide, which here may be only a trace of a wider "
@@ -155,6 +156,7 @@ _NAMES: dict[DoubtKind, str] = {
     "uncalibrated": "outside the calibrated range",
     "unswept": "partly beyond the sweep",
     "narrow": "too narrow to be sure",
+    "print": "gaps among print",
     "borrowed": "a blank among print",
     "units": "scale in doubt",
     "stage_scale": "scale in doubt",

@@ -37,6 +37,12 @@ def drilled(pattern, radius, floor, blur_px=1.0):
     return scanned(frames, direction="near-to-far", recipe=recipe)
 
 
+def verdicts(seed, *marks):
+    scale = {"step_mm": 0.01, "pixel_size_um": 10, "direction": "near-to-far"}
+    result = focusrange.process(printed.part(seed)[0], recipe={"measure": marks}, **scale)
+    return {reading.verdict for reading in result.inspection.readings}
+
+
 @pytest.mark.parametrize("pattern", PRINTS)
 @pytest.mark.parametrize("light", [0.03, 0.3])
 def test_a_blank_floor_is_unmeasured_and_does_not_pass(pattern, light):
@@ -95,7 +101,26 @@ def test_a_volume_on_print_states_the_least_width_that_it_would_see():
     "seed", [75, 354, 1062, 1504, 2351, 879], ids=[*["JPEG"] * 5, "overexposed"]
 )
 def test_a_blank_on_a_flat_print_is_no_pit(seed):
-    mark = NO_PITS | {"box": [3, 6, 36, 148], "limits": [0, 0]}
-    scale = {"step_mm": 0.01, "pixel_size_um": 10, "direction": "near-to-far"}
-    result = focusrange.process(printed.part(seed)[0], recipe={"measure": [mark]}, **scale)
-    assert result.inspection["pits"].verdict != "fail"
+    assert verdicts(seed, NO_PITS | {"box": [3, 6, 36, 148], "limits": [0, 0]}) != {"fail"}
+
+
+@pytest.mark.parametrize(
+    ("seed", "box"),
+    [
+        (843, [3, 6, 36, 148]),
+        (2108, [3, 6, 36, 148]),
+        (2506, [71, 51, 58, 58]),
+        (1112, [89, 69, 22, 22]),
+    ],
+)
+def test_a_level_that_spills_into_a_flat_box_does_not_fail_it(seed, box):
+    flatness = {"name": "flat", "kind": "flatness", "box": box, "limits": [0, 0.015]}
+    assert "fail" not in verdicts(seed, flatness, NO_PITS | {"box": box, "limits": [0, 0]})
+
+
+def test_a_strong_floor_that_shows_through_a_faint_rim_is_not_measured_there():
+    frames, height, radius = printed.part(843)
+    result = scanned(frames, direction="near-to-far")
+    floor = np.median(result.range_class[within(80, 100, radius / 2)])
+    on_rim = result.measured & ~within(80, 100, radius + 3)
+    assert np.mean(np.abs(result.range_class[on_rim] - floor - height) > 1) < 0.01

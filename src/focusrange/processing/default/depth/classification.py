@@ -59,23 +59,16 @@ def votes(chunk: Chunk, bands: list[Band]) -> np.ndarray:
     return cost
 
 
-def voted_again(chunk: Chunk, classes: Classes, bands: list[Band]) -> tuple[np.ndarray, Classes]:
-    """The votes and the classes from only those layers that lie near the classes around each pixel.
+def near_classes(chunk: Chunk, classes: Classes) -> Chunk:
+    """With only those layers usable that lie near the classes around each pixel.
 
     A focus curve drifts on wherever shading spreads, however blurred the picture is. Over a long
     sweep that outgrows a faint peak, which is then left with little of the pixel's one vote.
     """
-    depth, reach = classes.focus.take(classes.layer), vote_window(chunk)
+    depth, focus = classes.focus.take(classes.layer), chunk.focus[:, None, None]
+    reach = vote_window(chunk)
     nearest, farthest = cv2.erode(depth, square(2)) - reach, cv2.dilate(depth, square(2)) + reach
-    first, stop = np.searchsorted(chunk.focus, [nearest.min(), farthest.max()]).tolist()
-    first, stop = max(first - 1, 0), min(stop + 1, len(chunk.focus))
-    near = chunk.of_layers(slice(first, stop))
-    focus = near.focus[:, None, None]
-    near = replace(near, usable=near.usable & (focus >= nearest) & (focus <= farthest))
-    cost = votes(near, bands)
-    found = classify(near, cost, bands[0].contrast)
-    beyond = (0, 0), (first, len(chunk.focus) - stop), (0, 0)
-    return np.pad(cost, beyond, "edge"), Classes(found.layer + first, chunk.focus, found.edges)
+    return replace(chunk, usable=chunk.usable & (focus >= nearest) & (focus <= farthest))
 
 
 def vote_window(chunk: Chunk) -> float:

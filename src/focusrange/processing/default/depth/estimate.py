@@ -13,7 +13,7 @@ from focusrange.processing.default.depth.chunks import Chroma, Chunk, by_chunks,
 from focusrange.processing.default.depth.classification import (
     Classes,
     classify,
-    voted_again,
+    near_classes,
     votes,
 )
 from focusrange.processing.default.depth.cues import Candidates, gather_cues
@@ -25,6 +25,7 @@ from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.default.depth.peaks import believed, find_peaks
 from focusrange.processing.default.depth.pins import add_pins
 from focusrange.processing.default.depth.relief import interpolate
+from focusrange.processing.default.depth.rims import doubt_rims
 from focusrange.processing.default.depth.sharpness import finest_amplitudes, read_sharpness
 from focusrange.processing.default.message_passing import ClassMap
 from focusrange.processing.imaging.compiled import Maps, PerPixel, kernel, pointwise
@@ -108,6 +109,7 @@ def estimate(layers: Layers) -> DepthEstimate:
         add_floors(found, chunk, amplitudes)
         # After the floors: JPEG leaves a blank's noise in a few frames, which would pass for one.
         doubt_blanks(found, sharp, appearance[1], light)
+        doubt_rims(found, sharp)
         add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
@@ -165,7 +167,8 @@ def examine(
     cost = of_sweep = votes(pooled, bands)
     classes = classify(pooled, cost, bands[0].contrast)
     if np.ptp(pooled.focus) > DEPTH.long_sweep:
-        cost, classes = voted_again(pooled, classes, bands)
+        cost = votes(near_classes(pooled, classes), bands)
+        classes = classify(pooled, cost, bands[0].contrast)
     relief = interpolate(chunk, bands, classes)
     peaks = find_peaks(pooled, cost, of_sweep, relief.depth, bands[1])
     appearance = _appearance(pooled, classes)

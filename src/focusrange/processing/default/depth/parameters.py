@@ -44,7 +44,7 @@ class DepthParameters(NamedTuple):
     """Noise: a coarse curve this high has half its vote."""
     masking: float = 0.34
     """The share of the fine detail nearby that the coarse band's must outweigh."""
-    clear_vote: float = 0.2
+    clear_vote: float = 0.1
     """Of a vote: a block that prefers its class by less cannot take it against its neighbours."""
     long_sweep: float = 60.0
     """px: over a longer one the pixels vote again, on the layers near their classes alone."""
@@ -223,6 +223,16 @@ class DepthParameters(NamedTuple):
     """Times the valley before it: the amplitude of a peak that is a floor."""
     wide_blank: int = 4
     """Cells, from its middle to its border."""
+
+    # Rims.
+    rim_drop: float = 8.0
+    """px: over a lower step, a rim's blur is too narrow to let much through."""
+    rim_rise: float = 1.2
+    """Of the noise: how far a rim's grain must rise."""
+    rim_reach: int = 12
+    """Cells, within which the rest of the rim lies."""
+    even_rim: float = 0.4
+    """Of that rise's most over five cells: its least."""
 
     # Floors.
     level_rim: float = 0.3

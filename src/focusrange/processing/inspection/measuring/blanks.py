@@ -12,7 +12,7 @@ import numpy as np
 
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.inspection.measuring.detection import detail_of, is_printed
+from focusrange.processing.inspection.measuring.grain import detail_of, is_printed
 from focusrange.processing.inspection.measuring.patch import Patch
 from focusrange.processing.inspection.places import Box
 from focusrange.processing.result import Result

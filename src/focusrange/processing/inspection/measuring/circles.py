@@ -13,9 +13,9 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.inspection.measuring import walls
-from focusrange.processing.inspection.measuring.detection import is_printed
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import robust_fit
+from focusrange.processing.inspection.measuring.grain import is_printed
 from focusrange.processing.inspection.measuring.outlines import (
     Outline,
     feature_outline,

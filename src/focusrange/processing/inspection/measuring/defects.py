@@ -17,6 +17,7 @@ from focusrange.processing.imaging.grids import square
 from focusrange.processing.inspection.measuring.detection import least_width, limit_note
 from focusrange.processing.inspection.measuring.forms import relief
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.grain import is_printed
 from focusrange.processing.inspection.measuring.patch import IN_MM, Patch, require_within_sweep
 from focusrange.processing.inspection.measuring.texture import resolving_samples
 from focusrange.processing.inspection.readings import Defect, Estimate
@@ -50,7 +51,8 @@ def count_defects(result: Result, mark: DefectsMark) -> Estimate:
     full_width = max(FULL_WIDTH * patch.detail, resolved)
     plus_minus = np.hypot(noise, size * np.clip(1 - width / full_width, 0, 1))
     counted = (size > mark.height_mm) & (width >= asked)
-    is_wide = width - SPILL * resolved >= asked
+    # Among print, a narrow spot may be a level beside the box that has spilled over a blank.
+    is_wide = width - SPILL * resolved >= max(asked, SPILL * resolved * is_printed(patch))
     sure = int(np.sum(is_wide & (size - noise > mark.height_mm)))
     doubtful = int(np.sum(size + plus_minus > mark.height_mm)) - sure
     if not shown:  # the median takes out what is under three samples wide

@@ -12,6 +12,7 @@ import numpy as np
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, nearest_inside
+from focusrange.processing.inspection.measuring.grain import is_printed
 from focusrange.processing.inspection.measuring.patch import Patch
 
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
@@ -85,7 +86,8 @@ class Gaps:
             return ()
         classes, span = self.patch.classes[self.labels > 0], self.patch.geometry.classes
         at_an_end = span and np.mean((classes <= span[0]) | (classes >= span[-1])) > 0.5
-        return (Doubt("unswept") if at_an_end else Doubt("gap", {"count": count}),)
+        hidden = Doubt("unswept") if at_an_end else Doubt("gap", {"count": count})
+        return (hidden, Doubt("print")) if is_printed(self.patch) else (hidden,)
 
     def unseen(self) -> tuple[Doubt, ...]:
         """For a mean or a fit, which leaves out a blemish in any case."""

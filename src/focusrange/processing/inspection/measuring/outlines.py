@@ -11,10 +11,11 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, magnitude, square
 from focusrange.processing.inspection.measuring.blanks import spill_error
-from focusrange.processing.inspection.measuring.detection import is_printed, least_width
+from focusrange.processing.inspection.measuring.detection import least_width
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import scatter
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.grain import is_printed
 from focusrange.processing.inspection.measuring.patch import (
     MOST_MISSING,
     Patch,

@@ -136,8 +136,8 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
     ),
     "borrowed": (
         {"heights"},
-        "Its box is a blank among print, and may have only the depth of that. Draw it over the "
-        "print, or at least {width:.0f} pixels long.",
+        "It lies on a blank among print, which may have only the depth of that. Move it onto the "
+        "print, or draw a box at least {width:.0f} pixels long.",
     ),
     "unswept": ({"extremes"}, "Part of it lies beyond the sweep, or was not scanned."),
     "unseen": ({"heights"}, "{share:.0%} of its box was not measured, and may lie at any height."),

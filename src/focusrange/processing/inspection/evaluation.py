@@ -254,9 +254,7 @@ def _doubts_of_the_mark(result: Result, mark: AnyMark, held_by: list[AnyMark]) -
     ]
     if mark.kind in FITTED:
         unseen = [doubt for patch in patches for doubt in Gaps.of(patch).unseen()]
-        yield from (unseen or [d for box in mark.places.values() for d in borrowed(result, box)])[
-            :1
-        ]
+        yield from (unseen or [doubt for patch in patches for doubt in borrowed(patch)])[:1]
     if any(
         np.mean(~geometry.in_range(one.classes[one.measured])) > 0.05
         for one in patches

@@ -15,7 +15,7 @@ import numpy as np
 from focusrange.processing.default.depth.audit import Audit
 from focusrange.processing.default.depth.chunks import Chunk
 from focusrange.processing.default.depth.parameters import DEPTH
-from focusrange.processing.imaging.grids import enlarge, square
+from focusrange.processing.imaging.grids import enlarge, quantile, square
 from focusrange.processing.imaging.labels import bounding_boxes, grown
 
 FEWEST_CELLS, RIM_CELLS = 6, 2
@@ -44,6 +44,9 @@ def add_floors(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         powers, rim_powers = (np.square(amplitudes[:, *box][:, cells]) for cells in (own, rim))
         # Aberrations shift the focus of the finest texture, so the drop counts from the rim's.
         curve, at_rim = between @ powers.mean(1), int(np.argmax(between @ rim_powers.mean(1)))
+        grain = between[at_rim] @ rim_powers
+        if quantile(grain, 0.25) < DEPTH.even_grain * grain.mean():
+            continue  # a blank among print, whose peaks are those of blurred outlines, or of JPEG
         spilled = _spill(curve, at_rim)
         least = DEPTH.floor_excess * (1 + own.sum() ** -0.5) * _flicker(powers.mean(1))
         peak = _own_peak(curve, spilled, at_rim, least)

@@ -237,6 +237,8 @@ class DepthParameters(NamedTuple):
     # Floors.
     level_rim: float = 0.3
     """px: the standard deviation of a rim that lies at one depth."""
+    even_grain: float = 0.25
+    """Of its mean power: what three quarters of a rim have, unless it is print."""
     least_drop: float = 2.0
     """px: a peak that is nearer to the rim than this is its flank."""
     plateau: float = 0.9

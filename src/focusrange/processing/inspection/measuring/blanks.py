@@ -14,8 +14,6 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.inspection.measuring.grain import detail_of, is_printed
 from focusrange.processing.inspection.measuring.patch import Patch
-from focusrange.processing.inspection.places import Box
-from focusrange.processing.result import Result
 
 BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
 ACROSS_BLANK = 0.7  # of the way to the nearest detail
@@ -34,15 +32,14 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
     return math.hypot(ACROSS_BLANK * float(to_detail[wall].mean()), printed)
 
 
-def borrowed(result: Result, box: Box) -> tuple[Doubt, ...]:
-    """Whether a box on print may have only the depth of its surround: it is mostly blank, level
+def borrowed(own: Patch) -> tuple[Doubt, ...]:
+    """Whether a place on print may have only the depth of its surround: it is mostly blank, level
     with that, and narrower than the depth's window."""
-    own = Patch.of_box(result, box)
     if max(own.shape) >= own.resolution or not own.measured.any():
         return ()
     reach = math.ceil(own.resolution / 2)
     origin, shape = own.origin - reach * own.steps.sum(0), np.add(own.shape, 2 * reach)
-    wide = Patch(result, origin, own.steps, tuple(shape))
+    wide = Patch(own.result, origin, own.steps, tuple(shape))
     around = np.pad(np.zeros(own.shape, bool), reach, constant_values=True)
     if not (is_printed(wide) and _blank(wide, around)[~around].mean() > 0.5):
         return ()

@@ -17,6 +17,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from focusrange.processing.doubts import Doubt
 from focusrange.processing.inspection.measuring.grain import coarseness_of, printed_share
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.texture import FLATNESS_CUTOFF
@@ -40,6 +41,13 @@ def least_width(patch: Patch, height: float) -> float:
     width = max(samples, window * (printed_share(patch) > 0)) * patch.spacing
     digit = 10.0 ** math.floor(math.log10(width) - 1)
     return float(f"{math.ceil(round(width / digit, 3)) * digit:.2g}")
+
+
+def too_narrow(patch: Patch, width: float) -> tuple[Doubt, ...]:
+    """For a feature that was found, and may be only a trace. `width` is in the lateral unit."""
+    if width >= (least := least_width(patch, math.inf)):
+        return ()
+    return (Doubt("narrow", {"width": least, "unit": patch.geometry.lateral_unit}),)
 
 
 def limit_note(patch: Patch, width: float) -> str:

@@ -8,10 +8,12 @@ import numpy as np
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.result import Result
 
 PRINT_CONTRAST = 5.0  # the detail's strongest tenth over its faintest fifth. A grain has 2 to 4
 PRINT_MIDTONES = 0.27  # the share in the middle third of the tones. A grain has 0.42
 PROBE_PX, MOST_PROBES = 48, 4  # squares of the picture in which the grain is judged, to a side
+BESIDE_PX, SIDES_PX = 24, (-30, 6)  # the width of the strips beside a wall, and where they start
 
 
 def printed_share(patch: Patch) -> float:
@@ -21,6 +23,13 @@ def printed_share(patch: Patch) -> float:
 def is_printed(patch: Patch) -> bool:
     """For the most part. The border between two grains looks like print too."""
     return printed_share(patch) > 0.5
+
+
+def has_print_beside(result: Result, place: np.ndarray, normal: np.ndarray) -> bool:
+    """Whether either side of a wall through a column and row is printed."""
+    steps, shape = np.array([normal[::-1] * [1, -1], normal]), (BESIDE_PX, PROBE_PX)
+    corners = (place + start * normal - PROBE_PX / 2 * steps[0] for start in SIDES_PX)
+    return any(_is_print(_grey(Patch(result, corner, steps, shape))) for corner in corners)
 
 
 def coarseness_of(patch: Patch) -> float:
@@ -34,8 +43,11 @@ def coarseness_of(patch: Patch) -> float:
 
 def detail_of(patch: Patch) -> np.ndarray:
     """float32: the size of the picture's fine detail around each sample."""
-    grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32)
-    return blurred(_detail(grey, 0.7), 1.5)
+    return blurred(_detail(_grey(patch), 0.7), 1.5)
+
+
+def _grey(patch: Patch) -> np.ndarray:
+    return to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32)
 
 
 def _probes(patch: Patch) -> list[np.ndarray]:
@@ -43,9 +55,9 @@ def _probes(patch: Patch) -> list[np.ndarray]:
     counts = np.clip(np.multiply(patch.shape, patch.stride) // PROBE_PX, 1, MOST_PROBES)
     middles = ((np.arange(n) + 0.5) / n * side for n, side in zip(counts, patch.shape, strict=True))
     down, across = np.array(list(product(*middles))).T
-    corners, picture = patch.place(across, down) - PROBE_PX / 2, patch.result.all_in_focus
+    corners = patch.place(across, down) - PROBE_PX / 2
     squares = (Patch(patch.result, corner, np.eye(2), (PROBE_PX, PROBE_PX)) for corner in corners)
-    return [to_grey(square.sample(picture)).astype(np.float32) for square in squares]
+    return [_grey(square) for square in squares]
 
 
 def _detail(grey: np.ndarray, sigma: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, magnitude, square
 from focusrange.processing.inspection.measuring.blanks import spill_error
-from focusrange.processing.inspection.measuring.detection import least_width
+from focusrange.processing.inspection.measuring.detection import too_narrow
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import scatter
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
@@ -190,10 +190,9 @@ def _with_noise(outline: Outline) -> Outline:
 def _vouched(outline: Outline, area: float) -> Outline:
     """In doubt if it may be only a trace of the box's feature: it is under the detection limit,
     or the gaps beside it are larger. `area` is in samples."""
-    patch, least = outline.patch, least_width(outline.patch, math.inf)
-    if area < math.pi / 4 * (least / patch.spacing) ** 2:
-        facts: dict[str, float | str] = {"width": least, "unit": patch.geometry.lateral_unit}
-        return replace(outline, doubts=(Doubt("narrow", facts),))
+    patch = outline.patch
+    if doubts := too_narrow(patch, math.sqrt(4 / math.pi * area) * patch.spacing):
+        return replace(outline, doubts=doubts)
     gaps = (Gaps.of(patch, patch.detail, cracks=False).labels > 0) & ~_filled(outline.inside)
     if np.count_nonzero(gaps) > MOST_GAPS * np.count_nonzero(outline.inside):
         return replace(outline, doubts=(Doubt("unseen", {"share": float(gaps.mean())}),))

@@ -155,6 +155,8 @@ class Patch:
     def _overexposed(self) -> np.ndarray:
         """With their fringes. Blur takes such places off white, which passes for a focus.
         A glint is too small to have any depth but its surround's."""
+        if max(self.shape) <= 2 * GLINT:
+            return np.zeros(self.shape, bool)
         picture = self.sample(self.result.all_in_focus)
         blown = (to_grey(picture) >= blown_level(picture)).view(np.uint8)
         return cv2.dilate(cv2.erode(blown, square(GLINT)), square(GLINT + 1)).view(bool)

@@ -10,9 +10,12 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.budget import COVERAGE
 from focusrange.processing.inspection.measuring import filters, forms, texture
+from focusrange.processing.inspection.measuring.blanks import borrowed, spill_error
+from focusrange.processing.inspection.measuring.detection import too_narrow
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid
 from focusrange.processing.inspection.measuring.gaps import Gaps, bridged
+from focusrange.processing.inspection.measuring.grain import has_print_beside, is_printed
 from focusrange.processing.inspection.measuring.outlines import EDGE_ERROR, LEAST_RISE
 from focusrange.processing.inspection.measuring.parameters import (
     DISCRIMINATION,
@@ -36,6 +39,8 @@ from focusrange.processing.result import Result
 CLIFF_SHARE = 0.7  # of its height, that a wall gains within one detail on either side
 FEWEST_ELEMENTS = 3
 PEAKS = "Rz", "Rt"
+CURSOR_PX = 15  # the square in which a cursor needs detail
+AT_ONE_PLACE = 2.0  # times the spill of a whole outline
 LEAST_CROSSING = 0.3  # the cosine between a line and a wall's normal
 
 
@@ -118,9 +123,11 @@ def _height(transect: Transect) -> Estimate:
     """Of the second cursor above the first."""
     first, second = (transect.at(cursor) for cursor in transect.cursors)
     errors = [height_error(transect.patch, transect.plane, weights) for weights in (first, second)]
-    return Estimate(
-        float(np.sum((second - first) * transect.height)), (errors[1] - errors[0]).budget
-    )
+    patch, height = transect.patch, float(np.sum((second - first) * transect.height))
+    corners = patch.place(np.array(transect.cursors), np.zeros(2)) - (CURSOR_PX - 1) / 2
+    spots = (Patch(patch.result, corner, np.eye(2), (CURSOR_PX,) * 2) for corner in corners)
+    doubts = [doubt for spot in spots for doubt in borrowed(spot)]
+    return Estimate(height, (errors[1] - errors[0]).budget, doubts=tuple(doubts[:1]))
 
 
 def _length(transect: Transect) -> Estimate:
@@ -190,7 +197,8 @@ def _width(transect: Transect) -> Estimate:
         errors.append(wall.error * patch.spacing)
     value = float(np.ptp(edges))
     total = Error.of("edges", *errors) + transect.scale_error(*samples[outside]) * value
-    return Estimate(value, total.budget, bounds=(0, math.inf), fitted=tuple(fitted))
+    doubts = too_narrow(patch, value) if is_printed(patch) else ()
+    return Estimate(value, total.budget, bounds=(0, math.inf), doubts=doubts, fitted=tuple(fitted))
 
 
 def crossing(line: Patch, at: float, depth_error: float, room: float) -> tuple[Wall, np.ndarray]:
@@ -208,7 +216,11 @@ def crossing(line: Patch, at: float, depth_error: float, room: float) -> tuple[W
         return Wall(0, depth_error / LEAST_CROSSING), np.zeros((1, 2))
     wall, course = crossed(result, place, normal, room * abs(per_sample))
     wall = reconciled(wall, depth_error * abs(per_sample))
-    return Wall(wall.shift / per_sample, wall.error / abs(per_sample)), course
+    error = wall.error
+    if has_print_beside(result, place, normal):  # both picture and depth may follow its edges
+        middle = np.pad(np.ones((3, 3), bool), HALF_LENGTH_PX - 1)
+        error = math.hypot(error, AT_ONE_PLACE * spill_error(around, middle))
+    return Wall(wall.shift / per_sample, error / abs(per_sample)), course
 
 
 def _roughness(transect: Transect) -> Estimate:

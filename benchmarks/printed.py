@@ -4,7 +4,7 @@ python -m benchmarks.printed FIRST LAST
 
 Each seed is a round boss or hole. Both its levels carry a print, and the camera has two faults.
 Every reading that passes although it is off by over twice its ± is listed, and every refusal. So is
-every count of defects that fails, since both levels are flat.
+every count or flatness that fails, since both levels are flat.
 """
 
 import sys
@@ -101,12 +101,15 @@ def readings(seed):
 
     around, area = {"box": box(min(radius + 14, 78))} | ANY, np.pi * (1e-3 * PIXEL_UM * radius) ** 2
     step = {"top": box(radius / 2), "base": GROUND} | ANY
+    across = {"line": [86 - radius, 80, 114 + radius, 80], "parameter": "width"} | ANY
     marks = {
         "step": (step, STEP_MM * height),
         "diameter": (around, 2e-3 * PIXEL_UM * radius),
+        "profile": (across, 2e-3 * PIXEL_UM * radius),
         "area": (around, area),
         "volume": (around, area * STEP_MM * height),
         "defects": ({"box": GROUND, "height_mm": 1.5 * STEP_MM, "limits": [0, 0]}, 0),
+        "flatness": ({"box": box(0.6 * radius), "limits": [0, 1.5 * STEP_MM]}, 0),
     }
     recipe = {"measure": [{"name": kind, "kind": kind} | keys for kind, (keys, _) in marks.items()]}
     scale = {"step_mm": STEP_MM, "pixel_size_um": PIXEL_UM, "direction": "near-to-far"}
@@ -116,7 +119,7 @@ def readings(seed):
 
 def outcome_of(reading, truth, diameter):
     """A volume holds from the width that its note states."""
-    if reading.verdict != "pass" or reading.name == "defects":
+    if reading.verdict != "pass" or not truth:
         return reading.verdict
     miss = abs(reading.value - truth) / reading.plus_minus
     if miss > 1 and reading.name == "volume" and diameter < float(reading.note.split()[-3]):

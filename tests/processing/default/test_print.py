@@ -82,6 +82,8 @@ def test_print_along_a_part_of_a_rim_widens_the_diameters_interval(seed):
         pytest.param(1275, "diameter", id="a white disc that blooms"),
         pytest.param(1521, "diameter", id="one blank of many"),
         pytest.param(1805, "diameter", id="strong rings around a faint top"),
+        pytest.param(37, "profile", id="a wall that a mesh hides"),
+        pytest.param(251, "profile", id="one bar of a floor"),
         pytest.param(1, "area", id="a hole hardly deeper than the noise"),
         pytest.param(134, "area", id="a rim's focus over a dark floor"),
         pytest.param(1654, "area", id="blanks that join up"),
@@ -90,6 +92,11 @@ def test_print_along_a_part_of_a_rim_widens_the_diameters_interval(seed):
 def test_a_reading_on_print_is_near_its_truth_or_does_not_pass(seed, kind):
     reading, truth = printed.readings(seed)[kind]
     assert reading.verdict == "unsure" or abs(reading.value - truth) < 2 * reading.plus_minus
+
+
+def test_a_cursor_on_a_blank_among_print_gives_no_verdict():
+    mark = {"name": "depth", "kind": "profile", "line": [15, 80, 100, 80], "limits": [-0.01, 0.01]}
+    assert verdicts(562, mark) == {"unsure"}
 
 
 def test_a_volume_on_print_states_the_least_width_that_it_would_see():

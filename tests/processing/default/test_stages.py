@@ -56,6 +56,15 @@ def test_classification_finds_the_layers_of_a_step():
     )
 
 
+@pytest.mark.parametrize("pit", [0, 9, 19])
+def test_a_small_place_far_from_the_rest_of_its_chunk_keeps_its_class(pit):
+    layers, bands, tile = tile_of(np.where(within(80, 100, 8), pit, 14), frames=20, blur_px=0.8)
+    classes = classify(tile, votes(tile, bands), 1.0)
+    found = layers.range_class(classes.focus[classes.layer])
+    assert np.median(found[within(80, 100, 4)]) == pytest.approx(pit, abs=1)
+    assert np.median(found) == pytest.approx(14, abs=1)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_messages_find_the_least_energy_along_one_column(seed):
     random = np.random.default_rng(seed)

@@ -48,8 +48,7 @@ def add_floors(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         if quantile(grain, 0.25) < DEPTH.even_grain * grain.mean():
             continue  # a blank among print, whose peaks are those of blurred outlines, or of JPEG
         spilled = _spill(curve, at_rim)
-        least = DEPTH.floor_excess * (1 + own.sum() ** -0.5) * _flicker(powers.mean(1))
-        peak = _own_peak(curve, spilled, at_rim, least)
+        peak = _own_peak(curve, spilled, at_rim, DEPTH.floor_excess * (1 + own.sum() ** -0.5))
         if peak is None or abs(depths[at_rim] - level.mean()) > DEPTH.flank / 2:
             continue
         floor_light, rim_light = (
@@ -76,13 +75,6 @@ def _spill(curve: np.ndarray, at_rim: int) -> np.ndarray:
     return np.where(np.isnan(mirrored), valleys, mirrored).clip(1)
 
 
-def _flicker(powers: np.ndarray) -> float:
-    """JPEG takes a blank's noise out of some frames, and adds as much to others. This is the factor
-    by which the quietest layers fall below the noise of the rest."""
-    quietest, usual = np.quantile(powers, [0.1, 0.5]).clip(1e-6, 1)
-    return float(usual / quietest)
-
-
 def _own_peak(curve: np.ndarray, spilled: np.ndarray, at_rim: int, least: float) -> int | None:
     """Where the excess peaks as a focus does, and the curve is `least` times the spill."""
     excess, away = curve - spilled, GRID_PX * (np.arange(len(curve)) - at_rim)
@@ -94,7 +86,7 @@ def _own_peak(curve: np.ndarray, spilled: np.ndarray, at_rim: int, least: float)
     is_high = curve[peak] > max(
         least * spilled[peak], DEPTH.plateau * beside(curve, DEPTH.flank / 2)
     )
-    # A floor has one peak. Noise that comes and goes has several.
+    # A floor has one peak. JPEG leaves a blank's noise in some frames only, which gives several.
     elsewhere = np.minimum(np.abs(away), np.abs(away - away[peak])) >= 2 * DEPTH.flank
     rival = max(beside(excess, DEPTH.flank), excess[elsewhere].max(initial=0))
     return peak if is_high and rival < excess[peak] / 2 else None

@@ -28,8 +28,11 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
         return 0.0
     near = cv2.dilate(wall.view(np.uint8), square(round(2 * patch.detail))).view(bool)
     to_detail = cv2.distanceTransform(_blank(patch, near).view(np.uint8), cv2.DIST_L2, 5)
+    # A wall may stand anywhere in a wide gap beside it.
+    gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(2))
+    to_seen = cv2.dilate(cv2.distanceTransform(gaps, cv2.DIST_L2, 5), square(4))
     printed = ALONG_PRINT * patch.resolution * is_printed(patch)
-    return math.hypot(ACROSS_BLANK * float(to_detail[wall].mean()), printed)
+    return math.hypot(*(ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen)), printed)
 
 
 def borrowed(own: Patch) -> tuple[Doubt, ...]:

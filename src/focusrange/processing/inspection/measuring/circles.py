@@ -136,7 +136,8 @@ def circle_of(outline: Outline) -> Circle:
         raise InputError("The outline in that box is not round. Draw it around one round feature.")
 
     # Print has faint edges everywhere, and some of them lie on a circle.
-    is_shown = ring.is_round and (ring.wall.strength >= walls.CLEAR_SLOPE or not is_printed(patch))
+    is_clear = ring.is_round and ring.wall.strength >= walls.CLEAR_SLOPE
+    is_shown = is_clear if is_printed(patch) else ring.centre_error < math.inf
     if outline.doubts and not is_shown:
         raise InputError(str(outline.doubts[0]))
 

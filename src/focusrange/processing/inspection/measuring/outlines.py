@@ -210,11 +210,9 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
     outline = Outline(
         patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, True, note
     )
-    if not is_printed(patch):
-        return outline
-    # Blanks among print are unmeasured too, and may join up.
+    # Blanks among print are unmeasured too, and narrow gaps may join up.
     widest = math.pi * cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max() ** 2
-    return _vouched(replace(outline, spill=outline.error), widest)
+    return _vouched(replace(outline, spill=outline.error * is_printed(patch)), widest)
 
 
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:

@@ -43,8 +43,6 @@ class RegistrationParameters(NamedTuple):
     """A smaller standard error counts as this."""
     clear_match: float = 0.07
     """Of the slopes: what a clear pair may leave unexplained, or else twice the best pair's."""
-    uneven_rate: float = 0.5
-    """Of its usual rate: what a lens or a stage may depart by, along its sweep."""
     jolt: float = 3.0
     """Times the largest departure of a clear pair: what another pair may really depart by."""
     bump: float = 0.5

@@ -44,14 +44,15 @@ def steadied(
     even = np.outer(gaps, [weighted_quantile(one, errors[clear] ** -2, 0.5) for one in rates])
     # A hand or a loose stage shows in the clear pairs too.
     room = REGISTRATION.jolt * np.abs(motions - even)[clear].max(0) + REGISTRATION.harmless_motion
-    room = room + REGISTRATION.uneven_rate * np.abs(even)
+    # Where frames are missing or out of order, the focus jumps by up to the sweep, either way.
+    room += 2 * np.abs(even.sum(0))
 
     def steady(k: int) -> RegisteredPair:
         pair, motion = pairs[k], motions[k]
-        if abs(excess := motion[ZOOM] - even[k, ZOOM]) > room[k, ZOOM]:
+        if abs(excess := motion[ZOOM] - even[k, ZOOM]) > room[ZOOM]:
             # About a spot that is off the centre, a false zoom came with a false shift.
             motion = motion - excess * covariances[k, ZOOM] / errors[k] ** 2
-        if (np.abs(motion - even[k]) > room[k]).any():
+        if (np.abs(motion - even[k]) > room).any():
             unshifted = even[k] + motions[k] - motion
             if _was_bumped(pyramids[k], pyramids[k + 1], pair.link, _link(pair, unshifted, shape)):
                 return pair

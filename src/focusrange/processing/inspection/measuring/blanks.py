@@ -13,7 +13,7 @@ import numpy as np
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.inspection.measuring.grain import detail_of, is_printed
-from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch, grown
 
 BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
 ACROSS_BLANK = 0.7  # of the way to the nearest detail
@@ -41,8 +41,7 @@ def borrowed(own: Patch) -> tuple[Doubt, ...]:
     if max(own.shape) >= own.resolution or not own.measured.any():
         return ()
     reach = math.ceil(own.resolution / 2)
-    origin, shape = own.origin - reach * own.steps.sum(0), np.add(own.shape, 2 * reach)
-    wide = Patch(own.result, origin, own.steps, tuple(shape))
+    wide = grown(own, np.full((2, 2), reach))
     around = np.pad(np.zeros(own.shape, bool), reach, constant_values=True)
     if not (is_printed(wide) and _blank(wide, around)[~around].mean() > 0.5):
         return ()

@@ -13,7 +13,7 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, nearest_inside
 from focusrange.processing.inspection.measuring.grain import is_printed
-from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch, grown
 
 MOST_BORDERING = 4  # segments whose outlines are followed through one patch's gaps
 NARROWEST_PX = 3.0
@@ -24,6 +24,7 @@ SPECK_GLARE = 2.5  # the same for a bright speck, whose depth must be in doubt t
 LEAST_GRAIN = 0.02  # as a share of the brightness
 SURE = 0.9  # the confidence from which a bright speck is a glint
 TRACE_CONFIDENCE, TRACE_AREA_PX = 0.8, 10
+SPILL_PX = 32  # from so far, a printed level may spill into a box
 MOST_UNSEEN = 0.2  # of a box, for a value that stands for the whole of it
 
 
@@ -87,7 +88,9 @@ class Gaps:
         classes, span = self.patch.classes[self.labels > 0], self.patch.geometry.classes
         at_an_end = span and np.mean((classes <= span[0]) | (classes >= span[-1])) > 0.5
         hidden = Doubt("unswept") if at_an_end else Doubt("gap", {"count": count})
-        return (hidden, Doubt("print")) if is_printed(self.patch) else (hidden,)
+        around = grown(self.patch, np.full((2, 2), round(SPILL_PX / self.patch.stride)))
+        printed = is_printed(self.patch) or is_printed(around)
+        return (hidden, Doubt("print")) if printed else (hidden,)
 
     def unseen(self) -> tuple[Doubt, ...]:
         """For a mean or a fit, which leaves out a blemish in any case."""

@@ -289,6 +289,15 @@ class Patch:
         return error + self.error(self.measured / self.measured.sum()) * (1 / from_lens)
 
 
+def grown(patch: Patch, margins: np.ndarray) -> Patch:
+    """By (2, 2) samples above and below, and left and right. Negative ones trim it."""
+    if not margins.any():
+        return patch
+    rows, columns = (patch.shape + margins.sum(1)).tolist()
+    origin = patch.origin - margins[::-1, 0] @ patch.steps
+    return Patch(patch.result, origin, patch.steps, (rows, columns))
+
+
 def require_within_sweep(patch: Patch, height_mm: float) -> None:
     if abs(height_mm) > (sweep := sweep_mm(patch.geometry)):
         raise InputError(

@@ -22,10 +22,15 @@ from focusrange.processing.inspection.measuring.parameters import (
     material_ratio,
     mean_element_width,
 )
-from focusrange.processing.inspection.measuring.patch import IN_MM, MOST_MISSING, Patch, sweep_mm
+from focusrange.processing.inspection.measuring.patch import (
+    IN_MM,
+    MOST_MISSING,
+    Patch,
+    grown,
+    sweep_mm,
+)
 from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
 from focusrange.processing.inspection.measuring.points import line_patch, offsets
-from focusrange.processing.inspection.measuring.surround import grown
 from focusrange.processing.inspection.measuring.walls import (
     HALF_LENGTH_PX,
     Wall,

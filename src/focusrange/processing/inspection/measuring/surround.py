@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from focusrange.processing.inspection.measuring.filters import Filter, Passband
-from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch, grown
 
 Heights = Callable[[Patch], np.ndarray]
 """Gives a patch's float32 heights above a form."""
@@ -63,15 +63,6 @@ class Surround:
             [across[:, :left][:, ::-1], across[:, across.shape[1] - right :]],
         ]
         return np.array([[_farthest(side) for side in sides] for sides in outward])
-
-
-def grown(patch: Patch, margins: np.ndarray) -> Patch:
-    """By (2, 2) samples above and below, and left and right. Negative ones trim it."""
-    if not margins.any():
-        return patch
-    rows, columns = (patch.shape + margins.sum(1)).tolist()
-    origin = patch.origin - margins[::-1, 0] @ patch.steps
-    return Patch(patch.result, origin, patch.steps, (rows, columns))
 
 
 def _inside(shape: tuple[int, ...], margins: np.ndarray) -> tuple[slice, slice]:

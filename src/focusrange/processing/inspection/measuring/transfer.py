@@ -15,8 +15,7 @@ import numpy as np
 
 from focusrange.processing.imaging.grids import fourth_power
 from focusrange.processing.inspection.measuring.filters import weighted_mean
-from focusrange.processing.inspection.measuring.patch import Patch
-from focusrange.processing.inspection.measuring.surround import grown
+from focusrange.processing.inspection.measuring.patch import Patch, grown
 from focusrange.processing.result import Result
 
 WINDOW_SHARE = 0.81

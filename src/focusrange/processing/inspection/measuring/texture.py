@@ -33,8 +33,8 @@ from focusrange.processing.inspection.measuring.parameters import (
     HeightParameter,
     slope_parameter,
 )
-from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
-from focusrange.processing.inspection.measuring.surround import Heights, Surround, grown
+from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch, grown
+from focusrange.processing.inspection.measuring.surround import Heights, Surround
 from focusrange.processing.inspection.places import Box
 from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import FlatnessMark, ParallelismMark, RoughnessMark

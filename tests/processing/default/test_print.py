@@ -82,6 +82,7 @@ def test_print_along_a_part_of_a_rim_widens_the_diameters_interval(seed):
         pytest.param(1275, "diameter", id="a white disc that blooms"),
         pytest.param(1521, "diameter", id="one blank of many"),
         pytest.param(1805, "diameter", id="strong rings around a faint top"),
+        pytest.param(5763, "diameter", id="one cell of a floor's mesh"),
         pytest.param(37, "profile", id="a wall that a mesh hides"),
         pytest.param(251, "profile", id="one bar of a floor"),
         pytest.param(1, "area", id="a hole hardly deeper than the noise"),

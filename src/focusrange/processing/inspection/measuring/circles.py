@@ -128,7 +128,8 @@ def circle_of(outline: Outline) -> Circle:
     ring, rival = NO_RING, 0.0
     if outline.cliff and len(border) >= FEWEST_POINTS:
         ring = face.ring(centre, radius)
-        if np.std(radii) > walls.USUAL_SHIFT_PX and (whole := _unspilled(face, border)):
+        whole = _unspilled(face, border) if np.std(radii) > walls.USUAL_SHIFT_PX else None
+        if whole and whole[1] > radius:  # a smaller circle is a part of the floor's print
             rival = abs(whole[1] - radius - ring.wall.shift) * ring.is_round
             centre, radius, ring = whole
     most_spread = (MOST_OUT_OF_ROUND * radius + 0.1 * detail) * (3 if ring.is_round else 1)

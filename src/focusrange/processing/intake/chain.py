@@ -56,11 +56,10 @@ class UsedFrames:
         """From each frame to the next. Only the whole sweep tells dust and blur from motion."""
         seen = self.first_pass
         pairs = [seen.pair(*ends) for ends in pairwise(self.positions)]
-        pyramids = [seen.frames[position].pyramid for position in self.positions]
-        dust = Dust.find([levels[-1][1] for levels in pyramids], pyramids[0][-1][0])
         if not seen.align:
             return pairs
-        if dust:
+        pyramids = [seen.frames[position].pyramid for position in self.positions]
+        if dust := Dust.find([levels[-1][1] for levels in pyramids], pyramids[0][-1][0]):
             jobs = zip(pairs, pyramids, pyramids[1:], strict=False)
             pairs = in_parallel(lambda job: without_dust(*job, seen.shape, dust), jobs)
         return steadied(pairs, pyramids, np.abs(np.diff(self.axis)), seen.shape)

@@ -41,6 +41,10 @@ class Audit(NamedTuple):
     found: np.ndarray
     """The chance of the rival if that was chosen, and else 0."""
 
+    def doubt(self, pixels: np.ndarray) -> None:
+        """Their depth stays the best guess, so the risk is just too high to count as measured."""
+        np.maximum(self.risk, np.float32(1.15 * DEPTH.most_risk) * pixels, out=self.risk)
+
 
 def audit(planes: np.ndarray, candidates: Candidates, apart: float) -> Audit:
     """`planes` is what the network makes of the cues."""

@@ -30,9 +30,7 @@ def doubt_blanks(found: Audit, sharp: Sharpness, grey: np.ndarray, light: np.nda
     # Where a floor has the only peak, no outline is needed.
     cells |= _solid(has_floor & (sharp.own < DEPTH.blank_amplitude * valley))
     cells |= cv2.dilate(cells, square(2)) & (sharp.own < outline / 2)  # what that spilled over
-    # The outline's depth stays the best guess, so the risk is just too high to count as measured.
-    risk = np.float32(1.15 * DEPTH.most_risk) * enlarge(cells, 2, found.risk.shape)
-    np.maximum(found.risk, risk, out=found.risk, where=found.found < 1)  # but for a floor
+    found.doubt(enlarge(cells, 2, found.risk.shape) & (found.found < 1))  # but for a floor
 
 
 def _solid(cells: np.ndarray) -> np.ndarray:

@@ -96,7 +96,8 @@ def estimate(layers: Layers) -> DepthEstimate:
     shifting = FocusShifts(layers, bands[0], lens) if lens else None
 
     def solve(box: Slices) -> list[np.ndarray]:
-        (chunk, amplitudes, appearance, surface), cues, candidates = examine(layers, box, bands)
+        seen, cues, candidates = examine(layers, box, bands)
+        chunk, amplitudes, appearance = seen.chunk, seen.amplitudes, seen.appearance
         network = fed_network("audit", cues)
         del cues  # memory is at its peak while the network runs
         planes = network.forward()[0]
@@ -113,7 +114,7 @@ def estimate(layers: Layers) -> DepthEstimate:
         add_pins(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
-            chosen, *audited, surface.belief, surface.spurious, surface.roughness, terms
+            chosen, *audited, seen.belief, seen.spurious, seen.roughness, terms
         )
         if shifting:
             shifting.add(box, chunk, depth, appearance[1:])
@@ -121,11 +122,11 @@ def estimate(layers: Layers) -> DepthEstimate:
         return [
             *on_pixels,
             smooth + (depth - chosen),
-            surface.classes,
+            seen.classes,
             audited[1],
             belief,
-            surface.prominence,
-            surface.window,
+            seen.prominence,
+            seen.window,
             appearance,
             beyond,
         ]
@@ -139,23 +140,19 @@ def estimate(layers: Layers) -> DepthEstimate:
     return found
 
 
-class Surface(NamedTuple):
-    """What outlasts the audit of a chunk's classes, relief and peaks."""
+class Examined(NamedTuple):
+    """What is still needed of a chunk after the audit."""
 
+    chunk: Chunk
+    """Its fine band alone."""
+    amplitudes: np.ndarray
+    appearance: np.ndarray
     classes: np.ndarray
     roughness: np.ndarray
     window: np.ndarray
     prominence: np.ndarray
     belief: np.ndarray
     spurious: np.ndarray
-
-
-class Examined(NamedTuple):
-    chunk: Chunk
-    """Its fine band alone."""
-    amplitudes: np.ndarray
-    appearance: np.ndarray
-    surface: Surface
 
 
 def examine(
@@ -178,8 +175,8 @@ def examine(
     chunk, focus = chunk.fine_only(), classes.focus.take(classes.layer)
     # The smoother's weights fall by e over 1 / √(precision × roughness), on either side.
     window = F(FOOTPRINT_PX) + 2 / np.sqrt(relief.precision * relief.roughness + F(1e-4))
-    surface = Surface(focus, relief.roughness, window, peaks.prominence, *believed(peaks))
-    return Examined(chunk, amplitudes, appearance, surface), *to_audit
+    maps = focus, relief.roughness, window, peaks.prominence, *believed(peaks)
+    return Examined(chunk, amplitudes, appearance, *maps), *to_audit
 
 
 @pointwise

@@ -25,5 +25,4 @@ def doubt_rims(found: Audit, sharp: Sharpness) -> None:
     core = cv2.erode(rise, square(2)) > DEPTH.even_rim * cv2.dilate(rise, square(2))
     if core.any():
         cells = cv2.dilate(core.view(np.uint8), square(4)) & covered
-        risk = np.float32(1.15 * DEPTH.most_risk) * enlarge(cells, 2, found.risk.shape)
-        np.maximum(found.risk, risk, out=found.risk)
+        found.doubt(enlarge(cells, 2, found.risk.shape))

@@ -18,7 +18,7 @@ from dataclasses import replace
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.inspection.measuring.grain import coarseness_of, printed_share
+from focusrange.processing.inspection.measuring.grain import coarseness_of, printed_share, probes_of
 from focusrange.processing.inspection.measuring.patch import Patch, sweep_mm
 from focusrange.processing.inspection.measuring.texture import FLATNESS_CUTOFF
 from focusrange.processing.inspection.readings import Estimate
@@ -32,13 +32,14 @@ LEAST_PX, FINE_WINDOW_PX = 9.0, 18.0  # on a flat whose grain is as strong at 1 
 
 def least_width(patch: Patch, height: float) -> float:
     """Of a pit or peak of that height, in the lateral unit and rounded up to two digits."""
-    coarseness = coarseness_of(patch) / patch.stride
+    probes = probes_of(patch)
+    coarseness = coarseness_of(probes) / patch.stride
     # The result's resolution is the whole picture's. The grain tells of this place.
     window = max(patch.resolution, FINE_WINDOW_PX * coarseness)
     few = patch.thinned()[0]
     height = min(height, patch.geometry.focal_depth * float(np.median(few.depth_per_axis)))
     samples = math.hypot(LEAST_PX * coarseness, NOISE_FACTOR * window * patch.noise / height)
-    width = max(samples, window * (printed_share(patch) > 0)) * patch.spacing
+    width = max(samples, window * (printed_share(probes) > 0)) * patch.spacing
     digit = 10.0 ** math.floor(math.log10(width) - 1)
     return float(f"{math.ceil(round(width / digit, 3)) * digit:.2g}")
 

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, nearest_inside
 from focusrange.processing.inspection.measuring.grain import is_printed
 from focusrange.processing.inspection.measuring.patch import Patch, grown
@@ -113,7 +112,7 @@ def _specks(patch: Patch, narrowest: float) -> np.ndarray:
         side, steps = round(16 * narrowest), patch.steps
         origin, shape = patch.origin - side * steps[1], (2 * side + 1, patch.shape[1])
         return _specks(Patch(patch.result, origin, steps, shape), narrowest)[side, None]
-    grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32).clip(0)
+    grey = patch.grey.clip(0)
     logs = blurred(np.log(grey + grey.mean() / 20 + 1e-30), 0.4 * narrowest)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1.25 * narrowest) + 1,) * 2)
     dark, bright = (

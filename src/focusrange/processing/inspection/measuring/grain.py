@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 
-from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred
 from focusrange.processing.inspection.measuring.patch import Patch
 from focusrange.processing.result import Result
@@ -16,26 +15,26 @@ PROBE_PX, MOST_PROBES = 48, 4  # squares of the picture in which the grain is ju
 BESIDE_PX, SIDES_PX = 24, (-30, 6)  # the width of the strips beside a wall, and where they start
 
 
-def printed_share(patch: Patch) -> float:
-    return float(np.mean([_is_print(grey) for grey in _probes(patch)]))
+def printed_share(probes: list[np.ndarray]) -> float:
+    return float(np.mean([_is_print(grey) for grey in probes]))
 
 
 def is_printed(patch: Patch) -> bool:
     """For the most part. The border between two grains looks like print too."""
-    return printed_share(patch) > 0.5
+    return printed_share(probes_of(patch)) > 0.5
 
 
 def has_print_beside(result: Result, place: np.ndarray, normal: np.ndarray) -> bool:
     """Whether either side of a wall through a column and row is printed."""
     steps, shape = np.array([normal[::-1] * [1, -1], normal]), (BESIDE_PX, PROBE_PX)
     corners = (place + start * normal - PROBE_PX / 2 * steps[0] for start in SIDES_PX)
-    return any(_is_print(_grey(Patch(result, corner, steps, shape))) for corner in corners)
+    return any(_is_print(Patch(result, corner, steps, shape).grey) for corner in corners)
 
 
-def coarseness_of(patch: Patch) -> float:
+def coarseness_of(probes: list[np.ndarray]) -> float:
     """Of the coarsest grain: 1 if it is as fine as the pixels, and 4 at most."""
     ratios = [1.0]
-    for grey in _probes(patch):
+    for grey in probes:
         fine, coarse = (float(np.median(_detail(grey, sigma))) for sigma in (0.5, 2))
         ratios.append(coarse / fine if fine > 1e-5 * np.abs(grey).max() else 1)
     return math.sqrt(min(max(ratios), 16))
@@ -43,21 +42,17 @@ def coarseness_of(patch: Patch) -> float:
 
 def detail_of(patch: Patch) -> np.ndarray:
     """float32: the size of the picture's fine detail around each sample."""
-    return blurred(_detail(_grey(patch), 0.7), 1.5)
+    return blurred(_detail(patch.grey, 0.7), 1.5)
 
 
-def _grey(patch: Patch) -> np.ndarray:
-    return to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32)
-
-
-def _probes(patch: Patch) -> list[np.ndarray]:
+def probes_of(patch: Patch) -> list[np.ndarray]:
     """float32 squares of the grey picture, from all over the patch."""
     counts = np.clip(np.multiply(patch.shape, patch.stride) // PROBE_PX, 1, MOST_PROBES)
     middles = ((np.arange(n) + 0.5) / n * side for n, side in zip(counts, patch.shape, strict=True))
     down, across = np.array(list(product(*middles))).T
     corners = patch.place(across, down) - PROBE_PX / 2
     squares = (Patch(patch.result, corner, np.eye(2), (PROBE_PX, PROBE_PX)) for corner in corners)
-    return [_grey(square) for square in squares]
+    return [square.grey for square in squares]
 
 
 def _detail(grey: np.ndarray, sigma: float) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 
 from focusrange.errors import InputError
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.grids import blurred, magnitude, square
 from focusrange.processing.inspection.measuring.blanks import spill_error
 from focusrange.processing.inspection.measuring.detection import too_narrow
@@ -218,8 +217,7 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:
     """A void with all around it that is as dark or as bright, if the box's rim is not. A rim's
     focus spills over a faint floor, so what is unmeasured may be only the middle of a hole."""
-    grey = to_grey(patch.sample(patch.result.all_in_focus)).astype(np.float32)
-    grey = blurred(grey, patch.detail / 2)
+    grey = blurred(patch.grey, patch.detail / 2)
     grey, rim = grey - np.median(grey[void]), _rim(patch.shape)
     contrast = float(np.median(grey[rim]))
     if abs(contrast) <= LEAST_CONTRAST * scatter(grey[rim] - contrast):

@@ -148,6 +148,11 @@ class Patch:
         return self.geometry.xyz(self.classes, *self.pixels).astype(np.float64, copy=False)
 
     @cached_property
+    def grey(self) -> np.ndarray:
+        """float32, of the all-in-focus picture."""
+        return to_grey(self.sample(self.result.all_in_focus)).astype(np.float32)
+
+    @cached_property
     def measured(self) -> np.ndarray:
         seen = (self.sample(self.result.confidence) >= MEASURED) & (self.depth < FARTHEST_MM / 2)
         return seen & ~self._overexposed()
@@ -157,8 +162,7 @@ class Patch:
         A glint is too small to have any depth but its surround's."""
         if max(self.shape) <= 2 * GLINT:
             return np.zeros(self.shape, bool)
-        picture = self.sample(self.result.all_in_focus)
-        blown = (to_grey(picture) >= blown_level(picture)).view(np.uint8)
+        blown = (self.grey >= blown_level(self.result.all_in_focus)).view(np.uint8)
         return cv2.dilate(cv2.erode(blown, square(GLINT)), square(GLINT + 1)).view(bool)
 
     @cached_property

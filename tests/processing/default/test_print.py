@@ -133,3 +133,20 @@ def test_a_strong_floor_that_shows_through_a_faint_rim_is_not_measured_there():
     floor = np.median(result.range_class[within(80, 100, radius / 2)])
     on_rim = result.measured & ~within(80, 100, radius + 3)
     assert np.mean(np.abs(result.range_class[on_rim] - floor - height) > 1) < 0.01
+
+
+@pytest.mark.parametrize(("period", "blur_px"), [(5, 0.8), (6, 1.5), (9, 2)])
+def test_a_fine_grating_is_measured_although_a_reduced_picture_shows_only_its_moire(
+    period, blur_px
+):
+    rows, columns = np.indices((300, 400))
+    light = np.float32(0.2 + 0.3 * ((2 * rows // period + 2 * columns // period) % 2))
+    result = scanned([exposed(through_lens(light, blur_px * abs(k - 2.3)), k) for k in range(8)])
+    assert result.measured.mean() > 0.95
+    assert np.median(result.range_class) == pytest.approx(2.3, abs=0.08)
+
+
+@pytest.mark.parametrize(("seed", "name"), [(4756, "step"), (5697, "profile")])
+def test_a_small_printed_part_keeps_its_rate_of_blur_and_so_its_size(seed, name):
+    reading, truth = printed.readings(seed)[name]
+    assert reading.verdict != "pass" or abs(reading.value - truth) < reading.plus_minus

@@ -28,6 +28,10 @@ CELL = 12  # pixels
 CLEAREST = 0.4  # the share of the cells that is believed
 LEAST_DETAIL = 0.3  # of what the most detailed tenth has: with less, a place may never be sharp
 FEWEST_GAPS = 1.5  # however coarse a sweep, pairs count out to this many of its gaps
+RATE_SIGMA = 0.9  # reduced pixels
+RATE_REACH = 1.8  # reduced pixels of blur from a cell's peak, within which pairs give the rate
+FEWEST_RATE_GAPS = 2.5  # fewer overstate it, which would narrow that reach again
+LEAST_KEPT = 2.0  # detail's power after a reduction, times its area. A grain keeps 4 or more
 PROBE_SIGMAS_PX = 1.0, 2.0
 CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
@@ -156,24 +160,28 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
     A disc diffuses as the equation says only where detail is coarser than the blur. So the images
     are reduced until a step changes their blur by about half a pixel. A soft background that slides
     would then pass for a fast blur, so only cells count that hold fine `detail`, a coarse map.
+    A fine grating has no coarser detail. It would leave only a moiré, which fades far too fast, so
+    it is not reduced.
     """
     focusing = (detail >= LEAST_DETAIL * np.quantile(detail, 0.9)).astype(np.float32)
+    factors = 1 + (images[0].size > 60_000), max(min(images.shape[1:]) // 40, 1)
     gap, growth, factor = fine_gap(focus), 1.0, 0
     for _ in range(4):
-        wanted = int(
-            np.clip(
-                round(2 * gap * growth),
-                1 + (images[0].size > 60_000),
-                max(min(images.shape[1:]) // 40, 1),
-            )
-        )
-        if wanted > factor:
+        if (wanted := int(np.clip(round(2 * gap * growth), *factors))) > factor:
             factor = wanted
-            moments = CellMoments.of(in_parallel(partial(shrink, factor=factor), images), 0.9)
+            reduced = in_parallel(partial(shrink, factor=factor), images)
+            moments = CellMoments.of(reduced, RATE_SIGMA)
             grid = [-(-side // (CELL * factor)) for side in images.shape[:0:-1]]
-            share = cv2.resize(focusing, grid, interpolation=cv2.INTER_AREA).ravel()
-            moments.sharpening[:, share < 0.6 * share.max()] = 0
-        rate = moments.rate(focus, 1.8 * factor / growth)
+            share, power = (
+                cv2.resize(cells, grid, interpolation=cv2.INTER_AREA).ravel()
+                for cells in (focusing, detail * detail)
+            )
+            counted, kept = share >= 0.6 * share.max(), np.ptp(moments.detail, axis=0) * factor**2
+            if np.mean((kept < LEAST_KEPT * power)[counted]) > 0.5:
+                rate = CellMoments.of(list(images), RATE_SIGMA).rate(focus, FEWEST_RATE_GAPS * gap)
+                return 2 * float(np.sqrt(rate)) if rate else growth
+            moments.sharpening[:, ~counted] = 0
+        rate = moments.rate(focus, max(RATE_REACH * factor / growth, FEWEST_RATE_GAPS * gap))
         growth = 2 * factor * float(np.sqrt(rate)) if rate else growth
     return growth
 

@@ -21,7 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
-    "narrow", "borrowed", "print",
+    "narrow", "borrowed", "print", "smeared",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -54,6 +54,11 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
     "units": (
         {"heights", "lengths"},
         "{found} Are they in mm? Only a pixel's size is in µm.",
+    ),
+    "smeared": (
+        {"heights"},
+        "{frame} is smeared over about {length:.0f} pixels, which shifts depths near its focus. "
+        "Keep the rig from shaking and let its drive settle longer, or leave that frame out.",
     ),
     "calibration_slipped": (
         {"heights", "lengths"},
@@ -158,6 +163,7 @@ _NAMES: dict[DoubtKind, str] = {
     "narrow": "too narrow to be sure",
     "print": "gaps among print",
     "borrowed": "a blank among print",
+    "smeared": "a smeared frame",
     "units": "scale in doubt",
     "stage_scale": "scale in doubt",
     "stage_only": "tiles not matched",

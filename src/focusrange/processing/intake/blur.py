@@ -31,7 +31,7 @@ FEWEST_GAPS = 1.5  # however coarse a sweep, pairs count out to this many of its
 RATE_SIGMA = 0.9  # reduced pixels
 RATE_REACH = 1.8  # reduced pixels of blur from a cell's peak, within which pairs give the rate
 FEWEST_RATE_GAPS = 2.5  # fewer overstate it, which would narrow that reach again
-LEAST_KEPT = 2.0  # detail's power after a reduction, times its area. A grain keeps 4 or more
+LEAST_KEPT = 0.3  # of the detail's power after a reduction. A natural texture keeps about all
 PROBE_SIGMAS_PX = 1.0, 2.0
 CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
@@ -176,7 +176,7 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
                 cv2.resize(cells, grid, interpolation=cv2.INTER_AREA).ravel()
                 for cells in (focusing, detail * detail)
             )
-            counted, kept = share >= 0.6 * share.max(), np.ptp(moments.detail, axis=0) * factor**2
+            counted, kept = share >= 0.6 * share.max(), np.ptp(moments.detail, axis=0)
             if np.mean((kept < LEAST_KEPT * power)[counted]) > 0.5:
                 rate = CellMoments.of(list(images), RATE_SIGMA).rate(focus, FEWEST_RATE_GAPS * gap)
                 return 2 * float(np.sqrt(rate)) if rate else growth

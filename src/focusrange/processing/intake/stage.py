@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
-from focusrange.processing.intake.blur import blur_rate_by_diffusion
+from focusrange.processing.intake.blur import blur_rate_by_diffusion, fine_gap
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
@@ -18,6 +18,7 @@ from focusrange.processing.intake.ordering.frame_list import FrameList
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.smear import smear_doubts
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -97,6 +98,9 @@ def take_in(
         geometry = replace(geometry, lateral=lateral)
     focus_px = rough.focus * rough.factor * blur
     doubts += _impossible_aperture(geometry, listed.used, focus_px)
+    if not sectioned:
+        names = [listed.frames.stack.names[k] for k in listed.used]
+        doubts += smear_doubts(rough, names, fine_gap(focus_px))
     return Intake(listed.frames, chain, geometry, focus_px, origin, listed.warnings, doubts, rough)
 
 

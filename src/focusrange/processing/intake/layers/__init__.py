@@ -21,6 +21,7 @@ from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.layers.sampling import (
     SAMPLED_SIGMA_PX,
+    is_mosaic,
     least_blur_px,
     pools,
     reduction_factor,
@@ -132,6 +133,8 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
     links, focus = intake.chain.links, intake.focus_px
     lens_px = least_blur_px(intake)
     factor = reduction_factor(lens_px, fine_gap(focus))
+    if is_mosaic(intake.frames.read(intake.chain.reference)):
+        factor = max(factor - factor % 2, 2)  # its filters would turn coarse detail into fine
     geometry = _with_depth_of_field(intake, lens_px)
     indices, focus = sorted(links), focus / factor
     if not intake.geometry.runs_near_to_far:

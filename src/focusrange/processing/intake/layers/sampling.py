@@ -7,13 +7,14 @@ import numpy as np
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.blur import lens_blur_px
-from focusrange.processing.intake.reduction import plain
+from focusrange.processing.intake.reduction import measured_channels, plain
 from focusrange.processing.intake.registration.rough_depth import CELL
 from focusrange.processing.intake.stage import Intake
 
 # A Gaussian of this σ leaves a thirtieth of the contrast at the finest detail that pixels hold.
 SAMPLED_SIGMA_PX = 0.85
 BETWEEN_FRAMES = 0.22  # the σ of the blur that is left midway between two frames, in steps
+LEAST_MOSAIC = 0.03  # of the brightness, between the filters. Less does no harm
 PROBES, PROBE_SIDE = 5, 96  # along each side of the picture, and in frame pixels
 
 
@@ -24,6 +25,18 @@ def reduction_factor(lens_px: float, step_px: float) -> int:
     places lie between two focal planes and are sharp in neither.
     """
     return max(1, int(np.hypot(lens_px, BETWEEN_FRAMES * step_px) / SAMPLED_SIGMA_PX))
+
+
+def is_mosaic(frame: np.ndarray) -> bool:
+    """Whether a frame still shows a colour sensor's filters, which repeat every second pixel."""
+    if min(frame.shape[:2]) < PROBE_SIDE:
+        return False
+    top = (len(frame) - PROBE_SIDE) // 2
+    band = measured_channels(frame[top : top + PROBE_SIDE, : frame.shape[1] // 2 * 2])[..., 0]
+    filters = np.array([band[row::2, column::2] for row, column in np.ndindex(2, 2)], np.float32)
+    tints = filters - filters.mean(0)
+    chance = 10 * tints.std() / np.sqrt(tints[0].size)
+    return bool(np.ptp(tints.mean((1, 2))) > max(LEAST_MOSAIC * abs(filters.mean()), chance))
 
 
 def least_blur_px(intake: Intake) -> float:

@@ -1,0 +1,56 @@
+"""Faults of a camera or its stand that would shift a depth by more than its ±."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.processing.default.reliefs import COLUMNS, ROWS, exposed, grain, scanned, through_lens
+
+NEAR, FAR = 3.6, 6.8
+STEP = {"name": "step", "kind": "step", "top": [15, 30, 60, 100], "base": [125, 30, 60, 100]}
+JUDGED = {"direction": "near-to-far", "recipe": {"measure": [STEP | {"limits": [-1, 1]}]}}
+
+
+def terraces(blur_px):
+    """Linear light, for 11 frames."""
+    near, far = (
+        [through_lens(grain(), blur_px * abs(z - k)) for k in range(11)] for z in (NEAR, FAR)
+    )
+    return list(np.where(COLUMNS < 100, near, far))
+
+
+def assert_holds(reading):
+    assert reading.verdict == "pass"
+    assert abs(reading.value - 0.01 * (FAR - NEAR)) < reading.plus_minus
+
+
+@pytest.mark.parametrize("blur_px", [0.8, 2])
+@pytest.mark.parametrize("smear", [np.ones((1, 5)), np.array([[1.0, 2, 2, 2, 1]]).T, np.eye(3)])
+def test_a_smeared_frame_is_named_and_no_height_passes_until_it_is_left_out(blur_px, smear):
+    lights = terraces(blur_px)
+    lights[4] = cv2.filter2D(lights[4], -1, smear / smear.sum())
+    frames = [exposed(light, k) for k, light in enumerate(lights)]
+    result = scanned(frames, **JUDGED)
+    assert result.inspection["step"].verdict == "unsure"
+    assert any(warning.startswith("frame 4 is smeared") for warning in result.warnings)
+    assert_holds(scanned(frames, exclude=[4], **JUDGED).inspection["step"])
+
+
+def test_astigmatism_is_no_smear():
+    def frame(k):
+        across, down = (np.hypot(0.7, 0.5 * (k - 5 + side)) for side in (-0.7, 0.7))
+        return exposed(cv2.GaussianBlur(grain(), (0, 0), sigmaX=across, sigmaY=down), k)
+
+    assert not scanned([frame(k) for k in range(11)], direction="near-to-far").warnings
+
+
+@pytest.mark.parametrize("as_rgb", [False, True])
+def test_a_colour_sensors_raw_mosaic_is_measured(as_rgb):
+    filters = np.array([[1.3, 1], [1, 0.6]])[np.int32(ROWS) % 2, np.int32(COLUMNS) % 2]
+    frames = [exposed(light * filters, k) for k, light in enumerate(terraces(0.8))]
+    result = scanned([np.dstack([one] * 3) if as_rgb else one for one in frames], **JUDGED)
+    error = result.range_class - np.where(COLUMNS < 100, NEAR, FAR)
+    away = np.abs(COLUMNS - 100) > 8
+    assert result.measured[away].mean() > 0.95
+    assert np.abs(error[away & result.measured]).max() < 1
+    assert_holds(result.inspection["step"])

@@ -21,7 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
-    "narrow", "borrowed", "print", "smeared",
+    "narrow", "borrowed", "print", "smeared", "stray_light", "stalled",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -59,6 +59,16 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
         {"heights"},
         "{frame} is smeared over about {length:.0f} pixels, which shifts depths near its focus. "
         "Keep the rig from shaking and let its drive settle longer, or leave that frame out.",
+    ),
+    "stray_light": (
+        {"heights"},
+        "The contrast jumps at {frame}, which shifts depths near its focus. Shield the part from "
+        "other light, and save the frames without automatic contrast.",
+    ),
+    "stalled": (
+        {"heights"},
+        "The focus hardly moved from {first} to {second}, so the frames may not lie where the "
+        "scale says. Check that the drive follows, and that each frame is taken after its move.",
     ),
     "calibration_slipped": (
         {"heights", "lengths"},
@@ -164,6 +174,7 @@ _NAMES: dict[DoubtKind, str] = {
     "print": "gaps among print",
     "borrowed": "a blank among print",
     "smeared": "a smeared frame",
+    "stalled": "the focus stalled",
     "units": "scale in doubt",
     "stage_scale": "scale in doubt",
     "stage_only": "tiles not matched",

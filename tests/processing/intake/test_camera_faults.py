@@ -36,6 +36,33 @@ def test_a_smeared_frame_is_named_and_no_height_passes_until_it_is_left_out(blur
     assert_holds(scanned(frames, exclude=[4], **JUDGED).inspection["step"])
 
 
+@pytest.mark.parametrize("lit", [range(4, 11), [7]])
+def test_no_height_passes_after_stray_light_has_changed(lit):
+    frames = [exposed(light + 0.12 * (k in lit), k) for k, light in enumerate(terraces(1))]
+    result = scanned(frames, **JUDGED)
+    assert [doubt.kind for doubt in result.doubts] == ["stray_light"]
+    assert result.inspection["step"].verdict == "unsure"
+
+
+def test_a_change_of_exposure_is_no_stray_light():
+    gains = np.random.default_rng(0).uniform(0.6, 1.5, 11)
+    frames = [exposed(light * gains[k], k) for k, light in enumerate(terraces(1))]
+    assert_holds(scanned(frames, **JUDGED).inspection["step"])
+
+
+@pytest.mark.parametrize("blur_px", [0.8, 2])
+def test_no_height_passes_after_the_drive_has_lost_a_step(blur_px):
+    lights = terraces(blur_px)
+    result = scanned([exposed(lights[k - (k > 5)], k) for k in range(11)], **JUDGED)
+    assert any("hardly moved from frame 5 to frame 6" in warning for warning in result.warnings)
+    assert result.inspection["step"].verdict == "unsure"
+
+
+def test_a_flat_midway_between_two_frames_is_no_stall():
+    frames = [exposed(through_lens(grain(), abs(k - 4.5)), k) for k in range(11)]
+    assert not scanned(frames, direction="near-to-far").warnings
+
+
 def test_astigmatism_is_no_smear():
     def frame(k):
         across, down = (np.hypot(0.7, 0.5 * (k - 5 + side)) for side in (-0.7, 0.7))

@@ -164,10 +164,9 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
     it is not reduced.
     """
     focusing = (detail >= LEAST_DETAIL * np.quantile(detail, 0.9)).astype(np.float32)
-    factors = 1 + (images[0].size > 60_000), max(min(images.shape[1:]) // 40, 1)
     gap, growth, factor = fine_gap(focus), 1.0, 0
     for _ in range(4):
-        if (wanted := int(np.clip(round(2 * gap * growth), *factors))) > factor:
+        if (wanted := linear_factor(images[0], gap * growth)) > factor:
             factor = wanted
             reduced = in_parallel(partial(shrink, factor=factor), images)
             moments = CellMoments.of(reduced, RATE_SIGMA)
@@ -184,6 +183,13 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
         rate = moments.rate(focus, max(RATE_REACH * factor / growth, FEWEST_RATE_GAPS * gap))
         growth = 2 * factor * float(np.sqrt(rate)) if rate else growth
     return growth
+
+
+def linear_factor(image: np.ndarray, step_px: float) -> int:
+    """The reduction after which a step blurs by about half a pixel, if the image allows that."""
+    return int(
+        np.clip(round(2 * step_px), 1 + (image.size > 60_000), max(min(image.shape) // 40, 1))
+    )
 
 
 def lens_blur_px(sharp: np.ndarray, defocused: np.ndarray) -> float:

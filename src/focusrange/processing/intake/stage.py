@@ -10,6 +10,7 @@ from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.blur import blur_rate_by_diffusion, fine_gap
 from focusrange.processing.intake.chain import Chain
+from focusrange.processing.intake.disturbances import disturbances
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.ordering.direction import orient
@@ -18,7 +19,6 @@ from focusrange.processing.intake.ordering.frame_list import FrameList
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
-from focusrange.processing.intake.smear import smear_doubts
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -100,7 +100,7 @@ def take_in(
     doubts += _impossible_aperture(geometry, listed.used, focus_px)
     if not sectioned:
         names = [listed.frames.stack.names[k] for k in listed.used]
-        doubts += smear_doubts(rough, names, fine_gap(focus_px))
+        doubts += disturbances(rough, names, fine_gap(focus_px))
     return Intake(listed.frames, chain, geometry, focus_px, origin, listed.warnings, doubts, rough)
 
 

@@ -24,5 +24,5 @@ def doubt_rims(found: Audit, sharp: Sharpness) -> None:
     rise = sharp.rival_rise * covered
     core = cv2.erode(rise, square(2)) > DEPTH.even_rim * cv2.dilate(rise, square(2))
     if core.any():
-        cells = cv2.dilate(core.view(np.uint8), square(4)) & covered
+        cells = cv2.dilate(core.view(np.uint8), square(6)) & covered
         found.doubt(enlarge(cells, 2, found.risk.shape))

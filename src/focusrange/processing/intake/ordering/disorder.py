@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.intake.ordering.parameters import ORDERING
-from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
 FEWEST_CELLS, MOST_CELLS = 12, 1500
 MOST_FRAMES = 40  # a longer stack is first judged by this many
@@ -45,7 +45,7 @@ def find_disorder(rough: RoughDepth) -> Disorder | None:
     curves = (curves - curves.min(0)) / np.ptp(curves, axis=0)
     if _valleys(curves) < ORDERING.valleys:
         return None
-    detail = _detail(rough.images[:, *(slice(CELL * s.start, CELL * s.stop) for s in rough.seen)])
+    detail = _detail(rough.seen_images)
     if (every := -(-len(curves) // MOST_FRAMES)) > 1:  # a long search needs a reason
         steps = np.square(np.diff(detail, axis=0)).sum(1)
         around = np.median(sliding_window_view(np.pad(steps, 3, "reflect"), 7), 1)

@@ -41,6 +41,12 @@ class RoughDepth:
     red_first: float
     """From -1 to 1: how well the cells agree that red is sharp in earlier frames than green."""
 
+    @property
+    def seen_images(self) -> np.ndarray:
+        return self.images[
+            :, *(slice(CELL * cells.start, CELL * cells.stop) for cells in self.seen)
+        ]
+
     def sharp_cells(self) -> np.ndarray:
         """(frames, rows, columns): where each frame's detail is near the best, or has a peak of its
         own, as a hair before a textured surface does."""

@@ -1,0 +1,124 @@
+"""Frames that something has disturbed, so that the depths near their focus are shifted.
+
+A frame differs from the mean of its two neighbours by a multiple of their Laplacian, since defocus
+blurs alike in all directions. Astigmatism grows evenly along the sweep, and so cancels in that
+difference. What is left may follow one of these:
+
+    a smear, by vibration:     variance / 2 × the second derivative along it
+    a change of stray light:   the picture itself, since matching the brightness alters its contrast
+
+And where the focus stalled, two frames differ far less than the pairs before and after them.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+import cv2
+import numpy as np
+
+from focusrange.processing.doubts import Doubt
+from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.intake.blur import fine_gap, linear_factor
+from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
+
+SMEAR_WINDOW, COARSE_WINDOW = 144, 96  # pixels of a rough image and of a coarse one that are read
+BLOCKS = 8  # along a window's side. Each has one depth
+RIM = 1 / 18  # of a window's side, which its smoothing has mirrored
+NEAR_FOCUS = 0.4  # of a place's best detail
+RIDGE = 0.02  # of a term's power: one that differs less from the Laplacian cannot be told from it
+SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # of what defocus leaves, at least
+MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
+MOST_CONTRAST = 0.12  # of a frame against its neighbours
+LEAST_PROGRESS = 0.33  # of the power of the changes before and after. An even sweep has 1.1 or more
+
+
+def disturbances(rough: RoughDepth, names: Sequence[str], step_px: float) -> list[Doubt]:
+    """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
+    if len(names) < 4 or min(rough.seen_images.shape[1:]) < SMEAR_WINDOW // 2:
+        return []
+    variances, coarse = _smears(rough), _coarse_detail(rough)
+    if variances.max() > MOST_VARIANCE * max(step_px, 1):
+        length = float(np.sqrt(12 * variances.max()))
+        return [Doubt("smeared", {"frame": names[1 + variances.argmax()], "length": length})]
+    if min(coarse.shape[1:]) < 2 * BLOCKS:
+        return []
+    if (contrasts := _contrasts(coarse)).max() > MOST_CONTRAST:
+        return [Doubt("stray_light", {"frame": names[1 + contrasts.argmax()]})]
+    if (progress := _progress(coarse, np.diff(rough.focus))).min() < LEAST_PROGRESS:
+        first = 1 + int(progress.argmin())
+        return [Doubt("stalled", {"first": names[first], "second": names[first + 1]})]
+    return []
+
+
+def _smears(rough: RoughDepth) -> np.ndarray:
+    """For each inner frame, the variance of its smear in frame pixels², or 0."""
+    found, best = np.zeros(len(rough.images) - 2), rough.detail.max(0)
+    sigma = max(1, 0.7 * fine_gap(rough.focus))  # blur is linear in detail that outlasts a step
+    for k, detail in enumerate(rough.detail[1:-1]):
+        if (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
+            three = _fullest_window(rough, focused, SMEAR_WINDOW)[k : k + 3]
+            mean, excess = (blurred(one, sigma) for one in _mean_and_excess(three))
+            across, down = (cv2.Sobel(mean, -1, n, 2 - n, ksize=1) for n in (2, 0))
+            one_way = across - down, cv2.Sobel(mean, -1, 1, 1) / 2
+            found[k] = 4 * _beyond_defocus(excess, across + down, one_way, SMEAR_EXPLAINS)
+    return found * rough.factor**2
+
+
+def _contrasts(coarse: np.ndarray) -> np.ndarray:
+    """For each inner frame, the share by which its contrast differs from its neighbours', or 0."""
+    threes = (_mean_and_excess(coarse[k : k + 3]) for k in range(len(coarse) - 2))
+    return np.array(
+        [
+            _beyond_defocus(excess, cv2.Laplacian(mean, -1), [mean], LIGHT_EXPLAINS)
+            for mean, excess in threes
+        ]
+    )
+
+
+def _progress(coarse: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """For each inner pair, the power of its change over the product of the changes beside it.
+    Those oppose each other where a surface lies midway in the pair, which is then no stall."""
+    changes = np.diff(coarse, axis=0).reshape(len(gaps), -1) / gaps[:, None]
+    beside = (changes[:-2] * changes[2:]).sum(1)
+    return (np.square(changes[1:-1]).sum(1) + 1e-20) / np.maximum(beside, 1e-20)
+
+
+def _coarse_detail(rough: RoughDepth) -> np.ndarray:
+    """(frames, rows, columns): a band that changes smoothly along the sweep."""
+    factor = linear_factor(rough.images[0], fine_gap(rough.focus))
+    window = _fullest_window(rough, np.ptp(rough.detail, axis=0), factor * COARSE_WINDOW)
+    smooth = (blurred(shrink(image, factor), 1) for image in window)
+    return np.array([image - blurred(image, 3) for image in smooth])
+
+
+def _mean_and_excess(three: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of three frames: their mean, and what the middle one has over its neighbours.
+    The noise of the one is independent of the other's."""
+    mean = three.mean(0)
+    return mean, 1.5 * (three[1] - mean)
+
+
+def _beyond_defocus(
+    excess: np.ndarray, laplacian: np.ndarray, terms: Sequence[np.ndarray], least_explained: float
+) -> float:
+    """The size of the terms' coefficients in the excess, or 0 if they explain too little of it."""
+    rim = round(RIM * min(excess.shape))
+    planes = [plane[rim:-rim, rim:-rim] for plane in (laplacian, *terms, excess)]
+    sums = np.empty((len(planes), len(planes), BLOCKS, BLOCKS))
+    for i, j in combinations_with_replacement(range(len(planes)), 2):
+        product = planes[i] * planes[j]
+        sums[i, j] = sums[j, i] = cv2.resize(product, (BLOCKS,) * 2, interpolation=cv2.INTER_AREA)
+    # Each block has its own defocus, which takes all that follows the Laplacian.
+    left = (sums[1:, 1:] - sums[0, 1:] * sums[1:, :1] / (sums[0, 0] + 1e-30)).sum((2, 3))
+    ridge = RIDGE * np.trace(sums[1:-1, 1:-1]).sum() + 1e-30
+    fit = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(terms)), left[:-1, -1])
+    return float(np.linalg.norm(fit)) * (fit @ left[:-1, -1] > least_explained * left[-1, -1])
+
+
+def _fullest_window(rough: RoughDepth, weights: np.ndarray, side: int) -> np.ndarray:
+    """Of all the images, where the cells' weights add up to the most."""
+    images, weights = rough.seen_images, weights[rough.seen].astype(np.float32)
+    sums = cv2.blur(weights, (side // CELL,) * 2, borderType=cv2.BORDER_CONSTANT)
+    middle = CELL * np.array(np.unravel_index(sums.argmax(), sums.shape))
+    top, left = np.minimum(middle - side // 2, np.subtract(images.shape[1:], side)).clip(0)
+    return images[:, top : top + side, left : left + side]

@@ -63,9 +63,10 @@ def test_a_flat_midway_between_two_frames_is_no_stall():
     assert not scanned(frames, direction="near-to-far").warnings
 
 
-def test_astigmatism_is_no_smear():
+@pytest.mark.parametrize(("apart", "rates"), [(1.4, (0.5, 0.5)), (0, (1.1, 0.3)), (0, (1.5, 0.1))])
+def test_astigmatism_is_no_smear_and_nor_is_metal_that_scatters_in_a_fan(apart, rates):
     def frame(k):
-        across, down = (np.hypot(0.7, 0.5 * (k - 5 + side)) for side in (-0.7, 0.7))
+        across, down = np.hypot(0.7, np.multiply(rates, [k - 5, k - 5 + apart]))
         return exposed(cv2.GaussianBlur(grain(), (0, 0), sigmaX=across, sigmaY=down), k)
 
     assert not scanned([frame(k) for k in range(11)], direction="near-to-far").warnings

@@ -12,6 +12,7 @@ And where the focus stalled, two frames differ far less than the pairs before an
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -26,10 +27,18 @@ BLOCKS = 8  # along a window's side. Each has one depth
 RIM = 1 / 18  # of a window's side, which its smoothing has mirrored
 NEAR_FOCUS = 0.4  # of a place's best detail
 RIDGE = 0.02  # of a term's power: one that differs less from the Laplacian cannot be told from it
-SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # of what defocus leaves, at least
+SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # at least
 MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
 MOST_CONTRAST = 0.12  # of a frame against its neighbours
 LEAST_PROGRESS = 0.33  # of the power of the changes before and after. An even sweep has 1.1 or more
+
+
+class Fit(NamedTuple):
+    """Of some terms to a frame's excess over its neighbours."""
+
+    sizes: np.ndarray
+    explained: float
+    """The share of what defocus leaves."""
 
 
 def disturbances(rough: RoughDepth, names: Sequence[str], step_px: float) -> list[Doubt]:
@@ -53,26 +62,32 @@ def disturbances(rough: RoughDepth, names: Sequence[str], step_px: float) -> lis
 def _smears(rough: RoughDepth) -> np.ndarray:
     """For each inner frame, the variance of its smear in frame pixels², or 0."""
     found, best = np.zeros(len(rough.images) - 2), rough.detail.max(0)
-    sigma = max(1, 0.7 * fine_gap(rough.focus))  # blur is linear in detail that outlasts a step
+    sigma = max(1, fine_gap(rough.focus))  # blur is linear in detail that outlasts a step
     for k, detail in enumerate(rough.detail[1:-1]):
-        if (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
-            three = _fullest_window(rough, focused, SMEAR_WINDOW)[k : k + 3]
-            mean, excess = (blurred(one, sigma) for one in _mean_and_excess(three))
-            across, down = (cv2.Sobel(mean, -1, n, 2 - n, ksize=1) for n in (2, 0))
-            one_way = across - down, cv2.Sobel(mean, -1, 1, 1) / 2
-            found[k] = 4 * _beyond_defocus(excess, across + down, one_way, SMEAR_EXPLAINS)
-    return found * rough.factor**2
+        if not (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
+            continue
+        window = _fullest_window(rough, focused, SMEAR_WINDOW)
+        own = _one_way_blur(window[k : k + 3], sigma)
+        if own.explained > SMEAR_EXPLAINS:
+            # Ground metal blurs more one way too, but in all frames alike. Beside a smear, the
+            # frames have less of it than their neighbours.
+            beside = (window[n : n + 3] for n in (k - 1, k + 1) if 0 <= n < len(found))
+            if own.sizes @ sum(_one_way_blur(three, sigma).sizes for three in beside) < 0:
+                found[k] = 4 * np.linalg.norm(own.sizes) * rough.factor**2
+    return found
+
+
+def _one_way_blur(three: np.ndarray, sigma: float) -> Fit:
+    mean, excess = (blurred(one, sigma) for one in _mean_and_excess(three))
+    across, down = (cv2.Sobel(mean, -1, n, 2 - n, ksize=1) for n in (2, 0))
+    return _beyond_defocus(excess, across + down, [across - down, cv2.Sobel(mean, -1, 1, 1) / 2])
 
 
 def _contrasts(coarse: np.ndarray) -> np.ndarray:
     """For each inner frame, the share by which its contrast differs from its neighbours', or 0."""
     threes = (_mean_and_excess(coarse[k : k + 3]) for k in range(len(coarse) - 2))
-    return np.array(
-        [
-            _beyond_defocus(excess, cv2.Laplacian(mean, -1), [mean], LIGHT_EXPLAINS)
-            for mean, excess in threes
-        ]
-    )
+    fits = (_beyond_defocus(excess, cv2.Laplacian(mean, -1), [mean]) for mean, excess in threes)
+    return np.array([abs(fit.sizes[0]) * (fit.explained > LIGHT_EXPLAINS) for fit in fits])
 
 
 def _progress(coarse: np.ndarray, gaps: np.ndarray) -> np.ndarray:
@@ -98,10 +113,7 @@ def _mean_and_excess(three: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, 1.5 * (three[1] - mean)
 
 
-def _beyond_defocus(
-    excess: np.ndarray, laplacian: np.ndarray, terms: Sequence[np.ndarray], least_explained: float
-) -> float:
-    """The size of the terms' coefficients in the excess, or 0 if they explain too little of it."""
+def _beyond_defocus(excess: np.ndarray, laplacian: np.ndarray, terms: list[np.ndarray]) -> Fit:
     rim = round(RIM * min(excess.shape))
     planes = [plane[rim:-rim, rim:-rim] for plane in (laplacian, *terms, excess)]
     sums = np.empty((len(planes), len(planes), BLOCKS, BLOCKS))
@@ -111,8 +123,8 @@ def _beyond_defocus(
     # Each block has its own defocus, which takes all that follows the Laplacian.
     left = (sums[1:, 1:] - sums[0, 1:] * sums[1:, :1] / (sums[0, 0] + 1e-30)).sum((2, 3))
     ridge = RIDGE * np.trace(sums[1:-1, 1:-1]).sum() + 1e-30
-    fit = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(terms)), left[:-1, -1])
-    return float(np.linalg.norm(fit)) * (fit @ left[:-1, -1] > least_explained * left[-1, -1])
+    sizes = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(terms)), left[:-1, -1])
+    return Fit(sizes, float(sizes @ left[:-1, -1] / (left[-1, -1] + 1e-30)))
 
 
 def _fullest_window(rough: RoughDepth, weights: np.ndarray, side: int) -> np.ndarray:

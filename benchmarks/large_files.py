@@ -2,8 +2,8 @@
 
 python -m benchmarks.large_files [--nd2 DATA/files/cluster.nd2] [--only RAW]
 
-Each holds the same ten frames, which the plain TIFF shows the cost of. ND2 has no free writer, so a
-real file is given larger frames. HEIC needs pillow-heif, which is under the GPL and in no extra.
+Each holds the same frames, which the plain TIFF shows the cost of. ND2 has no free writer, so a real
+file is given larger frames, but no more of them. HEIC needs pillow-heif, which is under the GPL and in no extra.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import tifffile
 from tests.io.stacks.writers import write_lif
 
 FRAMES = 10
-SIZES = (1920, 1280), (6000, 4096)
+SIZES = (FRAMES, 1920, 1280), (FRAMES, 6000, 4096), (10 * FRAMES, 1920, 1280)
 RUNNER = """
 import os, subprocess, sys
 _, status, used = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
@@ -32,16 +32,16 @@ sys.exit(bool(status))
 """A small process of its own, since a child's peak memory starts at that of its parent."""
 
 
-def sweep(columns: int, rows: int) -> np.ndarray:
+def sweep(count: int, columns: int, rows: int) -> np.ndarray:
     """A textured ramp in 12 bits, of which each frame shows one band sharp."""
-    rng, frames = np.random.default_rng(0), np.empty((FRAMES, rows, columns, 3), np.uint16)
+    rng, frames = np.random.default_rng(0), np.empty((count, rows, columns, 3), np.uint16)
     sharp = cv2.resize(
         rng.uniform(500, 3500, (rows // 4, columns // 4, 3)).astype("f4"), None, fx=4, fy=4
     )
     blurred = cv2.GaussianBlur(sharp, (0, 0), 4)
     noise = 20 * rng.standard_normal(sharp.shape, np.float32)
-    for index in range(FRAMES):
-        share = np.exp(-((np.linspace(1, FRAMES - 2, rows, dtype="f4") - index) ** 2) / 4)
+    for index in range(count):
+        share = np.exp(-((np.linspace(1, count - 2, rows, dtype="f4") - index) ** 2) / 4)
         frame = blurred + share[:, None, None] * (sharp - blurred)
         frames[index] = frame + np.roll(noise, 101 * index, 1)
     return frames
@@ -108,10 +108,10 @@ def main() -> None:
     if options.nd2:
         writers["ND2"] = partial(as_nd2, options.nd2)
     sweeps = [sweep(*size) for size in SIZES]
-    print("| Format | 10 × 2.5 MP | 10 × 25 MP |\n|---|---|---|")
+    print("| Format | 10 × 2.5 MP | 10 × 25 MP | 100 × 2.5 MP |\n|---|---|---|---|")
     for name in options.only or writers:
         cells = []
-        for frames in sweeps:
+        for frames in sweeps[: 2 if name == "ND2" else None]:
             with tempfile.TemporaryDirectory() as scratch:
                 (stack := Path(scratch, "stack")).mkdir()
                 writers[name](stack, frames)

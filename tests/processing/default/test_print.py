@@ -150,3 +150,13 @@ def test_a_fine_grating_is_measured_although_a_reduced_picture_shows_only_its_mo
 def test_a_small_printed_part_keeps_its_rate_of_blur_and_so_its_size(seed, name):
     reading, truth = printed.readings(seed)[name]
     assert reading.verdict != "pass" or abs(reading.value - truth) < reading.plus_minus
+
+
+def test_a_spot_on_a_boss_in_its_grounds_tone_does_not_pass_for_the_boss():
+    assert printed.readings(6922)["diameter"][0].verdict == "unsure"
+
+
+@pytest.mark.parametrize(("seed", "name"), [(300, "area"), (2095, "area"), (7239, "profile")])
+def test_a_low_step_may_stand_anywhere_in_the_blank_beside_it(seed, name):
+    reading, truth = printed.readings(seed)[name]
+    assert abs(reading.value - truth) < 1.5 * reading.plus_minus

@@ -12,12 +12,18 @@ import numpy as np
 
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import square
-from focusrange.processing.inspection.measuring.grain import detail_of, is_printed
+from focusrange.processing.inspection.measuring.grain import (
+    detail_of,
+    is_printed,
+    printed_share,
+    probes_of,
+)
 from focusrange.processing.inspection.measuring.patch import Patch, grown
 
 BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
 ACROSS_BLANK = 0.7  # of the way to the nearest detail
 ALONG_PRINT = 0.03  # of the depth's window: an outline in the depth follows those of a print
+LOW_STEP = 1.2  # frame steps
 LEVEL = 5.0  # standard errors of a pixel, within which a box is level with its surround
 LEVEL_SHARE = 0.5  # of that surround
 
@@ -26,13 +32,24 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
     """How far a wall may stand from a mask of where depth puts it: a standard error in samples."""
     if not wall.any():
         return 0.0
-    near = cv2.dilate(wall.view(np.uint8), square(round(2 * patch.detail))).view(bool)
-    to_detail = cv2.distanceTransform(_blank(patch, near).view(np.uint8), cv2.DIST_L2, 5)
+    to_detail = _to_detail(patch, _near(patch, wall))
     # A wall may stand anywhere in a wide gap beside it.
     gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(2))
     to_seen = cv2.dilate(cv2.distanceTransform(gaps, cv2.DIST_L2, 5), square(4))
     printed = ALONG_PRINT * patch.resolution * is_printed(patch)
     return math.hypot(*(ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen)), printed)
+
+
+def ramp_error(patch: Patch, wall: np.ndarray) -> float:
+    """The same for a low step beside print. It blurs too little to be placed, so the depth ramps
+    across the whole blank beside it."""
+    near = _near(patch, wall)
+    if not wall.any() or np.ptp(np.quantile(patch.classes[near], [0.1, 0.9])) > LOW_STEP:
+        return 0.0
+    if not printed_share(probes_of(patch)):
+        return 0.0
+    widest = cv2.dilate(_to_detail(patch, near), square(round(patch.detail)))
+    return ACROSS_BLANK * float(widest[wall].mean())
 
 
 def borrowed(own: Patch) -> tuple[Doubt, ...]:
@@ -49,6 +66,14 @@ def borrowed(own: Patch) -> tuple[Doubt, ...]:
     if np.count_nonzero(apart <= LEVEL * own.noise) < LEVEL_SHARE * apart.size:
         return ()
     return (Doubt("borrowed", {"width": math.ceil(own.resolution * own.stride)}),)
+
+
+def _near(patch: Patch, wall: np.ndarray) -> np.ndarray:
+    return cv2.dilate(wall.view(np.uint8), square(round(2 * patch.detail))).view(bool)
+
+
+def _to_detail(patch: Patch, surround: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(_blank(patch, surround).view(np.uint8), cv2.DIST_L2, 5)
 
 
 def _blank(patch: Patch, surround: np.ndarray) -> np.ndarray:

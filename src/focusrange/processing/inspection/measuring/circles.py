@@ -139,7 +139,8 @@ def circle_of(outline: Outline) -> Circle:
     # Print has faint edges everywhere, and some of them lie on a circle.
     is_clear = ring.is_round and ring.wall.strength >= walls.CLEAR_SLOPE
     is_shown = is_clear if is_printed(patch) else ring.centre_error < math.inf
-    if outline.doubts and not is_shown:
+    is_faint = not ring.is_round and ring.wall.strength < walls.CLEAR_SLOPE
+    if outline.doubts and (is_faint or not is_shown):
         raise InputError(str(outline.doubts[0]))
 
     independent = np.clip(math.pi * radius / detail, 1, 12)

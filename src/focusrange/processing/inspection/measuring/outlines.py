@@ -9,7 +9,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import blurred, magnitude, square
-from focusrange.processing.inspection.measuring.blanks import spill_error
+from focusrange.processing.inspection.measuring.blanks import ramp_error, spill_error
 from focusrange.processing.inspection.measuring.detection import too_narrow
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import scatter
@@ -169,7 +169,7 @@ def _outline(
         depth = patch.depth[beside] if beside.any() else depth
     cliff = slope > np.max(excess) / patch.detail
     spill, top = spill_error(patch, edge) if cliff else 0.0, float(np.quantile(depth, 0.2))
-    error = math.hypot(error, spill)
+    error = math.hypot(error, spill, ramp_error(patch, edge))
     return Outline(patch, plane, excess, inside, error, top, bool(cliff), spill=spill)
 
 

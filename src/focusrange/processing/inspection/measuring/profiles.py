@@ -10,7 +10,7 @@ import numpy as np
 from focusrange.errors import InputError
 from focusrange.processing.budget import COVERAGE
 from focusrange.processing.inspection.measuring import filters, forms, texture
-from focusrange.processing.inspection.measuring.blanks import borrowed, spill_error
+from focusrange.processing.inspection.measuring.blanks import borrowed, ramp_error, spill_error
 from focusrange.processing.inspection.measuring.detection import too_narrow
 from focusrange.processing.inspection.measuring.error import Error
 from focusrange.processing.inspection.measuring.fitting import least_squares, on_grid
@@ -224,7 +224,8 @@ def crossing(line: Patch, at: float, depth_error: float, room: float) -> tuple[W
     error = wall.error
     if has_print_beside(result, place, normal):  # both picture and depth may follow its edges
         middle = np.pad(np.ones((3, 3), bool), HALF_LENGTH_PX - 1)
-        error = math.hypot(error, AT_ONE_PLACE * spill_error(around, middle))
+        across_blank = max(spill_error(around, middle), ramp_error(around, middle))
+        error = math.hypot(error, AT_ONE_PLACE * across_blank)
     return Wall(wall.shift / per_sample, error / abs(per_sample)), course
 
 

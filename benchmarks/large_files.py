@@ -2,8 +2,9 @@
 
 python -m benchmarks.large_files [--nd2 DATA/files/cluster.nd2] [--only RAW]
 
-Each holds the same frames, which the plain TIFF shows the cost of. ND2 has no free writer, so a real
-file is given larger frames, but no more of them. HEIC needs pillow-heif, which is under the GPL and in no extra.
+Each holds the same frames, which the plain TIFF shows the cost of. ND2 has no free writer, so a
+real file is given larger frames, but no more of them. HEIC needs pillow-heif, which is under the
+GPL and in no extra.
 """
 
 import argparse

@@ -152,8 +152,9 @@ def test_a_small_printed_part_keeps_its_rate_of_blur_and_so_its_size(seed, name)
     assert reading.verdict != "pass" or abs(reading.value - truth) < reading.plus_minus
 
 
-def test_a_spot_on_a_boss_in_its_grounds_tone_does_not_pass_for_the_boss():
-    assert printed.readings(6922)["diameter"][0].verdict == "unsure"
+@pytest.mark.parametrize("seed", [6922, 8066])
+def test_a_round_spot_of_print_does_not_pass_for_the_boss_that_it_lies_on(seed):
+    assert printed.readings(seed)["diameter"][0].verdict == "unsure"
 
 
 @pytest.mark.parametrize(("seed", "name"), [(300, "area"), (2095, "area"), (7239, "profile")])

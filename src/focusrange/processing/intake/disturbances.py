@@ -10,7 +10,6 @@ difference. What is left may follow one of these:
 And where the focus stalled, two frames differ far less than the pairs before and after them.
 """
 
-from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -41,7 +40,7 @@ class Fit(NamedTuple):
     """The share of what defocus leaves."""
 
 
-def disturbances(rough: RoughDepth, names: Sequence[str], step_px: float) -> list[Doubt]:
+def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Doubt]:
     """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
     if len(names) < 4 or min(rough.seen_images.shape[1:]) < SMEAR_WINDOW // 2:
         return []

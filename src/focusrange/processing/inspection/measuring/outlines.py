@@ -192,10 +192,14 @@ def _vouched(outline: Outline, area: float) -> Outline:
     patch = outline.patch
     if doubts := too_narrow(patch, math.sqrt(4 / math.pi * area) * patch.spacing):
         return replace(outline, doubts=doubts)
+    return replace(outline, doubts=_among_gaps(outline))
+
+
+def _among_gaps(outline: Outline) -> tuple[Doubt, ...]:
+    patch = outline.patch
     gaps = (Gaps.of(patch, patch.detail, cracks=False).labels > 0) & ~_filled(outline.inside)
-    if np.count_nonzero(gaps) > MOST_GAPS * np.count_nonzero(outline.inside):
-        return replace(outline, doubts=(Doubt("unseen", {"share": float(gaps.mean())}),))
-    return outline
+    is_among = np.count_nonzero(gaps) > MOST_GAPS * np.count_nonzero(outline.inside)
+    return (Doubt("unseen", {"share": float(gaps.mean())}),) if is_among else ()
 
 
 def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
@@ -209,9 +213,11 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
     outline = Outline(
         patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, True, note
     )
-    # Blanks among print are unmeasured too, and narrow gaps may join up.
+    # Blanks among print are unmeasured too, however round, and narrow gaps may join up.
+    if (printed := is_printed(patch)) and _among_gaps(outline):
+        raise InputError("That box holds several blanks, and none was seen to be a hole.")
     widest = math.pi * cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max() ** 2
-    return _vouched(replace(outline, spill=outline.error * is_printed(patch)), widest)
+    return _vouched(replace(outline, spill=outline.error * printed), widest)
 
 
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:

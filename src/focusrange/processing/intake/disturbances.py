@@ -44,10 +44,11 @@ def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
     """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
     if len(names) < 4 or min(rough.seen_images.shape[1:]) < SMEAR_WINDOW // 2:
         return []
-    variances, coarse = _smears(rough), _coarse_detail(rough)
+    variances = _smears(rough)
     if variances.max() > MOST_VARIANCE * max(step_px, 1):
         length = float(np.sqrt(12 * variances.max()))
         return [Doubt("smeared", {"frame": names[1 + variances.argmax()], "length": length})]
+    coarse = _coarse_detail(rough)
     if min(coarse.shape[1:]) < 2 * BLOCKS:
         return []
     if (contrasts := _contrasts(coarse)).max() > MOST_CONTRAST:

@@ -21,7 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
-    "narrow", "borrowed", "print", "smeared", "stray_light", "stalled",
+    "narrow", "borrowed", "print", "smeared", "stray_light", "stalled", "skipped",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -67,8 +67,13 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
     ),
     "stalled": (
         {"heights"},
-        "The focus hardly moved from {first} to {second}, so the frames may not lie where the "
-        "scale says. Check that the drive follows, and that each frame is taken after its move.",
+        "From {first} to {second} the focus moved less than the scale says. Check that the drive "
+        "follows, that its backlash is taken up, and that each frame is taken after its move.",
+    ),
+    "skipped": (
+        {"heights"},
+        "From {first} to {second} the focus moved more than the scale says. Check that no frame "
+        "is missing there, or give each frame's distance.",
     ),
     "calibration_slipped": (
         {"heights", "lengths"},
@@ -175,6 +180,7 @@ _NAMES: dict[DoubtKind, str] = {
     "borrowed": "a blank among print",
     "smeared": "a smeared frame",
     "stalled": "the focus stalled",
+    "skipped": "a step too long",
     "units": "scale in doubt",
     "stage_scale": "scale in doubt",
     "stage_only": "tiles not matched",

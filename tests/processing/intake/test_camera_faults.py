@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+import focusrange
 from tests.processing.default.reliefs import COLUMNS, ROWS, exposed, grain, scanned, through_lens
 
 NEAR, FAR = 3.6, 6.8
@@ -11,11 +12,9 @@ STEP = {"name": "step", "kind": "step", "top": [15, 30, 60, 100], "base": [125, 
 JUDGED = {"direction": "near-to-far", "recipe": {"measure": [STEP | {"limits": [-1, 1]}]}}
 
 
-def terraces(blur_px):
-    """Linear light, for 11 frames."""
-    near, far = (
-        [through_lens(grain(), blur_px * abs(z - k)) for k in range(11)] for z in (NEAR, FAR)
-    )
+def terraces(blur_px, focus=range(11)):
+    """Linear light, for each frame."""
+    near, far = ([through_lens(grain(), blur_px * abs(z - k)) for k in focus] for z in (NEAR, FAR))
     return list(np.where(COLUMNS < 100, near, far))
 
 
@@ -50,12 +49,34 @@ def test_a_change_of_exposure_is_no_stray_light():
     assert_holds(scanned(frames, **JUDGED).inspection["step"])
 
 
+SLIPS = {  # where each frame is really focused, and the warning
+    "stall": (np.r_[0:6, 5:10], "From frame 5 to frame 6 the focus moved less"),
+    "stall at a focus": (np.r_[0:8, 7:10], "From frame 7 to frame 8 the focus moved less"),
+    "lost frame": (np.r_[0:5, 6:12], "From frame 4 to frame 5 the focus moved more"),
+    "lost at a focus": (np.r_[0:4, 5:12], "From frame 3 to frame 4 the focus moved more"),
+    "on the move": (np.r_[0:4, 3.5, 5:11], "From frame 3 to frame 4 the focus moved less"),
+    "backlash": (np.r_[3, 3, 3.4:12], "the focus moved less"),
+    "end of travel": (np.r_[-1:8, 7, 7], "the focus moved less"),
+}
+
+
 @pytest.mark.parametrize("blur_px", [0.8, 2])
-def test_no_height_passes_after_the_drive_has_lost_a_step(blur_px):
-    lights = terraces(blur_px)
-    result = scanned([exposed(lights[k - (k > 5)], k) for k in range(11)], **JUDGED)
-    assert any("hardly moved from frame 5 to frame 6" in warning for warning in result.warnings)
+@pytest.mark.parametrize("slip", SLIPS)
+def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
+    focus, told = SLIPS[slip]
+    frames = [exposed(light, k) for k, light in enumerate(terraces(blur_px, focus))]
+    result = scanned(frames, **JUDGED)
+    assert any(told in warning for warning in result.warnings)
     assert result.inspection["step"].verdict == "unsure"
+
+
+def test_uneven_steps_that_the_scale_states_are_no_slip():
+    focus = np.r_[0, 2, 3, 3.5, 4, 6, 7, 7.5, 8, 10]
+    frames = [exposed(light, k) for k, light in enumerate(terraces(1, focus))]
+    result = focusrange.process(
+        frames, distances=list(500 + 0.01 * focus), pixel_size_um=10, **JUDGED
+    )
+    assert_holds(result.inspection["step"])
 
 
 def test_a_flat_midway_between_two_frames_is_no_stall():

@@ -6,8 +6,6 @@ difference. What is left may follow one of these:
 
     a smear, by vibration:     variance / 2 × the second derivative along it
     a change of stray light:   the picture itself, since matching the brightness alters its contrast
-
-And where the focus stalled, two frames differ far less than the pairs before and after them.
 """
 
 from itertools import combinations_with_replacement
@@ -19,7 +17,7 @@ import numpy as np
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import blurred, shrink
 from focusrange.processing.intake.blur import fine_gap, linear_factor
-from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
 SMEAR_WINDOW, COARSE_WINDOW = 144, 96  # pixels of a rough image and of a coarse one that are read
 BLOCKS = 8  # along a window's side. Each has one depth
@@ -29,7 +27,6 @@ RIDGE = 0.02  # of a term's power: one that differs less from the Laplacian cann
 SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # at least
 MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
 MOST_CONTRAST = 0.12  # of a frame against its neighbours
-LEAST_PROGRESS = 0.33  # of the power of the changes before and after. An even sweep has 1.1 or more
 
 
 class Fit(NamedTuple):
@@ -53,9 +50,6 @@ def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
         return []
     if (contrasts := _contrasts(coarse)).max() > MOST_CONTRAST:
         return [Doubt("stray_light", {"frame": names[1 + contrasts.argmax()]})]
-    if (progress := _progress(coarse, np.diff(rough.focus))).min() < LEAST_PROGRESS:
-        first = 1 + int(progress.argmin())
-        return [Doubt("stalled", {"first": names[first], "second": names[first + 1]})]
     return []
 
 
@@ -66,7 +60,7 @@ def _smears(rough: RoughDepth) -> np.ndarray:
     for k, detail in enumerate(rough.detail[1:-1]):
         if not (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
             continue
-        window = _fullest_window(rough, focused, SMEAR_WINDOW)
+        window = rough.fullest_window(focused, SMEAR_WINDOW)
         own = _one_way_blur(window[k : k + 3], sigma)
         if own.explained > SMEAR_EXPLAINS:
             # Ground metal blurs more one way too, but in all frames alike. Beside a smear, the
@@ -90,18 +84,10 @@ def _contrasts(coarse: np.ndarray) -> np.ndarray:
     return np.array([abs(fit.sizes[0]) * (fit.explained > LIGHT_EXPLAINS) for fit in fits])
 
 
-def _progress(coarse: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """For each inner pair, the power of its change over the product of the changes beside it.
-    Those oppose each other where a surface lies midway in the pair, which is then no stall."""
-    changes = np.diff(coarse, axis=0).reshape(len(gaps), -1) / gaps[:, None]
-    beside = (changes[:-2] * changes[2:]).sum(1)
-    return (np.square(changes[1:-1]).sum(1) + 1e-20) / np.maximum(beside, 1e-20)
-
-
 def _coarse_detail(rough: RoughDepth) -> np.ndarray:
     """(frames, rows, columns): a band that changes smoothly along the sweep."""
     factor = linear_factor(rough.images[0], fine_gap(rough.focus))
-    window = _fullest_window(rough, np.ptp(rough.detail, axis=0), factor * COARSE_WINDOW)
+    window = rough.fullest_window(np.ptp(rough.detail, axis=0), factor * COARSE_WINDOW)
     smooth = (blurred(shrink(image, factor), 1) for image in window)
     return np.array([image - blurred(image, 3) for image in smooth])
 
@@ -125,12 +111,3 @@ def _beyond_defocus(excess: np.ndarray, laplacian: np.ndarray, terms: list[np.nd
     ridge = RIDGE * np.trace(sums[1:-1, 1:-1]).sum() + 1e-30
     sizes = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(terms)), left[:-1, -1])
     return Fit(sizes, float(sizes @ left[:-1, -1] / (left[-1, -1] + 1e-30)))
-
-
-def _fullest_window(rough: RoughDepth, weights: np.ndarray, side: int) -> np.ndarray:
-    """Of all the images, where the cells' weights add up to the most."""
-    images, weights = rough.seen_images, weights[rough.seen].astype(np.float32)
-    sums = cv2.blur(weights, (side // CELL,) * 2, borderType=cv2.BORDER_CONSTANT)
-    middle = CELL * np.array(np.unravel_index(sums.argmax(), sums.shape))
-    top, left = np.minimum(middle - side // 2, np.subtract(images.shape[1:], side)).clip(0)
-    return images[:, top : top + side, left : left + side]

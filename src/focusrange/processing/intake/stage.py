@@ -19,6 +19,7 @@ from focusrange.processing.intake.ordering.frame_list import FrameList
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
+from focusrange.processing.intake.spacing import uneven_steps
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -100,7 +101,10 @@ def take_in(
     doubts += _impossible_aperture(geometry, listed.used, focus_px)
     if not sectioned:
         names = [listed.frames.stack.names[k] for k in listed.used]
-        doubts += disturbances(rough, names, fine_gap(focus_px))
+        found = disturbances(rough, names, fine_gap(focus_px))
+        if geometry.metric and not found:  # a disturbed frame is a kink too
+            found = uneven_steps(rough, names, fine_gap(focus_px))
+        doubts += found
     return Intake(listed.frames, chain, geometry, focus_px, origin, listed.warnings, doubts, rough)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from focusrange.processing.imaging.filters import laplacian_energy
@@ -46,6 +47,14 @@ class RoughDepth:
         return self.images[
             :, *(slice(CELL * cells.start, CELL * cells.stop) for cells in self.seen)
         ]
+
+    def fullest_window(self, weights: np.ndarray, side: int) -> np.ndarray:
+        """Of all the seen images, where the cells' weights add up to the most."""
+        images, weights = self.seen_images, weights[self.seen].astype(np.float32)
+        sums = cv2.blur(weights, (side // CELL,) * 2, borderType=cv2.BORDER_CONSTANT)
+        middle = CELL * np.array(np.unravel_index(sums.argmax(), sums.shape))
+        top, left = np.minimum(middle - side // 2, np.subtract(images.shape[1:], side)).clip(0)
+        return images[:, top : top + side, left : left + side]
 
     def sharp_cells(self) -> np.ndarray:
         """(frames, rows, columns): where each frame's detail is near the best, or has a peak of its

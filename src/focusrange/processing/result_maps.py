@@ -56,9 +56,12 @@ def range_classes(layers: Layers, surfaces: Surfaces) -> np.ndarray:
 def result_maps(
     layers: Layers, surfaces: Surfaces, range_class: np.ndarray, assessment: Assessment
 ) -> ResultMaps:
-    factor, geometry = layers.factor, layers.geometry
-    numbers = _numbers_by_depth(surfaces.segments, surfaces.depth)
-    segments = enlarge(numbers.take(surfaces.segments), factor, geometry.shape)
+    factor, geometry, labels = layers.factor, layers.geometry, surfaces.segments
+    if layers.view:  # the borders are a segment of their own, in which nothing is measured
+        labels = np.full_like(labels, labels.max() + 1)
+        labels[layers.view] = surfaces.segments[layers.view]
+    numbers = _numbers_by_depth(labels, surfaces.depth)
+    segments = enlarge(numbers.take(labels), factor, geometry.shape)
     slopes = _frames_per_px(layers)
     if np.ptp(slopes) > 0.01 * slopes.max():
         slopes = interpolated(surfaces.depth, list(layers.frame_focus.values()), slopes)

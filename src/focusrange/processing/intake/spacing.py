@@ -2,8 +2,8 @@
 
 Detail of f cycles a pixel changes along a sweep by at most f × r cycles a step, where r is the
 growth of the blur's radius in a step. That holds for any scene and any lens: it is the missing cone
-of a focal stack's 3-D spectrum. So each band of detail runs smoothly from frame to frame, and a lost
-frame, a stalled drive or backlash puts a kink in all the bands at once.
+of a focal stack's 3-D spectrum. So each band of detail runs smoothly from frame to frame, and a
+lost frame, a stalled drive or backlash puts a kink in all the bands at once.
 
 A band is taken as a Gaussian process along the sweep, whose pace and noise are fitted. Each gap is
 tried with the slips that drives make, and the likelihoods of the bands are multiplied.
@@ -95,7 +95,7 @@ def _evidence(products: np.ndarray, gaps: np.ndarray, k: int) -> np.ndarray:
 def _processes(gaps: tuple[float, ...], k: int) -> tuple[np.ndarray, np.ndarray]:
     """The modes (slips, paces, frames, modes) of a band without its mean, and their variances
     (slips, paces, noises, modes)."""
-    slipped = gaps * SLIPS.take(np.arange(len(gaps)) - k + REACH, 1, mode="clip")
+    slipped = np.array(gaps) * SLIPS.take(np.arange(len(gaps)) - k + REACH, 1, mode="clip")
     focus = np.pad(slipped.cumsum(1), ((0, 0), (1, 0)))
     apart = focus[:, None, :, None] - focus[:, None, None]
     contrasts = np.linalg.svd(np.ones((1, len(gaps) + 1)))[2][1:]

@@ -9,6 +9,7 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.blur import blur_rate_by_diffusion, fine_gap
+from focusrange.processing.intake.borders import common_view, mirrored_outside
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.disturbances import disturbances
 from focusrange.processing.intake.first_pass import FirstPass
@@ -58,6 +59,9 @@ def take_in(
     stack, seen = frames.stack, first_pass or FirstPass(settings.align, len(frames.stack))
     geometry, axis = _with_axis(stack, geometry or Geometry(shape=stack.shape), settings)
     listed = FrameList(frames, settings)
+    if view := common_view(frames, listed.used):
+        frames = listed.frames = FrameCache(mirrored_outside(stack, view))
+        listed.warnings.append("The frames have black borders. Only what all show was measured.")
     unseen = [k for k in listed.used if listed.positions[k] not in seen.frames]
     adding = threaded(lambda k: seen.add(listed.positions[k], frames.read(k)), unseen)
     for done, _ in enumerate(adding, 1):
@@ -91,7 +95,7 @@ def take_in(
     geometry, origin, doubts = orienting.result()
     by_frame = dict(zip(listed.used, links, strict=True))
     sharp = dict(zip(listed.used, rough.sharp_cells(), strict=True))
-    chain = Chain(listed.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
+    chain = Chain(listed.reference, by_frame, still, sectioned, sharp, CELL * rough.factor, view)
     geometry = geometry.focused_at(chain.reference)
     if geometry.lateral and geometry.metric and not geometry.perspective:
         warps = np.array([link.warp[:2] for link in links])

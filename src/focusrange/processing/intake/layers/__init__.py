@@ -56,6 +56,8 @@ class Layers:
     factor: int
     geometry: Geometry
     sectioned: bool
+    view: Slices | None = None
+    """The pixels within the frames' black borders, if they have any."""
 
     def __len__(self) -> int:
         return len(self.focus)
@@ -147,6 +149,10 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
     white = volume.brightest.max() - 0.01 * (volume.brightest.max() - noise.black)
     gains = np.array([np.mean([link.gain for link in group.values()]) for group in groups])
     boxes = np.array([valid_box(links[index], volume.shape, factor) for index in indices])
+    if view := intake.chain.view:
+        rows, columns = (slice(-(-side.start // factor), side.stop // factor) for side in view)
+        view, (height, width) = (rows, columns), volume.shape
+        boxes += columns.start, rows.start, columns.stop - width, rows.stop - height
     return Layers(
         volume=volume,
         focus=np.array([focus[run].mean() for run in runs], np.float32),
@@ -157,6 +163,7 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
         factor=factor,
         geometry=geometry,
         sectioned=intake.chain.sectioned,
+        view=view,
     )
 
 

@@ -1,0 +1,95 @@
+"""Black borders, as another program's alignment, a letterbox or a caption's banner leaves them.
+
+Their edge is the sharpest thing in a defocused frame, and it may move from frame to frame, so it
+would lead the registration and pass for focus. Only the view that every frame fills is measured.
+A part's straight edge before a black backdrop looks like a border too, but only while in focus.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from focusrange.processing.imaging.labels import Slices
+from focusrange.processing.imaging.threads import in_parallel
+from focusrange.processing.intake.frame_cache import FrameCache
+from focusrange.processing.intake.reduction import measured_channels
+from focusrange.processing.stack import Stack
+
+LINES, FEWEST_LINES = 32, 8  # that are read inward from each side
+LEAST_SIDE = 64
+BLACK, LIT = 0.02, 0.3  # of the picture's median. JPEG leaves a little light in black
+STRAIGHT = 0.7  # of the lines that start in black, so many meet the edge within a pixel or two
+INSIDE = 7  # pixels past an edge
+ABRUPT = 0.8  # of the brightness there, which a border's edge gains within three pixels
+RIM = 2  # pixels of the picture that interpolation has mixed with a border
+
+
+def common_view(frames: FrameCache, used: list[int]) -> Slices | None:
+    """The box inside every frame's borders. None if there are none, as in a rig's own scan."""
+    stack = frames.stack
+    if stack.positions is not None or min(stack.shape) < LEAST_SIDE:
+        return None
+
+    def widths(indices: list[int]) -> np.ndarray:
+        return np.array(in_parallel(lambda index: _widths(frames.read(index)), indices))
+
+    sample = widths([used[0], used[len(used) // 2], used[-1]])
+    if not (sample * (bordered := sample.min(0) >= 0)).any():
+        return None
+    left, top, right, bottom = (widths(used).max(0) * bordered).tolist()
+    return np.s_[top : stack.shape[0] - bottom, left : stack.shape[1] - right]
+
+
+def mirrored_outside(stack: Stack, view: Slices) -> Stack:
+    """A mirror image has the picture's own noise and blur, so it upsets no measure of those."""
+    sides = [(part.start, side - part.stop) for part, side in zip(view, stack.shape, strict=True)]
+
+    def mirrored(frame: np.ndarray) -> np.ndarray:
+        return np.pad(frame[view], [*sides, (0, 0)][: frame.ndim], "reflect")
+
+    read_all = stack.read_all
+    return replace(
+        stack,
+        read=lambda index: mirrored(stack.read(index)),
+        read_all=read_all and (lambda index: mirrored(read_all(index))),
+    )
+
+
+def with_borders(picture: np.ndarray, view: Slices, stack: Stack, reference: str) -> np.ndarray:
+    """The named frame's own pixels around the view, so that a caption stays."""
+    whole = (stack.read_all or stack.read)(stack.names.index(reference)).copy()
+    whole[view] = picture[view]
+    return whole
+
+
+def _widths(frame: np.ndarray) -> np.ndarray:
+    """Of the borders at the left, top, right and bottom. −1 where black ends in no border."""
+    sides = frame, frame.swapaxes(0, 1), frame[:, ::-1], frame[::-1].swapaxes(0, 1)
+    level = float(np.median(_light(frame[:: len(frame) // 16, :: frame.shape[1] // 16])))
+    return np.array([_width(side, level) if level > 0 else -1 for side in sides])
+
+
+def _width(frame: np.ndarray, level: float) -> int:
+    """Of the border at the left, which may be a wedge. `level` is the picture's median."""
+    rows = np.linspace(0, len(frame) - 1, LINES + 2)[1:-1].astype(int)
+    if len(rows := rows[_light(frame[rows, :1])[:, 0] <= BLACK * level]) < FEWEST_LINES:
+        return 0
+    lines = _light(frame[rows, : frame.shape[1] // 3])
+    lit, black = lines[:, :-INSIDE] > LIT * level, lines[:, :-INSIDE] <= BLACK * level
+    past_black = np.cumsum(black[:, ::-1], 1)[:, ::-1] == 0
+    for starts in lit.argmax(1), (lit & past_black).argmax(1):  # the second passes over a caption
+        half = len(rows) // 2
+        slope = np.median((starts[half:] - starts[:-half]) / (rows[half:] - rows[:-half]))
+        first = np.median(starts - slope * rows)
+        on_edge = np.flatnonzero((np.abs(starts - first - slope * rows) <= 1.5) & (starts > 0))
+        if len(on_edge) >= STRAIGHT * len(rows):
+            across = (starts[on_edge, None] + (-2, 1, INSIDE)).clip(0)
+            before, past, inside = np.median(lines[on_edge[:, None], across], 0)
+            if past - before > ABRUPT * inside:
+                return math.ceil(first + max(slope * len(frame), 0)) + RIM
+    return -1
+
+
+def _light(pixels: np.ndarray) -> np.ndarray:
+    return np.abs(measured_channels(pixels).max(2).astype(np.float32))

@@ -1,0 +1,59 @@
+"""Frames with black borders, as other programs save them."""
+
+import cv2
+import numpy as np
+import pytest
+
+import focusrange
+from tests.processing.default.reliefs import COLUMNS, SHAPE, exposed, grain, through_lens
+from tests.processing.intake.test_camera_faults import FAR, JUDGED, NEAR, assert_holds, terraces
+
+SCALE = {"step_mm": 0.01, "pixel_size_um": 10}
+
+
+def aligned(frame, k, turn=0.0, zoom=0.0, shift=0.0):
+    rng = np.random.default_rng(k)
+    warp = cv2.getRotationMatrix2D((100, 80), rng.normal(0, turn), 1 - zoom * k)
+    warp[:, 2] += rng.normal(0, shift, 2)
+    return np.uint8(frame * cv2.warpAffine(np.ones(SHAPE, np.float32), warp, SHAPE[::-1]))
+
+
+def captioned(frame, k):
+    frame = frame.copy()
+    frame[138:] = 0
+    return cv2.putText(frame, f"10x  2027-01-04  z {k}", (8, 154), 0, 0.45, 255, 1, cv2.LINE_AA)
+
+
+def as_jpeg(frame):
+    return cv2.imdecode(cv2.imencode(".jpg", frame)[1], cv2.IMREAD_COLOR)
+
+
+BORDERS = {
+    "breathing": lambda frame, k: aligned(frame, k, zoom=0.008),
+    "shaken": lambda frame, k: aligned(frame, k, shift=3),
+    "turned, as JPEG": lambda frame, k: as_jpeg(aligned(frame, k, turn=1.5, shift=2)),
+    "16 bits": lambda frame, k: aligned(frame, k, shift=3) * np.uint16(16),
+    "caption": captioned,
+}
+
+
+@pytest.mark.parametrize("kind", BORDERS)
+def test_what_all_frames_show_is_measured_and_the_border_is_not(kind):
+    frames = [BORDERS[kind](exposed(light, k), k) for k, light in enumerate(terraces(1.3))]
+    result = focusrange.process(frames, **SCALE, **JUDGED)
+    black = np.any([np.atleast_3d(frame).max(2) == 0 for frame in frames], 0)
+    error = result.range_class - np.where(COLUMNS < 100, NEAR, FAR)
+    assert np.abs(error[result.measured & (np.abs(COLUMNS - 100) > 4)]).max() < 0.5
+    assert result.measured[16:-24, 16:-16].mean() > 0.93
+    assert not result.measured[black].any()
+    assert np.array_equal(result.all_in_focus[black], frames[result.reference_frame][black])
+    kinds = {one.label: one.kind for one in result.objects}
+    assert {kinds[label] for label in np.unique(result.segments[black])} == {"backdrop"}
+    assert_holds(result.inspection["step"])
+
+
+@pytest.mark.parametrize("depth", [0, 5, 10])
+def test_a_straight_edge_before_a_black_backdrop_is_no_border(depth):
+    lights = (through_lens(grain() * (COLUMNS > 30), abs(k - depth)) for k in range(11))
+    frames = [exposed(light, k, noise=0) for k, light in enumerate(lights)]
+    assert not any("borders" in warning for warning in focusrange.process(frames).warnings)

@@ -35,7 +35,6 @@ def reconstruct(
         import focusrange.processing.default  # noqa: F401
         from focusrange.processing.fusion import fuse
         from focusrange.processing.imaging.machine_code import load_expected
-        from focusrange.processing.intake.borders import with_borders
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
         from focusrange.processing.result_maps import (
@@ -84,8 +83,8 @@ def reconstruct(
             if fused
             else frames.read(chain.reference)
         )
-        if chain.view and fused:
-            picture = with_borders(picture, chain.view, stack, frames.stack.names[chain.reference])
+        if fused and layers.overlays:
+            picture = layers.overlays.restored(picture, stack, frames.stack.names[chain.reference])
         maps = describing().result()
     return Result(
         range_class=range_class,

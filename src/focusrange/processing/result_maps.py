@@ -56,12 +56,15 @@ def range_classes(layers: Layers, surfaces: Surfaces) -> np.ndarray:
 def result_maps(
     layers: Layers, surfaces: Surfaces, range_class: np.ndarray, assessment: Assessment
 ) -> ResultMaps:
-    factor, geometry, labels = layers.factor, layers.geometry, surfaces.segments
-    if layers.view:  # the borders are a segment of their own, in which nothing is measured
-        labels = np.full_like(labels, labels.max() + 1)
-        labels[layers.view] = surfaces.segments[layers.view]
-    numbers = _numbers_by_depth(labels, surfaces.depth)
-    segments = enlarge(numbers.take(labels), factor, geometry.shape)
+    factor, geometry = layers.factor, layers.geometry
+    numbers = _numbers_by_depth(surfaces.segments, surfaces.depth)
+    segments = enlarge(numbers.take(surfaces.segments), factor, geometry.shape)
+    if view := layers.overlays.view:  # the borders are a segment of their own
+        inside, segments = (
+            segments[view],
+            np.full_like(segments, min(int(numbers.max()) + 1, 2**16 - 1)),
+        )
+        segments[view] = inside
     slopes = _frames_per_px(layers)
     if np.ptp(slopes) > 0.01 * slopes.max():
         slopes = interpolated(surfaces.depth, list(layers.frame_focus.values()), slopes)
@@ -72,6 +75,8 @@ def result_maps(
         enlarge(part, factor, geometry.shape, smooth=True)
         for part in (assessment.confidence, error)
     )
+    if layers.overlays.reticle is not None:
+        confidence = confidence * ~layers.overlays.reticle
     resolution = (
         None if np.isnan(assessment.resolution) else round(factor * assessment.resolution, 1)
     )

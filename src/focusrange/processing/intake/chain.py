@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.imaging.threads import in_parallel
 from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.registration.dust import Dust
@@ -33,8 +32,6 @@ class Chain:
     sharp: dict[int, np.ndarray] | None = None
     """For each frame, the cells in which it may hold the best detail. None if that is not known."""
     cell_px: int = 1
-    view: Slices | None = None
-    """The part of every frame that lies within its black borders, if it has any."""
 
     def meshes(self, shape: tuple[int, int]) -> dict[int, np.ndarray]:
         """Each link's mesh in float32, all on one grid. `shape` is that of the frames."""

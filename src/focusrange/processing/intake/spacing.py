@@ -12,10 +12,11 @@ tried with the slips that drives make, and the likelihoods of the bands are mult
 from functools import lru_cache
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.imaging.grids import shrink
+from focusrange.processing.imaging.grids import blurred, quantile, shrink, square
 from focusrange.processing.intake.blur import fine_gap
 from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
@@ -35,6 +36,7 @@ SLIPS = np.array(
         [1, 1, 1, 0.5, 1.5, 1, 1],  # a frame that was taken on the move
     ]
 )
+SPECK = 4.0  # times the power of the kinks in three quarters of the window
 LEAST_EVIDENCE = 0.4  # log likelihood a sample, over all bands, times the slip in steps
 
 
@@ -46,7 +48,7 @@ def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
     if not len(products := _band_products(rough, step_px / rough.factor)):
         return []
     gaps = np.diff(rough.focus) / fine_gap(rough.focus)
-    first, last = np.interp([depths.min(), depths.max()], rough.focus, range(len(names)))
+    first, last = np.interp(np.quantile(depths, [0.005, 0.995]), rough.focus, range(len(names)))
     tried = [k for k in range(len(gaps)) if first - BEYOND < k + 0.5 < last + BEYOND]
     evidence = np.array([_evidence(products, gaps, k) for k in tried])
     if evidence.max() < LEAST_EVIDENCE:
@@ -60,10 +62,10 @@ def _band_products(rough: RoughDepth, step_px: float) -> np.ndarray:
     """(bands, frames, frames): the inner products of the frames in each band."""
     most = min(rough.seen_images.shape[1:]) // LEAST_SIDE
     factor = int(np.clip(round(step_px / STEP_PX), 1, most))
-    window = rough.fullest_window(np.ptp(rough.detail, axis=0), factor * SIDE)
+    window = rough.fullest_window(np.ptp(rough.detail, axis=0) * rough.clarity, factor * SIDE)
     images = np.array([shrink(image, factor) for image in window])
     # A hard border would spill fine detail into the coarse bands.
-    taper = np.outer(*map(_taper, images.shape[1:]))
+    taper = np.outer(*map(_taper, images.shape[1:])) * _without_specks(images)
     images -= images.mean(0)
     images -= (images * taper).sum((1, 2), keepdims=True) / taper.sum()
     spectra = np.fft.rfft2(images * taper)
@@ -72,6 +74,14 @@ def _band_products(rough: RoughDepth, step_px: float) -> np.ndarray:
     rings = (spectra[:, (cycles >= low) & (cycles < high)] for low, high in pairwise(borders))
     bands = [ring.astype(complex) for ring in rings if ring.shape[1] >= FEWEST_WAVES]
     return np.array([(band @ band.conj().T).real for band in bands])
+
+
+def _without_specks(images: np.ndarray) -> np.ndarray:
+    """Weights from 0 to 1. A slip kinks every place, and a floating speck or a stamp only a few."""
+    smooth = np.array([blurred(image, 1) for image in images])
+    kinks = blurred(np.square(np.diff(smooth, 4, axis=0)).max(0), 2)
+    weights = np.minimum(SPECK * quantile(kinks.ravel(), 0.75) / (kinks + 1e-20), 1)
+    return blurred(cv2.erode(weights.astype(np.float32), square(2)), 2)
 
 
 def _taper(length: int) -> np.ndarray:

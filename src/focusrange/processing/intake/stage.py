@@ -9,7 +9,6 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.imaging.threads import submit, threaded
 from focusrange.processing.intake.blur import blur_rate_by_diffusion, fine_gap
-from focusrange.processing.intake.borders import common_view, mirrored_outside
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.disturbances import disturbances
 from focusrange.processing.intake.first_pass import FirstPass
@@ -17,6 +16,7 @@ from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.ordering.direction import orient
 from focusrange.processing.intake.ordering.disorder import find_disorder
 from focusrange.processing.intake.ordering.frame_list import FrameList
+from focusrange.processing.intake.overlays import Overlays
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
@@ -46,6 +46,7 @@ class Intake:
     doubts: list[Doubt]
     rough: RoughDepth
     """Its frames are those of `chain.links`, by rising index. They take memory: let it go early."""
+    overlays: Overlays
 
 
 def take_in(
@@ -59,9 +60,8 @@ def take_in(
     stack, seen = frames.stack, first_pass or FirstPass(settings.align, len(frames.stack))
     geometry, axis = _with_axis(stack, geometry or Geometry(shape=stack.shape), settings)
     listed = FrameList(frames, settings)
-    if view := common_view(frames, listed.used):
-        frames = listed.frames = FrameCache(mirrored_outside(stack, view))
-        listed.warnings.append("The frames have black borders. Only what all show was measured.")
+    if overlays := Overlays.find(frames, listed.used):
+        frames = listed.frames = FrameCache(overlays.painted(stack))
     unseen = [k for k in listed.used if listed.positions[k] not in seen.frames]
     adding = threaded(lambda k: seen.add(listed.positions[k], frames.read(k)), unseen)
     for done, _ in enumerate(adding, 1):
@@ -95,7 +95,7 @@ def take_in(
     geometry, origin, doubts = orienting.result()
     by_frame = dict(zip(listed.used, links, strict=True))
     sharp = dict(zip(listed.used, rough.sharp_cells(), strict=True))
-    chain = Chain(listed.reference, by_frame, still, sectioned, sharp, CELL * rough.factor, view)
+    chain = Chain(listed.reference, by_frame, still, sectioned, sharp, CELL * rough.factor)
     geometry = geometry.focused_at(chain.reference)
     if geometry.lateral and geometry.metric and not geometry.perspective:
         warps = np.array([link.warp[:2] for link in links])
@@ -109,7 +109,8 @@ def take_in(
         if geometry.metric and not found:  # a disturbed frame is a kink too
             found = uneven_steps(rough, names, fine_gap(focus_px))
         doubts += found
-    return Intake(listed.frames, chain, geometry, focus_px, origin, listed.warnings, doubts, rough)
+    told = overlays.warnings + listed.warnings
+    return Intake(listed.frames, chain, geometry, focus_px, origin, told, doubts, rough, overlays)
 
 
 def _impossible_aperture(geometry: Geometry, used: list[int], focus_px: np.ndarray) -> list[Doubt]:

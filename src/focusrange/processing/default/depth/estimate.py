@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from focusrange.processing.default.depth.artefacts import doubt_artefacts
 from focusrange.processing.default.depth.audit import audit
 from focusrange.processing.default.depth.bands import Band, measure_bands
 from focusrange.processing.default.depth.blanks import doubt_blanks
@@ -112,6 +113,7 @@ def estimate(layers: Layers) -> DepthEstimate:
         doubt_blanks(found, sharp, appearance[1], light)
         doubt_rims(found, sharp)
         add_pins(found, chunk, amplitudes)
+        doubt_artefacts(found, chunk, amplitudes)
         chosen, smooth, *audited = found
         depth, error, confidence, belief, beyond = _with_confidence(
             chosen, *audited, seen.belief, seen.spurious, seen.roughness, terms

@@ -274,5 +274,18 @@ class DepthParameters(NamedTuple):
     glint_light: float = 2.5
     """Times what the grain's ninth decile has over its median."""
 
+    spot_steps: float = 0.6
+    """Gaps between layers: a small pit or peak from this height on must be the part's own."""
+    lasting_detail: float = 1.5
+    """The finest amplitude that a spot keeps in every layer, if it is the camera's."""
+    lasting_share: float = 0.6
+    """The same as a share of that at its depth."""
+    spot_sigma: float = 1.2
+    """Gaps between layers: under this Gaussian, a part's detail follows a cubic to about 2%."""
+    fleeting: float = 0.25
+    """Of a spot's coarse contrast: what the layers beside its own must lack."""
+    fleeting_noise: float = 1.5
+    """The same in units of noise, for one layer and a σ of one pixel."""
+
 
 DEPTH = DepthParameters()

@@ -28,6 +28,7 @@ from focusrange.processing.intake.layers.sampling import (
 )
 from focusrange.processing.intake.layers.volume import BUDGET_BYTES, CHROMA_UNITS, Volume
 from focusrange.processing.intake.noise import NoiseModel, block_noise, fit_noise, sampled_pairs
+from focusrange.processing.intake.overlays import Overlays
 from focusrange.processing.intake.registration.resampling import valid_box
 from focusrange.processing.intake.stage import Intake, take_in
 from focusrange.processing.stack import Stack
@@ -56,8 +57,7 @@ class Layers:
     factor: int
     geometry: Geometry
     sectioned: bool
-    view: Slices | None = None
-    """The pixels within the frames' black borders, if they have any."""
+    overlays: Overlays
 
     def __len__(self) -> int:
         return len(self.focus)
@@ -149,9 +149,9 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
     white = volume.brightest.max() - 0.01 * (volume.brightest.max() - noise.black)
     gains = np.array([np.mean([link.gain for link in group.values()]) for group in groups])
     boxes = np.array([valid_box(links[index], volume.shape, factor) for index in indices])
-    if view := intake.chain.view:
+    if view := intake.overlays.view:
         rows, columns = (slice(-(-side.start // factor), side.stop // factor) for side in view)
-        view, (height, width) = (rows, columns), volume.shape
+        height, width = volume.shape
         boxes += columns.start, rows.start, columns.stop - width, rows.stop - height
     return Layers(
         volume=volume,
@@ -163,7 +163,7 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
         factor=factor,
         geometry=geometry,
         sectioned=intake.chain.sectioned,
-        view=view,
+        overlays=intake.overlays,
     )
 
 

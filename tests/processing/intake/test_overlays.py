@@ -1,11 +1,11 @@
-"""Frames with black borders, as other programs save them."""
+"""Frames with black borders or a reticle, as other programs save them."""
 
 import cv2
 import numpy as np
 import pytest
 
 import focusrange
-from tests.processing.default.reliefs import COLUMNS, SHAPE, exposed, grain, through_lens
+from tests.processing.default.reliefs import COLUMNS, ROWS, SHAPE, exposed, grain, through_lens
 from tests.processing.intake.test_camera_faults import FAR, JUDGED, NEAR, assert_holds, terraces
 
 SCALE = {"step_mm": 0.01, "pixel_size_um": 10}
@@ -57,3 +57,25 @@ def test_a_straight_edge_before_a_black_backdrop_is_no_border(depth):
     lights = (through_lens(grain() * (COLUMNS > 30), abs(k - depth)) for k in range(11))
     frames = [exposed(light, k, noise=0) for k, light in enumerate(lights)]
     assert not any("borders" in warning for warning in focusrange.process(frames).warnings)
+
+
+@pytest.mark.parametrize(
+    ("colour", "width"), [((255, 255, 255), 1), ((0, 0, 0), 2), ((255, 0, 0), 1)]
+)
+def test_a_burnt_in_grid_is_unmeasured_and_moves_no_depth_between_its_lines(colour, width):
+    lines = (width > ROWS % 50) | (width > COLUMNS % 64)
+    frames = [np.dstack([exposed(light**0.3 / 3, k)] * 3) for k, light in enumerate(terraces(1))]
+    for frame in frames:
+        frame[lines] = colour
+    result = focusrange.process(frames, **SCALE, **JUDGED)
+    error = result.range_class - np.where(COLUMNS < 100, NEAR, FAR)
+    assert not result.measured[lines].any()
+    assert result.measured.mean() > 0.65
+    assert np.abs(error[result.measured & (np.abs(COLUMNS - 100) > 8)]).max() < 0.4
+    assert (result.all_in_focus[lines] == colour).all()
+
+
+def test_a_printed_grid_is_no_reticle():
+    light = np.float32(0.1 + 0.6 * (COLUMNS % 40 < 2))
+    frames = [exposed(through_lens(light, 0.4 * abs(k - 3)), k) for k in range(7)]
+    assert not any("burnt-in" in warning for warning in focusrange.process(frames).warnings)

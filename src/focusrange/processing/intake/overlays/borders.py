@@ -6,18 +6,15 @@ A part's straight edge before a black backdrop looks like a border too, but only
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 
+from focusrange.processing.imaging.grids import median
 from focusrange.processing.imaging.labels import Slices
-from focusrange.processing.imaging.threads import in_parallel
-from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.reduction import measured_channels
-from focusrange.processing.stack import Stack
 
 LINES, FEWEST_LINES = 32, 8  # that are read inward from each side
-LEAST_SIDE = 64
 BLACK, LIT = 0.02, 0.3  # of the picture's median. JPEG leaves a little light in black
 STRAIGHT = 0.7  # of the lines that start in black, so many meet the edge within a pixel or two
 INSIDE = 7  # pixels past an edge
@@ -25,48 +22,26 @@ ABRUPT = 0.8  # of the brightness there, which a border's edge gains within thre
 RIM = 2  # pixels of the picture that interpolation has mixed with a border
 
 
-def common_view(frames: FrameCache, used: list[int]) -> Slices | None:
-    """The box inside every frame's borders. None if there are none, as in a rig's own scan."""
-    stack = frames.stack
-    if stack.positions is not None or min(stack.shape) < LEAST_SIDE:
+def common_view(sample: list[np.ndarray], frames: Iterable[np.ndarray]) -> Slices | None:
+    """The box inside the borders of all `frames`, which are read only if a `sample` has any."""
+    widths = np.array([_widths(frame) for frame in sample])
+    if not (widths.clip(0) * (bordered := np.mean(widths >= 0, 0) > 0.5)).any():
         return None
-
-    def widths(indices: list[int]) -> np.ndarray:
-        return np.array(in_parallel(lambda index: _widths(frames.read(index)), indices))
-
-    sample = widths([used[0], used[len(used) // 2], used[-1]])
-    if not (sample * (bordered := sample.min(0) >= 0)).any():
-        return None
-    left, top, right, bottom = (widths(used).max(0) * bordered).tolist()
-    return np.s_[top : stack.shape[0] - bottom, left : stack.shape[1] - right]
+    widest = np.max([_widths(frame) for frame in frames], 0).clip(0) * bordered
+    (left, top, right, bottom), (height, width) = widest.tolist(), sample[0].shape[:2]
+    return np.s_[top : height - bottom, left : width - right]
 
 
-def mirrored_outside(stack: Stack, view: Slices) -> Stack:
+def mirrored_outside(view: Slices, frame: np.ndarray) -> np.ndarray:
     """A mirror image has the picture's own noise and blur, so it upsets no measure of those."""
-    sides = [(part.start, side - part.stop) for part, side in zip(view, stack.shape, strict=True)]
-
-    def mirrored(frame: np.ndarray) -> np.ndarray:
-        return np.pad(frame[view], [*sides, (0, 0)][: frame.ndim], "reflect")
-
-    read_all = stack.read_all
-    return replace(
-        stack,
-        read=lambda index: mirrored(stack.read(index)),
-        read_all=read_all and (lambda index: mirrored(read_all(index))),
-    )
-
-
-def with_borders(picture: np.ndarray, view: Slices, stack: Stack, reference: str) -> np.ndarray:
-    """The named frame's own pixels around the view, so that a caption stays."""
-    whole = (stack.read_all or stack.read)(stack.names.index(reference)).copy()
-    whole[view] = picture[view]
-    return whole
+    sides = [(part.start, side - part.stop) for part, side in zip(view, frame.shape, strict=False)]
+    return np.pad(frame[view], [*sides, (0, 0)][: frame.ndim], "reflect")
 
 
 def _widths(frame: np.ndarray) -> np.ndarray:
     """Of the borders at the left, top, right and bottom. −1 where black ends in no border."""
     sides = frame, frame.swapaxes(0, 1), frame[:, ::-1], frame[::-1].swapaxes(0, 1)
-    level = float(np.median(_light(frame[:: len(frame) // 16, :: frame.shape[1] // 16])))
+    level = median(_light(frame[:: len(frame) // 16, :: frame.shape[1] // 16]).ravel())
     return np.array([_width(side, level) if level > 0 else -1 for side in sides])
 
 

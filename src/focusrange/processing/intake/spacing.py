@@ -37,6 +37,7 @@ SLIPS = np.array(
     ]
 )
 SPECK = 4.0  # times the power of the kinks in three quarters of the window
+FLAT = 0.95  # of the picture's detail
 LEAST_EVIDENCE = 0.4  # log likelihood a sample, over all bands, times the slip in steps
 
 
@@ -48,9 +49,13 @@ def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
     if not len(products := _band_products(rough, step_px / rough.factor)):
         return []
     gaps = np.diff(rough.focus) / fine_gap(rough.focus)
-    first, last = np.interp(np.quantile(depths, [0.005, 0.995]), rough.focus, range(len(names)))
+    places = np.interp(depths, rough.focus, range(len(names)))
+    first, last = np.quantile(places, [0.005, 0.995])
     tried = [k for k in range(len(gaps)) if first - BEYOND < k + 0.5 < last + BEYOND]
     evidence = np.array([_evidence(products, gaps, k) for k in tried])
+    # Two frames on either side of a flat are alike, though the drive has moved.
+    within = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0)
+    evidence[np.outer(within > FLAT, SLIPS[:, REACH] < 1)] = 0
     if evidence.max() < LEAST_EVIDENCE:
         return []
     place, slip = np.unravel_index(evidence.argmax(), evidence.shape)

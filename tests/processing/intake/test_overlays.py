@@ -1,4 +1,4 @@
-"""Frames with black borders or a reticle, as other programs save them."""
+"""Frames with borders or a reticle, as other programs save them."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ import focusrange
 from tests.processing.default.reliefs import COLUMNS, ROWS, SHAPE, exposed, grain, through_lens
 from tests.processing.intake.test_camera_faults import FAR, JUDGED, NEAR, assert_holds, terraces
 
+BLANK = 0, 255
 SCALE = {"step_mm": 0.01, "pixel_size_um": 10}
 
 
@@ -34,6 +35,7 @@ BORDERS = {
     "turned, as JPEG": lambda frame, k: as_jpeg(aligned(frame, k, turn=1.5, shift=2)),
     "16 bits": lambda frame, k: aligned(frame, k, shift=3) * np.uint16(16),
     "caption": captioned,
+    "white": lambda frame, k: 255 - aligned(255 - frame, k, turn=1, shift=3),
 }
 
 
@@ -41,7 +43,9 @@ BORDERS = {
 def test_what_all_frames_show_is_measured_and_the_border_is_not(kind):
     frames = [BORDERS[kind](exposed(light, k), k) for k, light in enumerate(terraces(1.3))]
     result = focusrange.process(frames, **SCALE, **JUDGED)
-    black = np.any([np.atleast_3d(frame).max(2) == 0 for frame in frames], 0)
+    black = np.any(
+        [np.isin(np.atleast_3d(frame).max(2), BLANK[kind == "white"]) for frame in frames], 0
+    )
     error = result.range_class - np.where(COLUMNS < 100, NEAR, FAR)
     assert np.abs(error[result.measured & (np.abs(COLUMNS - 100) > 4)]).max() < 0.5
     assert result.measured[16:-24, 16:-16].mean() > 0.93

@@ -1,4 +1,4 @@
-"""What another program has drawn over every frame: black borders, and a reticle.
+"""What another program has drawn over every frame: borders, and a reticle.
 
 The frames are measured with both painted over. They are unmeasured in the result, and its picture
 shows them as the reference frame does.
@@ -44,7 +44,7 @@ class Overlays:
 
     @property
     def warnings(self) -> list[str]:
-        found = {"black borders": self.view, "burnt-in lines": self.reticle}
+        found = {"blank borders": self.view, "burnt-in lines": self.reticle}
         names = (name for name, place in found.items() if place is not None)
         return [f"The frames have {name}. Nothing under those was measured." for name in names]
 

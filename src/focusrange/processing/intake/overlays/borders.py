@@ -1,4 +1,4 @@
-"""Black borders, as another program's alignment, a letterbox or a caption's banner leaves them.
+"""Black or white borders, as another program's alignment, a letterbox or a caption leaves them.
 
 Their edge is the sharpest thing in a defocused frame, and it may move from frame to frame, so it
 would lead the registration and pass for focus. Only the view that every frame fills is measured.
@@ -15,10 +15,10 @@ from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.reduction import measured_channels
 
 LINES, FEWEST_LINES = 32, 8  # that are read inward from each side
-BLACK, LIT = 0.02, 0.3  # of the picture's median. JPEG leaves a little light in black
-STRAIGHT = 0.7  # of the lines that start in black, so many meet the edge within a pixel or two
+FILLED, SHOWN = 0.02, 0.3  # of the way from the fill to the picture's median. JPEG strays a little
+STRAIGHT = 0.7  # of the lines that start in the fill, so many meet the edge within a pixel or two
 INSIDE = 7  # pixels past an edge
-ABRUPT = 0.8  # of the brightness there, which a border's edge gains within three pixels
+ABRUPT = 0.8  # of the contrast there, which a border's edge gains within three pixels
 RIM = 2  # pixels of the picture that interpolation has mixed with a border
 
 
@@ -39,21 +39,28 @@ def mirrored_outside(view: Slices, frame: np.ndarray) -> np.ndarray:
 
 
 def _widths(frame: np.ndarray) -> np.ndarray:
-    """Of the borders at the left, top, right and bottom. −1 where black ends in no border."""
+    """Of the borders at the left, top, right and bottom. −1 where a fill ends in no border."""
     sides = frame, frame.swapaxes(0, 1), frame[:, ::-1], frame[::-1].swapaxes(0, 1)
-    level = median(_light(frame[:: len(frame) // 16, :: frame.shape[1] // 16]).ravel())
-    return np.array([_width(side, level) if level > 0 else -1 for side in sides])
+    probes = frame[:: len(frame) // 16, :: frame.shape[1] // 16]
+    widths = np.zeros(4, int)
+    for fill in (0, np.iinfo(frame.dtype).max) if frame.dtype.kind == "u" else (0,):
+        level = median(_off(probes, fill).ravel())
+        found = [_width(side, fill, level) if level > 0 else -1 for side in sides]
+        widths = np.where(widths, widths, found)
+    return widths
 
 
-def _width(frame: np.ndarray, level: float) -> int:
-    """Of the border at the left, which may be a wedge. `level` is the picture's median."""
+def _width(frame: np.ndarray, fill: int, level: float) -> int:
+    """Of the border at the left, which may be a wedge. `level` is how far the picture's median
+    lies from the `fill`."""
     rows = np.linspace(0, len(frame) - 1, LINES + 2)[1:-1].astype(int)
-    if len(rows := rows[_light(frame[rows, :1])[:, 0] <= BLACK * level]) < FEWEST_LINES:
+    if len(rows := rows[_off(frame[rows, :1], fill)[:, 0] <= FILLED * level]) < FEWEST_LINES:
         return 0
-    lines = _light(frame[rows, : frame.shape[1] // 3])
-    lit, black = lines[:, :-INSIDE] > LIT * level, lines[:, :-INSIDE] <= BLACK * level
-    past_black = np.cumsum(black[:, ::-1], 1)[:, ::-1] == 0
-    for starts in lit.argmax(1), (lit & past_black).argmax(1):  # the second passes over a caption
+    lines = _off(frame[rows, : frame.shape[1] // 3], fill)
+    shown, filled = lines[:, :-INSIDE] > SHOWN * level, lines[:, :-INSIDE] <= FILLED * level
+    past_fill = np.cumsum(filled[:, ::-1], 1)[:, ::-1] == 0
+    # The second try passes over a caption.
+    for starts in shown.argmax(1), (shown & past_fill).argmax(1):
         half = len(rows) // 2
         slope = np.median((starts[half:] - starts[:-half]) / (rows[half:] - rows[:-half]))
         first = np.median(starts - slope * rows)
@@ -66,5 +73,5 @@ def _width(frame: np.ndarray, level: float) -> int:
     return -1
 
 
-def _light(pixels: np.ndarray) -> np.ndarray:
-    return np.abs(measured_channels(pixels).max(2).astype(np.float32))
+def _off(pixels: np.ndarray, fill: int) -> np.ndarray:
+    return np.abs(measured_channels(pixels).astype(np.float32) - np.float32(fill)).max(2)

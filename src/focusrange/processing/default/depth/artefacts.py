@@ -27,17 +27,29 @@ def doubt_artefacts(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         return
     depth, seen = found.depth, found.risk < DEPTH.most_risk
     cells, false = depth[::2, ::2].copy(), np.zeros(depth.shape, np.uint8)
+    least = DEPTH.spot_steps * chunk.gap
     for way, sign in (cv2.MORPH_OPEN, 1), (cv2.MORPH_CLOSE, -1):
         level = enlarge(cv2.morphologyEx(cells, way, square(SPOT_CELLS)), 2, depth.shape)
-        for box, own in _largest(seen & (sign * (depth - level) > DEPTH.spot_steps * chunk.gap)):
+        for box, own in _largest(seen & (sign * (depth - level) > least)):
             rows, columns = np.add(np.nonzero(own), [[side.start] for side in box])
             layer = int(np.abs(chunk.focus - median(depth[rows, columns])).argmin())
             curve = amplitudes[:, rows // 2, columns // 2].mean(1)
             stays = curve.min() > max(DEPTH.lasting_detail, DEPTH.lasting_share * curve[layer])
             if stays or _is_fleeting(chunk, layer, box):
                 false[rows, columns] = 1
+    if np.ptp(chunk.focus) > DEPTH.fading_sweep:
+        false |= enlarge(_false_steps(amplitudes, cells, least), 2, depth.shape)
     if false.any():
         found.doubt(cv2.dilate(false, square(2)))
+
+
+def _false_steps(amplitudes: np.ndarray, depth: np.ndarray, least_step: float) -> np.ndarray:
+    """uint8 cells on a step along an outline that is sharp in every layer, as a field stop's is."""
+    lasting = (least := amplitudes.min(0)) > DEPTH.lasting_line
+    if lasting.any():
+        lasting &= least > DEPTH.lasting_share * amplitudes.max(0)
+        lasting &= cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, square(3)) > least_step
+    return lasting.view(np.uint8)
 
 
 def _largest(pixels: np.ndarray) -> Iterator[tuple[Slices, np.ndarray]]:

@@ -280,6 +280,10 @@ class DepthParameters(NamedTuple):
     """The finest amplitude that a spot keeps in every layer, if it is the camera's."""
     lasting_share: float = 0.6
     """The same as a share of that at its depth."""
+    lasting_line: float = 3.0
+    """The same amplitude for a whole outline, whatever its depth."""
+    fading_sweep: float = 6.0
+    """px: over a shorter sweep, a part's own outline may last too."""
     spot_sigma: float = 1.2
     """Gaps between layers: under this Gaussian, a part's detail follows a cubic to about 2%."""
     fleeting: float = 0.25

@@ -23,6 +23,8 @@ from focusrange.processing.inspection.measuring.patch import Patch, grown
 BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
 ACROSS_BLANK = 0.7  # of the way to the nearest detail
 ALONG_PRINT = 0.03  # of the depth's window: an outline in the depth follows those of a print
+ACROSS_VEIL = 0.5  # of the way to the far side's clear texture
+OUTLINE_REACH = 3  # samples, within which detail may be the outline's own
 LOW_STEP = 1.2  # frame steps
 LEVEL = 5.0  # standard errors of a pixel, within which a box is level with its surround
 LEVEL_SHARE = 0.5  # of that surround
@@ -37,7 +39,21 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
     gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(2))
     to_seen = cv2.dilate(cv2.distanceTransform(gaps, cv2.DIST_L2, 5), square(4))
     printed = ALONG_PRINT * patch.resolution * is_printed(patch)
-    return math.hypot(*(ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen)), printed)
+    ways = (ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen))
+    return math.hypot(*ways, printed, _veil_error(patch, wall))
+
+
+def _veil_error(patch: Patch, wall: np.ndarray) -> float:
+    """The same for a faint rim, through whose blur the far side's texture shows and wins. That
+    texture has half its contrast at the wall, so the wall may stand as far out as it is weaker."""
+    middle = np.quantile(patch.depth[_near(patch, wall)], [0.05, 0.95]).mean()
+    far = cv2.erode((patch.depth > middle).view(np.uint8), square(OUTLINE_REACH - 1)).view(bool)
+    if not far.any():
+        return 0.0
+    detail = detail_of(patch)
+    veiled = ~far | (detail < np.quantile(detail[far], 0.9) / 2)
+    to_clear = cv2.distanceTransform(veiled.view(np.uint8), cv2.DIST_L2, 5)[wall]
+    return ACROSS_VEIL * float((to_clear - OUTLINE_REACH).clip(0).mean())
 
 
 def ramp_error(patch: Patch, wall: np.ndarray) -> float:

@@ -45,15 +45,20 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
 
 def _veil_error(patch: Patch, wall: np.ndarray) -> float:
     """The same for a faint rim, through whose blur the far side's texture shows and wins. That
-    texture has half its contrast at the wall, so the wall may stand as far out as it is weaker."""
-    middle = np.quantile(patch.depth[_near(patch, wall)], [0.05, 0.95]).mean()
+    texture has half its contrast at the wall, so the wall may stand as far out as it is weaker,
+    up to the radius of that blur."""
+    near, geometry = _near(patch, wall), patch.geometry
+    middle = np.quantile(patch.depth[near], [0.05, 0.95]).mean()
+    levels = np.quantile(patch.classes[near], [0.05, 0.95])
+    step = np.ptp(geometry.on_axis(levels) if geometry.metric else levels)
+    blur = step * geometry.blur_rate / patch.stride if geometry.blur_rate else math.inf
     far = cv2.erode((patch.depth > middle).view(np.uint8), square(OUTLINE_REACH - 1)).view(bool)
     if not far.any():
         return 0.0
     detail = detail_of(patch)
     veiled = ~far | (detail < np.quantile(detail[far], 0.9) / 2)
     to_clear = cv2.distanceTransform(veiled.view(np.uint8), cv2.DIST_L2, 5)[wall]
-    return ACROSS_VEIL * float((to_clear - OUTLINE_REACH).clip(0).mean())
+    return ACROSS_VEIL * float((to_clear - OUTLINE_REACH).clip(0, blur).mean())
 
 
 def ramp_error(patch: Patch, wall: np.ndarray) -> float:

@@ -3,9 +3,12 @@
 A part's detail fades away from its focus, and its coarse shape changes smoothly from layer to layer
 (intake/spacing.py). A burnt-in scale bar, a reticle or dust on the sensor never fades.
 A speck that floats by, or a changing stamp, is in one layer and not in the next.
+All of this works on cells of 2 × 2 pixels.
 """
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -16,8 +19,9 @@ from focusrange.processing.default.depth.parameters import DEPTH
 from focusrange.processing.imaging.grids import blurred, enlarge, median, square
 from focusrange.processing.imaging.labels import Slices, grown
 
-SPOT_CELLS = 6  # of 2 × 2 pixels, from its middle, at most
-MOST_SPOTS = 16  # pits in a chunk, and peaks, the largest first
+F = np.float32
+SPOT_CELLS = 6  # from its middle, at most
+TRUE_SPOTS = 8  # after so many in a row, the lower ones are taken for the part's relief too
 NEIGHBOURS = 4  # layers, from which one is predicted
 
 
@@ -25,22 +29,19 @@ def doubt_artefacts(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
     """Changes `found` in place. `amplitudes` is the finest texture: (layers, rows, columns)."""
     if len(chunk.focus) <= NEIGHBOURS:
         return
-    depth, seen = found.depth, found.risk < DEPTH.most_risk
-    cells, false = depth[::2, ::2].copy(), np.zeros(depth.shape, np.uint8)
-    least = DEPTH.spot_steps * chunk.gap
-    for way, sign in (cv2.MORPH_OPEN, 1), (cv2.MORPH_CLOSE, -1):
-        level = enlarge(cv2.morphologyEx(cells, way, square(SPOT_CELLS)), 2, depth.shape)
-        for box, own in _largest(seen & (sign * (depth - level) > least)):
-            rows, columns = np.add(np.nonzero(own), [[side.start] for side in box])
-            layer = int(np.abs(chunk.focus - median(depth[rows, columns])).argmin())
-            curve = amplitudes[:, rows // 2, columns // 2].mean(1)
-            stays = curve.min() > max(DEPTH.lasting_detail, DEPTH.lasting_share * curve[layer])
-            if stays or _is_fleeting(chunk, layer, box):
-                false[rows, columns] = 1
+    cells, least = found.depth[::2, ::2].copy(), DEPTH.spot_steps * chunk.gap
+    false = np.zeros(cells.shape, np.uint8)
     if np.ptp(chunk.focus) > DEPTH.fading_sweep:
-        false |= enlarge(_false_steps(amplitudes, cells, least), 2, depth.shape)
+        false |= _false_steps(amplitudes, cells, least)
+    for sign in 1, -1:
+        patience = TRUE_SPOTS
+        for rows, columns, depth in _spots(found, cells, sign, least):
+            if _is_false(chunk, amplitudes, rows, columns, depth):
+                false[rows, columns], patience = 1, TRUE_SPOTS
+            elif not (patience := patience - 1):
+                break
     if false.any():
-        found.doubt(cv2.dilate(false, square(2)))
+        found.doubt(enlarge(cv2.dilate(false, square(1)), 2, found.risk.shape))
 
 
 def _false_steps(amplitudes: np.ndarray, depth: np.ndarray, least_step: float) -> np.ndarray:
@@ -52,23 +53,54 @@ def _false_steps(amplitudes: np.ndarray, depth: np.ndarray, least_step: float) -
     return lasting.view(np.uint8)
 
 
-def _largest(pixels: np.ndarray) -> Iterator[tuple[Slices, np.ndarray]]:
-    """The box of each spot, and its pixels in that."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
-    for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_SPOTS]:
-        left, top, width, height = stats[label, :4]
-        box = np.s_[top : top + height, left : left + width]
-        yield box, labels[box] == label
+def _spots(
+    found: Audit, cells: np.ndarray, sign: int, least: float
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """The rows, columns and depth of each measured pit, the deepest first. With `sign` at −1, of
+    each peak. `cells` is the depth."""
+    way = cv2.MORPH_OPEN if sign > 0 else cv2.MORPH_CLOSE
+    level = cv2.morphologyEx(cells, way, square(SPOT_CELLS))
+    heights = (found.depth - enlarge(level, 2, found.depth.shape)) * F(sign)
+    heights *= found.risk < DEPTH.most_risk
+    heights = cv2.dilate(heights, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+    count, labels = cv2.connectedComponents((is_spot := heights > least).view(np.uint8))
+    rows, columns = np.nonzero(is_spot)
+    labels, heights, highest = labels[is_spot], heights[is_spot], np.zeros(count, F)
+    np.maximum.at(highest, labels, heights)
+    for label in 1 + np.argsort(-highest[1:], kind="stable"):
+        own = np.flatnonzero(labels == label)
+        place = rows[own], columns[own]
+        yield *place, median(level[place] + sign * heights[own])
+
+
+def _is_false(
+    chunk: Chunk, amplitudes: np.ndarray, rows: np.ndarray, columns: np.ndarray, depth: float
+) -> bool:
+    layer = int(np.abs(chunk.focus - depth).argmin())
+    curve = amplitudes[:, rows, columns].sum(1) / len(rows)
+    if curve.min() > max(DEPTH.lasting_detail, DEPTH.lasting_share * curve[layer]):
+        return True
+    box = np.s_[2 * rows[0] : 2 * rows[-1] + 2, 2 * columns.min() : 2 * columns.max() + 2]
+    return _is_fleeting(chunk, layer, box)
 
 
 def _is_fleeting(chunk: Chunk, layer: int, box: Slices) -> bool:
-    """Whether a layer shows coarse detail there that the cubic through its neighbours lacks."""
-    away = (chunk.focus - chunk.focus[layer]).astype(float)
+    """Whether a layer shows coarse detail there that the layers beside it lack."""
+    near, weights, sigma = _prediction(tuple(chunk.focus.tolist()), layer)
+    images = chunk.bands[0][:, 1:-1, 1:-1][near, *grown(box, round(3 * sigma), chunk.shape)]
+    excess = (weights @ images.reshape(len(near), -1)).reshape(images.shape[1:])
+    low, high, *_ = cv2.minMaxLoc(blurred(excess, sigma))
+    if high - low < DEPTH.fleeting_noise * math.sqrt(weights @ weights) / sigma:
+        return False
+    return bool(high - low > DEPTH.fleeting * np.ptp(blurred(images[0], sigma)))
+
+
+@lru_cache(256)
+def _prediction(focus: tuple[float, ...], layer: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The layer and its neighbours, weights that take the cubic through those from it, and the σ
+    under which a part's detail follows that cubic."""
+    away = np.subtract(focus, focus[layer])
     count = NEIGHBOURS if 0 < layer < len(away) - 1 else 2  # past its ends, a cubic is all noise
     near = np.argsort(np.abs(away), kind="stable")[: count + 1]
-    weights = np.r_[1, -np.linalg.inv(np.vander(away[near[1:]]))[-1]].astype(np.float32)
-    sigma = DEPTH.spot_sigma * max(abs(away[near[1]]), 1)
-    images = chunk.bands[0][:, 1:-1, 1:-1][near, *grown(box, round(3 * sigma), chunk.shape)]
-    own, excess = (blurred(one, sigma) for one in (images[0], np.tensordot(weights, images, 1)))
-    noise = float(np.linalg.norm(weights)) / sigma
-    return bool(np.ptp(excess) > max(DEPTH.fleeting * np.ptp(own), DEPTH.fleeting_noise * noise))
+    weights = np.r_[1, -np.linalg.inv(np.vander(away[near[1:]]))[-1]].astype(F)
+    return near, weights, DEPTH.spot_sigma * max(abs(away[near[1]]), 1)

@@ -31,8 +31,6 @@ def doubt_artefacts(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
         return
     cells, least = found.depth[::2, ::2].copy(), DEPTH.spot_steps * chunk.gap
     false = np.zeros(cells.shape, np.uint8)
-    if np.ptp(chunk.focus) > DEPTH.fading_sweep:
-        false |= _false_steps(amplitudes, cells, least)
     for sign in 1, -1:
         patience = TRUE_SPOTS
         for rows, columns, depth in _spots(found, cells, sign, least):
@@ -40,8 +38,11 @@ def doubt_artefacts(found: Audit, chunk: Chunk, amplitudes: np.ndarray) -> None:
                 false[rows, columns], patience = 1, TRUE_SPOTS
             elif not (patience := patience - 1):
                 break
+    false = cv2.dilate(false, square(1))
+    if np.ptp(chunk.focus) > DEPTH.fading_sweep:
+        false |= _false_steps(amplitudes, cells, least)
     if false.any():
-        found.doubt(enlarge(cv2.dilate(false, square(1)), 2, found.risk.shape))
+        found.doubt(enlarge(false, 2, found.risk.shape))
 
 
 def _false_steps(amplitudes: np.ndarray, depth: np.ndarray, least_step: float) -> np.ndarray:

@@ -24,6 +24,7 @@ BLANK = 1 / 3  # of the detail that the strongest tenth of the surround has
 ACROSS_BLANK = 0.7  # of the way to the nearest detail
 ALONG_PRINT = 0.03  # of the depth's window: an outline in the depth follows those of a print
 ACROSS_VEIL = 0.5  # of the way to the far side's clear texture
+GRAIN_GAPS = 0.5  # samples: so much of that way is chance, even in an even grain
 OUTLINE_REACH = 3  # samples, within which detail may be the outline's own
 LOW_STEP = 1.2  # frame steps
 LEVEL = 5.0  # standard errors of a pixel, within which a box is level with its surround
@@ -58,7 +59,8 @@ def _veil_error(patch: Patch, wall: np.ndarray) -> float:
     detail = detail_of(patch)
     veiled = ~far | (detail < np.quantile(detail[far], 0.9) / 2)
     to_clear = cv2.distanceTransform(veiled.view(np.uint8), cv2.DIST_L2, 5)[wall]
-    return ACROSS_VEIL * float((to_clear - OUTLINE_REACH).clip(0, blur).mean())
+    veil = float((to_clear - OUTLINE_REACH).clip(0, blur).mean())
+    return ACROSS_VEIL * math.sqrt(max(veil**2 - GRAIN_GAPS**2, 0))
 
 
 def ramp_error(patch: Patch, wall: np.ndarray) -> float:

@@ -35,20 +35,21 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
     """How far a wall may stand from a mask of where depth puts it: a standard error in samples."""
     if not wall.any():
         return 0.0
-    to_detail = _to_detail(patch, _near(patch, wall))
+    detail, near = detail_of(patch), _near(patch, wall)
+    to_detail = _to_detail(detail, near)
     # A wall may stand anywhere in a wide gap beside it.
     gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(2))
     to_seen = cv2.dilate(cv2.distanceTransform(gaps, cv2.DIST_L2, 5), square(4))
     printed = ALONG_PRINT * patch.resolution * is_printed(patch)
     ways = (ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen))
-    return math.hypot(*ways, printed, _veil_error(patch, wall))
+    return math.hypot(*ways, printed, _veil_error(patch, wall, detail, near))
 
 
-def _veil_error(patch: Patch, wall: np.ndarray) -> float:
+def _veil_error(patch: Patch, wall: np.ndarray, detail: np.ndarray, near: np.ndarray) -> float:
     """The same for a faint rim, through whose blur the far side's texture shows and wins. That
     texture has half its contrast at the wall, so the wall may stand as far out as it is weaker,
     up to the radius of that blur."""
-    near, geometry = _near(patch, wall), patch.geometry
+    geometry = patch.geometry
     middle = np.quantile(patch.depth[near], [0.05, 0.95]).mean()
     levels = np.quantile(patch.classes[near], [0.05, 0.95])
     step = np.ptp(geometry.on_axis(levels) if geometry.metric else levels)
@@ -56,7 +57,6 @@ def _veil_error(patch: Patch, wall: np.ndarray) -> float:
     far = cv2.erode((patch.depth > middle).view(np.uint8), square(OUTLINE_REACH - 1)).view(bool)
     if not far.any():
         return 0.0
-    detail = detail_of(patch)
     veiled = ~far | (detail < np.quantile(detail[far], 0.9) / 2)
     to_clear = cv2.distanceTransform(veiled.view(np.uint8), cv2.DIST_L2, 5)[wall]
     veil = float((to_clear - OUTLINE_REACH).clip(0, blur).mean())
@@ -71,7 +71,7 @@ def ramp_error(patch: Patch, wall: np.ndarray) -> float:
         return 0.0
     if not printed_share(probes_of(patch)):
         return 0.0
-    widest = cv2.dilate(_to_detail(patch, near), square(round(patch.detail)))
+    widest = cv2.dilate(_to_detail(detail_of(patch), near), square(round(patch.detail)))
     return ACROSS_BLANK * float(widest[wall].mean())
 
 
@@ -83,7 +83,7 @@ def borrowed(own: Patch) -> tuple[Doubt, ...]:
     reach = math.ceil(own.resolution / 2)
     wide = grown(own, np.full((2, 2), reach))
     around = np.pad(np.zeros(own.shape, bool), reach, constant_values=True)
-    if not (is_printed(wide) and _blank(wide, around)[~around].mean() > 0.5):
+    if not (is_printed(wide) and _blank(detail_of(wide), around)[~around].mean() > 0.5):
         return ()
     apart = np.abs(wide.depth[around & wide.measured] - np.median(own.depth[own.measured]))
     if np.count_nonzero(apart <= LEVEL * own.noise) < LEVEL_SHARE * apart.size:
@@ -95,10 +95,9 @@ def _near(patch: Patch, wall: np.ndarray) -> np.ndarray:
     return cv2.dilate(wall.view(np.uint8), square(round(2 * patch.detail))).view(bool)
 
 
-def _to_detail(patch: Patch, surround: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform(_blank(patch, surround).view(np.uint8), cv2.DIST_L2, 5)
+def _to_detail(detail: np.ndarray, surround: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(_blank(detail, surround).view(np.uint8), cv2.DIST_L2, 5)
 
 
-def _blank(patch: Patch, surround: np.ndarray) -> np.ndarray:
-    detail = detail_of(patch)
+def _blank(detail: np.ndarray, surround: np.ndarray) -> np.ndarray:
     return detail < BLANK * np.quantile(detail[surround], 0.9)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.imaging.filters import to_grey
-from focusrange.processing.imaging.grids import square
+from focusrange.processing.imaging.grids import nearest_inside, square
 from focusrange.processing.intake.reduction import measured_channels
 
 ROWS = 16  # that are read first. A reticle crosses most of them
@@ -39,11 +39,8 @@ def find_reticle(frames: list[np.ndarray]) -> np.ndarray | None:
 
 def painter(hidden: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Gives each hidden pixel of a frame the value of the nearest that is not."""
-    nearest = cv2.distanceTransformWithLabels(
-        hidden.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )[1]
     targets = np.nonzero(hidden)
-    sources = np.unravel_index(np.flatnonzero(~hidden)[nearest[targets] - 1], hidden.shape)
+    sources = np.unravel_index(nearest_inside(~hidden, chamfer=5)[0][targets], hidden.shape)
 
     def painted(frame: np.ndarray) -> np.ndarray:
         frame = frame.copy()

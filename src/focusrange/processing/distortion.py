@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 RADIAL = 2
 """The place of the usual barrel or pincushion among `distortion_terms`."""
+UNEVEN_MAGNIFICATION = 1.25  # times the change that the frames show, until a grid has measured it
 
 
 def distortion_terms(place: np.ndarray) -> list[np.ndarray]:

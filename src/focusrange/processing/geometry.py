@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from focusrange.processing.aberrations import Aberrations
 from focusrange.processing.allowances import ORDINARY, Allowances
-from focusrange.processing.distortion import Lateral
+from focusrange.processing.distortion import UNEVEN_MAGNIFICATION, Lateral, magnifications
 
 FARTHEST_MM = 1e9  # stands for infinity, which files and plots cannot hold
 USUAL_DEPTH_OF_FIELD = 3.0  # in frame steps
@@ -118,6 +118,15 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
         """`depth_of_field`, or the usual one where that is not known."""
         frames = float(np.ptp(self.classes or (0,))) or 1
         return self.depth_of_field or USUAL_DEPTH_OF_FIELD * (self.sweep or 1) / frames
+
+    def perspective_errors(self, warps: np.ndarray, classes: ArrayLike) -> np.ndarray:
+        """Of lengths at these range classes, as a share of them. The pixel size holds in each
+        place's own frame, and the maps have the reference's."""
+        scales = magnifications(warps)
+        growth = np.interp(np.asarray(classes, float), range(len(scales)), scales) - 1
+        return (
+            UNEVEN_MAGNIFICATION * growth * (not self.perspective and "grid" not in self.standards)
+        )
 
     @property
     def depth_unit(self) -> str:

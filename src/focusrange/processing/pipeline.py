@@ -75,8 +75,11 @@ def reconstruct(
             assessment = without_glare(
                 assessment, range_class, chain.links, lambda index: glare(own[index])
             )
+        warps = _by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack))
         # It starts once the frames have made room for its maps.
-        describing = cache(partial(submit, result_maps, layers, surfaces, range_class, assessment))
+        describing = cache(
+            partial(submit, result_maps, layers, surfaces, range_class, assessment, warps)
+        )
         focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
         picture = (
             fuse(frames, chain, range_class, focus_px, progress, on_blended=describing)
@@ -103,7 +106,7 @@ def reconstruct(
         direction_origin=origin,
         stages=stages,
         focus_curves=_by_frame(curves, len(stack)),
-        warps=_by_frame({k: link.warp[:2] for k, link in chain.links.items()}, len(stack)),
+        warps=warps,
         meshes=_by_frame(chain.meshes(stack.shape), len(stack)),
         remarks=remarks,
         doubts=(*doubts, *maps.doubts),

@@ -54,7 +54,11 @@ def range_classes(layers: Layers, surfaces: Surfaces) -> np.ndarray:
 
 
 def result_maps(
-    layers: Layers, surfaces: Surfaces, range_class: np.ndarray, assessment: Assessment
+    layers: Layers,
+    surfaces: Surfaces,
+    range_class: np.ndarray,
+    assessment: Assessment,
+    warps: np.ndarray,
 ) -> ResultMaps:
     factor, geometry = layers.factor, layers.geometry
     numbers = _numbers_by_depth(surfaces.segments, surfaces.depth)
@@ -84,7 +88,7 @@ def result_maps(
         int(numbers[label]): kind for label, kind in surfaces.kinds.items() if label < len(numbers)
     }
     objects = describe_segments(
-        segments, range_class, confidence, uncertainty, geometry, resolution, kinds
+        segments, range_class, confidence, uncertainty, geometry, resolution, kinds, warps=warps
     )
     return ResultMaps(
         range_class,

@@ -95,6 +95,20 @@ def test_a_reading_on_print_is_near_its_truth_or_does_not_pass(seed, kind):
     assert reading.verdict == "unsure" or abs(reading.value - truth) < 2 * reading.plus_minus
 
 
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [
+        pytest.param(2193, "diameter", id="a false zoom between ground and top"),
+        pytest.param(11486, "area", id="print only outside the box"),
+        pytest.param(9981, "diameter", id="a ring of print beside the wall"),
+        pytest.param(10361, "profile", id="a faint edge far from the step"),
+    ],
+)
+def test_an_outline_that_print_may_have_moved_says_so_in_its_plus_minus(seed, kind):
+    reading, truth = printed.readings(seed)[kind]
+    assert abs(reading.value - truth) < 1.8 * reading.plus_minus
+
+
 def test_a_cursor_on_a_blank_among_print_gives_no_verdict():
     mark = {"name": "depth", "kind": "profile", "line": [15, 80, 100, 80], "limits": [-0.01, 0.01]}
     assert verdicts(562, mark) == {"unsure"}

@@ -10,8 +10,10 @@ from focusrange import Allowances, Geometry, InputError, inspect
 from focusrange.io.allowances import read_allowances
 from focusrange.processing.allowances import NONE, ORDINARY
 from focusrange.processing.inspection.capability import batch_statistics
+from focusrange.processing.objects.table import describe_segments
 from tests.processing.inspection.surfaces import (
     FLAT,
+    FRAMES,
     HOLE,
     RECIPE,
     SIDE,
@@ -84,6 +86,23 @@ def test_a_rail_that_magnifies_from_frame_to_frame_adds_that():
     result = through(part(X, Y), NONE)
     result.warps[:, :, :2] *= 1.03
     assert inspect(result, RECIPE)["hole"].budget["perspective"] > 0.03 * 40 * UM
+
+
+@pytest.mark.parametrize(("kind", "power"), [("diameter", 1), ("area", 2), ("volume", 2)])
+def test_a_tall_boss_has_the_magnification_of_its_top_and_not_of_its_ground(kind, power):
+    result = through(15.0 * (np.hypot(X - 120, Y - 120) < 20), NONE)
+    result.warps[: FRAMES // 2 - 1, :, :2] *= 1.03
+    reading = inspect(result, {"measure": [mark("boss", kind, box=[70, 70, 100, 100])]})["boss"]
+    assert reading.budget["perspective"] > 0.03 * power * reading.value
+
+
+def test_so_has_its_footprint_in_the_table_of_objects():
+    boss = np.hypot(X - 120, Y - 120) < 90
+    result = through(15.0 * boss, NONE)
+    result.warps[: FRAMES // 2 - 1, :, :2] *= 1.05
+    maps = 1 + boss.astype("u2"), result.range_class, result.confidence, result.uncertainty
+    row = describe_segments(*maps, result.geometry, 3.0, {1: "support"}, warps=result.warps)[1]
+    assert 0.1 < row.footprint_plus_minus / row.footprint < 0.15
 
 
 def test_under_a_lens_a_length_is_as_unsure_as_its_distance():

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from focusrange.calibration.point import Sweep
+from focusrange.processing.distortion import magnifications
 
 LEAST_BREATHING = 0.005
 """Over the sweep. Any less is too coarse an encoder."""
@@ -33,10 +34,6 @@ class Travel:
         """On a scale along which blur grows evenly."""
         away = np.subtract(position, self.position)
         return np.expm1(self.curvature * away) / self.curvature if self.curvature else away
-
-
-def magnifications(warps: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.abs(np.linalg.det(warps[:, :, :2])))
 
 
 def growth_across(warps: np.ndarray, positions: np.ndarray) -> float:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from focusrange.calibration.fitting.breathing import magnifications
 from focusrange.calibration.point import Board
+from focusrange.processing.distortion import magnifications
 from focusrange.processing.imaging.filters import to_grey
 from focusrange.processing.result import Result
 

@@ -191,6 +191,7 @@ def _reshaped(
         result.resolution_px,
         kinds=kinds,
         only=anew,
+        warps=result.warps,
     ):
         stale = table[fresh.label]
         table[fresh.label] = msgspec.structs.replace(fresh, name=stale.name, hidden=stale.hidden)

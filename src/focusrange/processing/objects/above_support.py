@@ -93,7 +93,11 @@ class Support:
 
 
 def above_support(
-    supports: list[Support], samples: SegmentSamples, resolution_px: float, depth_error: float
+    supports: list[Support],
+    samples: SegmentSamples,
+    resolution_px: float,
+    depth_error: float,
+    warps: np.ndarray | None,
 ) -> dict[str, Any]:
     """The fields of a `Segment` that tell of its support, the one that it comes nearest.
     `depth_error` is the standard error of the object's depth as a whole."""
@@ -151,6 +155,9 @@ def above_support(
         "pixel size": 2 * allowed.pixel_size_percent / 100 * footprint,
         "distortion": 4 * allowed.distortion_percent / 100 * samples.outward() * footprint,
     }
+    if warps is not None:
+        grown = geometry.perspective_errors(warps, median(samples.classes[seen]))
+        area_terms["perspective"] = 2 * abs(float(grown)) * footprint
     share = combined(area_terms) / max(footprint, 1e-30)
     unseen = rise * footprint * np.mean(~samples.measured[inner]) / 2
     lift = combined(height_terms | {"noise": noise})

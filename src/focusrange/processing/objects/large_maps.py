@@ -28,12 +28,13 @@ def describe_any_size(
     resolution_px: float | None,
     kinds: Mapping[int, SegmentKind] | None = None,
     only: Collection[int] | None = None,
+    warps: np.ndarray | None = None,
 ) -> list[Segment]:
     """As `describe_segments`."""
     maps = segments, range_class, confidence, uncertainty
     position_matters = geometry.perspective or geometry.field or geometry.lateral  # no mosaic
     if segments.size <= MOST_PIXELS or position_matters:
-        return describe_segments(*maps, geometry, resolution_px, kinds=kinds, only=only)
+        return describe_segments(*maps, geometry, resolution_px, kinds, only, warps)
     stride = int(np.ceil((segments.size / MOST_PIXELS) ** 0.5))
     boxes, areas = bounding_boxes(segments), label_areas(segments)
     pixel = float(geometry.pixel_size(0))
@@ -48,7 +49,7 @@ def describe_any_size(
         scaled = replace(geometry, shape=labels.shape, pixel_size_um=size_um)
         resolution = resolution_px and max(1.0, resolution_px / step)
         found = describe_segments(
-            labels, classes, trust, errors, scaled, resolution, kinds=kinds, only=only
+            labels, classes, trust, errors, scaled, resolution, kinds, only, warps
         )
         return {one.label: in_the_whole(one, part, step) for one in found}
 

@@ -67,9 +67,10 @@ def describe_segments(
     resolution_px: float | None,
     kinds: Mapping[int, SegmentKind] | None = None,
     only: Collection[int] | None = None,
+    warps: np.ndarray | None = None,
 ) -> list[Segment]:
     """A row for each label, or for those in `only`. One that is not in `kinds` is an object if any
-    of it was measured. The maps are (rows, columns), as in a `Result`."""
+    of it was measured. The maps and the warps are as in a `Result`."""
     maps, boxes, kinds = (
         _SegmentMaps(segments, range_class, confidence, uncertainty, geometry),
         bounding_boxes(segments),
@@ -89,7 +90,7 @@ def describe_segments(
             segment, error = _describe(label, box, segments[box] == label, samples)
             segment = replace(segment, kind=kinds.get(label, "object") if seen else "backdrop")
             if segment.kind == "object" and supports:
-                found = above_support(supports, samples, resolution_px or 1.0, error)
+                found = above_support(supports, samples, resolution_px or 1.0, error, warps)
                 reliable = segment.in_sweep and (uncertainty is None or not math.isnan(error))
                 segment = replace(
                     segment, **found if reliable else {"support": found.get("support")}

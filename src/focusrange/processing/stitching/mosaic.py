@@ -60,14 +60,17 @@ def stitch_tiles(
                 canvas.lay(index, maps)
                 progress("Stitching", index + 1, len(tiles))
         canvas.fill_ragged_edges()
+    planes = span[1] - span[0] + 1
+    reference = int(np.clip(first.reference_frame - span[0], 0, planes - 1))
+    warps = _magnifying_warps(axis, levels, span, reference, canvas.shape)
     with clock.stage("Describing"):
         geometry = _allowing_for(lens, axis.geometry(canvas.shape, span))
         resolution_px = _resolution(tiles)
         has_uncertainty = all(tile.read().uncertainty is not None for tile in tiles)
-        objects = numbered_objects(canvas.maps, supports, geometry, resolution_px, has_uncertainty)
+        objects = numbered_objects(
+            canvas.maps, supports, geometry, resolution_px, has_uncertainty, warps
+        )
         overview, focus_curves = _overview(canvas, axis, levels, span)
-    planes = span[1] - span[0] + 1
-    reference = int(np.clip(first.reference_frame - span[0], 0, planes - 1))
     matched = placement.matched[order].tolist()
     doubts = stitching_doubts(given, placement, order, levels, geometry, canvas.boxes)
     return Result(
@@ -85,7 +88,7 @@ def stitch_tiles(
         direction_origin=axis.origin,
         stages=[StagePicture("Tiles", "segments", overview)],
         focus_curves=focus_curves,
-        warps=_magnifying_warps(axis, levels, span, reference, canvas.shape),
+        warps=warps,
         remarks=remarks_of_the_tiles(tiles),
         doubts=(*doubts, *doubts_of_the_tiles(tiles, axis.origin)),
         timings=clock.seconds,

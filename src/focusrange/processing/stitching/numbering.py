@@ -19,6 +19,7 @@ def numbered_objects(
     geometry: Geometry,
     resolution_px: float | None,
     has_uncertainty: bool,
+    warps: np.ndarray,
 ) -> list[Segment]:
     """Renumbers `maps.segments` in place. What no tile covers becomes one unmeasured segment.
 
@@ -52,6 +53,7 @@ def numbered_objects(
         geometry,
         resolution_px,
         kinds,
+        warps=warps,
     )
     return [
         msgspec.structs.replace(one, name="Not scanned") if one.label == numbers[0] else one

@@ -14,6 +14,7 @@ from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import square
 from focusrange.processing.inspection.measuring.grain import (
     detail_of,
+    has_print_along,
     is_printed,
     printed_share,
     probes_of,
@@ -40,7 +41,7 @@ def spill_error(patch: Patch, wall: np.ndarray) -> float:
     # A wall may stand anywhere in a wide gap beside it.
     gaps = cv2.morphologyEx((~patch.measured).view(np.uint8), cv2.MORPH_OPEN, square(2))
     to_seen = cv2.dilate(cv2.distanceTransform(gaps, cv2.DIST_L2, 5), square(4))
-    printed = ALONG_PRINT * patch.resolution * is_printed(patch)
+    printed = ALONG_PRINT * patch.resolution * (is_printed(patch) or has_print_along(patch, wall))
     ways = (ACROSS_BLANK * way[wall].mean() for way in (to_detail, to_seen))
     return math.hypot(*ways, printed, _veil_error(patch, wall, detail, near))
 

@@ -20,6 +20,7 @@ from focusrange.processing.inspection.measuring.outlines import (
     Outline,
     feature_outline,
 )
+from focusrange.processing.inspection.measuring.patch import rim_classes
 from focusrange.processing.inspection.measuring.plane import Plane
 from focusrange.processing.inspection.readings import Estimate
 from focusrange.processing.inspection.recipe import DiameterMark, SpacingMark
@@ -61,7 +62,8 @@ def spacing(result: Result, mark: SpacingMark, plane: Plane | None) -> Estimate:
     offset, normal = circles[1].centre - circles[0].centre, (plane or outlines[0].plane).normal
     value = float(np.linalg.norm(offset - normal * (offset @ normal)))
     chord = np.array([[circle.pixels.mean(0) for circle in circles]])
-    error = outlines[0].patch.scale_error(chord) * value
+    rims = np.array([np.median(rim_classes(result, circle.pixels)) for circle in circles])
+    error = outlines[0].patch.scale_error(chord, rims) * value
     error += Error.of("edges", *(circle.centre_error for circle in circles))
     missing, fitted = (
         max(one.patch.missing for one in outlines),
@@ -138,7 +140,7 @@ def circle_of(outline: Outline) -> Circle:
 
     # Print has faint edges everywhere, and some of them lie on a circle.
     is_clear = ring.is_round and ring.wall.strength >= walls.CLEAR_SLOPE
-    is_shown = is_clear if is_printed(patch) else ring.centre_error < math.inf
+    is_shown = is_clear if (printed := is_printed(patch)) else ring.centre_error < math.inf
     is_faint = not ring.is_round and ring.wall.strength < walls.CLEAR_SLOPE
     if outline.doubts and (is_faint or not is_shown):
         raise InputError(str(outline.doubts[0]))
@@ -149,7 +151,8 @@ def circle_of(outline: Outline) -> Circle:
     wall = walls.reconciled(ring.wall, math.hypot(rough, ragged))
     # On print, the picture may show two circles, or edges that follow only a part of this one.
     if wall.strength:
-        astray = rival if ring.is_round else math.hypot(ragged, wall.shift)
+        moved = printed * max(math.hypot(wall.shift, *ring.centre) - walls.USUAL_SHIFT_PX, 0)
+        astray = math.hypot(rival, moved) if ring.is_round else math.hypot(ragged, wall.shift)
         wall = wall._replace(error=math.hypot(wall.error, astray / 2**0.5, spill))
     radius, centre_error = radius + wall.shift, math.hypot(rough / 2, 2**0.5 * ragged, spill)
     if wall.strength and ring.centre_error < math.inf:

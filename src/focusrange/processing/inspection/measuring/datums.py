@@ -21,7 +21,7 @@ from focusrange.processing.inspection.measuring.error import OF_DEPTH, OF_PLACE,
 from focusrange.processing.inspection.measuring.fitting import least_squares
 from focusrange.processing.inspection.measuring.instrument import lateral_errors
 from focusrange.processing.inspection.measuring.outlines import feature_outline
-from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch
+from focusrange.processing.inspection.measuring.patch import MOST_MISSING, Patch, rim_classes
 from focusrange.processing.inspection.measuring.plane import (
     LEAST_ON_FACE,
     Plane,
@@ -105,8 +105,8 @@ def position(
     for feature, end in zip(features, ends, strict=True):
         for own in feature.moves:
             changes.append(offset(np.pad(own, [(end - len(own), ends[-1] - end), (0, 0)])) - found)
-    columns, rows = np.rint(pixels).astype(int).T
-    classes = np.array([result.range_class[at] for at in zip(rows, columns, strict=True)])
+    rims = [np.median(rim_classes(result, one.path)) for one in features]
+    classes = np.repeat(rims, np.diff(ends, prepend=0))
     faults = lateral_errors(result, pixels, classes) @ [[size, 0, 0], [0, -size, 0]]
     # An error counts in full whichever way it points, since the offset may be small beside it.
     error = Error.of("edges", *np.abs(changes))

@@ -25,7 +25,7 @@ from focusrange.processing.inspection.measuring.outlines import (
     LEAST_RISE,
     feature_outline,
 )
-from focusrange.processing.inspection.measuring.patch import Patch
+from focusrange.processing.inspection.measuring.patch import Patch, rim_classes
 from focusrange.processing.inspection.measuring.plane import fit_plane
 from focusrange.processing.inspection.measuring.profiles import CLIFF_SHARE, crossing
 from focusrange.processing.inspection.places import Line, box_along
@@ -195,7 +195,7 @@ def _zone(course: Course, terms: np.ndarray, offsets: np.ndarray, normals: np.nd
     least = (offsets - WORST_OF_SOME * errors).max() - (offsets + WORST_OF_SOME * errors).min()
     least = 0 if course.doubts else least  # beside a gap, a rim may spill far
     edges = max(math.hypot(most - value, ROUNDING * value), value - max(least, 0))
-    classes = np.full(len(offsets), _class_at(face.result, course.pixels))
+    classes = np.full(len(offsets), np.median(rim_classes(face.result, course.pixels)))
     moves = (lateral_errors(face.result, course.pixels, classes) * [1, -1] * normals).sum(2)
     bends = np.array([np.ptp(least_squares(terms, move).residuals) for move in moves])
     error = (Error.of("edges", edges / COVERAGE) + Error.from_sources(OF_PLACE, bends)) * face.size
@@ -212,13 +212,6 @@ def _zone(course: Course, terms: np.ndarray, offsets: np.ndarray, normals: np.nd
         course.doubts,
         fitted=(path,),
     )
-
-
-def _class_at(result: Result, pixels: np.ndarray) -> float:
-    columns, rows = (
-        np.rint(pixels).astype(int).clip(0, np.subtract(result.geometry.shape[::-1], 1)).T
-    )
-    return float(np.median(result.range_class[rows, columns]))
 
 
 def snapped_distance(result: Result, mark: DistanceMark) -> Estimate:

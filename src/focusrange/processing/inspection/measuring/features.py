@@ -53,7 +53,9 @@ def volume(result: Result, box: Box, plane: Plane | None) -> Estimate:
     error = Error.of("gaps", *hidden, *(pores * PORE_DEPTH * np.sqrt(pores)))
     moved = math.hypot(EDGE_ERROR * patch.detail, spill_error(patch, cliffs))
     error += Error.of("edges", moved * float(np.sum(area * rise * cliffs)))
-    error += height_error(patch, plane, area * patch.measured) + patch.scale_error() * (2 * value)
+    error += height_error(patch, plane, area * patch.measured)
+    body = np.abs(height) > np.quantile(np.abs(height), 0.99) / 2
+    error += patch.scale_error(patch.chords_over(body)) * (2 * value)
     return Estimate(value, error.budget, patch.missing)
 
 
@@ -73,7 +75,7 @@ def footprint(result: Result, mark: AreaMark, plane: Plane | None) -> Estimate:
     value = cell * np.count_nonzero(outline.inside)
     perimeter = float(gradient_size(cv2.blur(outline.inside.astype(np.float32), (3, 3))).sum())
     error = Error.of("edges", perimeter * outline.error, math.sqrt(perimeter / 12)) * cell
-    error += patch.scale_error() * (2 * value)
+    error += patch.scale_error(patch.chords_over(outline.inside)) * (2 * value)
     return Estimate(value, error.budget, patch.missing, (0, math.inf), outline.note, outline.doubts)
 
 

@@ -31,6 +31,15 @@ def has_print_beside(result: Result, place: np.ndarray, normal: np.ndarray) -> b
     return any(_is_print(Patch(result, corner, steps, shape).grey) for corner in corners)
 
 
+def has_print_along(patch: Patch, wall: np.ndarray) -> bool:
+    """The same for a mask of a wall, at its outermost places on the four sides."""
+    if (chords := patch.chords_over(wall)) is None or np.ptp(chords, axis=1).max() < SIDES_PX[1]:
+        return False  # a mere spot has no sides
+    normals = np.repeat(patch.steps / patch.stride, 2, 0)
+    sides = zip(chords.reshape(-1, 2), normals, strict=True)
+    return sum(has_print_beside(patch.result, *side) for side in sides) >= 2
+
+
 def coarseness_of(probes: list[np.ndarray]) -> float:
     """Of the coarsest grain: 1 if it is as fine as the pixels, and 4 at most."""
     ratios = [1.0]

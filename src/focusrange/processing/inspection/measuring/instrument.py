@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from focusrange.processing.budget import COVERAGE, Term
-from focusrange.processing.distortion import magnifications
 from focusrange.processing.geometry import field_terms
 from focusrange.processing.imaging.filters import LUMA, to_grey
 from focusrange.processing.result import Result
@@ -27,7 +26,6 @@ UNLIKE = 0.8, 0.6, 0.3
 """By these logarithms of their brightness, contrast and fineness, two finishes are unlike."""
 JITTER_PERIODS = 3.1, 7.9  # in depths of field. Depths under one apart share their frames
 SEAM_RADIUS = 0.8  # of a tile's half diagonal: where its neighbours were matched to it
-UNEVEN_MAGNIFICATION = 1.25  # times the change that the frames show
 
 
 def depth_errors(
@@ -108,14 +106,10 @@ def lateral_errors(result: Result, places: np.ndarray, classes: np.ndarray) -> n
     centres, offsets = (np.array(part).T for part in _in_its_tile(result, *places.T))
     outward = np.square(offsets).sum(1, keepdims=True) / (math.hypot(*_view(result)) / 2) ** 2
     distorted = outward * offsets + SEAM_RADIUS**2 * centres
-    # The pixel size holds in each place's own frame, and the maps have the reference's.
-    scales = magnifications(result.warps)
-    growth = np.interp(classes, range(len(scales)), scales)[:, None] - 1
-    corrected = geometry.perspective or "grid" in geometry.standards
     errors = [
         allowed.pixel_size_percent / 100 * from_centre,
         allowed.distortion_percent / 100 * distorted,
-        UNEVEN_MAGNIFICATION * growth * from_centre * (not corrected),
+        geometry.perspective_errors(result.warps, classes)[:, None] * from_centre,
     ]
     return np.array(errors) / COVERAGE
 

@@ -271,19 +271,29 @@ class Patch:
         )
         return errors * np.where(self.measured, self.depth_per_axis, 0)
 
-    def scale_error(self, chords: np.ndarray | None = None) -> Error:
+    def chords_over(self, mask: np.ndarray) -> np.ndarray | None:
+        """For `scale_error`: from side to side of a mask, and from its top to its bottom."""
+        down, across = np.nonzero(mask)
+        if not down.size:
+            return None
+        ends = [pick(along) for along in (across, down) for pick in (np.argmin, np.argmax)]
+        return self.place(across[ends], down[ends]).reshape(2, 2, 2)
+
+    def scale_error(
+        self, chords: np.ndarray | None = None, rims: np.ndarray | None = None
+    ) -> Error:
         """Of a length across the picture, as a share of it. It is the mean over (n, 2, 2) chords,
-        each from one column and row to another. By default they cross the patch."""
+        each from one column and row to another. By default they cross the patch. `rims` has the
+        range classes of their ends, where those are not the nearest around them."""
         if chords is None:
             (down, across), middle = np.subtract(self.shape, 1), np.full(2, 0.5)
             ends = np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]][: 4 if down else 2])
             chords = self.place(*((middle + (ends - middle) / 2) * (across, down)).T).reshape(
                 -1, 2, 2
             )
-        classes = np.full(2 * len(chords), np.median(self.classes[self.measured]))
-        moves = lateral_errors(self.result, chords.reshape(-1, 2), classes).reshape(
-            -1, *chords.shape
-        )
+        ends = chords.reshape(-1, 2)
+        rims = rim_classes(self.result, ends) if rims is None else rims
+        moves = lateral_errors(self.result, ends, rims).reshape(-1, *chords.shape)
         lengths, changes = np.diff(chords, axis=1)[:, 0], np.diff(moves, axis=2)[:, :, 0]
         strains = (changes * lengths).sum(2) / np.maximum(np.square(lengths).sum(1), 1e-12)
         error = Error.from_sources(OF_PLACE, strains.mean(1))
@@ -291,6 +301,16 @@ class Patch:
             return error
         from_lens = self.spacing / self.stride * self.geometry.image_distance_px  # far is smaller
         return error + self.error(self.measured / self.measured.sum()) * (1 / from_lens)
+
+
+def rim_classes(result: Result, places: np.ndarray) -> np.ndarray:
+    """The nearest range class around each of (n, 2) columns and rows. A length ends at a wall, and
+    a wall is seen in the frame of its rim."""
+    around = np.mgrid[-1:2, -1:2].reshape(2, -1).T * DETAIL_PX / 2
+    last = np.subtract(result.geometry.shape[::-1], 1)
+    columns, rows = np.rint(places[:, None] + around).astype(np.intp).clip(0, last).T
+    classes = result.range_class[rows, columns]
+    return classes.min(0) if result.geometry.runs_near_to_far else classes.max(0)
 
 
 def grown(patch: Patch, margins: np.ndarray) -> Patch:

@@ -32,7 +32,9 @@ from focusrange.processing.inspection.measuring.patch import (
 from focusrange.processing.inspection.measuring.plane import Plane, height_error, heights
 from focusrange.processing.inspection.measuring.points import line_patch, offsets
 from focusrange.processing.inspection.measuring.walls import (
+    CLEAR_SLOPE,
     HALF_LENGTH_PX,
+    USUAL_SHIFT_PX,
     Wall,
     crossed,
     reconciled,
@@ -219,13 +221,15 @@ def crossing(line: Patch, at: float, depth_error: float, room: float) -> tuple[W
     per_sample = float(normal @ line.steps[0])
     if abs(per_sample) < LEAST_CROSSING:
         return Wall(0, depth_error / LEAST_CROSSING), np.zeros((1, 2))
-    wall, course = crossed(result, place, normal, room * abs(per_sample))
+    wall, course, ragged = crossed(result, place, normal, room * abs(per_sample))
     wall = reconciled(wall, depth_error * abs(per_sample))
     error = wall.error
+    if wall.strength < CLEAR_SLOPE:  # a faint edge far from the step may be the texture's
+        error = math.hypot(error, max(abs(wall.shift) - USUAL_SHIFT_PX, 0))
     if has_print_beside(result, place, normal):  # both picture and depth may follow its edges
         middle = np.pad(np.ones((3, 3), bool), HALF_LENGTH_PX - 1)
         across_blank = max(spill_error(around, middle), ramp_error(around, middle))
-        error = math.hypot(error, AT_ONE_PLACE * across_blank)
+        error = math.hypot(error, AT_ONE_PLACE * math.hypot(across_blank, ragged))
     return Wall(wall.shift / per_sample, error / abs(per_sample)), course
 
 

@@ -69,11 +69,12 @@ def placed(
 
 def crossed(
     result: Result, place: np.ndarray, normal: np.ndarray, room: float
-) -> tuple[Wall, np.ndarray]:
+) -> tuple[Wall, np.ndarray, float]:
     """Of a wall through one column and row, which may bend, and whose normal is known roughly.
-    Also its course, as (n, 2) columns and rows from where it is crossed."""
+    Also its course, as (n, 2) columns and rows from where it is crossed, and how far the step in
+    depth strays from any smooth course, beyond what the pixels explain."""
     found: list[tuple[Wall, np.ndarray]] = []
-    tangent, most_misfit = normal[::-1] * [1, -1], math.inf
+    tangent, ragged = normal[::-1] * [1, -1], math.inf
     for half_length in (HALF_LENGTH_PX, FAINT_HALF_LENGTH_PX):
         along = np.arange(-half_length, half_length + 1)
         stations = place + along[:, None] * tangent
@@ -81,8 +82,8 @@ def crossed(
         courses = turns * along + sags * (along / half_length) ** 2
         # A streak of the grain may be plainer than the wall, but it leaves the course of the step.
         misfits = (courses - _steps(result.range_class, stations, normal, room)).std(1)
-        most_misfit = min(most_misfit, MOST_STRAY * max(misfits.min(), PIXEL_RMS))
-        if not (kept := misfits <= most_misfit).any():
+        ragged = min(ragged, misfits.min())
+        if not (kept := misfits <= MOST_STRAY * max(ragged, PIXEL_RMS)).any():
             break
         profiles = _profiles(result.all_in_focus, stations, normal, courses[kept])
         odds = np.where(sags[kept, 0], 1, STRAIGHT_ODDS)
@@ -92,7 +93,8 @@ def crossed(
             break
     wall, course = max(found, key=lambda one: float(_merit(one[0].strength, one[0].shift)))
     # Both walls of a groove share the tone curve's error, so it counts twice in their distance.
-    return wall._replace(error=math.hypot(wall.error, LEAST_ERROR_PX * 2**0.5)), course
+    wall = wall._replace(error=math.hypot(wall.error, LEAST_ERROR_PX * 2**0.5))
+    return wall, course, max(ragged - 2 * PIXEL_RMS, 0)
 
 
 def _steps(depth: np.ndarray, stations: np.ndarray, normal: np.ndarray, room: float) -> np.ndarray:

@@ -18,6 +18,7 @@ STAGE_SIDE = 512  # the maps that are kept of each stage have at most about this
 MISSED = 0.02  # of the picture
 BLANK = 0.002
 CURVES = 8000  # the most that are kept
+DRAWN, LINEAR_PX = 0.25, 2.0  # a standard error for each pixel of a gap beyond so many
 STEP_PX = 0.5  # of blur: two pixels that differ by more are not blended when the depth is enlarged
 
 
@@ -74,7 +75,7 @@ def result_maps(
         slopes = interpolated(surfaces.depth, list(layers.frame_focus.values()), slopes)
     else:
         slopes = slopes[0]
-    error = assessment.error * slopes.astype(np.float32)
+    error = _with_uneven_gaps(assessment.error, surfaces.depth, layers) * slopes.astype(np.float32)
     confidence, uncertainty = (
         enlarge(part, factor, geometry.shape, smooth=True)
         for part in (assessment.confidence, error)
@@ -118,6 +119,17 @@ def stage_maps(
             for level, labels in surfaces.levels.items()
         ),
     ]
+
+
+def _with_uneven_gaps(error: np.ndarray, depth: np.ndarray, layers: Layers) -> np.ndarray:
+    """Blur is not linear across a wide gap, as where a frame was left out, so a depth beside one is
+    drawn into it. A far wider gap has no say there."""
+    gaps = np.diff(layers.focus)
+    fine, wide = np.sort([gaps[:-1], gaps[1:]], 0)
+    drawn = DRAWN * (wide - np.maximum(fine, LINEAR_PX)) * np.minimum(2 * fine / wide, 1)
+    if layers.sectioned or not (drawn > 0.01 * fine).any():
+        return error
+    return np.hypot(error, interpolated(depth, layers.focus.tolist(), np.pad(drawn.clip(0), 1)))
 
 
 def _frames_per_px(layers: Layers) -> np.ndarray:

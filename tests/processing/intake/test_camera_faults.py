@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import focusrange
+from benchmarks import faults
 from tests.processing.default.reliefs import COLUMNS, ROWS, exposed, grain, scanned, through_lens
 
 NEAR, FAR = 3.6, 6.8
@@ -70,6 +71,22 @@ def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
     assert result.inspection["step"].verdict == "unsure"
 
 
+@pytest.mark.parametrize(
+    ("fault", "seed"), [("smeared", 66), ("lost_frame", 18), ("lost_frame", 20), ("lost_frame", 59)]
+)
+def test_a_faint_grain_shows_a_fault_too(fault, seed):
+    assert faults.outcome(seed, "sound") == "inside"
+    assert faults.outcome(seed, fault) == "unsure"
+
+
+@pytest.mark.parametrize(("fault", "seed"), [("specks", 2), ("shadow", 42), ("shadow", 50)])
+def test_what_single_frames_show_is_no_fast_blur(fault, seed):
+    rates = [
+        faults.scanned(faults.part(seed, one)[0]).geometry.blur_rate for one in (fault, "sound")
+    ]
+    assert rates[0] == pytest.approx(rates[1], rel=0.2)
+
+
 def test_uneven_steps_that_the_scale_states_are_no_slip():
     focus = np.r_[0, 2, 3, 3.5, 4, 6, 7, 7.5, 8, 10]
     frames = [exposed(light, k) for k, light in enumerate(terraces(1, focus))]
@@ -77,6 +94,13 @@ def test_uneven_steps_that_the_scale_states_are_no_slip():
         frames, distances=list(500 + 0.01 * focus), pixel_size_um=10, **JUDGED
     )
     assert_holds(result.inspection["step"])
+
+
+@pytest.mark.parametrize("blur_px", [2, 3])
+def test_a_depth_beside_a_frame_that_was_left_out_is_less_sure(blur_px):
+    frames = [exposed(light, k) for k, light in enumerate(terraces(blur_px))]
+    assert_holds(scanned(frames, exclude=[8], **JUDGED).inspection["step"])
+    assert_holds(scanned(frames, exclude=[6], **JUDGED).inspection["step"])
 
 
 def test_a_flat_midway_between_two_frames_is_no_stall():

@@ -32,6 +32,8 @@ RATE_SIGMA = 0.9  # reduced pixels
 RATE_REACH = 1.8  # reduced pixels of blur from a cell's peak, within which pairs give the rate
 FEWEST_RATE_GAPS = 2.5  # fewer overstate it, which would narrow that reach again
 LEAST_KEPT = 0.3  # of the detail's power after a reduction. A natural texture keeps about all
+FAST = 1.4  # times the rate that the curves' width gives
+MOST_APART = 1.8  # a rate over that without what single frames show
 PROBE_SIGMAS_PX = 1.0, 2.0
 CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
@@ -162,14 +164,26 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
     would then pass for a fast blur, so only cells count that hold fine `detail`, a coarse map.
     A fine grating has no coarser detail. It would leave only a moiré, which fades far too fast, so
     it is not reduced.
+
+    What only one frame shows, such as a floating speck or a shadow, seems to blur at once. So a
+    fast rate must hold without that too.
     """
+    growth = _growth(images, focus, detail, steadied=False)
+    if growth > FAST and growth > MOST_APART * (
+        steady := _growth(images, focus, detail, steadied=True)
+    ):
+        return steady
+    return growth
+
+
+def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadied: bool) -> float:
     focusing = (detail >= LEAST_DETAIL * np.quantile(detail, 0.9)).astype(np.float32)
     gap, growth, factor = fine_gap(focus), 1.0, 0
     for _ in range(4):
         if (wanted := linear_factor(images[0], gap * growth)) > factor:
             factor = wanted
             reduced = in_parallel(partial(shrink, factor=factor), images)
-            moments = CellMoments.of(reduced, RATE_SIGMA)
+            moments = CellMoments.of(_medians(reduced) if steadied else reduced, RATE_SIGMA)
             grid = [-(-side // (CELL * factor)) for side in images.shape[:0:-1]]
             share, power = (
                 cv2.resize(cells, grid, interpolation=cv2.INTER_AREA).ravel()
@@ -183,6 +197,12 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
         rate = moments.rate(focus, max(RATE_REACH * factor / growth, FEWEST_RATE_GAPS * gap))
         growth = 2 * factor * float(np.sqrt(rate)) if rate else growth
     return growth
+
+
+def _medians(images: list[np.ndarray]) -> list[np.ndarray]:
+    """Of each image and its two neighbours."""
+    threes = zip([images[1], *images], images, [*images[1:], images[-2]], strict=False)
+    return [np.clip(own, np.minimum(a, b), np.maximum(a, b)) for a, own, b in threes]
 
 
 def linear_factor(image: np.ndarray, step_px: float) -> int:

@@ -25,6 +25,7 @@ RIM = 1 / 18  # of a window's side, which its smoothing has mirrored
 NEAR_FOCUS = 0.4  # of a place's best detail
 RIDGE = 0.02  # of a term's power: one that differs less from the Laplacian cannot be told from it
 SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # at least
+MOST_NOISE = 0.7  # of an excess is ever put down to noise
 MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
 MOST_CONTRAST = 0.12  # of a frame against its neighbours
 
@@ -34,7 +35,7 @@ class Fit(NamedTuple):
 
     sizes: np.ndarray
     explained: float
-    """The share of what defocus leaves."""
+    """The share of what defocus and noise leave."""
 
 
 def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Doubt]:
@@ -57,11 +58,12 @@ def _smears(rough: RoughDepth) -> np.ndarray:
     """For each inner frame, the variance of its smear in frame pixels², or 0."""
     found, best = np.zeros(len(rough.images) - 2), rough.detail.max(0)
     sigma = max(1, fine_gap(rough.focus))  # blur is linear in detail that outlasts a step
+    noise = 1.5 * rough.noise**2 / 20 / (4 * np.pi * sigma**2)  # its variance in a smoothed excess
     for k, detail in enumerate(rough.detail[1:-1]):
         if not (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
             continue
         window = rough.fullest_window(focused, SMEAR_WINDOW)
-        own = _one_way_blur(window[k : k + 3], sigma)
+        own = _one_way_blur(window[k : k + 3], sigma, noise)
         if own.explained > SMEAR_EXPLAINS:
             # Ground metal blurs more one way too, but in all frames alike. Beside a smear, the
             # frames have less of it than their neighbours.
@@ -71,10 +73,11 @@ def _smears(rough: RoughDepth) -> np.ndarray:
     return found
 
 
-def _one_way_blur(three: np.ndarray, sigma: float) -> Fit:
+def _one_way_blur(three: np.ndarray, sigma: float, noise: float = 0) -> Fit:
     mean, excess = (blurred(one, sigma) for one in _mean_and_excess(three))
     across, down = (cv2.Sobel(mean, -1, n, 2 - n, ksize=1) for n in (2, 0))
-    return _beyond_defocus(excess, across + down, [across - down, cv2.Sobel(mean, -1, 1, 1) / 2])
+    terms = [across - down, cv2.Sobel(mean, -1, 1, 1) / 2]
+    return _beyond_defocus(excess, across + down, terms, noise)
 
 
 def _contrasts(coarse: np.ndarray) -> np.ndarray:
@@ -99,7 +102,9 @@ def _mean_and_excess(three: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, 1.5 * (three[1] - mean)
 
 
-def _beyond_defocus(excess: np.ndarray, laplacian: np.ndarray, terms: list[np.ndarray]) -> Fit:
+def _beyond_defocus(
+    excess: np.ndarray, laplacian: np.ndarray, terms: list[np.ndarray], noise: float = 0
+) -> Fit:
     rim = round(RIM * min(excess.shape))
     planes = [plane[rim:-rim, rim:-rim] for plane in (laplacian, *terms, excess)]
     sums = np.empty((len(planes), len(planes), BLOCKS, BLOCKS))
@@ -110,4 +115,5 @@ def _beyond_defocus(excess: np.ndarray, laplacian: np.ndarray, terms: list[np.nd
     left = (sums[1:, 1:] - sums[0, 1:] * sums[1:, :1] / (sums[0, 0] + 1e-30)).sum((2, 3))
     ridge = RIDGE * np.trace(sums[1:-1, 1:-1]).sum() + 1e-30
     sizes = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(terms)), left[:-1, -1])
-    return Fit(sizes, float(sizes @ left[:-1, -1] / (left[-1, -1] + 1e-30)))
+    whole = max(left[-1, -1] - BLOCKS**2 * noise, (1 - MOST_NOISE) * left[-1, -1])
+    return Fit(sizes, float(sizes @ left[:-1, -1] / (whole + 1e-30)))

@@ -38,7 +38,8 @@ SLIPS = np.array(
 )
 SPECK = 4.0  # times the power of the kinks in three quarters of the window
 FLAT = 0.95  # of the picture's detail
-LEAST_EVIDENCE = 0.4  # log likelihood a sample, over all bands, times the slip in steps
+LEAST_EVIDENCE = 0.1, 0.4
+"""On a faint grain and a strong one: the log likelihood a sample, times the slip in steps."""
 
 
 def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Doubt]:
@@ -53,10 +54,13 @@ def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
     first, last = np.quantile(places, [0.005, 0.995])
     tried = [k for k in range(len(gaps)) if first - BEYOND < k + 0.5 < last + BEYOND]
     evidence = np.array([_evidence(products, gaps, k) for k in tried])
+    # A faint grain says little against a slip where there is none, and as little for a real one.
+    least = np.clip(-evidence.min(0) / 2, *LEAST_EVIDENCE)
     # Two frames on either side of a flat are alike, though the drive has moved.
     within = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0)
     evidence[np.outer(within > FLAT, SLIPS[:, REACH] < 1)] = 0
-    if evidence.max() < LEAST_EVIDENCE:
+    evidence[evidence < least] = 0
+    if not evidence.any():
         return []
     place, slip = np.unravel_index(evidence.argmax(), evidence.shape)
     pair: dict[str, float | str] = {"first": names[tried[place]], "second": names[tried[place] + 1]}

@@ -133,10 +133,10 @@ def test_indi_moonlite(emulate, cleanup, monkeypatch, tmp_path):
     tell("Switch", "CONNECTION", "CONNECT", "On")
     wait_until(lambda: device.commands.count(":GP") > 2)  # it has begun to poll
 
-    def arrived():
-        # INDI flushes the port between :SN and :FG, which on a pty can throw :SN away.
+    def heard():
+        # INDI flushes the port between :SN and :FG, which on a pty mostly throws :SN away.
         tell("Number", "ABS_FOCUS_POSITION", "FOCUS_ABSOLUTE_POSITION", 5000)
-        time.sleep(0.2)
-        return device.motor.physical == 5000
+        return device.target == 5000
 
-    wait_until(arrived)
+    wait_until(heard)
+    wait_until(lambda: device.motor.physical == 5000)

@@ -34,6 +34,7 @@ FEWEST_RATE_GAPS = 2.5  # fewer overstate it, which would narrow that reach agai
 LEAST_KEPT = 0.3  # of the detail's power after a reduction. A natural texture keeps about all
 FAST = 1.4  # times the rate that the curves' width gives
 MOST_APART = 1.8  # a rate over that without what single frames show
+RESOLVED_PX = 2.8  # of blur in a step: past it, a surface itself is sharp in one frame only
 PROBE_SIGMAS_PX = 1.0, 2.0
 CURVE_FLOOR = 0.003  # of a focus curve's height
 CURVE_WIDTH_PX = 3.9  # how far a blur's radius grows across the focus curve of a natural texture
@@ -165,15 +166,14 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
     A fine grating has no coarser detail. It would leave only a moiré, which fades far too fast, so
     it is not reduced.
 
-    What only one frame shows, such as a floating speck or a shadow, seems to blur at once. So a
-    fast rate must hold without that too.
+    What only one frame shows, such as a floating speck or a shadow, seems to blur at once. So where
+    the curves span several frames and gainsay a fast rate, it is measured again without that.
     """
     growth = _growth(images, focus, detail, steadied=False)
-    if growth > FAST and growth > MOST_APART * (
-        steady := _growth(images, focus, detail, steadied=True)
-    ):
-        return steady
-    return growth
+    if growth < FAST or fine_gap(focus) > RESOLVED_PX:
+        return growth
+    steady = _growth(images, focus, detail, steadied=True)
+    return steady if steady < min(FAST, growth / MOST_APART) else growth
 
 
 def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadied: bool) -> float:

@@ -72,7 +72,14 @@ def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
 
 
 @pytest.mark.parametrize(
-    ("fault", "seed"), [("smeared", 66), ("lost_frame", 18), ("lost_frame", 20), ("lost_frame", 59)]
+    ("fault", "seed"),
+    [
+        ("smeared", 66),
+        ("smeared", 2051),
+        ("lost_frame", 18),
+        ("lost_frame", 20),
+        ("lost_frame", 59),
+    ],
 )
 def test_a_faint_grain_shows_a_fault_too(fault, seed):
     assert faults.outcome(seed, "sound") == "inside"
@@ -85,6 +92,16 @@ def test_what_single_frames_show_is_no_fast_blur(fault, seed):
         faults.scanned(faults.part(seed, one)[0]).geometry.blur_rate for one in (fault, "sound")
     ]
     assert rates[0] == pytest.approx(rates[1], rel=0.2)
+
+
+def test_a_frame_with_lost_rows_is_named_and_left_out():
+    result = faults.scanned(faults.part(2026, "lost_packets")[0])
+    assert [warning[-32:] for warning in result.warnings] == ["has blank rows and was left out."]
+    assert result.inspection.verdict == "pass"
+
+
+def test_a_speck_is_no_pit_though_a_wall_nearby_has_deeper_notches():
+    assert faults.outcome(2011, "specks") != "accused"
 
 
 def test_uneven_steps_that_the_scale_states_are_no_slip():

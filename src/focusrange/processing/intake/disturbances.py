@@ -25,6 +25,7 @@ RIM = 1 / 18  # of a window's side, which its smoothing has mirrored
 NEAR_FOCUS = 0.4  # of a place's best detail
 RIDGE = 0.02  # of a term's power: one that differs less from the Laplacian cannot be told from it
 SMEAR_EXPLAINS, LIGHT_EXPLAINS = 0.15, 0.6  # at least
+EXCESS_NOISE = 0.04  # its variance in an excess that a σ of 1 has smoothed, over the Laplacian's
 MOST_NOISE = 0.7  # of an excess is ever put down to noise
 MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
 MOST_CONTRAST = 0.12  # of a frame against its neighbours
@@ -58,7 +59,7 @@ def _smears(rough: RoughDepth) -> np.ndarray:
     """For each inner frame, the variance of its smear in frame pixels², or 0."""
     found, best = np.zeros(len(rough.images) - 2), rough.detail.max(0)
     sigma = max(1, fine_gap(rough.focus))  # blur is linear in detail that outlasts a step
-    noise = 1.5 * rough.noise**2 / 20 / (4 * np.pi * sigma**2)  # its variance in a smoothed excess
+    noise = EXCESS_NOISE * (rough.noise / sigma) ** 2
     for k, detail in enumerate(rough.detail[1:-1]):
         if not (focused := detail * (detail > NEAR_FOCUS * best) * rough.clarity).any():
             continue

@@ -21,7 +21,7 @@ from focusrange.processing.imaging.labels import Slices, grown
 
 F = np.float32
 SPOT_CELLS = 6  # from its middle, at most
-TRUE_SPOTS = 8  # after so many in a row, the lower ones are taken for the part's relief too
+TRUE_SPOTS = 8  # after so many in a row, the lesser ones are taken for the part's relief too
 NEIGHBOURS = 4  # layers, from which one is predicted
 
 
@@ -57,7 +57,7 @@ def _false_steps(amplitudes: np.ndarray, depth: np.ndarray, least_step: float) -
 def _spots(
     found: Audit, cells: np.ndarray, sign: int, least: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """The rows, columns and depth of each measured pit, the deepest first. With `sign` at −1, of
+    """The rows, columns and depth of each measured pit, the largest first. With `sign` at −1, of
     each peak. `cells` is the depth."""
     way = cv2.MORPH_OPEN if sign > 0 else cv2.MORPH_CLOSE
     level = cv2.morphologyEx(cells, way, square(SPOT_CELLS))
@@ -66,9 +66,8 @@ def _spots(
     heights = cv2.dilate(heights, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
     count, labels = cv2.connectedComponents((is_spot := heights > least).view(np.uint8))
     rows, columns = np.nonzero(is_spot)
-    labels, heights, highest = labels[is_spot], heights[is_spot], np.zeros(count, F)
-    np.maximum.at(highest, labels, heights)
-    for label in 1 + np.argsort(-highest[1:], kind="stable"):
+    labels, heights = labels[is_spot], heights[is_spot]
+    for label in 1 + np.argsort(-np.bincount(labels, heights, count)[1:], kind="stable"):
         own = np.flatnonzero(labels == label)
         place = rows[own], columns[own]
         yield *place, median(level[place] + sign * heights[own])

@@ -8,6 +8,7 @@ from focusrange.processing.intake.first_pass import FirstPass
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.ordering.disorder import Disorder
 from focusrange.processing.intake.ordering.selection import (
+    find_damaged,
     find_repeats,
     find_strays,
     listed,
@@ -44,14 +45,14 @@ class FrameList:
 
     def drop_repeats(self, first_pass: FirstPass) -> None:
         names = self.frames.stack.names
-        self._repeats = find_repeats(
-            {k: first_pass.frames[self.positions[k]].grey for k in self.used}
-        )
+        self._repeats = find_repeats(self._greys(first_pass))
         self.used = [index for index in self.used if index not in self._repeats]
         for index, copied in self._repeats.items():
             self.warnings.append(f"{names[index]} repeats {names[copied]} and was left out.")
 
     def drop_strays(self, first_pass: FirstPass) -> None:
+        if damaged := find_damaged(self._greys(first_pass)):
+            self._drop(damaged, "has blank rows", "have blank rows")
         if strays := find_strays(first_pass, self.positions, self.frames.stack.names, self.used):
             self._drop(
                 strays, "does not register with its neighbours", "do not register with the rest"
@@ -87,6 +88,9 @@ class FrameList:
                 f"{named} out of order, so the frames were sorted by their focus. Range classes "
                 "count in that order, which the result's list of frames gives."
             )
+
+    def _greys(self, first_pass: FirstPass) -> dict[int, np.ndarray]:
+        return {k: first_pass.frames[self.positions[k]].grey for k in self.used}
 
     def _drop(self, indices: list[int], fault: str, faults: str) -> None:
         names, one = self.frames.stack.names, len(indices) == 1

@@ -39,6 +39,20 @@ def find_repeats(greys: dict[int, np.ndarray]) -> dict[int, int]:
     return repeats if len(greys) - len(repeats) >= FEWEST_FRAMES else {}
 
 
+def find_damaged(greys: dict[int, np.ndarray]) -> list[int]:
+    """The frames with rows of one grey, where all others show noise or detail: a transfer or a
+    file has lost those. Light can clip a row, so black and white do not count."""
+    thinned = [grey[:, :: 1 + grey.shape[1] // 64] for grey in greys.values()]
+    changes = np.array([np.mean(np.diff(grey) != 0, 1) for grey in thinned])
+    alone = (changes == 0) & (np.count_nonzero(changes < 0.5, 0) == 1)
+    damaged = [
+        index
+        for index, grey, rows in zip(greys, thinned, alone, strict=True)
+        if np.count_nonzero((grey.min() < grey[rows, 0]) & (grey[rows, 0] < grey.max())) > 1
+    ]
+    return damaged if len(greys) - len(damaged) >= FEWEST_FRAMES else []
+
+
 def find_strays(
     first_pass: FirstPass, positions: Sequence[float], names: Sequence[str], used: list[int]
 ) -> list[int]:

@@ -56,6 +56,17 @@ def test_what_all_frames_show_is_measured_and_the_border_is_not(kind):
     assert_holds(result.inspection["step"])
 
 
+@pytest.mark.parametrize("fill", [(70, 70, 70), (200, 40, 180)])
+def test_a_border_may_have_any_colour(fill):
+    frames = [np.dstack([exposed(light, k)] * 3) for k, light in enumerate(terraces(1.3))]
+    for k, frame in enumerate(frames):
+        frame[:, : 2 + 7 * k % 11] = fill
+    result = focusrange.process(frames, **SCALE, **JUDGED)
+    assert not result.measured[:, :12].any()
+    assert result.measured[:, 18:].mean() > 0.95
+    assert_holds(result.inspection["step"])
+
+
 @pytest.mark.parametrize("depth", [0, 5, 10])
 def test_a_straight_edge_before_a_black_backdrop_is_no_border(depth):
     lights = (through_lens(grain() * (COLUMNS > 30), abs(k - depth)) for k in range(11))

@@ -1,4 +1,4 @@
-"""Black or white borders, as another program's alignment, a letterbox or a caption leaves them.
+"""Borders of one colour, as another program's alignment, a letterbox or a caption leaves them.
 
 Their edge is the sharpest thing in a defocused frame, and it may move from frame to frame, so it
 would lead the registration and pass for focus. Only the view that every frame fills is measured.
@@ -20,6 +20,8 @@ STRAIGHT = 0.7  # of the lines that start in the fill, so many meet the edge wit
 INSIDE = 7  # pixels past an edge
 ABRUPT = 0.8  # of the contrast there, which a border's edge gains within three pixels
 RIM = 2  # pixels of the picture that interpolation has mixed with a border
+
+Fill = int | tuple[float, ...]
 
 
 def common_view(sample: list[np.ndarray], frames: Iterable[np.ndarray]) -> Slices | None:
@@ -43,14 +45,21 @@ def _widths(frame: np.ndarray) -> np.ndarray:
     sides = frame, frame.swapaxes(0, 1), frame[:, ::-1], frame[::-1].swapaxes(0, 1)
     probes = frame[:: len(frame) // 16, :: frame.shape[1] // 16]
     widths = np.zeros(4, int)
-    for fill in (0, np.iinfo(frame.dtype).max) if frame.dtype.kind == "u" else (0,):
+    for fill in _fills(frame.dtype, sides):
         level = median(_off(probes, fill).ravel())
         found = [_width(side, fill, level) if level > 0 else -1 for side in sides]
         widths = np.where(widths, widths, found)
     return widths
 
 
-def _width(frame: np.ndarray, fill: int, level: float) -> int:
+def _fills(dtype: np.dtype, sides: Iterable[np.ndarray]) -> list[Fill]:
+    """Black, white, and any other colour that all of a side has."""
+    rims = (measured_channels(side[:, :1])[:, 0] for side in sides)
+    others = {tuple(rim[0].tolist()) for rim in rims if (rim == rim[0]).all()}
+    return [0, *([np.iinfo(dtype).max] if dtype.kind == "u" else []), *others]
+
+
+def _width(frame: np.ndarray, fill: Fill, level: float) -> int:
     """Of the border at the left, which may be a wedge. `level` is how far the picture's median
     lies from the `fill`."""
     rows = np.linspace(0, len(frame) - 1, LINES + 2)[1:-1].astype(int)
@@ -73,5 +82,5 @@ def _width(frame: np.ndarray, fill: int, level: float) -> int:
     return -1
 
 
-def _off(pixels: np.ndarray, fill: int) -> np.ndarray:
-    return np.abs(measured_channels(pixels).astype(np.float32) - np.float32(fill)).max(2)
+def _off(pixels: np.ndarray, fill: Fill) -> np.ndarray:
+    return np.abs(measured_channels(pixels).astype(np.float32) - np.array(fill, np.float32)).max(2)

@@ -96,17 +96,25 @@ def test_a_reading_on_print_is_near_its_truth_or_does_not_pass(seed, kind):
 
 
 @pytest.mark.parametrize(
-    ("seed", "kind"),
+    ("seed", "kind", "most"),
     [
-        pytest.param(2193, "diameter", id="a false zoom between ground and top"),
-        pytest.param(11486, "area", id="print only outside the box"),
-        pytest.param(9981, "diameter", id="a ring of print beside the wall"),
-        pytest.param(10361, "profile", id="a faint edge far from the step"),
+        pytest.param(2193, "diameter", 1.8, id="a false zoom between ground and top"),
+        pytest.param(11486, "area", 1.8, id="print only outside the box"),
+        pytest.param(9981, "diameter", 1.8, id="a ring of print beside the wall"),
+        pytest.param(10361, "profile", 1.8, id="a faint edge far from the step"),
+        *(
+            pytest.param(seed, kind, 1.5, id=f"a low step in the blank beside it, {seed}")
+            for seed, kind in [(300, "area"), (2095, "area"), (7239, "profile")]
+        ),
+        *(
+            pytest.param(seed, "area", 1.9, id=f"a faint boss that veils a texture, {seed}")
+            for seed in (6370, 3495)
+        ),
     ],
 )
-def test_an_outline_that_print_may_have_moved_says_so_in_its_plus_minus(seed, kind):
+def test_an_outline_that_print_may_have_moved_says_so_in_its_plus_minus(seed, kind, most):
     reading, truth = printed.readings(seed)[kind]
-    assert abs(reading.value - truth) < 1.8 * reading.plus_minus
+    assert abs(reading.value - truth) < most * reading.plus_minus
 
 
 def test_a_cursor_on_a_blank_among_print_gives_no_verdict():
@@ -169,15 +177,3 @@ def test_a_small_printed_part_keeps_its_rate_of_blur_and_so_its_size(seed, name)
 @pytest.mark.parametrize("seed", [6922, 8066])
 def test_a_round_spot_of_print_does_not_pass_for_the_boss_that_it_lies_on(seed):
     assert printed.readings(seed)["diameter"][0].verdict == "unsure"
-
-
-@pytest.mark.parametrize(("seed", "name"), [(300, "area"), (2095, "area"), (7239, "profile")])
-def test_a_low_step_may_stand_anywhere_in_the_blank_beside_it(seed, name):
-    reading, truth = printed.readings(seed)[name]
-    assert abs(reading.value - truth) < 1.5 * reading.plus_minus
-
-
-@pytest.mark.parametrize(("seed", "name"), [(6370, "area"), (3495, "area")])
-def test_a_faint_boss_may_reach_as_far_as_the_texture_behind_it_is_veiled(seed, name):
-    reading, truth = printed.readings(seed)[name]
-    assert abs(reading.value - truth) < 1.9 * reading.plus_minus

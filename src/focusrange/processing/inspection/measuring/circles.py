@@ -151,7 +151,7 @@ def circle_of(outline: Outline) -> Circle:
     wall = walls.reconciled(ring.wall, math.hypot(rough, ragged))
     # On print, the picture may show two circles, or edges that follow only a part of this one.
     if wall.strength:
-        moved = printed * max(math.hypot(wall.shift, *ring.centre) - walls.USUAL_SHIFT_PX, 0)
+        moved = printed * walls.unusual(math.hypot(wall.shift, *ring.centre))
         astray = math.hypot(rival, moved) if ring.is_round else math.hypot(ragged, wall.shift)
         wall = wall._replace(error=math.hypot(wall.error, astray / 2**0.5, spill))
     radius, centre_error = radius + wall.shift, math.hypot(rough / 2, 2**0.5 * ragged, spill)

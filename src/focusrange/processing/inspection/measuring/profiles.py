@@ -34,10 +34,10 @@ from focusrange.processing.inspection.measuring.points import line_patch, offset
 from focusrange.processing.inspection.measuring.walls import (
     CLEAR_SLOPE,
     HALF_LENGTH_PX,
-    USUAL_SHIFT_PX,
     Wall,
     crossed,
     reconciled,
+    unusual,
 )
 from focusrange.processing.inspection.readings import Estimate, Section
 from focusrange.processing.inspection.recipe import ProfileMark
@@ -225,7 +225,7 @@ def crossing(line: Patch, at: float, depth_error: float, room: float) -> tuple[W
     wall = reconciled(wall, depth_error * abs(per_sample))
     error = wall.error
     if wall.strength < CLEAR_SLOPE:  # a faint edge far from the step may be the texture's
-        error = math.hypot(error, max(abs(wall.shift) - USUAL_SHIFT_PX, 0))
+        error = math.hypot(error, unusual(wall.shift))
     if has_print_beside(result, place, normal):  # both picture and depth may follow its edges
         middle = np.pad(np.ones((3, 3), bool), HALF_LENGTH_PX - 1)
         across_blank = max(spill_error(around, middle), ramp_error(around, middle))

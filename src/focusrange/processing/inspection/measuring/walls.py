@@ -235,7 +235,12 @@ def reconciled(wall: Wall, depth_error: float) -> Wall:
         return Wall(0.0, depth_error)
     if abs(wall.shift) > AGREEMENT_PX + 2 * math.hypot(wall.error, depth_error):
         return Wall(0.0, math.hypot(depth_error, wall.shift / 2**0.5))
-    return wall._replace(error=math.hypot(wall.error, max(abs(wall.shift) - USUAL_SHIFT_PX, 0) / 2))
+    return wall._replace(error=math.hypot(wall.error, unusual(wall.shift) / 2))
+
+
+def unusual(shift: float) -> float:
+    """The part of a wall's shift from its step in depth that no spill explains."""
+    return max(abs(shift) - USUAL_SHIFT_PX, 0)
 
 
 def _sampled(picture: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -56,7 +56,8 @@ def _fills(dtype: np.dtype, sides: Iterable[np.ndarray]) -> list[Fill]:
     """Black, white, and any other colour that all of a side has."""
     rims = (measured_channels(side[:, :1])[:, 0] for side in sides)
     others = {tuple(rim[0].tolist()) for rim in rims if (rim == rim[0]).all()}
-    return [0, *([np.iinfo(dtype).max] if dtype.kind == "u" else []), *others]
+    usual = [0, np.iinfo(dtype).max] if dtype.kind == "u" else [0]
+    return [*usual, *(fill for fill in others if not any(set(fill) == {one} for one in usual))]
 
 
 def _width(frame: np.ndarray, fill: Fill, level: float) -> int:

@@ -56,6 +56,8 @@ SLIPS = {  # where each frame is really focused, and the warning
     "lost frame": (np.r_[0:5, 6:12], "From frame 4 to frame 5 the focus moved more"),
     "lost at a focus": (np.r_[0:4, 5:12], "From frame 3 to frame 4 the focus moved more"),
     "on the move": (np.r_[0:4, 3.5, 5:11], "From frame 3 to frame 4 the focus moved less"),
+    "stuck": (np.r_[0:5, 4, 4, 4, 5:10], "the focus moved less"),
+    "by hand": (np.random.default_rng(0).uniform(0.3, 1.7, 12).cumsum() - 1, "the focus moved"),
     "backlash": (np.r_[3, 3, 3.4:12], "the focus moved less"),
     "end of travel": (np.r_[-1:8, 7, 7], "the focus moved less"),
 }
@@ -76,9 +78,8 @@ def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
     [
         ("smeared", 66),
         ("smeared", 2051),
-        ("lost_frame", 18),
-        ("lost_frame", 20),
-        ("lost_frame", 59),
+        *(("lost_frame", seed) for seed in (18, 20, 59)),
+        *(("lost_frame", seed) for seed in (63, 4011, 4055)),  # at a focus, where it leaves no kink
     ],
 )
 def test_a_faint_grain_shows_a_fault_too(fault, seed):

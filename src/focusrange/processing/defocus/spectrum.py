@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from focusrange.processing.defocus.bands import ARTEFACTS, band_responses
+from focusrange.processing.imaging.disc import disc_transfer
 
 BlurShape = Literal["disc", "gaussian"]
 SHAPES: tuple[BlurShape, ...] = ("disc", "gaussian")
@@ -37,8 +38,7 @@ def transfer(shape: BlurShape, sigma_px: float, frequency: np.ndarray) -> np.nda
     """The share of each frequency's amplitude that a blur keeps."""
     if shape == "gaussian":
         return np.exp(-2 * (np.pi * sigma_px * frequency) ** 2)
-    phases, values = _disc_transfer()
-    return np.interp(2 * np.pi * sigma_px / SIGMA_PER_RADIUS * frequency, phases, values, right=0)
+    return disc_transfer(2 * np.pi * sigma_px / SIGMA_PER_RADIUS * frequency)
 
 
 def misfit(pairs: np.ndarray, noise: np.ndarray, shape: BlurShape) -> np.ndarray:
@@ -81,12 +81,3 @@ def _falls(levels: int, shape: BlurShape) -> np.ndarray:
     scenes = np.array([frequency**-slope for slope in SLOPES])
     energy = np.einsum("bsf,cf->bsc", responses[:, None] * scenes, kept**2) + 1e-30
     return (energy[:-1] / energy[1:]).astype(np.float32)
-
-
-@cache
-def _disc_transfer() -> tuple[np.ndarray, np.ndarray]:
-    """A table of 2 J1(x) / x, as the Fourier transform of a disc's chords."""
-    step, size = 1 / 128, 1 << 14
-    across = np.fft.fftfreq(size, 1 / size) * step
-    spectrum = np.fft.rfft(np.sqrt(np.maximum(1 - across**2, 0))).real
-    return 2 * np.pi * np.fft.rfftfreq(size, step), spectrum / spectrum[0]

@@ -1,7 +1,7 @@
 """Detail that did not come through the lens from a still part, and would pass for a pit or a peak.
 
 A part's detail fades away from its focus, and its coarse shape changes smoothly from layer to layer
-(intake/spacing.py). A burnt-in scale bar, a reticle or dust on the sensor never fades.
+(intake/spacing/). A burnt-in scale bar, a reticle or dust on the sensor never fades.
 A speck that floats by, or a changing stamp, is in one layer and not in the next.
 All of this works on cells of 2 × 2 pixels.
 """

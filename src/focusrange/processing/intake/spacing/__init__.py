@@ -1,0 +1,89 @@
+"""Whether the frames lie where the depth scale says.
+
+Each gap is tried with the slips that drives make. Those that smooth the course of the detail along
+the sweep the most (kinks.py) are tried again against the optics (surfaces.py). A slip is believed
+if it explains a good share of what the stated spacing leaves unexplained. Clipping or a lossy
+codec leaves as much under any spacing.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from focusrange.processing.doubts import Doubt
+from focusrange.processing.intake.blur import fine_gap
+from focusrange.processing.intake.registration.rough_depth import RoughDepth
+from focusrange.processing.intake.spacing.bands import LEAST_SIDE, Bands, bands_of
+from focusrange.processing.intake.spacing.kinks import roughness
+from focusrange.processing.intake.spacing.surfaces import misfit
+
+LEAST_CLARITY = 0.25  # faint cells that agree have a little more
+REACH = 3  # gaps on either side of the one that is tried
+BEYOND = 2.0  # frames past the outermost surfaces, from which a slip moves no depth
+SLIPS = np.array(
+    [
+        [1, 1, 1, 1, 1, 1, 1],  # none
+        *([1, 1, 1, gap, 1, 1, 1] for gap in (0, 0.5, 1.5, 2)),  # a stall, backlash or a lost frame
+        [1, 1, 1, 0.5, 1.5, 1, 1],  # a frame that was taken on the move
+        [1, 1, 0, 0, 0, 1, 1],  # a drive that sticks
+    ]
+)
+MOST_ROUGHER = 0.5  # for each step of a slip. No true one makes the bands rougher by more
+TRIED_AGAIN = 2  # gaps, for each slip
+FLAT = 0.95  # of the picture's detail
+LENS_ALONE = 0.3  # the weight of evidence that an odd lens could give as well
+KINK = 0.35  # the weight of smoothness. It tells where no single slip explains much, as by hand
+SLIGHT_MISFIT = 0.003
+LEAST_EVIDENCE = 0.3
+"""Mainly the logarithm of the ratio of the misfits, for a slip of a whole step."""
+
+
+def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Doubt]:
+    """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
+    depths = rough.depth[rough.seen][rough.clarity[rough.seen] > LEAST_CLARITY]
+    if len(names) < 5 or not depths.size or min(rough.seen_images.shape[1:]) < LEAST_SIDE:
+        return []
+    if not len((bands := bands_of(rough, step_px / rough.factor)).waves):
+        return []
+    gaps = np.diff(rough.focus) / fine_gap(rough.focus)
+    places = np.interp(depths, rough.focus, range(len(names)))
+    first, last = np.quantile(places, [0.005, 0.995])
+    tried = [k for k in range(len(gaps)) if first - BEYOND < k + 0.5 < last + BEYOND]
+    flat = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0) > FLAT
+    evidence = _evidence([_around(bands, gaps, k) for k in tried], flat)
+    if evidence.max() < LEAST_EVIDENCE:
+        return []
+    place, slip = np.unravel_index(evidence.argmax(), evidence.shape)
+    pair: dict[str, float | str] = {"first": names[tried[place]], "second": names[tried[place] + 1]}
+    return [Doubt("stalled" if SLIPS[slip, REACH] < 1 else "skipped", pair)]
+
+
+def _around(bands: Bands, gaps: np.ndarray, k: int) -> tuple[Bands, np.ndarray]:
+    """The bands of the frames around gap `k`, and where each of SLIPS puts those, in steps."""
+    start = max(min(k - REACH, len(gaps) - 2 * REACH - 1), 0)
+    own = gaps[start : start + 2 * REACH + 1].round(2)
+    frames = np.s_[start : start + len(own) + 1]
+    slipped = own * SLIPS.take(np.arange(len(own)) + start - k + REACH, 1, mode="clip")
+    focus = np.pad(slipped.cumsum(1), ((0, 0), (1, 0)))
+    return Bands(bands.products[:, frames, frames], bands.waves), focus
+
+
+def _evidence(gaps: list[tuple[Bands, np.ndarray]], flat: np.ndarray) -> np.ndarray:
+    """(gaps, slips). `flat` marks the gaps that hold all of the picture."""
+    rough = np.array([roughness(bands.products, focus) for bands, focus in gaps])
+    rougher, sizes = rough - rough[:, :1], np.abs(SLIPS[:, REACH] - 1)
+    # Two frames on either side of a flat are alike, though the drive has moved.
+    rougher[np.outer(flat, SLIPS[:, REACH] < 1)] = np.inf
+
+    @cache
+    def unexplained(gap: int, slip: int) -> float:
+        bands, focus = gaps[gap]
+        return np.log(misfit(bands, focus[slip]) + SLIGHT_MISFIT)
+
+    evidence = np.zeros_like(rougher)
+    for slip in range(1, len(SLIPS)):
+        for gap in np.argsort(rougher[:, slip])[:TRIED_AGAIN]:
+            if rougher[gap, slip] < MOST_ROUGHER * sizes[slip]:
+                evidence[gap, slip] = unexplained(gap, 0) - unexplained(gap, slip)
+    evidence[flat[:, None] & (rougher > 0)] *= LENS_ALONE
+    return sizes * (evidence.clip(0) + KINK * (-rougher).clip(0))

@@ -21,7 +21,7 @@ DoubtKind = Literal[
     "left_out", "axes_assumed", "stage_only", "stage_overruled", "not_levelled", "seam",
     "stage_scale", "no_uncertainty", "holes_filled", "gap", "unswept", "unseen", "limits",
     "unresolved", "short", "altered", "exported_in_doubt", "nominal_in_doubt", "pose",
-    "narrow", "borrowed", "print", "smeared", "stray_light", "stalled", "skipped",
+    "narrow", "borrowed", "print", "smeared", "stray_light", "specks", "stalled", "skipped",
 ]  # fmt: skip
 
 _CONTRADICTED = (
@@ -64,6 +64,11 @@ KINDS: dict[DoubtKind, tuple[set[Aspect], str]] = {
         {"heights"},
         "The contrast jumps at {frame}, which shifts depths near its focus. Shield the part from "
         "other light, and save the frames without automatic contrast.",
+    ),
+    "specks": (
+        {"heights"},
+        "Many specks float through single frames, which can shift any depth. Let the dust or the "
+        "liquid settle, and scan again.",
     ),
     "stalled": (
         {"heights"},
@@ -179,6 +184,7 @@ _NAMES: dict[DoubtKind, str] = {
     "print": "gaps among print",
     "borrowed": "a blank among print",
     "smeared": "a smeared frame",
+    "specks": "floating specks",
     "stalled": "the focus stalled",
     "skipped": "a step too long",
     "units": "scale in doubt",

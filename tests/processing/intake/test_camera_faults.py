@@ -101,6 +101,26 @@ def test_a_frame_with_lost_rows_is_named_and_left_out():
     assert result.inspection.verdict == "pass"
 
 
+def test_a_frame_that_ends_in_the_last_one_is_named_and_left_out():
+    result = faults.scanned(faults.part(28, "torn")[0])
+    assert ["ends in rows of the frame before" in warning for warning in result.warnings] == [True]
+    assert faults.outcome(28, "torn") == "inside"
+
+
+def test_a_flat_without_noise_is_not_torn_where_two_frames_are_alike():
+    frames = [exposed(through_lens(grain(), abs(k - 4.5)), k, noise=0) for k in range(11)]
+    for k, frame in enumerate(frames):
+        frame[:80] = exposed(through_lens(grain(), abs(k - 7)), k, noise=0)[:80]
+    assert not scanned(frames, direction="near-to-far").warnings
+
+
+@pytest.mark.parametrize("seed", [3009, 3046, 3049])
+def test_no_verdict_rests_on_frames_full_of_floating_specks(seed):
+    result = faults.scanned(faults.part(seed, "specks")[0])
+    assert "specks" in [doubt.kind for doubt in result.doubts]
+    assert {result.inspection[name].verdict for name in ("step", "pits")} == {"unsure"}
+
+
 def test_a_speck_is_no_pit_though_a_wall_nearby_has_deeper_notches():
     assert faults.outcome(2011, "specks") != "accused"
 

@@ -6,6 +6,9 @@ difference. What is left may follow one of these:
 
     a smear, by vibration:     variance / 2 × the second derivative along it
     a change of stray light:   the picture itself, since matching the brightness alters its contrast
+
+A few specks that float through single frames only leave their places unmeasured (artefacts.py).
+Many outvote the part in how fast its blur grows, which shifts every depth.
 """
 
 from itertools import combinations_with_replacement
@@ -15,7 +18,7 @@ import cv2
 import numpy as np
 
 from focusrange.processing.doubts import Doubt
-from focusrange.processing.imaging.grids import blurred, shrink
+from focusrange.processing.imaging.grids import blurred, median, shrink, square
 from focusrange.processing.intake.blur import fine_gap, linear_factor
 from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
@@ -29,6 +32,8 @@ EXCESS_NOISE = 0.04  # its variance in an excess that a σ of 1 has smoothed, ov
 MOST_NOISE = 0.7  # of an excess is ever put down to noise
 MOST_VARIANCE = 0.4  # pixels² for each pixel of blur in a step: it shifts a depth by 0.08 steps
 MOST_CONTRAST = 0.12  # of a frame against its neighbours
+SPIKE = 3.0  # times the change a frame further on. A still part's focus has a round top
+MOST_SPECKS = 2  # in the coarse window
 
 
 class Fit(NamedTuple):
@@ -43,16 +48,30 @@ def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
     """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
     if len(names) < 4 or min(rough.seen_images.shape[1:]) < SMEAR_WINDOW // 2:
         return []
+    coarse = _coarse_detail(rough)
+    if _specks(coarse) > MOST_SPECKS:
+        return [Doubt("specks")]
     variances = _smears(rough)
     if variances.max() > MOST_VARIANCE * max(step_px, 1):
         length = float(np.sqrt(12 * variances.max()))
         return [Doubt("smeared", {"frame": names[1 + variances.argmax()], "length": length})]
-    coarse = _coarse_detail(rough)
     if min(coarse.shape[1:]) < 2 * BLOCKS:
         return []
     if (contrasts := _contrasts(coarse)).max() > MOST_CONTRAST:
         return [Doubt("stray_light", {"frame": names[1 + contrasts.argmax()]})]
     return []
+
+
+def _specks(coarse: np.ndarray) -> int:
+    """How many places have coarse detail in one frame alone. The two frames with the most do not
+    count, since a shadow or a flicker shows there."""
+    before, own, after = coarse[:-2], coarse[1:-1], coarse[2:]
+    spikes = np.abs(own - own.clip(np.minimum(before, after), np.maximum(before, after)))
+    changes = np.pad(np.abs(np.diff(coarse, axis=0)), ((1, 1), (0, 0), (0, 0)))
+    further = (cv2.dilate(one, square(1)) for one in np.maximum(changes[:-3], changes[3:]))
+    found = spikes > SPIKE * np.array([one.clip(median(one.ravel())) for one in further])
+    places = found[np.argsort(found.sum((1, 2)))[:-2]].any(0)
+    return cv2.connectedComponents(cv2.dilate(places.view(np.uint8), square(1)))[0] - 1
 
 
 def _smears(rough: RoughDepth) -> np.ndarray:

@@ -11,6 +11,7 @@ from focusrange.processing.intake.ordering.selection import (
     find_damaged,
     find_repeats,
     find_strays,
+    find_torn,
     listed,
     wanted_frames,
 )
@@ -53,6 +54,8 @@ class FrameList:
     def drop_strays(self, first_pass: FirstPass) -> None:
         if damaged := find_damaged(self._greys(first_pass)):
             self._drop(damaged, "has blank rows", "have blank rows")
+        if torn := find_torn(self._greys(first_pass)):
+            self._drop(torn, "ends in rows of the frame before", "end in rows of the frame before")
         if strays := find_strays(first_pass, self.positions, self.frames.stack.names, self.used):
             self._drop(
                 strays, "does not register with its neighbours", "do not register with the rest"

@@ -13,6 +13,7 @@ from focusrange.processing.intake.registration.pairs import Pyramid, share_fine_
 from focusrange.processing.settings import Settings
 
 FEWEST_FRAMES = 3
+TORN_ROWS = 4
 
 
 def wanted_frames(names: Sequence[str], settings: Settings) -> list[int]:
@@ -51,6 +52,18 @@ def find_damaged(greys: dict[int, np.ndarray]) -> list[int]:
         if np.count_nonzero((grey.min() < grey[rows, 0]) & (grey[rows, 0] < grey.max())) > 1
     ]
     return damaged if len(greys) - len(damaged) >= FEWEST_FRAMES else []
+
+
+def find_torn(greys: dict[int, np.ndarray]) -> list[int]:
+    """The frames whose last rows are still those of the frame before, to the last bit of noise.
+    A rendered flat has no noise, but it is the same in the frames around those two as well."""
+    ends = [grey[-TORN_ROWS:] for grey in greys.values()]
+    stale = [k for k in range(1, len(ends)) if np.array_equal(ends[k], ends[k - 1])]
+    if len(stale) != 1 or len(ends) <= FEWEST_FRAMES:
+        return []
+    k, grainy = stale[0], np.mean(np.diff(ends[stale[0]]) != 0) > 0.5
+    mirrored = np.array_equal(ends[max(k - 2, 0)], ends[min(k + 1, len(ends) - 1)])
+    return [list(greys)[k]] if grainy and not mirrored else []
 
 
 def find_strays(

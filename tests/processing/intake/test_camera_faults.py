@@ -78,6 +78,7 @@ def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
     [
         ("smeared", 66),
         ("smeared", 2051),
+        ("shadow", 5002),
         *(("lost_frame", seed) for seed in (18, 20, 59)),
         *(("lost_frame", seed) for seed in (63, 4011, 4055)),  # at a focus, where it leaves no kink
     ],
@@ -87,8 +88,15 @@ def test_a_faint_grain_shows_a_fault_too(fault, seed):
     assert faults.outcome(seed, fault) == "unsure"
 
 
-@pytest.mark.parametrize(("fault", "seed"), [("specks", 2), ("shadow", 42), ("shadow", 50)])
-def test_what_single_frames_show_is_no_fast_blur(fault, seed):
+@pytest.mark.parametrize("seed", [120, 5040])
+def test_a_lost_frame_that_hardly_shows_widens_the_plus_minus(seed):
+    assert faults.outcome(seed, "lost_frame") == "inside"
+
+
+@pytest.mark.parametrize(
+    ("fault", "seed"), [("specks", 2), ("shadow", 42), ("shadow", 50), ("field_stop", 5062)]
+)
+def test_what_single_frames_or_all_of_them_show_leaves_the_rate_of_blur(fault, seed):
     rates = [
         faults.scanned(faults.part(seed, one)[0]).geometry.blur_rate for one in (fault, "sound")
     ]

@@ -20,7 +20,7 @@ from focusrange.processing.intake.overlays import Overlays
 from focusrange.processing.intake.registration.lighting import is_sectioned, with_shading
 from focusrange.processing.intake.registration.link import SAME, Link
 from focusrange.processing.intake.registration.rough_depth import CELL, RoughDepth
-from focusrange.processing.intake.spacing import uneven_steps
+from focusrange.processing.intake.spacing import Slips, find_slips
 from focusrange.processing.result import DirectionOrigin
 from focusrange.processing.settings import Settings
 from focusrange.processing.stack import Stack
@@ -44,6 +44,8 @@ class Intake:
     direction_origin: DirectionOrigin
     warnings: list[str]
     doubts: list[Doubt]
+    suspects: list[int]
+    """The frames beside which one may have been lost."""
     rough: RoughDepth
     """Its frames are those of `chain.links`, by rising index. They take memory: let it go early."""
     overlays: Overlays
@@ -103,14 +105,18 @@ def take_in(
         geometry = replace(geometry, lateral=lateral)
     focus_px = rough.focus * rough.factor * blur
     doubts += _impossible_aperture(geometry, listed.used, focus_px)
+    slips = Slips()
     if not sectioned:
         names = [listed.frames.stack.names[k] for k in listed.used]
         found = disturbances(rough, names, fine_gap(focus_px))
         if geometry.metric and not found:  # a disturbed frame is a kink too
-            found = uneven_steps(rough, names, fine_gap(focus_px))
-        doubts += found
+            slips = find_slips(rough, names, fine_gap(focus_px))
+        doubts += [*found, *slips.doubts]
+    suspects = [listed.used[place] for place in slips.suspects]
     told = overlays.warnings + listed.warnings
-    return Intake(listed.frames, chain, geometry, focus_px, origin, told, doubts, rough, overlays)
+    return Intake(
+        listed.frames, chain, geometry, focus_px, origin, told, doubts, suspects, rough, overlays
+    )
 
 
 def _impossible_aperture(geometry: Geometry, used: list[int], focus_px: np.ndarray) -> list[Doubt]:

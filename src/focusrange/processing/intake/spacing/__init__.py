@@ -7,6 +7,7 @@ codec leaves as much under any spacing.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,34 +29,43 @@ SLIPS = np.array(
         [1, 1, 0, 0, 0, 1, 1],  # a drive that sticks
     ]
 )
+LOST = SLIPS[:, REACH].argmax()
 MOST_ROUGHER = 0.5  # for each step of a slip. No true one makes the bands rougher by more
 TRIED_AGAIN = 2  # gaps, for each slip
+AT_FOCUS = 0.3  # the lead of a gap that holds a surface, where a slip leaves little kink
 FLAT = 0.95  # of the picture's detail
 LENS_ALONE = 0.3  # the weight of evidence that an odd lens could give as well
 KINK = 0.35  # the weight of smoothness. It tells where no single slip explains much, as by hand
 SLIGHT_MISFIT = 0.003
-LEAST_EVIDENCE = 0.3
+SUSPECT, LEAST_EVIDENCE = 0.1, 0.3
 """Mainly the logarithm of the ratio of the misfits, for a slip of a whole step."""
 
 
-def uneven_steps(rough: RoughDepth, names: list[str], step_px: float) -> list[Doubt]:
+class Slips(NamedTuple):
+    doubts: tuple[Doubt, ...] = ()
+    suspects: tuple[int, ...] = ()
+    """The places of the frames beside a gap that may have lost one, on weak evidence."""
+
+
+def find_slips(rough: RoughDepth, names: list[str], step_px: float) -> Slips:
     """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
     depths = rough.depth[rough.seen][rough.clarity[rough.seen] > LEAST_CLARITY]
     if len(names) < 5 or not depths.size or min(rough.seen_images.shape[1:]) < LEAST_SIDE:
-        return []
+        return Slips()
     if not len((bands := bands_of(rough, step_px / rough.factor)).waves):
-        return []
+        return Slips()
     gaps = np.diff(rough.focus) / fine_gap(rough.focus)
     places = np.interp(depths, rough.focus, range(len(names)))
     first, last = np.quantile(places, [0.005, 0.995])
     tried = [k for k in range(len(gaps)) if first - BEYOND < k + 0.5 < last + BEYOND]
-    flat = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0) > FLAT
-    evidence = _evidence([_around(bands, gaps, k) for k in tried], flat)
+    held = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0)
+    evidence = _evidence([_around(bands, gaps, k) for k in tried], held)
     if evidence.max() < LEAST_EVIDENCE:
-        return []
+        unsure = np.compress(evidence[:, LOST] > SUSPECT, tried)
+        return Slips(suspects=(*unsure, *unsure + 1))
     place, slip = np.unravel_index(evidence.argmax(), evidence.shape)
     pair: dict[str, float | str] = {"first": names[tried[place]], "second": names[tried[place] + 1]}
-    return [Doubt("stalled" if SLIPS[slip, REACH] < 1 else "skipped", pair)]
+    return Slips((Doubt("stalled" if SLIPS[slip, REACH] < 1 else "skipped", pair),))
 
 
 def _around(bands: Bands, gaps: np.ndarray, k: int) -> tuple[Bands, np.ndarray]:
@@ -68,10 +78,10 @@ def _around(bands: Bands, gaps: np.ndarray, k: int) -> tuple[Bands, np.ndarray]:
     return Bands(bands.products[:, frames, frames], bands.waves), focus
 
 
-def _evidence(gaps: list[tuple[Bands, np.ndarray]], flat: np.ndarray) -> np.ndarray:
-    """(gaps, slips). `flat` marks the gaps that hold all of the picture."""
+def _evidence(gaps: list[tuple[Bands, np.ndarray]], held: np.ndarray) -> np.ndarray:
+    """(gaps, slips). `held` is the share of the picture that is in focus at each gap."""
     rough = np.array([roughness(bands.products, focus) for bands, focus in gaps])
-    rougher, sizes = rough - rough[:, :1], np.abs(SLIPS[:, REACH] - 1)
+    rougher, sizes, flat = rough - rough[:, :1], np.abs(SLIPS[:, REACH] - 1), held > FLAT
     # Two frames on either side of a flat are alike, though the drive has moved.
     rougher[np.outer(flat, SLIPS[:, REACH] < 1)] = np.inf
 
@@ -82,7 +92,7 @@ def _evidence(gaps: list[tuple[Bands, np.ndarray]], flat: np.ndarray) -> np.ndar
 
     evidence = np.zeros_like(rougher)
     for slip in range(1, len(SLIPS)):
-        for gap in np.argsort(rougher[:, slip])[:TRIED_AGAIN]:
+        for gap in np.argsort(rougher[:, slip] - AT_FOCUS * held)[:TRIED_AGAIN]:
             if rougher[gap, slip] < MOST_ROUGHER * sizes[slip]:
                 evidence[gap, slip] = unexplained(gap, 0) - unexplained(gap, slip)
     evidence[flat[:, None] & (rougher > 0)] *= LENS_ALONE

@@ -19,6 +19,8 @@ from focusrange.processing.intake.spacing.kinks import roughness
 from focusrange.processing.intake.spacing.surfaces import misfit
 
 LEAST_CLARITY = 0.25  # faint cells that agree have a little more
+FAINT = 0.7  # as a clarity. On a stronger grain, a lost frame leaves more than a suspicion
+HARMLESS_PX = 0.6  # of blur in a step: half of that lies within the ± of a faint grain
 REACH = 3  # gaps on either side of the one that is tried
 BEYOND = 2.0  # frames past the outermost surfaces, from which a slip moves no depth
 SLIPS = np.array(
@@ -36,8 +38,8 @@ AT_FOCUS = 0.3  # the lead of a gap that holds a surface, where a slip leaves li
 FLAT = 0.95  # of the picture's detail
 LENS_ALONE = 0.3  # the weight of evidence that an odd lens could give as well
 KINK = 0.35  # the weight of smoothness. It tells where no single slip explains much, as by hand
-SLIGHT_MISFIT = 0.003
-SUSPECT, LEAST_EVIDENCE = 0.1, 0.3
+SLIGHT_MISFIT = 0.01
+SUSPECT, LEAST_EVIDENCE = 0.08, 0.3
 """Mainly the logarithm of the ratio of the misfits, for a slip of a whole step."""
 
 
@@ -49,7 +51,8 @@ class Slips(NamedTuple):
 
 def find_slips(rough: RoughDepth, names: list[str], step_px: float) -> Slips:
     """`names` are those of the rough depth's frames, and `step_px` is the blur between two."""
-    depths = rough.depth[rough.seen][rough.clarity[rough.seen] > LEAST_CLARITY]
+    clarity = rough.clarity[rough.seen]
+    depths = rough.depth[rough.seen][clarity > LEAST_CLARITY]
     if len(names) < 5 or not depths.size or min(rough.seen_images.shape[1:]) < LEAST_SIDE:
         return Slips()
     if not len((bands := bands_of(rough, step_px / rough.factor)).waves):
@@ -61,7 +64,8 @@ def find_slips(rough: RoughDepth, names: list[str], step_px: float) -> Slips:
     held = (np.abs(places[:, None] - np.add(tried, 0.5)) < 0.75).mean(0)
     evidence = _evidence([_around(bands, gaps, k) for k in tried], held)
     if evidence.max() < LEAST_EVIDENCE:
-        unsure = np.compress(evidence[:, LOST] > SUSPECT, tried)
+        may_hide = np.quantile(clarity, 0.9) < FAINT and step_px > HARMLESS_PX
+        unsure = np.compress(may_hide & (evidence[:, LOST] > SUSPECT), tried)
         return Slips(suspects=(*unsure, *unsure + 1))
     place, slip = np.unravel_index(evidence.argmax(), evidence.shape)
     pair: dict[str, float | str] = {"first": names[tried[place]], "second": names[tried[place] + 1]}

@@ -38,7 +38,8 @@ def main(arguments: list[str]) -> int:
         sys.exit("focusrange needs Python 3.11, 3.12 or 3.13. Run this file with one of them.")
     if arguments[:1] == ["test"]:
         install("[dev]")
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
+        by_file = "-n", "auto", "--dist", "loadfile"  # so that a file's fixtures are made once
+        return subprocess.call([PYTHON, "-m", "pytest", *by_file, *arguments[1:]], cwd=ROOT)
     install("[pdf]")  # a signed report needs it, and a plain pip would install beside .venv
     command = subprocess.Popen([PYTHON, "-m", "focusrange", *arguments])
     while True:

@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from focusrange.cli.tuning import tune_process
+
+tune_process()  # as the command and the viewer do. It must come before NumPy is imported
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -110,7 +110,7 @@ FAULTS = {
         *(sound, specks, cut_short, lost_packets, torn, blended, borders, field_stop, hot_pixels),
         *(lost_frame, repeated_frame, smeared, shadow),
     )
-}
+} | {"slipped": sound}
 
 
 def part(seed, fault):
@@ -118,7 +118,10 @@ def part(seed, fault):
     rng = np.random.default_rng(seed)
     depths, blur_px = np.sort(rng.uniform(1.6, FRAMES - 2.6, 2)), rng.choice([0.8, 1.3, 2])
     light = (4 * grain(seed)) ** rng.choice([0.15, 0.4, 1]) / 4
-    near, far = ([through_lens(light, blur_px * abs(z - k)) for k in range(FRAMES)] for z in depths)
+    focus = np.arange(FRAMES, dtype=float)
+    if fault == "slipped":  # the drive stalls in one step, or moves half a step too little or much
+        focus[rng.integers(FRAMES - 1) + 1 :] += rng.choice([-1, -0.5, 0.5])
+    near, far = ([through_lens(light, blur_px * abs(z - at)) for at in focus] for z in depths)
     frames = [
         exposed(one, [k, 1, seed]) for k, one in enumerate(np.where(COLUMNS < 100, near, far))
     ]

@@ -19,7 +19,7 @@ MISSED = 0.02  # of the picture
 BLANK = 0.002
 CURVES = 8000  # the most that are kept
 DRAWN, LINEAR_PX = 0.25, 2.0  # a standard error for each pixel of a gap beyond so many
-LOST_FRAME = 0.5  # steps, by which it shifts a surface that lay in its focus
+HIDDEN_SLIP = 0.5  # steps, by which one that hardly shows may have shifted a depth
 STEP_PX = 0.5  # of blur: two pixels that differ by more are not blended when the depth is enlarged
 
 
@@ -77,9 +77,8 @@ def result_maps(
     else:
         slopes = slopes[0]
     error = _with_uneven_gaps(assessment.error, surfaces.depth, layers) * slopes.astype(np.float32)
-    if layers.suspects:
-        lost = [LOST_FRAME * (index in layers.suspects) for index in layers.frame_focus]
-        error = np.hypot(error, interpolated(surfaces.depth, [*layers.frame_focus.values()], lost))
+    if layers.slip_suspected:
+        error = np.hypot(error, np.float32(HIDDEN_SLIP))
     confidence, uncertainty = (
         enlarge(part, factor, geometry.shape, smooth=True)
         for part in (assessment.confidence, error)

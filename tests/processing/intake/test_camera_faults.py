@@ -79,6 +79,7 @@ def test_no_height_passes_after_the_drive_has_slipped(slip, blur_px):
         ("smeared", 66),
         ("smeared", 2051),
         ("shadow", 5002),
+        ("slipped", 7182),
         *(("lost_frame", seed) for seed in (18, 20, 59)),
         *(("lost_frame", seed) for seed in (63, 4011, 4055)),  # at a focus, where it leaves no kink
     ],
@@ -88,9 +89,11 @@ def test_a_faint_grain_shows_a_fault_too(fault, seed):
     assert faults.outcome(seed, fault) == "unsure"
 
 
-@pytest.mark.parametrize("seed", [120, 5040])
-def test_a_lost_frame_that_hardly_shows_widens_the_plus_minus(seed):
-    assert faults.outcome(seed, "lost_frame") == "inside"
+@pytest.mark.parametrize(
+    ("fault", "seed"), [("lost_frame", 120), ("lost_frame", 5040), ("slipped", 7226)]
+)
+def test_a_slip_that_hardly_shows_widens_the_plus_minus(fault, seed):
+    assert faults.outcome(seed, fault) == "inside"
 
 
 @pytest.mark.parametrize(

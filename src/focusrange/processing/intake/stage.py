@@ -44,8 +44,7 @@ class Intake:
     direction_origin: DirectionOrigin
     warnings: list[str]
     doubts: list[Doubt]
-    suspects: list[int]
-    """The frames beside which one may have been lost."""
+    slip_suspected: bool
     rough: RoughDepth
     """Its frames are those of `chain.links`, by rising index. They take memory: let it go early."""
     overlays: Overlays
@@ -112,10 +111,18 @@ def take_in(
         if geometry.metric and not found:  # a disturbed frame is a kink too
             slips = find_slips(rough, names, fine_gap(focus_px))
         doubts += [*found, *slips.doubts]
-    suspects = [listed.used[place] for place in slips.suspects]
     told = overlays.warnings + listed.warnings
     return Intake(
-        listed.frames, chain, geometry, focus_px, origin, told, doubts, suspects, rough, overlays
+        listed.frames,
+        chain,
+        geometry,
+        focus_px,
+        origin,
+        told,
+        doubts,
+        slips.suspected,
+        rough,
+        overlays,
     )
 
 

@@ -49,8 +49,8 @@ class Layers:
     """float32: where each layer is focused. It rises from about 0."""
     frame_focus: dict[int, float]
     """The same for each frame that is used, by its index in the stack, from near to far."""
-    suspects: list[int]
-    """The frames beside which one may have been lost."""
+    slip_suspected: bool
+    """Whether the drive may have slipped, on too little evidence for a doubt."""
     valid_boxes: np.ndarray
     """(layers, 4): the left, top, right and bottom pixel that each layer saw."""
     clip_levels: np.ndarray
@@ -159,7 +159,7 @@ def build_layers(intake: Intake, *, plain: bool = False) -> Layers:
         volume=volume,
         focus=np.array([focus[run].mean() for run in runs], np.float32),
         frame_focus=dict(zip(indices, focus.tolist(), strict=True)),
-        suspects=intake.suspects,
+        slip_suspected=intake.slip_suspected,
         valid_boxes=np.array([[*boxes[run, :2].max(0), *boxes[run, 2:].min(0)] for run in runs]),
         clip_levels=noise.stabilised(gains * white),
         noise=noise,

@@ -19,7 +19,7 @@ from focusrange.processing.intake.spacing.kinks import roughness
 from focusrange.processing.intake.spacing.surfaces import misfit
 
 LEAST_CLARITY = 0.25  # faint cells that agree have a little more
-FAINT = 0.7  # as a clarity. On a stronger grain, a lost frame leaves more than a suspicion
+FAINT = 0.7  # as a clarity. On a stronger grain, a slip leaves more than a suspicion
 HARMLESS_PX = 0.6  # of blur in a step: half of that lies within the ± of a faint grain
 REACH = 3  # gaps on either side of the one that is tried
 BEYOND = 2.0  # frames past the outermost surfaces, from which a slip moves no depth
@@ -34,7 +34,7 @@ SLIPS = np.array(
 LOST = SLIPS[:, REACH].argmax()
 MOST_ROUGHER = 0.5  # for each step of a slip. No true one makes the bands rougher by more
 TRIED_AGAIN = 2  # gaps, for each slip
-AT_FOCUS = 0.3  # the lead of a gap that holds a surface, where a slip leaves little kink
+AT_FOCUS = 0.3  # the lead of a gap that holds a surface, where a lost frame leaves little kink
 FLAT = 0.95  # of the picture's detail
 LENS_ALONE = 0.3  # the weight of evidence that an odd lens could give as well
 KINK = 0.35  # the weight of smoothness. It tells where no single slip explains much, as by hand
@@ -45,8 +45,8 @@ SUSPECT, LEAST_EVIDENCE = 0.08, 0.3
 
 class Slips(NamedTuple):
     doubts: tuple[Doubt, ...] = ()
-    suspects: tuple[int, ...] = ()
-    """The places of the frames beside a gap that may have lost one, on weak evidence."""
+    suspected: bool = False
+    """Whether there may be one, on too little evidence to name it."""
 
 
 def find_slips(rough: RoughDepth, names: list[str], step_px: float) -> Slips:
@@ -65,8 +65,7 @@ def find_slips(rough: RoughDepth, names: list[str], step_px: float) -> Slips:
     evidence = _evidence([_around(bands, gaps, k) for k in tried], held)
     if evidence.max() < LEAST_EVIDENCE:
         may_hide = np.quantile(clarity, 0.9) < FAINT and step_px > HARMLESS_PX
-        unsure = np.compress(may_hide & (evidence[:, LOST] > SUSPECT), tried)
-        return Slips(suspects=(*unsure, *unsure + 1))
+        return Slips(suspected=bool(may_hide and evidence.max() > SUSPECT))
     place, slip = np.unravel_index(evidence.argmax(), evidence.shape)
     pair: dict[str, float | str] = {"first": names[tried[place]], "second": names[tried[place] + 1]}
     return Slips((Doubt("stalled" if SLIPS[slip, REACH] < 1 else "skipped", pair),))
@@ -96,7 +95,10 @@ def _evidence(gaps: list[tuple[Bands, np.ndarray]], held: np.ndarray) -> np.ndar
 
     evidence = np.zeros_like(rougher)
     for slip in range(1, len(SLIPS)):
-        for gap in np.argsort(rougher[:, slip] - AT_FOCUS * held)[:TRIED_AGAIN]:
+        orders = (
+            np.argsort(rougher[:, slip] - lead * held) for lead in (0, AT_FOCUS * (slip == LOST))
+        )
+        for gap in np.unique([order[:TRIED_AGAIN] for order in orders]):
             if rougher[gap, slip] < MOST_ROUGHER * sizes[slip]:
                 evidence[gap, slip] = unexplained(gap, 0) - unexplained(gap, slip)
     evidence[flat[:, None] & (rougher > 0)] *= LENS_ALONE

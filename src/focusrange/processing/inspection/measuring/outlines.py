@@ -213,11 +213,16 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
     outline = Outline(
         patch, plane, excess, void.view(np.uint8), patch.detail / 2, depth, True, note
     )
-    # Blanks among print are unmeasured too, however round, and narrow gaps may join up.
-    if (printed := is_printed(patch)) and _among_gaps(outline):
+    # Blanks among print are unmeasured too, however round, and narrow gaps may join up. So a rim
+    # in the picture cannot lift a void's doubts, as it does those of a feature that depth shows.
+    if _among_gaps(outline):
         raise InputError("That box holds several blanks, and none was seen to be a hole.")
     widest = math.pi * cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max() ** 2
-    return _vouched(replace(outline, spill=outline.error * printed), widest)
+    printed = is_printed(patch)
+    outline = _vouched(replace(outline, spill=outline.error * printed), widest)
+    if printed and outline.doubts:
+        raise InputError("That blank is no wider than the print's own, and may be no hole.")
+    return outline
 
 
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:

@@ -185,6 +185,8 @@ def _width(transect: Transect) -> Estimate:
     if top <= LEAST_RISE * patch.noise or not (low.size and low[0] < peak < low[-1]):
         raise InputError("There is no ridge or groove between the cursors. Put one on each side.")
     outside, samples = [low[low < peak][-1], low[low > peak][0]], np.flatnonzero(used)
+    if np.ptp(samples[outside]) < 2 * patch.detail and 2 * rise[slice(*outside)].sum() < rise.sum():
+        raise InputError("The highest point between the cursors is a spike on something wider.")
     edges, errors, fitted = [], [], []
     for outer, inward in zip(outside, (1, -1), strict=True):
         run, climb = (values[outer + inward] - values[outer] for values in (samples, rise))

@@ -32,7 +32,7 @@ RATE_SIGMA = 0.9  # reduced pixels
 RATE_REACH = 1.8  # reduced pixels of blur from a cell's peak, within which pairs give the rate
 FEWEST_RATE_GAPS = 2.5  # fewer overstate it, which would narrow that reach again
 LEAST_KEPT = 0.3  # of the detail's power after a reduction. A natural texture keeps about all
-LEAST_FADING = 0.2  # of the most that any cell's detail fades. A field stop's edge never does
+LASTING = 9.0  # times the detail that comes and goes: a field stop's edge, which no focus blurs
 FAST = 1.4  # times the rate that the curves' width gives
 MOST_APART = 1.8  # a rate over that without what single frames show
 RESOLVED_PX = 2.8  # of blur in a step: past it, a surface itself is sharp in one frame only
@@ -175,7 +175,8 @@ def blur_rate_by_diffusion(images: np.ndarray, focus: np.ndarray, detail: np.nda
     if growth < FAST or fine_gap(focus) > RESOLVED_PX:
         return growth
     steady = _growth(images, focus, detail, steadied=True)
-    return min(steady, 1) if steady < growth / MOST_APART else growth
+    is_false = steady < min(FAST, growth / MOST_APART) or steady < growth / MOST_APART**2
+    return min(steady, 1) if is_false else growth
 
 
 def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadied: bool) -> float:
@@ -195,8 +196,10 @@ def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadi
             if np.mean((kept < LEAST_KEPT * power)[counted]) > 0.5:
                 rate = CellMoments.of(list(images), RATE_SIGMA).rate(focus, FEWEST_RATE_GAPS * gap)
                 return 2 * float(np.sqrt(rate)) if rate else growth
-            fading = kept / (moments.detail.max(0) + 1e-30)
-            moments.sharpening[:, ~counted | (fading < LEAST_FADING * fading[counted].max())] = 0
+            lasting = moments.detail.min(0) > LASTING * np.maximum(kept, np.median(kept[counted]))
+            if 0 < kept[counted & ~lasting].sum() < moments.detail.min(0)[counted & lasting].sum():
+                counted &= ~lasting  # or they would outvote the rest
+            moments.sharpening[:, ~counted] = 0
         rate = moments.rate(focus, max(RATE_REACH * factor / growth, FEWEST_RATE_GAPS * gap))
         growth = 2 * factor * float(np.sqrt(rate)) if rate else growth
     return growth

@@ -186,7 +186,7 @@ def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadi
         if (wanted := linear_factor(images[0], gap * growth)) > factor:
             factor = wanted
             reduced = in_parallel(partial(shrink, factor=factor), images)
-            moments = CellMoments.of(_medians(reduced) if steadied else reduced, RATE_SIGMA)
+            moments = CellMoments.of(medians_of_three(reduced) if steadied else reduced, RATE_SIGMA)
             grid = [-(-side // (CELL * factor)) for side in images.shape[:0:-1]]
             share, power = (
                 cv2.resize(cells, grid, interpolation=cv2.INTER_AREA).ravel()
@@ -205,7 +205,7 @@ def _growth(images: np.ndarray, focus: np.ndarray, detail: np.ndarray, *, steadi
     return growth
 
 
-def _medians(images: list[np.ndarray]) -> list[np.ndarray]:
+def medians_of_three(images: list[np.ndarray]) -> list[np.ndarray]:
     """Of each image and its two neighbours."""
     threes = zip([images[1], *images], images, [*images[1:], images[-2]], strict=False)
     return [np.clip(own, np.minimum(a, b), np.maximum(a, b)) for a, own, b in threes]

@@ -19,7 +19,7 @@ import numpy as np
 
 from focusrange.processing.doubts import Doubt
 from focusrange.processing.imaging.grids import blurred, median, shrink, square
-from focusrange.processing.intake.blur import fine_gap, linear_factor
+from focusrange.processing.intake.blur import fine_gap, linear_factor, medians_of_three
 from focusrange.processing.intake.registration.rough_depth import RoughDepth
 
 SMEAR_WINDOW, COARSE_WINDOW = 144, 96  # pixels of a rough image and of a coarse one that are read
@@ -65,8 +65,7 @@ def disturbances(rough: RoughDepth, names: list[str], step_px: float) -> list[Do
 def _specks(coarse: np.ndarray) -> int:
     """How many places have coarse detail in one frame alone. The two frames with the most do not
     count, since a shadow or a flicker shows there."""
-    before, own, after = coarse[:-2], coarse[1:-1], coarse[2:]
-    spikes = np.abs(own - own.clip(np.minimum(before, after), np.maximum(before, after)))
+    spikes = np.abs(coarse - medians_of_three(list(coarse)))[1:-1]
     changes = np.pad(np.abs(np.diff(coarse, axis=0)), ((1, 1), (0, 0), (0, 0)))
     further = (cv2.dilate(one, square(1)) for one in np.maximum(changes[:-3], changes[3:]))
     found = spikes > SPIKE * np.array([one.clip(median(one.ravel())) for one in further])

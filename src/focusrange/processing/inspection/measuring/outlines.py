@@ -217,12 +217,11 @@ def _void(patch: Patch, plane: Plane, void: np.ndarray) -> Outline:
     # in the picture cannot lift a void's doubts, as it does those of a feature that depth shows.
     if _among_gaps(outline):
         raise InputError("That box holds several blanks, and none was seen to be a hole.")
-    widest = math.pi * cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max() ** 2
-    printed = is_printed(patch)
-    outline = _vouched(replace(outline, spill=outline.error * printed), widest)
-    if printed and outline.doubts:
+    width = 2 * float(cv2.distanceTransform(outline.inside, cv2.DIST_L2, 5).max())
+    doubts, printed = too_narrow(patch, width * patch.spacing), is_printed(patch)
+    if printed and doubts:
         raise InputError("That blank is no wider than the print's own, and may be no hole.")
-    return outline
+    return replace(outline, doubts=doubts, spill=outline.error * printed)
 
 
 def _alike(patch: Patch, void: np.ndarray) -> np.ndarray | None:

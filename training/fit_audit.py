@@ -16,9 +16,10 @@ from torch.nn import functional
 
 from benchmarks.yardstick import scenes
 from focusrange.processing.default.depth.audit import LEAST_SPREAD_PX, OUTPUTS
+from focusrange.processing.networks.audit import embedded, judged
 from training import stacks
 from training.examples import Example, examples
-from training.fitting import NETWORKS, export, fit
+from training.fitting import NETWORKS, fit
 
 STEPS, BATCH, CROP_CELLS = 80_000, 8, 80
 FAMILIES = ("plates", "mixed", "table", "hand", "rail", "part", "coarse", "rough")
@@ -104,8 +105,22 @@ def fitted(workpieces: list[Example], yardstick: list[Example], steps: int) -> n
 
 
 def save(network: nn.Module) -> None:
-    cues = network.first[0].in_channels
-    export(network, torch.zeros(1, cues, 16, 16), NETWORKS / "audit.onnx")
+    """Write each layer's weights and biases in the order in which they run, with the batch
+    normalisation folded in."""
+    layers: list[nn.Module] = []
+
+    def note(module: nn.Module, *_: object) -> None:
+        is_norm = isinstance(module, nn.BatchNorm2d)
+        layers.append(nn.utils.fuse_conv_bn_eval(layers.pop(), module) if is_norm else module)
+
+    for module in network.eval().modules():
+        if isinstance(module, nn.Conv2d | nn.BatchNorm2d):
+            module.register_forward_hook(note)
+    cues = torch.randn(1, network.first[0].in_channels, 16, 24)
+    expected = network(cues)[0].detach().numpy()
+    arrays = [part.detach().numpy() for layer in layers for part in (layer.weight, layer.bias)]
+    np.savez(NETWORKS / "audit.npz", *arrays)
+    np.testing.assert_allclose(judged(embedded(cues[0].numpy())), expected, 1e-3, 1e-3)
 
 
 if __name__ == "__main__":

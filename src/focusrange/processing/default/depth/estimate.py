@@ -34,7 +34,7 @@ from focusrange.processing.imaging.filters import laplacian_energy
 from focusrange.processing.imaging.grids import blurred, fourth_power, second_nearest, shrink
 from focusrange.processing.imaging.labels import Slices
 from focusrange.processing.intake.layers import Layers
-from focusrange.processing.networks import fed_network
+from focusrange.processing.networks.audit import embedded, judged
 
 F = np.float32
 END_ERROR = DEPTH.end_error  # for the kernels
@@ -99,11 +99,10 @@ def estimate(layers: Layers) -> DepthEstimate:
     def solve(box: Slices) -> list[np.ndarray]:
         seen, cues, candidates = examine(layers, box, bands)
         chunk, amplitudes, appearance = seen.chunk, seen.amplitudes, seen.appearance
-        network = fed_network("audit", cues)
+        features = embedded(cues)
         del cues  # memory is at its peak while the network runs
-        planes = network.forward()[0]
-        del network
-        found = audit(planes, candidates, 2 * tolerable)
+        found = audit(judged(features), candidates, 2 * tolerable)
+        del features
         light = layers.noise.value(shrink(appearance[1], 2)).astype(F)
         doubt_mirror_images(found, light, amplitudes, chunk.focus)
         sharp = read_sharpness(amplitudes, chunk.focus, found.smooth[::2, ::2].copy())

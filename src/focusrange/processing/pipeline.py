@@ -33,7 +33,7 @@ def reconstruct(
     with clock.stage("Reading"), frames.reading_ahead():
         # These imports run beside the decoding.
         import focusrange.processing.default  # noqa: F401
-        from focusrange.processing.fusion import fuse
+        from focusrange.processing.fusion import frame_traits, fuse
         from focusrange.processing.imaging.machine_code import load_expected
         from focusrange.processing.intake.layers import build_layers
         from focusrange.processing.intake.stage import take_in
@@ -48,6 +48,8 @@ def reconstruct(
 
     with clock.stage("Registering"):
         intake = take_in(frames, geometry, settings, progress, first_pass)
+        if first_pass:
+            first_pass.release()
         frames, chain, origin = intake.frames, intake.chain, intake.direction_origin
         remarks, doubts = stack.warnings + intake.warnings, intake.doubts
         curves, layers = (
@@ -58,6 +60,9 @@ def reconstruct(
     method = _choose_method(settings, layers.sectioned)
     with clock.stage("Classifying"):
         classes = method.classify(layers)
+    focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
+    # The next two stages leave a core idle.
+    sampling = submit(frame_traits, frames, chain, focus_px) if fused else None
     with clock.stage("Merging"):
         merged = method.merge(layers, classes)
     with clock.stage("Refining"):
@@ -80,10 +85,9 @@ def reconstruct(
         describing = cache(
             partial(submit, result_maps, layers, surfaces, range_class, assessment, warps)
         )
-        focus_px = {index: layers.factor * focus for index, focus in layers.frame_focus.items()}
         picture = (
-            fuse(frames, chain, range_class, focus_px, progress, on_blended=describing)
-            if fused
+            fuse(frames, chain, sampling.result(), range_class, focus_px, progress, describing)
+            if sampling
             else frames.read(chain.reference)
         )
         if fused and layers.overlays:

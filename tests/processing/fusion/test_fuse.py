@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import focusrange
-from focusrange.processing.fusion import fuse, registered_frame, sharp_regions, stage
+from focusrange.processing.fusion import frame_traits, fuse, registered_frame, sharp_regions, stage
 from focusrange.processing.intake.chain import Chain
 from focusrange.processing.intake.frame_cache import FrameCache
 from focusrange.processing.intake.registration.link import SAME, Link
@@ -30,13 +30,17 @@ from tests.processing.planes import (
 DEPTH = depth_of(three_planes())
 
 
+def picture_of(cache, chain, depth, focus):
+    return fuse(cache, chain, frame_traits(cache, chain, focus), depth, focus)
+
+
 def fused(frames, depth, way=1, links=None):
     chain = Chain(
         len(frames) // 2, dict.fromkeys(range(len(frames)), SAME) | (links or {}), True, False
     )
     focus = {k: way * BLUR_PX * k for k in chain.links}
     depth = np.broadcast_to(depth, frames[0].shape[:2]).astype(np.float32)
-    return fuse(FrameCache(focusrange.open_stack(frames)), chain, depth, focus)
+    return picture_of(FrameCache(focusrange.open_stack(frames)), chain, depth, focus)
 
 
 def sharp(planes):
@@ -87,7 +91,7 @@ def test_a_surface_between_two_focal_planes_is_sharpened():
     frames = exposed([render(planes, k, blur_px=2) for k in range(6)], noise=0.3)
     chain = Chain(3, dict.fromkeys(range(6), SAME), True, False)
     stack, depth = FrameCache(focusrange.open_stack(frames)), np.full(SHAPE, 2.5, np.float32)
-    picture = fuse(stack, chain, depth, {k: 2.0 * k for k in range(6)})
+    picture = picture_of(stack, chain, depth, {k: 2.0 * k for k in range(6)})
     assert rms(picture - sharp(planes)) < 0.7 * rms(frames[2] - sharp(planes))
 
 
@@ -135,7 +139,7 @@ def test_skipping_what_is_blurred_loses_nothing_though_the_depth_map_missed_a_ha
     tiles = sharp_regions.SharpRegions(depth, focus, taken.chain)
     assert tiles.boxes(1) != [tiles.blocks]
     tiled, whole = (
-        fuse(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
+        picture_of(taken.frames, replace(taken.chain, sharp=cells), depth, focus).astype(float)
         for cells in (taken.chain.sharp, None)
     )
     assert rms(tiled - whole) < 0.7 and rms((tiled - whole)[hair]) < 1
@@ -159,7 +163,7 @@ def test_blocks_and_batches_leave_no_trace(monkeypatch):
 
     def picture():
         cache = FrameCache(focusrange.open_stack(frames))
-        return fuse(cache, chain, depth, {k: 2.0 * k for k in range(5)})
+        return picture_of(cache, chain, depth, {k: 2.0 * k for k in range(5)})
 
     whole = picture()
     monkeypatch.setattr(sharp_regions, "BLOCK", (128, 128))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from focusrange import InputError
-from focusrange.processing.fusion import fuse
+from focusrange.processing.fusion import frame_traits, fuse
 from tests.processing.planes import COLUMNS, exposed, intake, plane, render, sweep
 
 RNG = np.random.default_rng(0)
@@ -28,7 +28,8 @@ def test_an_odd_stack_gives_a_picture_in_its_own_range(name):
     frames = ODD[name]
     taken = intake(list(frames))
     depth, focus = np.ones(frames.shape[1:3], np.float32), {k: float(k) for k in taken.chain.links}
-    picture = fuse(taken.frames, taken.chain, depth, focus)
+    traits = frame_traits(taken.frames, taken.chain, focus)
+    picture = fuse(taken.frames, taken.chain, traits, depth, focus)
     assert (picture.shape, picture.dtype) == (frames.shape[1:], frames.dtype)
     values = np.nan_to_num(frames).astype(float)
     assert np.abs(picture - values.mean()).max() <= 1.5 * np.ptp(values)

@@ -2,5 +2,6 @@
 
 from focusrange.processing.fusion.placing import registered_frame
 from focusrange.processing.fusion.stage import fuse
+from focusrange.processing.fusion.traits import frame_traits
 
-__all__ = ["fuse", "registered_frame"]
+__all__ = ["frame_traits", "fuse", "registered_frame"]

@@ -46,7 +46,7 @@ class FirstPass:
 
     def __init__(self, align: bool = True, frames: int = 1, *, keep: bool = False) -> None:
         """`frames` is about how many will come. With `keep`, they are held whole for the second
-        pass, if all of them fit in its budget."""
+        pass, if all of them fit in its budget, and that pass uses them up."""
         self.align = align
         self.frames: dict[float, ReducedFrame] = {}
         self.whole: dict[float, np.ndarray] = {}
@@ -78,6 +78,11 @@ class FirstPass:
             self.pair(before, position)
         if after is not None:
             self.pair(position, after)
+
+    def release(self) -> None:
+        """Make room for the second pass. Without `keep`, the frames stay for another one."""
+        if self._keep:
+            self.frames.clear()
 
     def pair(self, first: float, second: float) -> RegisteredPair:
         """How the frames at two positions relate."""

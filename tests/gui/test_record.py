@@ -8,6 +8,7 @@ import x3pio
 
 from focusrange import load_result, save_marks, update_result
 from focusrange.api.measure import load_recipe
+from focusrange.io.results.provenance import provenance
 from tests.gui.driving import Qt
 
 PAD = {"name": "Pad", "kind": "step", "top": [58, 62, 40, 28], "base": [20, 115, 40, 23]}
@@ -49,6 +50,30 @@ def test_deleting_a_failed_mark_leaves_the_failure_on_record(operator, part, mon
     operator.settle()
     card = window.browser.list.item(0).data(Qt.UserRole)
     assert (card.state, card.before) == ("pass", "fail")
+
+
+def test_the_labs_own_number_is_typed_once_and_later_revisions_keep_it(operator, part):
+    save_marks(stored := part / "result", load_recipe({"measure": MARKS}))
+    update_result(load_result(stored), stored)
+    page = operator.start(stored).explore.result
+    for typed in " 2027-0141", "2027-0142 ", "":
+        page.record.number.clear()
+        operator.type(page.record.number, typed or " ")
+    assert page.record.number.text() == "2027-0142"
+    page.bench.select(0)
+    page.bench.delete_selected()
+    operator.settle()
+    assert not operator.message
+    numbers = [
+        one.record.report_number for one in provenance(load_result(stored)).history.revisions
+    ]
+    assert numbers == ["", "2027-0141", "2027-0142", "2027-0142"]
+    assert "2027-0142" in (stored / "report.html").read_text("utf-8")
+    page = operator.start(stored).explore.result
+    assert page.record.number.text() == "2027-0142"
+    operator.qtbot.keyClicks(page.record.number, "9")
+    page.bench.open(page.bench.document)
+    assert page.record.number.text() == "2027-0142"
 
 
 def test_an_x3p_file_keeps_its_verdict_and_its_successor_does_not_inherit_it(operator):

@@ -27,7 +27,7 @@ from focusrange.io.recipes.recipe_file import save_marks as save_marks
 from focusrange.io.results.loading import read_result
 from focusrange.io.results.record import read_record
 from focusrange.io.verdicts import checksums
-from focusrange.io.verdicts.history import numbered, read_history
+from focusrange.io.verdicts.history import checked_number, numbered, read_history
 from focusrange.io.x3p_reading import is_x3p
 from focusrange.processing.geometry import Geometry
 from focusrange.processing.inspection import comparing
@@ -44,8 +44,6 @@ from focusrange.progress import Progress, silent
 
 if TYPE_CHECKING:
     from focusrange.api.jobs.measured_folder import MeasuredFolder
-
-LONGEST_NUMBER = 40  # it shares each page's foot
 
 
 def inspect(result: Result | PathLike, recipe: RecipeSource | None = None) -> Inspection:
@@ -96,7 +94,7 @@ def measure(
     parts = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
     if not parts:
         raise InputError("There is no result to measure. Name one or more.")
-    if (number := _checked(report_number)) and not output:
+    if (number := checked_number(report_number)) and not output:
         raise InputError("A numbered report needs a folder to go into. Name the output.")
     common = None if recipe is None else load_recipe(recipe)
     samples = _samples(parts)
@@ -134,7 +132,7 @@ def save_report(
     if Path(path).suffix.lower() not in (".pdf", ".html"):
         raise InputError(f"A report cannot be saved as {path}. End its name in .pdf or .html.")
     read_record(Path(result))  # an X3P file has no marks, nor a place for its record
-    lab, number = load_lab(), _checked(report_number)
+    lab, number = load_lab(), checked_number(report_number)
     judged, history = recorded(Path(result), operator)
     if number and not (history.latest and history.latest.record.report_number == number):
         amend_result(judged := numbered(judged, number), Path(result), operator=operator)
@@ -217,13 +215,6 @@ def save_profile(profile: Profile, geometry: Geometry, path: PathLike) -> None:
     known = {name: values for name, values in columns.items() if values is not None}
     table = np.column_stack(list(known.values()))
     np.savetxt(path, table, "%.7g", ",", header=",".join(known), comments="")
-
-
-def _checked(report_number: str) -> str:
-    number = report_number.strip()
-    if len(number) > LONGEST_NUMBER or not number.isprintable():
-        raise InputError(f"A report's number is one line of up to {LONGEST_NUMBER} characters.")
-    return number
 
 
 def _check_fit(part: Result | PathLike, recipe: Recipe, sample: str) -> None:

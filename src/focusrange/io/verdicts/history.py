@@ -19,6 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from focusrange import __version__
+from focusrange.errors import InputError
 from focusrange.io.output_folder import written_files
 from focusrange.io.verdicts import checksums
 from focusrange.io.verdicts.changes import change_between, is_recipe_edited
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from focusrange.processing.inspection.recipe import Recipe
 
 FOLDER = "verdicts"
+LONGEST_NUMBER = 40  # it shares each page's foot
 _FILE = re.compile(rf"{FOLDER}/(\d*-[0-9A-F]{{{NUMBER_DIGITS}}})\.json")
 
 
@@ -117,6 +119,13 @@ class History:
         for name in files.keys() - {*but}:
             (folder / FOLDER).mkdir(exist_ok=True)
             (folder / name).write_bytes(files[name])
+
+
+def checked_number(report_number: str) -> str:
+    number = report_number.strip()
+    if len(number) > LONGEST_NUMBER or not number.isprintable():
+        raise InputError(f"A report's number is one line of up to {LONGEST_NUMBER} characters.")
+    return number
 
 
 def numbered(result: Result, report_number: str) -> Result:

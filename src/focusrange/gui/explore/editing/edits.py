@@ -9,6 +9,8 @@ from focusrange.api.edit import correct, retouch
 from focusrange.api.measure import inspect, level
 from focusrange.errors import InputError
 from focusrange.gui.explore.documents import Document, with_marks
+from focusrange.io.verdicts.history import numbered
+from focusrange.io.verdicts.revision import REPORT_NUMBER
 from focusrange.processing.editing.edits import Correction, Stroke
 from focusrange.processing.inspection.recipe import AnyMark, Recipe
 from focusrange.processing.result import Result
@@ -19,15 +21,19 @@ class Edits:
     marks: Recipe
     corrections: tuple[Correction, ...] = ()
     strokes: tuple[Stroke, ...] = ()
+    report_number: str = ""
 
     @classmethod
     def of(cls, document: Document) -> "Edits":
-        return cls(document.marks, document.result.corrections, document.result.strokes)
+        result = document.result
+        number = result.notes.get(REPORT_NUMBER, "")
+        return cls(document.marks, result.corrections, result.strokes, number)
 
     def history(self) -> list["Edits"]:
         """The steps that lead here, so that Undo reaches what was stored on an earlier day."""
         corrections, strokes = self.corrections, self.strokes
-        steps = [Edits(self.marks, corrections[:count]) for count in range(len(corrections))]
+        bare = replace(self, strokes=())
+        steps = [replace(bare, corrections=corrections[:n]) for n in range(len(corrections))]
         steps += [replace(self, strokes=strokes[:count]) for count in range(len(strokes))]
         return [*steps, self]
 
@@ -54,6 +60,8 @@ def edited(document: Document, edits: Edits) -> Document:
         result = with_marks(result, edits.marks)
     elif edits.marks != before.marks:
         result = _with_changed_marks(result, edits.marks)
+    if edits.report_number != before.report_number:
+        result = numbered(result, edits.report_number)
     return replace(document, result=result, plane=plane)
 
 

@@ -129,6 +129,9 @@ class Workbench(QObject):
         strokes = self.edits.strokes
         self._commit(replace(self.edits, strokes=strokes[:index] + strokes[index + 1 :]))
 
+    def number_report(self, number: str) -> None:
+        self._commit(replace(self.edits, report_number=number))
+
     def can_undo(self) -> bool:
         return self._at > 0
 

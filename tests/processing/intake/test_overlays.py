@@ -1,5 +1,7 @@
 """Frames with borders or a reticle, as other programs save them."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -94,3 +96,11 @@ def test_a_printed_grid_is_no_reticle():
     light = np.float32(0.1 + 0.6 * (COLUMNS % 40 < 2))
     frames = [exposed(through_lens(light, 0.4 * abs(k - 3)), k) for k in range(7)]
     assert not any("burnt-in" in warning for warning in focusrange.process(frames).warnings)
+
+
+def test_frames_with_borders_are_not_decoded_twice():
+    frames = [captioned(exposed(light, k), k) for k, light in enumerate(terraces(1.3))]
+    stack, reads = focusrange.open_stack(frames), []
+    counted = replace(stack, read=lambda index: reads.append(index) or frames[index])
+    assert "blank borders" in str(focusrange.process(counted).warnings)
+    assert len(reads) < 1.5 * len(frames)

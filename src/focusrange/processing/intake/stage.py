@@ -62,7 +62,7 @@ def take_in(
     geometry, axis = _with_axis(stack, geometry or Geometry(shape=stack.shape), settings)
     listed = FrameList(frames, settings)
     if overlays := Overlays.find(frames, listed.used):
-        frames = listed.frames = FrameCache(overlays.painted(stack))
+        frames = listed.frames = overlays.painted(frames)
     unseen = [k for k in listed.used if listed.positions[k] not in seen.frames]
     adding = threaded(lambda k: seen.add(listed.positions[k], frames.read(k)), unseen)
     for done, _ in enumerate(adding, 1):

@@ -48,13 +48,15 @@ class Overlays:
         names = (name for name, place in found.items() if place is not None)
         return [f"The frames have {name}. Nothing under those was measured." for name in names]
 
-    def painted(self, stack: Stack) -> Stack:
-        read_all = stack.read_all
-        return replace(
-            stack,
-            read=lambda index: self._paint(stack.read(index)),
+    def painted(self, frames: FrameCache) -> FrameCache:
+        """It takes over what `frames` holds, so that no frame is decoded again."""
+        read_all = frames.stack.read_all
+        stack = replace(
+            frames.stack,
+            read=lambda index: self._paint(frames.take(index)),
             read_all=read_all and (lambda index: self._paint(read_all(index))),
         )
+        return FrameCache(stack)
 
     def restored(self, picture: np.ndarray, stack: Stack, reference: str) -> np.ndarray:
         """With the named frame's own overlays, so that a caption stays."""

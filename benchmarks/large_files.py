@@ -3,11 +3,11 @@
 python -m benchmarks.large_files [--nd2 DATA/files/cluster.nd2] [--only RAW]
 
 Each holds the same frames, which the plain TIFF shows the cost of. ND2 has no free writer, so a
-real file is given larger frames, but no more of them. HEIC needs pillow-heif, which is under the
-GPL and in no extra.
+real file is given these frames. HEIC needs pillow-heif, which is under the GPL and in no extra.
 """
 
 import argparse
+import re
 import shutil
 import struct
 import subprocess
@@ -76,28 +76,32 @@ def as_heic(folder: Path, frames: np.ndarray) -> None:
 
 
 def as_nd2(original: Path, folder: Path, frames: np.ndarray) -> None:
-    """The original has two channels and ten planes. Its map is pointed to new chunks."""
-    data, (_, rows, columns, _) = bytearray(original.read_bytes()), frames.shape
+    """The original has two channels, and ten planes at three times. Its map is given new chunks."""
+    data, (count, rows, columns, _) = bytearray(original.read_bytes()), frames.shape
     map_at = int.from_bytes(data[-8:], "little")
 
-    def entry(name: str) -> int:
-        return data.index(name.encode(), map_at) + len(name)
-
-    (attributes_at,) = struct.unpack_from("<Q", data, entry("ImageAttributesLV!"))
-    sizes = {"Width": columns, "WidthBytes": 4 * columns, "Height": rows, "SequenceCount": FRAMES}
-    for name, value in sizes.items():
+    def change(chunk: bytes, name: str, value: int, old: bytes = b"") -> None:
+        (start,) = struct.unpack_from("<Q", data, data.index(chunk, map_at) + len(chunk))
         key = f"ui{name}\0".encode("utf-16-le")
-        struct.pack_into("<I", data, data.index(key, attributes_at) + len(key), value)
+        struct.pack_into("<I", data, data.index(key + old, start) + len(key), value)
+
+    sizes = {"Width": columns, "WidthBytes": 4 * columns, "Height": rows, "SequenceCount": count}
+    for name, value in sizes.items():
+        change(b"ImageAttributesLV!", name, value)
+    change(b"ImageMetadataLV!", "Count", count, old=struct.pack("<I", 10))
+    entries = data[map_at + 48 : data.index(b"ND2 CHUNK MAP SIGNATURE", map_at)]
+    notes = re.findall(rb"CustomData\|(?!Roi)\w+!", entries)  # each has a number for each frame
+    chunks = {bytes(name): np.arange(3.0 * count).tobytes() for name in notes}
+    for index, frame in enumerate(frames):
+        chunks[b"ImageDataSeq|%d!" % index] = bytes(8) + frame[..., :2].tobytes()
     with (folder / "a.nd2").open("wb") as file:
-        file.seek(map_at)
-        for index, frame in enumerate(frames):
-            name, content = f"ImageDataSeq|{index}!", bytes(8) + frame[..., :2].tobytes()
-            struct.pack_into("<2Q", data, entry(name), file.tell(), len(content))
-            head = struct.pack("<IIQ4072s", 0x0ABECEDA, 4072, len(content), name.encode())
-            file.write(head + content)
-        file.write(data[map_at:-8] + struct.pack("<Q", file.tell()))
-        file.seek(0)
         file.write(data[:map_at])
+        for name, content in chunks.items():
+            entries += name + struct.pack("<2Q", file.tell(), len(content))
+            file.write(struct.pack("<IIQ4072s", 0x0ABECEDA, 4072, len(content), name) + content)
+        entries += data[-40:-8] + struct.pack("<Q", file.tell())
+        file.write(data[map_at : map_at + 8] + struct.pack("<Q", len(entries)))
+        file.write(data[map_at + 16 : map_at + 48] + entries)
 
 
 def main() -> None:
@@ -112,7 +116,7 @@ def main() -> None:
     print("| Format | 10 × 2.5 MP | 10 × 25 MP | 100 × 2.5 MP |\n|---|---|---|---|")
     for name in options.only or writers:
         cells = []
-        for frames in sweeps[: 2 if name == "ND2" else None]:
+        for frames in sweeps:
             with tempfile.TemporaryDirectory() as scratch:
                 (stack := Path(scratch, "stack")).mkdir()
                 writers[name](stack, frames)

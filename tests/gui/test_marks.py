@@ -223,6 +223,35 @@ def test_tags_stay_in_sight_and_off_each_other_and_the_legend(qapp, monkeypatch)
     assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
 
 
+def test_of_many_marks_only_the_selected_one_is_tagged_until_few_are_in_sight(qapp, monkeypatch):
+    from PyQt5.QtCore import QRect, QRectF
+    from PyQt5.QtGui import QImage, QPainter, QRegion
+
+    from focusrange.gui.widgets import drawing
+
+    tags = []
+    monkeypatch.setattr(drawing, "draw_tag", lambda _, __, text, ___: tags.append(text) or QRect())
+    box = np.array([(0, 50), (20, 50), (20, 70), (0, 70), (0, 50)], float)
+    paths = [box + np.array([40 * n + 5, 0]) for n in range(50)]
+    figures = [(drawing.Annotation(p, "white", f"{n}", n == 1), p) for n, p in enumerate(paths)]
+    sheet = QImage(2000, 200, QImage.Format_RGB32)
+    for width, expected in (2000, ["1"]), (120, ["1", "0", "2"]):
+        tags.clear()
+        with QPainter(sheet) as painter:
+            drawing.draw_tags(painter, figures, QRectF(0, 0, width, 200), QRegion(), False)
+        assert tags == expected
+
+
+def test_a_path_loses_only_the_bends_that_do_not_show():
+    from focusrange.gui.widgets.drawing import _straightened
+
+    corners = np.array([(0, 0), (50, 0), (50, 80), (0, 80), (0, 0)], float)
+    path = np.linspace(corners[:-1], corners[1:], 20, axis=1).reshape(-1, 2)
+    kept = _straightened(path + np.random.default_rng(0).uniform(-0.1, 0.1, path.shape))
+    assert len(kept) <= 6 and kept[[0, 1, 2, 3, -1]] == pytest.approx(corners, abs=0.2)
+    assert np.isnan(_straightened(path * np.nan)).all()
+
+
 def test_moving_one_mark_measures_it_alone_and_reads_as_measuring_all(qapp, first_part):
     from focusrange import inspect, load_recipe, load_result
     from focusrange.gui.explore.documents import Document

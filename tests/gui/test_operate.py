@@ -55,7 +55,8 @@ def test_a_lot_is_scanned_judged_and_still_there_after_a_restart(operator, first
     good, tall = table(page)
     assert (good[1], tall[1], good[3]) == ("PASS", "FAIL", "Scan 2 of this part.")
     assert page.lot.tally.text() == "2 scans: 1 pass, 1 fail"
-    (trend,) = page.lot.trend.listDataItems()
+    trend, *dots = page.lot.trend.listDataItems()
+    assert [len(of_verdict.data) for of_verdict in dots] == [1, 1]
     to_um = 1000 if good[2].endswith("mm") else 1
     assert trend.yData * to_um == pytest.approx([180, 120], rel=0.04)
     assert number_in(good[2]) * to_um == pytest.approx(120, rel=0.04)

@@ -106,11 +106,15 @@ class LotView(QWidget):
         self.trend.addItem(
             pg.ErrorBarItem(x=scans, y=values, height=2 * spans, pen=pen(theme.MUTED))
         )
-        # pyqtgraph renders a symbol anew for each brush that it has not met.
-        brushes = {verdict: pg.mkBrush(colour) for verdict, colour in VERDICT_COLOURS.items()}
-        plain = pg.mkBrush(theme.BRIGHT)
-        fills = [brushes.get(one.verdict, plain) for one in readings.values()]
-        self.trend.plot(scans, values, pen=pen(theme.DISABLED), symbolBrush=fills, symbolPen=None)
+        self.trend.addItem(pg.PlotCurveItem(scans, values, pen=pen(theme.DISABLED)))
+        colours = np.array(
+            [VERDICT_COLOURS.get(r.verdict, theme.BRIGHT) for r in readings.values()]
+        )
+        # A brush for each dot would be slow. The rare verdicts go on top.
+        for colour, _ in Counter(colours.tolist()).most_common():
+            own = colours == colour
+            dots = pg.ScatterPlotItem(scans[own], values[own], size=10, pen=None, brush=colour)
+            self.trend.addItem(dots)
         last = max(len(found), 5)
         ticks = [(at, f"{at:.0f}") for at in round_ticks(1, last, 10) if at % 1 == 0]
         self.trend.getAxis("bottom").setTicks([ticks])

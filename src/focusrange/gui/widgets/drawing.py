@@ -1,8 +1,10 @@
 """Lines and words that can be read on any picture."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PyQt5.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QRegion, QTransform
@@ -10,6 +12,9 @@ from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF, QRegion, QTransform
 from focusrange.gui.widgets import theme
 
 HANDLE_PX, GAP_PX = 7, 3
+STRAIGHT_PX = 0.3  # a path's lesser bends do not show, and each is slow to draw
+FAR_PX = 1e6  # past this, float32 is too coarse for a place on the screen
+MOST_TAGS = 30  # in sight. More would hide the picture
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,18 @@ class Annotation:
     def draw(self, painter: QPainter, places: np.ndarray) -> None:
         """`places` is the path on the screen."""
         own_width = 2.6 if self.selected else 1.6
-        line = QPolygonF(map(QPointF, *places.T.tolist()))
+        line = QPolygonF(map(QPointF, *_straightened(places).T.tolist()))
         for ink, width in (("black", own_width + 2.4), (self.colour, own_width)):
             painter.setPen(QPen(QColor(ink), width, Qt.SolidLine, Qt.SquareCap, Qt.BevelJoin))
             painter.drawPolyline(line)
+
+
+def _straightened(places: np.ndarray) -> np.ndarray:
+    """OpenCV would drop a last point that is the first again, and never returns from NaNs."""
+    if len(places) <= 5 or not np.abs(places).max() < FAR_PX:
+        return places
+    bends = cv2.approxPolyDP(places[:-1].astype(np.float32), STRAIGHT_PX, False)
+    return np.vstack([bends[:, 0], places[-1:]])
 
 
 def draw_tags(
@@ -42,17 +55,14 @@ def draw_tags(
 ) -> None:
     """Each figure's text, at the first place by its path on the screen that is free and in sight.
 
-    The selected ones choose first, and a crowded view tags no others. One that finds no room goes
-    without, since a click on its mark still names it.
+    The selected ones choose first. A `crowded` view tags no others, nor does one with too many in
+    sight. One that finds no room goes without, since a click on its mark still names it.
     """
-    tagged = [pair for pair in figures if pair[0].text and (pair[0].selected or not crowded)]
-    for figure, places in sorted(tagged, key=lambda pair: not pair[0].selected):
-        around = QRectF(QPointF(*places.min(0)), QPointF(*places.max(0)))
-        is_line = not np.allclose(places[0], places[-1])
-        if is_line:
-            around = QRectF(QPointF(*np.median(places, 0)), QSizeF())
-        if not view.intersects(around.adjusted(-1, -1, 1, 1)):
-            continue
+    tagged = [(figure, _tagged_room(places)) for figure, places in figures if figure.text]
+    tagged = [pair for pair in tagged if view.intersects(pair[1].adjusted(-1, -1, 1, 1))]
+    if crowded or len(tagged) > MOST_TAGS:
+        tagged = [pair for pair in tagged if pair[0].selected]
+    for figure, around in sorted(tagged, key=lambda pair: not pair[0].selected):
         box = _tag_box(painter, figure.text)
         for centre in _places_by(around, box.height() + GAP_PX):
             box.moveCenter(centre)
@@ -63,6 +73,14 @@ def draw_tags(
                     draw_tag(painter, box.center(), figure.text, figure.text_colour)
                 )
                 break
+
+
+def _tagged_room(places: np.ndarray) -> QRectF:
+    """The box around a closed path, or the middle of a line."""
+    xs, ys = places.T.tolist()
+    if math.dist((xs[0], ys[0]), (xs[-1], ys[-1])) > STRAIGHT_PX:
+        return QRectF(QPointF(*np.median(places, 0)), QSizeF())
+    return QRectF(QPointF(min(xs), min(ys)), QPointF(max(xs), max(ys)))
 
 
 def _places_by(around: QRectF, pitch: float) -> Iterator[QPointF]:

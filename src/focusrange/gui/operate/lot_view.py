@@ -106,7 +106,9 @@ class LotView(QWidget):
         self.trend.addItem(
             pg.ErrorBarItem(x=scans, y=values, height=2 * spans, pen=pen(theme.MUTED))
         )
-        self.trend.addItem(pg.PlotCurveItem(scans, values, pen=pen(theme.DISABLED)))
+        self.trend.addItem(
+            pg.PlotCurveItem(scans, values, pen=pen(theme.DISABLED), connect="finite")
+        )
         colours = np.array(
             [VERDICT_COLOURS.get(r.verdict, theme.BRIGHT) for r in readings.values()]
         )

@@ -10,10 +10,7 @@ from focusrange.processing.fusion.blend import Blend
 from focusrange.processing.fusion.composite import Composite
 from focusrange.processing.fusion.correction import correct
 from focusrange.processing.fusion.outlines import fill_backdrop, find_outlines
-from focusrange.processing.fusion.placing import (
-    Placing,
-    as_picture,
-)
+from focusrange.processing.fusion.placing import Placing, as_picture
 from focusrange.processing.fusion.sharp_regions import FrameParts, SharpRegions
 from focusrange.processing.fusion.traits import FrameTraits
 from focusrange.processing.imaging.grids import interpolated

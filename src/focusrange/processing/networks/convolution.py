@@ -1,7 +1,7 @@
 """One layer of a convolutional network.
 
 OpenCV runs the networks that see one picture. The audit sees every pixel of every scan, and this
-takes under half of OpenCV's time and memory for it.
+takes about half of OpenCV's time for it, and less memory.
 """
 
 from typing import Annotated

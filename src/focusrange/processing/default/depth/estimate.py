@@ -100,7 +100,7 @@ def estimate(layers: Layers) -> DepthEstimate:
         seen, cues, candidates = examine(layers, box, bands)
         chunk, amplitudes, appearance = seen.chunk, seen.amplitudes, seen.appearance
         features = embedded(cues)
-        del cues  # memory is at its peak while the network runs
+        del cues  # the network needs their memory
         found = audit(judged(features), candidates, 2 * tolerable)
         del features
         light = layers.noise.value(shrink(appearance[1], 2)).astype(F)
